@@ -1,0 +1,108 @@
+//! Why a call was refused.
+
+use core::fmt;
+
+use super::Limit;
+
+/// Why a call was refused. A refused call changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Error {
+    /// A queue has no room now. Drive the machine, read its events and try again.
+    Full,
+    /// The data can never fit.
+    TooLarge {
+        /// The most bytes allowed.
+        max: usize,
+    },
+    /// The event is still queued: call again with a longer buffer.
+    BufferTooSmall {
+        /// The event's length.
+        needed: usize,
+    },
+    /// The memory given to a constructor is too short.
+    MemoryTooSmall {
+        /// The bytes that these limits take.
+        needed: usize,
+    },
+    /// A limit lies outside its range.
+    BadLimit {
+        /// Which limit.
+        limit: Limit,
+        /// Its least value, given the others.
+        min: u32,
+        /// Its greatest value.
+        max: u32,
+    },
+    /// Timing is not ordered as `probe_every <= keep_alive <= probe_after < suspect_after <
+    /// drop_after`, with all above zero.
+    BadTiming,
+    /// This peer is not a member of a session.
+    NotInSession,
+    /// This peer is already in a session, or on its way into one.
+    AlreadyInSession,
+    /// Only the host may do this.
+    NotHost,
+    /// No host is known yet.
+    NoHost,
+    /// The peer is not one of the other members, or not one that is waiting for this answer.
+    UnknownPeer,
+    /// The member is not responsive.
+    Unresponsive,
+    /// The channel's number is beyond the session's limit.
+    UnknownChannel,
+    /// There is no such group.
+    UnknownGroup,
+    /// There is no such entity.
+    UnknownEntity,
+    /// Only the entity's owner may do this.
+    NotOwner,
+    /// A number is NaN or infinite.
+    NotFinite,
+    /// A number lies outside its documented range.
+    OutOfRange,
+    /// A value could not be serialised, or bytes were not the type asked for.
+    Encoding,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self {
+            Error::Full => "the queue is full",
+            Error::TooLarge { max } => return write!(f, "too large: the limit is {max} bytes"),
+            Error::BufferTooSmall { needed } => return write!(f, "the buffer needs {needed} bytes"),
+            Error::MemoryTooSmall { needed } => {
+                return write!(f, "these limits need {needed} bytes of memory");
+            }
+            Error::BadLimit { limit, min, max } => {
+                return write!(f, "the limit `{limit}` must be from {min} to {max}");
+            }
+            Error::BadTiming => {
+                "timing must have 0 < probe_every <= keep_alive <= probe_after < suspect_after < drop_after"
+            }
+            Error::NotInSession => "not in a session",
+            Error::AlreadyInSession => "already in a session",
+            Error::NotHost => "only the host may do this",
+            Error::NoHost => "no host is known yet",
+            Error::UnknownPeer => "no such peer",
+            Error::Unresponsive => "the member is not responsive",
+            Error::UnknownChannel => "no such channel",
+            Error::UnknownGroup => "no such group",
+            Error::UnknownEntity => "no such entity",
+            Error::NotOwner => "only the entity's owner may do this",
+            Error::NotFinite => "a number is NaN or infinite",
+            Error::OutOfRange => "a number is out of range",
+            Error::Encoding => "the value could not be encoded or decoded",
+        })
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl Error {
+    /// `TooLarge` unless `len` is within `max`.
+    pub(crate) fn check_len(len: usize, max: usize) -> Result<(), Error> {
+        if len <= max { Ok(()) } else { Err(Error::TooLarge { max }) }
+    }
+}

@@ -1,0 +1,274 @@
+//! Capacities, chosen at run time.
+
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+
+/// A channel's number travels in three bits of its frame kind.
+pub(crate) const MAX_CHANNELS: usize = 8;
+
+/// What a datagram spends on envelopes and headers around one ledger entry's own data.
+const ENTRY_OVERHEAD: u16 = 140;
+
+macro_rules! limits {
+    ($($(#[$doc:meta])* $field:ident: $type:ty, $name:ident;)*) => {
+        /// The capacities of a session. Start from a preset and change fields.
+        ///
+        /// The fields up to and including `log_bytes` are set for everyone by the founder: a peer
+        /// with a smaller value is refused by name, and one with a larger value keeps to the
+        /// founder's. The others are each peer's own.
+        ///
+        /// A ledger entry travels in one datagram, so small datagrams lower `value_bytes`,
+        /// `profile_bytes` and `spawn_bytes` to what fits; [`Session::limits`](crate::Session::limits)
+        /// gives the values in force.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        #[non_exhaustive]
+        pub struct Limits {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        /// Names one field of [`Limits`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        #[non_exhaustive]
+        pub enum Limit {
+            $(#[doc = concat!("[`Limits::", stringify!($field), "`]")] $name,)*
+        }
+
+        impl Limit {
+            const ALL: &[Limit] = &[$(Limit::$name,)*];
+        }
+
+        impl fmt::Display for Limit {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self {
+                    $(Limit::$name => stringify!($field),)*
+                })
+            }
+        }
+
+        impl Limits {
+            fn get(&self, limit: Limit) -> u32 {
+                match limit {
+                    $(Limit::$name => self.$field.into(),)*
+                }
+            }
+
+            fn set(&mut self, limit: Limit, value: u32) {
+                match limit {
+                    $(Limit::$name => self.$field = value as $type,)*
+                }
+            }
+        }
+    };
+}
+
+limits! {
+    /// Members, this one included: 2 to 64.
+    members: u8, Members;
+    /// Entities: up to 8,192.
+    entities: u16, Entities;
+    /// Keys in the shared table: up to 8,192.
+    keys: u16, Keys;
+    /// Groups and ready barriers together.
+    groups: u8, Groups;
+    /// Reliable channels, and as many latest-only ones: 1 to 8.
+    channels: u8, Channels;
+    /// The longest datagram: 250 to 1,200 bytes.
+    datagram_bytes: u16, DatagramBytes;
+    /// The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    message_bytes: u16, MessageBytes;
+    /// The longest key: up to 64 bytes.
+    key_bytes: u8, KeyBytes;
+    /// The longest value: up to 960 bytes.
+    value_bytes: u16, ValueBytes;
+    /// The longest profile, and the longest data in a join request or its answer: up to 480 bytes.
+    profile_bytes: u16, ProfileBytes;
+    /// The longest description of an entity: up to 960 bytes.
+    spawn_bytes: u16, SpawnBytes;
+    /// Recent ledger entries, and as much again for this peer's unresolved writes.
+    log_bytes: u16, LogBytes;
+    /// Joiners that are dealt with at once: 1 to 32. More wait their turn.
+    joiners: u8, Joiners;
+    /// Messages that may wait for one member on one channel: up to 4,096.
+    queue: u16, Queue;
+    /// Outgoing messages for all members together. One member may hold half of it.
+    pool_bytes: u32, PoolBytes;
+    /// Unread messages from one member on one channel: up to 64,000. The longest message always fits.
+    window_bytes: u16, WindowBytes;
+    /// Unacknowledged datagrams to one member: 8, 16, 32 or 64.
+    in_flight: u8, InFlight;
+    /// Datagrams waiting to be relayed for others. The longest datagram always fits.
+    relay_bytes: u16, RelayBytes;
+    /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
+    history: u8, History;
+}
+
+/// The founder's part of [`Limits`], in field order, as it travels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SharedLimits([u16; Limit::LogBytes as usize + 1]);
+
+impl Limits {
+    /// Desktops and consoles: 16 members, 256 entities, 16 kB messages.
+    pub const DEFAULT: Limits = Limits {
+        members: 16,
+        entities: 256,
+        keys: 256,
+        groups: 64,
+        channels: 4,
+        datagram_bytes: 1200,
+        message_bytes: 16_384,
+        key_bytes: 64,
+        value_bytes: 512,
+        profile_bytes: 256,
+        spawn_bytes: 128,
+        log_bytes: 32_768,
+        joiners: 4,
+        queue: 256,
+        pool_bytes: 262_144,
+        window_bytes: 32_768,
+        in_flight: 64,
+        relay_bytes: 32_768,
+        history: 8,
+    };
+
+    /// Microcontrollers: 8 members and 32 entities in 32 kB.
+    pub const SMALL: Limits = Limits {
+        members: 8,
+        entities: 32,
+        keys: 12,
+        groups: 4,
+        channels: 1,
+        datagram_bytes: 512,
+        message_bytes: 256,
+        key_bytes: 16,
+        value_bytes: 24,
+        profile_bytes: 16,
+        spawn_bytes: 8,
+        log_bytes: 768,
+        joiners: 1,
+        queue: 6,
+        pool_bytes: 1024,
+        window_bytes: 0,
+        in_flight: 16,
+        relay_bytes: 0,
+        history: 1,
+    };
+
+    /// Small radios: 4 members, 8 entities and 250-byte datagrams in 10 kB.
+    pub const TINY: Limits = Limits {
+        members: 4,
+        entities: 8,
+        keys: 4,
+        groups: 2,
+        datagram_bytes: 250,
+        message_bytes: 96,
+        key_bytes: 12,
+        value_bytes: 16,
+        profile_bytes: 12,
+        spawn_bytes: 4,
+        log_bytes: 384,
+        queue: 3,
+        pool_bytes: 256,
+        in_flight: 8,
+        ..Limits::SMALL
+    };
+
+    fn range(&self, limit: Limit) -> (u32, u32) {
+        match limit {
+            Limit::Members => (2, 64),
+            Limit::Entities | Limit::Keys => (0, 8192),
+            Limit::Groups => (0, 255),
+            Limit::Channels => (1, MAX_CHANNELS as u32),
+            Limit::DatagramBytes => (250, 1200),
+            Limit::MessageBytes => (32, 60_000),
+            Limit::KeyBytes => (0, 64),
+            Limit::ValueBytes | Limit::SpawnBytes => (0, 960),
+            Limit::ProfileBytes => (0, 480),
+            // Half of the log may be unconfirmed, and that half must hold the largest entry.
+            Limit::LogBytes => (2 * (u32::from(self.fitted().entry_data()) + 96), 65_535),
+            Limit::Joiners | Limit::History => (1, 32),
+            Limit::Queue => (1, 4096),
+            Limit::PoolBytes => (2 * u32::from(self.message_bytes).next_multiple_of(32), 1 << 28),
+            Limit::WindowBytes => (0, 64_000),
+            Limit::InFlight => (u32::from(self.in_flight).next_power_of_two().clamp(8, 64), 64),
+            Limit::RelayBytes => (0, 64_000),
+        }
+    }
+
+    /// The most bytes of the game's own data in one ledger entry.
+    fn entry_data(&self) -> u16 {
+        let write = u16::from(self.key_bytes).saturating_add(self.value_bytes);
+        write.max(self.profile_bytes.saturating_mul(2)).max(self.spawn_bytes)
+    }
+
+    /// The longest proposal that a member which keeps to these limits makes.
+    pub(crate) fn longest_proposal(&self) -> usize {
+        let write = usize::from(self.key_bytes) + usize::from(self.value_bytes) + 14;
+        write.max(usize::from(self.profile_bytes) + 3).max(usize::from(self.spawn_bytes) + 32)
+    }
+
+    /// Checks every field against its range.
+    ///
+    /// # Errors
+    /// [`Error::BadLimit`] names the first that is out of range.
+    pub fn check(&self) -> Result<(), Error> {
+        for &limit in Limit::ALL {
+            let (min, max) = self.range(limit);
+            if !(min..=max).contains(&self.get(limit)) {
+                return Err(Error::BadLimit { limit, min, max });
+            }
+        }
+        Ok(())
+    }
+
+    /// Lowers the sizes that must fit one datagram.
+    pub(crate) const fn fitted(&self) -> Limits {
+        const fn least(a: u16, b: u16) -> u16 {
+            if a < b { a } else { b }
+        }
+        let room = self.datagram_bytes.saturating_sub(ENTRY_OVERHEAD);
+        Limits {
+            value_bytes: least(self.value_bytes, room.saturating_sub(self.key_bytes as u16)),
+            profile_bytes: least(self.profile_bytes, room.saturating_sub(40) / 2),
+            spawn_bytes: least(self.spawn_bytes, room.saturating_sub(30)),
+            ..*self
+        }
+    }
+
+    /// One link to each other member, and one to each joiner.
+    pub(crate) const fn links(&self) -> usize {
+        (self.members as usize + self.joiners as usize).saturating_sub(1)
+    }
+
+    pub(crate) fn shared(&self) -> SharedLimits {
+        SharedLimits(core::array::from_fn(|at| self.get(Limit::ALL[at]) as u16))
+    }
+
+    /// These limits, lowered to a session's; or the first that is too small for it.
+    pub(crate) fn under(&self, session: SharedLimits) -> Result<Limits, Limit> {
+        let mut lowered = *self;
+        for (&limit, value) in Limit::ALL.iter().zip(session.0) {
+            if self.get(limit) < value.into() || u32::from(value) < lowered.range(limit).0 {
+                return Err(limit);
+            }
+            lowered.set(limit, value.into());
+        }
+        Ok(lowered)
+    }
+
+    /// The first of these limits that a joiner with `theirs` cannot hold.
+    pub(crate) fn beyond(&self, theirs: SharedLimits) -> Option<Limit> {
+        let mut pairs = Limit::ALL.iter().zip(theirs.0);
+        pairs.find(|&(&limit, value)| self.get(limit) > value.into()).map(|(&limit, _)| limit)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits::DEFAULT
+    }
+}

@@ -1,0 +1,105 @@
+//! Typed tables cut from the caller's memory. This is the crate's only `unsafe`.
+
+use core::mem::{self, MaybeUninit};
+use core::ops::{Deref, DerefMut};
+
+use super::Error;
+
+/// Every table starts on this boundary, so sizes add up without regard to order.
+const ALIGN: usize = 8;
+
+/// A slice whose length is fixed when the machine is built.
+pub(crate) enum Table<'m, T> {
+    Borrowed(&'m mut [T]),
+    #[cfg(feature = "alloc")]
+    Owned(alloc::boxed::Box<[T]>),
+}
+
+impl<T> Table<'_, T> {
+    /// The bytes that [`Arena::table`] takes for `len` items.
+    pub const fn memory(len: usize) -> usize {
+        (len * size_of::<T>()).next_multiple_of(ALIGN)
+    }
+}
+
+impl<T> Default for Table<'_, T> {
+    fn default() -> Self {
+        Table::Borrowed(&mut [])
+    }
+}
+
+impl<T> Deref for Table<'_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        match self {
+            Table::Borrowed(items) => items,
+            #[cfg(feature = "alloc")]
+            Table::Owned(items) => items,
+        }
+    }
+}
+
+impl<T> DerefMut for Table<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Table::Borrowed(items) => items,
+            #[cfg(feature = "alloc")]
+            Table::Owned(items) => items,
+        }
+    }
+}
+
+#[cfg(feature = "testing")]
+impl<T: Clone> Clone for Table<'_, T> {
+    fn clone(&self) -> Self {
+        Table::Owned(self.iter().cloned().collect())
+    }
+}
+
+/// Where tables come from.
+pub(crate) enum Arena<'m> {
+    Borrowed(&'m mut [MaybeUninit<u8>]),
+    #[cfg(feature = "alloc")]
+    Heap,
+}
+
+impl<'m> Arena<'m> {
+    /// Added once to a machine's size, so that the caller's memory may start anywhere.
+    pub const SLACK: usize = ALIGN;
+
+    /// `needed` is [`Self::SLACK`] plus the sum of [`Table::memory`] over all that will be cut.
+    pub fn new(memory: &'m mut [MaybeUninit<u8>], needed: usize) -> Result<Self, Error> {
+        let skip = memory.as_ptr().addr().wrapping_neg() % ALIGN;
+        match memory.get_mut(..needed).and_then(|all| all.get_mut(skip..)) {
+            Some(aligned) => Ok(Arena::Borrowed(aligned)),
+            None => Err(Error::MemoryTooSmall { needed }),
+        }
+    }
+
+    /// Cuts a table of default items. Items in borrowed memory are never dropped.
+    #[allow(unsafe_code)]
+    pub fn table<T: Default>(&mut self, len: usize) -> Table<'m, T> {
+        const { assert!(align_of::<T>() <= ALIGN) };
+        match self {
+            Arena::Borrowed(rest) => {
+                let (bytes, tail) = mem::take(rest).split_at_mut(Table::<T>::memory(len));
+                *rest = tail;
+                let first = bytes.as_mut_ptr().cast::<T>();
+                // SAFETY: `bytes` is exclusively ours for 'm and holds `len` items. It is aligned,
+                // because the arena starts on `ALIGN` and is cut in multiples of it. Each item is
+                // written before the slice is formed.
+                Table::Borrowed(unsafe {
+                    for index in 0..len {
+                        first.add(index).write(T::default());
+                    }
+                    core::slice::from_raw_parts_mut(first, len)
+                })
+            }
+            #[cfg(feature = "alloc")]
+            Arena::Heap => Table::Owned((0..len).map(|_| T::default()).collect()),
+        }
+    }
+}

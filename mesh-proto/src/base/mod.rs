@@ -1,0 +1,30 @@
+//! Vocabulary and containers that every layer shares. Nothing here knows the protocol.
+
+#[macro_use]
+mod logging;
+
+mod address;
+mod error;
+mod id;
+mod limits;
+mod machine;
+mod memory;
+mod records;
+mod secret;
+mod strips;
+mod time;
+
+pub use address::Address;
+pub use error::Error;
+pub use id::{DeviceId, PeerId, Slot};
+pub(crate) use id::{SlotSet, fingerprint};
+pub use limits::{Limit, Limits};
+pub(crate) use limits::{MAX_CHANNELS, SharedLimits};
+pub use machine::{Command, Input, Machine};
+pub(crate) use memory::{Arena, Table};
+pub(crate) use records::Records;
+pub use secret::{Key, Security, Seed};
+pub(crate) use secret::{Random, Secret};
+pub(crate) use strips::Strips;
+pub use time::{Instant, SessionTime};
+pub(crate) use time::{Span, Timebase};

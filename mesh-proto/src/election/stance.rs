@@ -1,0 +1,62 @@
+//! What each member keeps every other told about itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Slot, SlotSet};
+use crate::log::{BranchId, Index, Reign, Term, Tip};
+
+/// A member's whole part in elections. It is state, not a message: the latest is all that counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stance {
+    pub branch: BranchId,
+    pub slot: Slot,
+    /// The entry that seated the member.
+    pub admitted: Index,
+    /// The highest term that it has heard of. It refuses entries from all lower ones.
+    pub term: Term,
+    pub role: Role,
+    /// It asks to be removed.
+    pub leaving: bool,
+    /// It will be away for up to this many seconds, or zero.
+    pub away_secs: u16,
+    /// A member to which it has had no path for `drop_after`.
+    pub cut_off: Option<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// The term's host is responsive to it.
+    Following,
+    /// The term has no host or claimant that is responsive to it.
+    #[default]
+    Lost,
+    /// It answers the term's claim, and this is how its log ends.
+    Promised(Tip),
+    Claiming,
+    Hosting(Option<Fork>),
+    /// It was the term's host, and hands over to this member.
+    Yielding(Slot),
+}
+
+/// Tells the members that are `kept` to follow their host into the branch that it has made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fork {
+    pub parent: BranchId,
+    pub kept: SlotSet,
+}
+
+impl Role {
+    pub fn has_no_host(self) -> bool {
+        matches!(self, Role::Lost | Role::Yielding(_))
+    }
+}
+
+impl Stance {
+    pub fn is_claiming(&self, reign: Reign) -> bool {
+        self.role == Role::Claiming && (self.branch, self.term) == (reign.branch, reign.term)
+    }
+
+    pub fn is_willing(&self) -> bool {
+        !self.leaving && self.away_secs == 0
+    }
+}

@@ -1,0 +1,434 @@
+//! The host's side: screen a request, have the joiner reach everyone, and admit one at a time.
+
+use super::frames::{Answer, Report, Request};
+use super::{DECIDE_WITHIN, HOLD, Introduce, JoinFailure, Petition, REACH_WITHIN};
+use crate::base::{
+    Address, Arena, DeviceId, Error, Instant, Limits, PeerId, Slot, SlotSet, Span, Strips, Table,
+};
+use crate::ledger::{Admission, HostPreference, LeaveReason, Ledger};
+use crate::log::Index;
+use crate::route::Over;
+use crate::wire::{Kind, Packet, decode, encode};
+
+const INTRODUCE_EVERY: Span = Span::millis(250);
+
+/// When the host's game is asked about a joiner. It answers with `accept` or `reject`.
+///
+/// Members that come back after a split or an outage are not asked about again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Screening {
+    /// Never: whoever has the key and reaches every member is admitted.
+    #[default]
+    Automatic,
+    /// On its request, before it learns who the members are.
+    OnRequest,
+    /// Once it has reached every member.
+    OnceVerified,
+    /// At both points.
+    Twice,
+}
+
+/// What the host's game is being asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Question {
+    Requested,
+    Verified,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Asking {
+        question: Question,
+        put: bool,
+    },
+    Reaching,
+    /// Its entry is in the log.
+    Admitting,
+    Refused(JoinFailure),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Applicant {
+    id: PeerId,
+    address: Option<Address>,
+    device: Option<DeviceId>,
+    preference: HostPreference,
+    /// The size of its party; zero unless it comes from another branch.
+    party: u8,
+    returning: bool,
+    stage: Stage,
+    needs_approval: bool,
+    report: Report,
+    /// The roster and the members that it was last told to reach, and since when.
+    told: (Index, SlotSet),
+    told_at: Instant,
+    /// Whether it has yet to be told where things stand.
+    owed: bool,
+    /// Members that have yet to be told about it.
+    introduce: SlotSet,
+    introduced_at: Instant,
+    heard_at: Instant,
+    started_at: Instant,
+}
+
+/// An answer that needs no applicant's place.
+#[derive(Clone, Copy, Debug)]
+enum Brief {
+    Elsewhere,
+    Wait,
+    Again,
+    Refuse(JoinFailure),
+}
+
+/// What one peer is owed, under which serial.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Owed(Option<(u8, Brief)>);
+
+/// What the door needs to know about the session.
+pub(crate) struct Desk<'a, 'm> {
+    pub now: Instant,
+    pub ledger: &'a Ledger<'m>,
+    pub me: Slot,
+    /// Whether we are host with a majority and with every earlier term's entries applied.
+    pub in_office: bool,
+    /// The host, if it is someone else and responsive.
+    pub host: Option<Slot>,
+    /// Whether we are ourselves about to join another branch, or to leave.
+    pub distracted: bool,
+    /// The members that count as responsive, ourselves included.
+    pub responsive: SlotSet,
+    /// Where we reach each member, by slot.
+    pub addresses: &'a [Option<Address>],
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Door<'m> {
+    screening: Screening,
+    applicants: Table<'m, Option<Applicant>>,
+    profiles: Strips<'m>,
+    data: Strips<'m>,
+    /// What the game said when it accepted or rejected.
+    answers: Strips<'m>,
+}
+
+impl<'m> Door<'m> {
+    pub const fn memory(limits: &Limits) -> usize {
+        let joiners = limits.joiners as usize;
+        Table::<Option<Applicant>>::memory(joiners)
+            + 3 * Strips::memory(joiners, limits.profile_bytes as usize)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, screening: Screening) -> Self {
+        let (joiners, width) = (limits.joiners.into(), limits.profile_bytes.into());
+        Door {
+            screening,
+            applicants: arena.table(joiners),
+            profiles: Strips::new(arena, joiners, width),
+            data: Strips::new(arena, joiners, width),
+            answers: Strips::new(arena, joiners, width),
+        }
+    }
+
+    fn find(&self, id: PeerId) -> Option<usize> {
+        self.applicants.iter().position(|place| place.is_some_and(|applicant| applicant.id == id))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.applicants.iter().all(Option::is_none)
+    }
+
+    pub fn forget(&mut self, id: PeerId) {
+        self.applicants.iter_mut().for_each(|place| _ = place.take_if(|applicant| applicant.id == id));
+    }
+
+    pub fn clear(&mut self) {
+        self.applicants.fill(None);
+    }
+
+    /// The attempt and the device that a Request or Report names.
+    pub fn identify(kind: Kind, body: &[u8]) -> Option<(u32, Option<DeviceId>)> {
+        match kind {
+            Kind::REQUEST => decode(body).map(|request: Request<'_>| (request.attempt, request.device)),
+            _ => decode(body).map(|report: Report| (report.attempt, None)),
+        }
+    }
+
+    /// Takes a Request or a Report from a peer that this attempt has not seated.
+    pub fn on_frame(
+        &mut self,
+        desk: &Desk<'_, '_>,
+        over: &Over<'_>,
+        kind: Kind,
+        body: &[u8],
+    ) -> Option<Owed> {
+        let request: Option<Request<'_>> = if kind == Kind::REQUEST { Some(decode(body)?) } else { None };
+        let report = match request {
+            Some(Request { serial, attempt, .. }) => Report { serial, attempt, ..Report::default() },
+            None => decode(body)?,
+        };
+        let known = self.find(over.peer).and_then(|at| self.applicants[at].as_mut());
+        let same = |applicant: &&mut Applicant| {
+            applicant.stage == Stage::Admitting
+                || (applicant.report.serial, applicant.report.attempt) == (report.serial, report.attempt)
+        };
+        if let Some(applicant) = known.filter(same) {
+            let complete =
+                applicant.told.1.minus(report.reached).is_empty() && report.roster_at == applicant.told.0;
+            applicant.owed |= !complete || report == applicant.report;
+            (applicant.report, applicant.heard_at) = (report, desk.now);
+            return Some(Owed(None));
+        }
+        self.forget(over.peer);
+        let brief = match request {
+            _ if !desk.in_office => Some(Brief::Elsewhere),
+            None => Some(Brief::Again),
+            Some(request) => self.receive(desk, over, &request, report).err(),
+        };
+        Some(Owed(brief.map(|brief| (report.serial, brief))))
+    }
+
+    fn receive(
+        &mut self,
+        desk: &Desk<'_, '_>,
+        over: &Over<'_>,
+        request: &Request<'_>,
+        report: Report,
+    ) -> Result<(), Brief> {
+        let Ledger { charter, limits, roster, .. } = desk.ledger;
+        if desk.distracted || request.petition.is_some_and(|petition| petition.rank >= charter.rank) {
+            return Err(Brief::Elsewhere);
+        }
+        let returning = request.petition.is_some_and(|Petition { session, .. }| session == charter.session);
+        let kicked =
+            roster.departure(over.peer).is_some_and(|departure| departure.reason == LeaveReason::Kicked);
+        let asks_first = matches!(self.screening, Screening::OnRequest | Screening::Twice) && !returning;
+        let applicant = Applicant {
+            id: over.peer,
+            address: over.address,
+            device: request.device,
+            preference: request.preference,
+            party: request.petition.map_or(0, |petition| petition.party),
+            returning,
+            stage: if asks_first {
+                Stage::Asking { question: Question::Requested, put: false }
+            } else {
+                Stage::Reaching
+            },
+            needs_approval: matches!(self.screening, Screening::OnceVerified | Screening::Twice)
+                && !returning,
+            report,
+            told: (Index::ZERO, SlotSet::EMPTY),
+            told_at: desk.now,
+            owed: true,
+            introduce: SlotSet::EMPTY,
+            introduced_at: Instant::ZERO,
+            heard_at: desk.now,
+            started_at: desk.now,
+        };
+        if let Some(limit) = limits.beyond(request.limits) {
+            return Err(Brief::Refuse(JoinFailure::TooSmall(limit)));
+        } else if request.profile.len().max(request.data.len()) > limits.profile_bytes.into() {
+            return Err(Brief::Refuse(JoinFailure::TooLarge));
+        } else if kicked && request.petition.is_some() {
+            return Err(Brief::Refuse(JoinFailure::Kicked));
+        }
+        applicant.seat(desk).map_err(Brief::Refuse)?;
+        let at = self.applicants.iter().position(Option::is_none).ok_or(Brief::Wait)?;
+        self.applicants[at] = Some(applicant);
+        self.profiles.set(at, request.profile);
+        self.data.set(at, request.data);
+        self.answers.set(at, &[]);
+        Ok(())
+    }
+
+    /// Moves every applicant on. `admit` appends an entry, if the roster may change now.
+    pub fn step(&mut self, desk: &Desk<'_, '_>, admit: &mut dyn FnMut(&Admission<'_>) -> bool) -> Instant {
+        let mut deadline = Instant::NEVER;
+        for (at, place) in self.applicants.iter_mut().enumerate() {
+            let Some(applicant) = place else { continue };
+            let seat = desk.ledger.roster.slot(applicant.id).and_then(|slot| desk.ledger.roster.seat(slot));
+            let seated = seat.is_some_and(|seat| seat.attempt == applicant.report.attempt);
+            let gone = desk.now.since(applicant.heard_at) > HOLD && applicant.stage != Stage::Admitting;
+            if seated || gone {
+                *place = None;
+                continue;
+            }
+            deadline = deadline.min(desk.now + INTRODUCE_EVERY / 2);
+            if !desk.in_office || matches!(applicant.stage, Stage::Admitting | Stage::Refused(_)) {
+                continue;
+            }
+            match applicant.advance(desk) {
+                Ok(Some(slot)) if !desk.distracted => {
+                    let Applicant { id, address, device, preference, report: Report { attempt, .. }, .. } =
+                        *applicant;
+                    let (profile, welcome) = (self.profiles.get(at), self.answers.get(at));
+                    if admit(&Admission { slot, id, attempt, address, device, preference, profile, welcome })
+                    {
+                        applicant.stage = Stage::Admitting;
+                    }
+                }
+                Ok(_) => {}
+                Err(reason) => (applicant.stage, applicant.owed) = (Stage::Refused(reason), true),
+            }
+        }
+        deadline
+    }
+
+    /// The next question that the game has not been asked, with its joiner, profile and data.
+    pub fn question(&self) -> Option<(Question, PeerId, &[u8], &[u8])> {
+        self.applicants.iter().enumerate().find_map(|(at, place)| match (*place)? {
+            Applicant { stage: Stage::Asking { question, put: false }, id, .. } => {
+                Some((question, id, self.profiles.get(at), self.data.get(at)))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn mark_asked(&mut self, id: PeerId) {
+        if let Some(Applicant { stage: Stage::Asking { put, .. }, .. }) =
+            self.find(id).and_then(|at| self.applicants[at].as_mut())
+        {
+            *put = true;
+        }
+    }
+
+    /// Takes the game's answer.
+    pub fn decide(&mut self, id: PeerId, accepted: bool, data: &[u8]) -> Result<(), Error> {
+        let at = self.find(id).ok_or(Error::UnknownPeer)?;
+        let applicant = self.applicants[at].as_mut().ok_or(Error::UnknownPeer)?;
+        let Stage::Asking { question, .. } = applicant.stage else { return Err(Error::UnknownPeer) };
+        applicant.needs_approval &= question == Question::Requested;
+        applicant.stage = if accepted { Stage::Reaching } else { Stage::Refused(JoinFailure::Rejected) };
+        applicant.owed |= !accepted;
+        self.answers.set(at, data);
+        Ok(())
+    }
+
+    /// Writes what a peer is owed, as a joiner or as the member in `slot`.
+    pub fn write(
+        &mut self,
+        desk: &Desk<'_, '_>,
+        to: PeerId,
+        slot: Option<Slot>,
+        owed: &mut Owed,
+        packet: &mut Packet<'_>,
+    ) {
+        let Ledger { charter, roster, .. } = desk.ledger;
+        owed.0.take_if(|&mut (serial, brief)| {
+            let host = desk.host.and_then(|host| Some((roster.id(host)?, desk.addresses[host.index()])));
+            let answer = match (brief, host) {
+                // Whether a relay will do for the admission is the host's to say.
+                (Brief::Elsewhere, Some((id, address))) => {
+                    Answer::Redirect(Introduce { id, address, relay: true })
+                }
+                (Brief::Elsewhere, None) => Answer::NoHost,
+                (Brief::Wait, _) => Answer::Wait,
+                (Brief::Again, _) => Answer::Again,
+                (Brief::Refuse(reason), _) => Answer::Refuse(reason, &[]),
+            };
+            packet.put(Kind::ANSWER, &(serial, answer))
+        });
+        let mut introduced = false;
+        for (at, applicant) in self.applicants.iter_mut().enumerate() {
+            let Some(applicant) = applicant else { continue };
+            let relay = applicant.returning || charter.rules.join_over_relay;
+            if applicant.id == to && applicant.owed {
+                applicant.owed = !applicant.write_answer(desk, relay, self.answers.get(at), packet);
+            } else if let Some(slot) = slot.filter(|&slot| applicant.introduce.has(slot)) {
+                // One to a packet, so that the member needs no queue for them.
+                packet.overflowed |= introduced;
+                let Applicant { id, address, .. } = *applicant;
+                if !introduced && packet.put(Kind::INTRODUCE, &Introduce { id, address, relay }) {
+                    applicant.introduce.set(slot, false);
+                }
+                introduced = true;
+            }
+        }
+    }
+}
+
+impl Applicant {
+    /// The seat that it would take: its own, its device's, or a free one.
+    fn seat(&self, desk: &Desk<'_, '_>) -> Result<Slot, JoinFailure> {
+        let Ledger { charter, limits, roster, .. } = desk.ledger;
+        if let Some(own) = roster.slot(self.id).or(roster.slot_of_device(self.device)) {
+            return if own == desk.me { Err(JoinFailure::DeviceInUse) } else { Ok(own) };
+        }
+        if charter.closed && !self.returning {
+            return Err(JoinFailure::Closed);
+        }
+        // A merge must fit whole. Seats that are unresponsive may be those of its own party.
+        let fits = desk.responsive.len() + usize::from(self.party) <= limits.members.into();
+        roster.free_seat(limits.members).filter(|_| fits).ok_or(JoinFailure::Full)
+    }
+
+    /// The seat to admit it to, once everything is in place.
+    fn advance(&mut self, desk: &Desk<'_, '_>) -> Result<Option<Slot>, JoinFailure> {
+        let (now, roster) = (desk.now, &desk.ledger.roster);
+        let slot = self.seat(desk)?;
+        if now.since(self.started_at) > DECIDE_WITHIN {
+            return Err(JoinFailure::TimedOut);
+        }
+        if self.stage != Stage::Reaching {
+            return Ok(None);
+        }
+        let wanted = (desk.ledger.charter.roster_at, desk.responsive.without(slot));
+        if wanted.0 != self.told.0 || !wanted.1.minus(self.told.1).is_empty() {
+            (self.told_at, self.owed, self.introduced_at) = (now, true, Instant::ZERO);
+        }
+        self.told = wanted;
+        let current = self.report.roster_at == wanted.0;
+        let missing = if current { wanted.1.minus(self.report.reached) } else { wanted.1 };
+        let overdue = now.since(self.told_at) > REACH_WITHIN;
+        let culprits = if overdue {
+            missing
+        } else if current {
+            missing.and(self.report.failed)
+        } else {
+            SlotSet::EMPTY
+        };
+        if let Some(member) = culprits.first().and_then(|slot| roster.id(slot)) {
+            return Err(JoinFailure::Unreachable(member));
+        }
+        if now >= self.introduced_at + INTRODUCE_EVERY {
+            (self.introduce, self.introduced_at) = (missing.without(desk.me), now);
+        }
+        // A rebooted device waits until its former self has fallen silent.
+        if desk.responsive.has(slot) && roster.id(slot) != Some(self.id) {
+            return if overdue { Err(JoinFailure::DeviceInUse) } else { Ok(None) };
+        }
+        if missing.is_empty() && self.needs_approval {
+            self.stage = Stage::Asking { question: Question::Verified, put: false };
+        }
+        Ok((missing.is_empty() && !self.needs_approval).then_some(slot))
+    }
+
+    fn write_answer(&self, desk: &Desk<'_, '_>, relay: bool, data: &[u8], packet: &mut Packet<'_>) -> bool {
+        let (roster_at, required) = self.told;
+        let answer = match self.stage {
+            Stage::Refused(reason) => {
+                Answer::Refuse(reason, if reason == JoinFailure::Rejected { data } else { &[] })
+            }
+            _ if !desk.in_office => Answer::NoHost,
+            Stage::Asking { question: Question::Requested, .. } | Stage::Admitting => Answer::Wait,
+            _ if roster_at != desk.ledger.charter.roster_at => Answer::Wait,
+            _ => Answer::Reach { roster_at, required, relay },
+        };
+        let body = packet.body();
+        let mut len = encode(&(self.report.serial, answer), body);
+        if let Answer::Reach { .. } = answer {
+            let known = if self.report.roster_at == roster_at { self.report.known } else { SlotSet::EMPTY };
+            for slot in required.minus(known) {
+                let entry = desk.ledger.roster.id(slot).map(|id| (slot, id, desk.addresses[slot.index()]));
+                let Some(added) = len.zip(entry).and_then(|(at, entry)| encode(&entry, &mut body[at..]))
+                else {
+                    break;
+                };
+                len = len.map(|at| at + added);
+            }
+        }
+        packet.finish(Kind::ANSWER, len)
+    }
+}

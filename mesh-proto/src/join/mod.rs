@@ -1,0 +1,28 @@
+//! Who is in: verified join, and the merging of branches, which is joining by another name.
+//!
+//! The joiner repeats what it last said until it gets an answer, and the host answers with where
+//! things stand, so no frame here needs to be delivered reliably.
+
+mod beacon;
+mod door;
+mod frames;
+mod joiner;
+mod standing;
+
+pub use beacon::Listing;
+pub(crate) use beacon::{Beacon, Lan};
+pub use door::Screening;
+pub(crate) use door::{Desk, Door, Owed, Question};
+pub use frames::JoinFailure;
+pub(crate) use frames::{Introduce, Petition};
+pub(crate) use joiner::Joiner;
+pub(crate) use standing::{Footing, Room, Standing};
+
+use crate::base::Span;
+
+/// How long a joiner has to reach every member.
+const REACH_WITHIN: Span = Span::millis(3000);
+/// How long the host's game has to decide on a joiner.
+pub(crate) const DECIDE_WITHIN: Span = Span::millis(30_000);
+/// How long a link that a join needs is dialled after it was last asked for.
+pub(crate) const HOLD: Span = Span::millis(1500);

@@ -1,0 +1,62 @@
+//! What a peer tells those that are not of its branch, so that both can tell who joins whom.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::fingerprint;
+use crate::ledger::{LeaveReason, Rank, SessionId};
+use crate::log::Index;
+
+/// Sessions that gather in the same room merge when they meet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Room([u8; 4]);
+
+impl Room {
+    /// The room of all that meet through a matchmaking list.
+    pub const PARTICIPANTS: Room = Room([0; 4]);
+
+    pub fn named(name: &str) -> Room {
+        let [a, b, c, d, e, f, g, h] = fingerprint(name.as_bytes());
+        Room([a ^ e, b ^ f, c ^ g, d ^ h])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Footing {
+    /// It is in no session yet, and will found one unless it meets one or a better seeker. This is
+    /// the best seeker that it knows of.
+    Seeking(Rank),
+    /// It is a member, and can be joined.
+    Settled,
+    /// It has lost its seat, or is between branches.
+    Adrift,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Standing {
+    pub footing: Footing,
+    pub rank: Rank,
+    pub session: SessionId,
+    /// The session that it merged in from, whose other members are to follow it.
+    pub former: Option<SessionId>,
+    pub room: Option<Room>,
+    /// Says that the receiver's seating, made by this entry, has ended, and why.
+    pub verdict: Option<(Index, LeaveReason)>,
+}
+
+impl Standing {
+    /// Whether the two belong in one session.
+    pub fn is_related(&self, other: &Standing) -> bool {
+        let seeking = |it: &Standing| matches!(it.footing, Footing::Seeking(_));
+        let follows = |a: &Standing, b: &Standing| a.session == b.session || a.former == Some(b.session);
+        seeking(self)
+            || seeking(other)
+            || (self.room.is_some() && self.room == other.room)
+            || follows(self, other)
+            || follows(other, self)
+    }
+
+    /// Whether we should join the other.
+    pub fn yields_to(&self, other: &Standing) -> bool {
+        other.footing == Footing::Settled && other.rank > self.rank && self.is_related(other)
+    }
+}

@@ -1,0 +1,188 @@
+//! What each entry does. One that makes no sense does nothing, on every member alike.
+
+use super::{Admission, EntityId, EntityRow, Entry, GroupChange, LeaveReason, Ledger, Op, SetName, Tenure};
+use crate::base::{SessionTime, Slot, SlotSet};
+use crate::log::{Index, Outcome};
+use crate::wire::decode;
+
+/// What the layers above may have to catch up with after an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Touched {
+    Nothing,
+    Entity(usize),
+    /// The roster or the host, and with them any entity.
+    Everything,
+}
+
+impl Ledger<'_> {
+    pub fn apply(&mut self, index: Index, entry: &Entry<'_>) -> Touched {
+        match *entry {
+            Entry::Hosting(slot) => self.install_host(index, slot),
+            Entry::Admit(ref admission) => self.admit(index, admission),
+            Entry::Remove { slot, reason, at } => self.remove(index, SlotSet::only(slot), reason, at),
+            Entry::Fork { rank, kept, at } => {
+                self.remove(index, self.roster.taken.minus(kept), LeaveReason::Dropped, at);
+                self.charter.rank = rank;
+            }
+            Entry::Write { slot, admitted, number, at, op } => {
+                let seat = self.roster.seat(slot);
+                if !seat.is_some_and(|seat| {
+                    seat.admitted == admitted && Some(seat.proposals) == number.checked_sub(1)
+                }) {
+                    return Touched::Nothing;
+                }
+                let mut touched = Touched::Nothing;
+                let outcome = decode(op).and_then(|op| self.write(index, slot, at, op, &mut touched));
+                self.roster.seats[slot.index()].record(outcome.unwrap_or(Outcome::Conflict));
+                return touched;
+            }
+        }
+        Touched::Everything
+    }
+
+    /// Whether an entry would end the seating in `slot`.
+    pub fn unseats(entry: &Entry<'_>, slot: Slot) -> Option<LeaveReason> {
+        match *entry {
+            Entry::Remove { slot: removed, reason, .. } if removed == slot => Some(reason),
+            Entry::Fork { kept, .. } if !kept.has(slot) => Some(LeaveReason::Dropped),
+            Entry::Admit(admission) if admission.slot == slot => Some(LeaveReason::Dropped),
+            _ => None,
+        }
+    }
+
+    fn install_host(&mut self, index: Index, slot: Slot) {
+        let deposed = self.roster.host;
+        if self.roster.seat(slot).is_none() || deposed == slot {
+            return;
+        }
+        if self.roster.taken.has(deposed) {
+            self.roster.seats[deposed.index()].seniority = index;
+        }
+        self.roster.host = slot;
+        self.entities.pass_on(index, &|row| (row.tenure == Tenure::Host).then_some(Some(slot)));
+    }
+
+    fn admit(&mut self, index: Index, admission: &Admission<'_>) {
+        let (slot, longest) = (admission.slot, admission.profile.len().max(admission.welcome.len()));
+        let elsewhere = self.roster.slot(admission.id).is_some_and(|seated| seated != slot);
+        if slot.0 >= self.limits.members || longest > self.limits.profile_bytes.into() || elsewhere {
+            return;
+        }
+        if let Some(earlier) = self.roster.id(slot).filter(|&earlier| earlier != admission.id) {
+            self.roster.depart(earlier, LeaveReason::Rebooted, index, self.limits.members);
+        }
+        self.roster.admit(index, admission);
+        self.entities.pass_on(index, &|row| (row.owner == slot).then_some(Some(slot)));
+        self.charter.rank.peak = self.charter.rank.peak.max(self.roster.taken.len() as u8);
+        self.charter.roster_at = index;
+    }
+
+    fn remove(&mut self, index: Index, slots: SlotSet, reason: LeaveReason, at: SessionTime) {
+        // A host's own entries follow its first, so the host is never among those that it removes.
+        let (host, slots) = (self.roster.host, slots.and(self.roster.taken).without(self.roster.host));
+        for slot in slots {
+            self.roster.depart(self.roster.seats[slot.index()].id, reason, index, self.limits.members);
+            self.roster.vacate(index, slot);
+        }
+        self.entities.pass_on(index, &|row| {
+            slots.has(row.owner).then(|| (row.tenure != Tenure::Owner).then_some(host))
+        });
+        self.sets.review(index, self.roster.taken, at);
+        self.charter.roster_at = index;
+    }
+
+    /// Applies a member's proposal; `None` stands for a conflict.
+    fn write(
+        &mut self,
+        index: Index,
+        by: Slot,
+        at: SessionTime,
+        op: Op<'_>,
+        touched: &mut Touched,
+    ) -> Option<Outcome> {
+        match op {
+            Op::Set { key, value, condition } => {
+                return Some(self.values.set(index, &self.limits, key, value, condition));
+            }
+            Op::Profile(profile) if profile.len() > self.limits.profile_bytes.into() => return None,
+            Op::Profile(profile) => {
+                self.roster.profiles.set(by.index(), profile);
+                self.roster.seats[by.index()].changed = index;
+            }
+            Op::Prefer(preference) => self.roster.seats[by.index()].preference = preference,
+            Op::Close(closed) => self.charter.closed = closed,
+            Op::Ready { barrier, ready } => {
+                return Some(self.ready(index, by, at, SetName::Barrier(barrier), ready));
+            }
+            Op::Group { group, change } => return self.change_group(index, SetName::Group(group), change),
+            Op::Spawn { entity, tenure, tuning, data } => {
+                let sound = data.len() <= self.limits.spawn_bytes.into() && tuning.check().is_ok();
+                if !sound || self.entities.find(entity).is_some() {
+                    return None;
+                }
+                let rows = &mut self.entities.rows;
+                let Some(row) =
+                    entity.search(self.limits.entities.into()).find(|&row| rows[row].id.is_none())
+                else {
+                    return Some(Outcome::Full);
+                };
+                let owner = if tenure == Tenure::Host { self.roster.host } else { by };
+                rows[row] = EntityRow { id: Some(entity), owner, tenure, tuning, granted: index };
+                self.entities.data.set(row, data);
+                *touched = Touched::Entity(row);
+            }
+            Op::Despawn(entity) => {
+                let host = self.roster.host;
+                let row = self.entity(entity, touched).filter(|row| row.owner == by || host == by)?;
+                *row = EntityRow { granted: index, ..EntityRow::default() };
+            }
+            Op::Give { entity, to } => {
+                let to = self.roster.slot(to)?;
+                let row = self
+                    .entity(entity, touched)
+                    .filter(|row| row.owner == by && row.tenure != Tenure::Host)?;
+                (row.owner, row.granted) = (to, index);
+            }
+            Op::Claim { entity, granted } => {
+                let row = self
+                    .entity(entity, touched)
+                    .filter(|row| row.granted == granted && row.tenure != Tenure::Host)?;
+                (row.owner, row.granted) = (by, index);
+            }
+        }
+        Some(Outcome::Confirmed)
+    }
+
+    fn entity(&mut self, id: EntityId, touched: &mut Touched) -> Option<&mut EntityRow> {
+        let row = self.entities.find(id)?;
+        *touched = Touched::Entity(row);
+        Some(&mut self.entities.rows[row])
+    }
+
+    fn ready(&mut self, index: Index, by: Slot, at: SessionTime, name: SetName, ready: bool) -> Outcome {
+        if self.sets.get(name).is_none() {
+            let created =
+                if ready { self.sets.create(index, &self.limits, name) } else { Outcome::Confirmed };
+            if !ready || created != Outcome::Confirmed {
+                return created;
+            }
+        }
+        let outcome = self.sets.include(index, name, by, ready);
+        self.sets.review(index, self.roster.taken, at);
+        outcome
+    }
+
+    fn change_group(&mut self, index: Index, name: SetName, change: GroupChange) -> Option<Outcome> {
+        match change {
+            GroupChange::Create => {
+                self.sets.get(name).is_none().then(|| self.sets.create(index, &self.limits, name))
+            }
+            GroupChange::Delete => self.sets.get_mut(name).map(|row| {
+                (row.name, row.members, row.changed) = (None, SlotSet::EMPTY, index);
+                Outcome::Confirmed
+            }),
+            GroupChange::Add(id) => Some(self.sets.include(index, name, self.roster.slot(id)?, true)),
+            GroupChange::Remove(id) => Some(self.sets.include(index, name, self.roster.slot(id)?, false)),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The core of `mesh`: peer-to-peer game sessions with no I/O, no clock and no heap.
+//!
+//! A [`Session`] joins a full mesh, elects and migrates a host, keeps a shared table, carries
+//! messages and dead-reckons entities. It does so by turning [`Input`]s into [`Command`]s, so it
+//! runs wherever something can move datagrams and tell the time. `mesh-std` and `mesh-embassy` do
+//! that for you; this is all that they do:
+//!
+//! ```
+//! use core::mem::MaybeUninit;
+//! use mesh_proto::*;
+//!
+//! let mut settings = Settings::new("my-game", Security::Open);
+//! settings.limits = Limits::TINY;
+//!
+//! // Each session lives in memory that you provide, and takes its randomness from a seed.
+//! let mut memory = [[MaybeUninit::uninit(); Session::memory(&Limits::TINY)]; 2];
+//! let [first, second] = &mut memory;
+//! let mut now = Instant::ZERO;
+//! let mut peers = [
+//!     Session::new_in(first, &settings, Seed::from_bytes([1; 32]), now)?,
+//!     Session::new_in(second, &settings, Seed::from_bytes([2; 32]), now)?,
+//! ];
+//! let addresses = [b"a", b"b"].map(|name| Address::opaque(name).unwrap());
+//!
+//! peers[0].found()?;
+//! peers[1].join(addresses[0], b"")?;
+//!
+//! let (mut packet, mut payload) = ([0; 250], [0; 96]);
+//! 'game: loop {
+//!     now = now + core::time::Duration::from_millis(1);
+//!     for (me, other) in [(0, 1), (1, 0)] {
+//!         // The adapter's part: carry datagrams until the session sleeps.
+//!         while let Command::Transmit { len, .. } = peers[me].poll_command(now, &mut packet) {
+//!             peers[other].handle(now, Input::Datagram { from: addresses[me], bytes: &packet[..len] });
+//!         }
+//!         // The game's part: read events, and act on them.
+//!         while let Some(event) = peers[me].poll_event(&mut payload)? {
+//!             match event {
+//!                 Event::Joined { .. } => peers[me].send(To::All, Channel::Reliable(0), b"hello")?,
+//!                 Event::Message { bytes: b"hello", .. } => break 'game,
+//!                 _ => {}
+//!             }
+//!         }
+//!     }
+//! }
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! A session's time is that of the last [`Machine`] call. The game's own calls take no time, so all
+//! that it does and samples in one frame happens at one instant.
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `alloc` | `Session::new`, which owns its memory |
+//! | `defmt` | `defmt::Format` on public types, and logging through defmt |
+//! | `log` | logging through the `log` crate |
+//! | `testing` | forking and inspection for simulators, fuzzers and model checkers |
+
+#![no_std]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::unreachable))]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+#[cfg(test)]
+extern crate std;
+
+#[macro_use]
+mod base;
+
+mod clock;
+mod election;
+mod join;
+mod ledger;
+mod link;
+mod liveness;
+mod log;
+mod motion;
+mod ring;
+mod route;
+mod session;
+mod wire;
+
+pub use base::{
+    Address, Command, DeviceId, Error, Input, Instant, Key, Limit, Limits, Machine, PeerId, Security, Seed,
+    SessionTime, Slot,
+};
+pub use join::{JoinFailure, Listing, Screening};
+pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Rules, SessionId, Tenure};
+pub use link::Channel;
+pub use liveness::Timing;
+pub use log::{Outcome, WriteId};
+pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
+pub use ring::Pacing;
+pub use route::{PeerStats, Stats};
+#[cfg(feature = "testing")]
+pub use session::testing;
+pub use session::{Entity, Event, Member, Presence, Session, Settings, Spawn, To};
+
+/// Reads a message that was sent with [`Session::send_value`].
+///
+/// # Errors
+/// [`Error::Encoding`] unless `bytes` are exactly one value of this type.
+pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
+    match wire::decode_prefix(bytes) {
+        Some((value, [])) => Ok(value),
+        _ => Err(Error::Encoding),
+    }
+}

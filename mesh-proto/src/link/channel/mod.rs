@@ -1,0 +1,401 @@
+//! Messages on all of a machine's links.
+//!
+//! A link has one *lane* for each reliable channel and one more for everything unreliable. Each
+//! lane has its own queue and its own credit, so none blocks another.
+
+mod inbound;
+mod inbox;
+mod outbound;
+mod pool;
+
+use inbound::Inbound;
+pub(crate) use inbox::Inbox;
+use inbox::WORD;
+use outbound::{Chunk, Outbound, Queue};
+use pool::{BLOCK, Pool, blocks_for};
+pub(crate) use pool::{Payload, Serialized};
+
+use super::receipts::ACK_ROOM;
+use super::{Connection, Fates, LinkId, Newest, Notice};
+use crate::base::{Arena, Error, Instant, Limits, MAX_CHANNELS, Table};
+use crate::wire::{Kind, Packet};
+
+/// How a message travels. Numbers run from 0 up to [`Limits::channels`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Channel {
+    /// At most once, in any order.
+    Unreliable,
+    /// At most once, and never after a later message with the same number.
+    Latest(u8),
+    /// Once, whole, and in order with the other messages of this number.
+    Reliable(u8),
+    /// On the reliable channel of this number, but repeated every 15 ms until it is acknowledged.
+    /// It trades bytes for latency under loss, and arrives as [`Channel::Reliable`].
+    Urgent(u8),
+}
+
+/// The tag of a latest-only message in the unreliable inbox, with its channel below it.
+const LATEST: u8 = 8;
+/// A long message's chunks hold at least this many bytes, unless it has only a few.
+const MIN_CHUNK: usize = 128;
+/// The most chunks that a message has beyond one for each [`MIN_CHUNK`] bytes.
+const FEW_CHUNKS: usize = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Lane {
+    outbound: Outbound,
+    inbound: Inbound,
+    /// The newest packet on the latest-only channel with this lane's number.
+    latest: Newest,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Account {
+    /// Pool blocks that the link holds.
+    held: u32,
+    peak_held: u32,
+    /// Bit `n` is set while lane `n` may have something to write.
+    busy: u16,
+    /// Bit `n` is set while lane `n` has a whole message to read.
+    readable: u16,
+    /// Lanes take turns at being written first, and at being read first.
+    write_turn: u8,
+    read_turn: u8,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Channels<'m> {
+    pool: Pool<'m>,
+    accounts: Table<'m, Account>,
+    lanes: Table<'m, Lane>,
+    chunks: Table<'m, Chunk>,
+    rings: Table<'m, u8>,
+    lanes_each: usize,
+    chunks_each: usize,
+    ring_each: usize,
+    /// The limits that all ends keep to: the session's, once there is one.
+    agreed: Limits,
+    /// The longest message that the game was told to expect.
+    longest: usize,
+    /// Unreliable messages pushed out unread.
+    pub evicted: u64,
+}
+
+/// The longest body that fits a packet beside an acknowledgement.
+fn frame_len(limits: &Limits) -> usize {
+    Connection::frame_room_in(limits.datagram_bytes) - ACK_ROOM - 3
+}
+
+/// A chunk is about half of the longest message at most, so that it always fits the three quarters
+/// of a ring for which the sender has credit.
+fn chunk_len(limits: &Limits) -> usize {
+    let half = usize::from(limits.message_bytes).div_ceil(2).next_multiple_of(BLOCK);
+    half.min((frame_len(limits) - 2) / BLOCK * BLOCK)
+}
+
+/// The least ring that holds the longest message, with the heads of its chunks.
+const fn ring_for_message(limits: &Limits) -> usize {
+    let bytes = (limits.message_bytes as usize).next_multiple_of(2 * BLOCK);
+    bytes + (bytes / MIN_CHUNK + FEW_CHUNKS) * WORD
+}
+
+const fn ring_each(limits: &Limits) -> usize {
+    let (least, asked) = (ring_for_message(limits), limits.window_bytes as usize / WORD * WORD);
+    if asked > least { asked } else { least }
+}
+
+const fn chunks_each(limits: &Limits) -> usize {
+    limits.queue as usize + limits.message_bytes as usize / MIN_CHUNK + FEW_CHUNKS - 1
+}
+
+/// The bits of `set`, starting from bit `turn` and going round.
+fn in_turn(set: u16, turn: u8) -> impl Iterator<Item = usize> {
+    let mut rest = set.rotate_right(turn.into());
+    core::iter::from_fn(move || {
+        let lane = (rest != 0).then(|| (rest.trailing_zeros() as usize + usize::from(turn)) % 16)?;
+        rest &= rest - 1;
+        Some(lane)
+    })
+}
+
+impl<'m> Channels<'m> {
+    pub const fn memory(limits: &Limits, links: usize) -> usize {
+        let lanes = links * (limits.channels as usize + 1);
+        Pool::memory(limits.pool_bytes as usize)
+            + Table::<Account>::memory(links)
+            + Table::<Lane>::memory(lanes)
+            + Table::<Chunk>::memory(lanes * chunks_each(limits))
+            + Table::<u8>::memory(lanes * ring_each(limits))
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, links: usize) -> Self {
+        let lanes_each = usize::from(limits.channels) + 1;
+        Channels {
+            pool: Pool::new(arena, limits.pool_bytes as usize),
+            accounts: arena.table(links),
+            lanes: arena.table(links * lanes_each),
+            chunks: arena.table(links * lanes_each * chunks_each(limits)),
+            rings: arena.table(links * lanes_each * ring_each(limits)),
+            lanes_each,
+            chunks_each: chunks_each(limits),
+            ring_each: ring_each(limits),
+            agreed: *limits,
+            longest: limits.message_bytes.into(),
+            evicted: 0,
+        }
+    }
+
+    pub fn agree(&mut self, limits: &Limits) {
+        self.agreed = *limits;
+    }
+
+    /// The credit that a new link's peer starts with, in words.
+    pub fn window(&self) -> u16 {
+        (self.ring_each / WORD) as u16
+    }
+
+    fn unreliable_lane(&self) -> usize {
+        self.lanes_each - 1
+    }
+
+    fn lane(&self, link: LinkId, lane: usize) -> usize {
+        link.index() * self.lanes_each + lane
+    }
+
+    fn queue(&mut self, link: LinkId, lane: usize) -> Queue<'_, 'm> {
+        let lane = self.lane(link, lane);
+        Queue {
+            lane: &mut self.lanes[lane].outbound,
+            chunks: &mut self.chunks[lane * self.chunks_each..][..self.chunks_each],
+            pool: &mut self.pool,
+            held: &mut self.accounts[link.index()].held,
+        }
+    }
+
+    fn inbound(&mut self, link: LinkId, lane: usize) -> (&mut Inbound, &mut [u8]) {
+        let lane = self.lane(link, lane);
+        (&mut self.lanes[lane].inbound, &mut self.rings[lane * self.ring_each..][..self.ring_each])
+    }
+
+    /// Drops what was queued for a link that has ended.
+    pub fn clear_outbound(&mut self, link: LinkId) {
+        for lane in 0..self.lanes_each {
+            self.queue(link, lane).clear();
+        }
+    }
+
+    /// Drops what was received, ready for a new link or a new peer.
+    pub fn clear_inbound(&mut self, link: LinkId) {
+        for lane in 0..self.lanes_each {
+            let (inbound, ring) = self.inbound(link, lane);
+            *inbound = Inbound::default();
+            ring.fill(0);
+            let lane = self.lane(link, lane);
+            self.lanes[lane].latest = Newest::default();
+        }
+        let account = &mut self.accounts[link.index()];
+        (account.readable, account.peak_held) = (0, account.held);
+    }
+
+    /// Gives a new link the credit from its handshake.
+    pub fn start(&mut self, link: LinkId, window: u16) {
+        for lane in 0..self.lanes_each {
+            self.queue(link, lane).lane.start(window);
+        }
+    }
+
+    /// The longest message on a channel.
+    pub fn max_len(&self, channel: Channel) -> usize {
+        let message = usize::from(self.agreed.message_bytes);
+        match channel {
+            Channel::Reliable(_) | Channel::Urgent(_) => message,
+            Channel::Unreliable | Channel::Latest(_) => message.min(frame_len(&self.agreed)),
+        }
+    }
+
+    /// Queues one message for all of `links`, or for none of them.
+    pub fn send(
+        &mut self,
+        links: impl Iterator<Item = LinkId> + Clone,
+        channel: Channel,
+        payload: &dyn Payload,
+    ) -> Result<(), Error> {
+        let (last, number) = match channel {
+            Channel::Unreliable => (Kind::UNRELIABLE, 0),
+            Channel::Latest(number) => (Kind::LATEST, number),
+            Channel::Reliable(number) | Channel::Urgent(number) => (Kind::RELIABLE_END, number),
+        };
+        if number >= self.agreed.channels {
+            return Err(Error::UnknownChannel);
+        }
+        let len = payload.measure()?;
+        Error::check_len(len, self.max_len(channel))?;
+        let (lane, chunk_len) = if last == Kind::RELIABLE_END {
+            (number.into(), chunk_len(&self.agreed))
+        } else {
+            (self.unreliable_lane(), usize::MAX)
+        };
+        let (blocks, chunks) = (blocks_for(len), if len <= chunk_len { 1 } else { len.div_ceil(chunk_len) });
+
+        let mut holders = 0;
+        for link in links.clone() {
+            let queued = usize::from(self.lanes[self.lane(link, lane)].outbound.len);
+            let held = self.accounts[link.index()].held as usize;
+            if queued + chunks > self.chunks_each || held + blocks > self.pool.capacity() / 2 {
+                return Err(Error::Full);
+            }
+            holders += 1;
+        }
+        if holders == 0 {
+            return Ok(());
+        }
+        if blocks > self.pool.free {
+            return Err(Error::Full);
+        }
+        let first = self.pool.store(payload, len, holders)?;
+        let urgent = matches!(channel, Channel::Urgent(_));
+        for link in links {
+            let mut queue = self.queue(link, lane);
+            if last == Kind::LATEST {
+                queue.supersede(last.on(number));
+            }
+            let (mut block, mut left) = (first, len);
+            while left > chunk_len {
+                queue.push(Kind::RELIABLE_PART.on(number), urgent, block, chunk_len);
+                (block, left) = (queue.pool.skip(block, chunk_len), left - chunk_len);
+            }
+            queue.push(last.on(number), urgent, block, left);
+            let account = &mut self.accounts[link.index()];
+            account.busy |= 1 << lane;
+            account.peak_held = account.peak_held.max(account.held);
+        }
+        Ok(())
+    }
+
+    /// The bytes queued for a link now, and the most there have been.
+    pub fn queued_bytes(&self, link: LinkId) -> (usize, usize) {
+        let account = &self.accounts[link.index()];
+        (account.held as usize * BLOCK, account.peak_held as usize * BLOCK)
+    }
+
+    /// Whether everything that was queued for a link has arrived.
+    pub fn is_flushed(&self, link: LinkId) -> bool {
+        (0..self.lanes_each).all(|lane| self.lanes[self.lane(link, lane)].outbound.len == 0)
+    }
+
+    /// Takes a message frame or a credit; `None` if it is malformed.
+    pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        let channels = self.unreliable_lane();
+        let known = |channel: u8| Some(usize::from(channel)).filter(|&lane| lane < channels);
+        if kind == Kind::CREDIT {
+            let &[channel, low, high] = body.first_chunk()?;
+            self.queue(link, known(channel)?).lane.on_credit(u16::from_le_bytes([low, high]));
+            return Some(());
+        }
+        let (family, channel) = kind.family();
+        let mut lane = known(channel)?;
+        if family == Kind::RELIABLE_END || family == Kind::RELIABLE_PART {
+            let (&position, bytes) = body.split_first_chunk()?;
+            let (inbound, ring) = self.inbound(link, lane);
+            let is_part = family == Kind::RELIABLE_PART;
+            inbound.on_chunk(ring, u16::from_le_bytes(position), is_part, bytes).then_some(())?;
+        } else {
+            let latest = self.lane(link, lane);
+            if family == Kind::LATEST && !self.lanes[latest].latest.take(number) {
+                return Some(());
+            }
+            lane = channels;
+            let (inbound, ring) = self.inbound(link, lane);
+            let tag = if family == Kind::LATEST { LATEST | channel } else { 0 };
+            self.evicted += inbound.on_unreliable(ring, tag, body);
+        }
+        self.take_stock(link, lane);
+        Some(())
+    }
+
+    /// Notes what a lane's receiving end now has to offer and to say; true if it owes credit.
+    fn take_stock(&mut self, link: LinkId, lane: usize) -> bool {
+        let inbound = &self.lanes[self.lane(link, lane)].inbound;
+        let (account, owes) = (&mut self.accounts[link.index()], inbound.credit == Notice::Owed);
+        account.readable = account.readable & !(1 << lane) | u16::from(inbound.has_message()) << lane;
+        account.busy |= u16::from(owes) << lane;
+        owes
+    }
+
+    pub fn on_fates(&mut self, link: LinkId, fates: &Fates) {
+        for lane in in_turn(self.accounts[link.index()].busy, 0) {
+            self.queue(link, lane).on_fates(fates);
+            self.inbound(link, lane).0.credit.on_fates(fates);
+        }
+    }
+
+    pub fn write(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
+        let Account { busy, write_turn, .. } = self.accounts[link.index()];
+        for lane in in_turn(busy, write_turn) {
+            let (inbound, ring) = self.inbound(link, lane);
+            if inbound.credit == Notice::Owed
+                && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(ring).to_le_bytes()))
+            {
+                inbound.credit.sent(packet);
+            }
+            let (credited, before) = (inbound.credit == Notice::Known, packet.len());
+            let unreliable = lane == self.unreliable_lane();
+            let mut queue = self.queue(link, lane);
+            if unreliable {
+                queue.write_unreliable(packet);
+            } else {
+                queue.write_reliable(now, packet);
+            }
+            let idle = credited && queue.lane.len == 0;
+            let account = &mut self.accounts[link.index()];
+            account.busy &= !(u16::from(idle) << lane);
+            if packet.len() > before && account.write_turn == write_turn {
+                account.write_turn = (lane as u8 + 1) % 16;
+            }
+        }
+    }
+
+    pub fn is_readable(&self, link: LinkId) -> bool {
+        self.accounts[link.index()].readable != 0
+    }
+
+    /// Moves a link's next message into `out`.
+    pub fn read(&mut self, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        const { assert!(MAX_CHANNELS < 16) };
+        let mut owes_credit = false;
+        // Each round either returns or discards one message.
+        while let Account { readable: readable @ 1.., read_turn, .. } = self.accounts[link.index()] {
+            let Some(lane) = in_turn(readable, read_turn).next() else { break };
+            let (longest, unreliable) = (self.longest, lane == self.unreliable_lane());
+            let (inbound, ring) = self.inbound(link, lane);
+            let Some(len) = inbound.peek(ring) else { break };
+            if len > out.len() && len <= longest {
+                return Err(Error::BufferTooSmall { needed: len });
+            }
+            let channel = match inbound.pop(ring, out) {
+                tag if unreliable && tag & LATEST != 0 => Channel::Latest(tag & !LATEST),
+                _ if unreliable => Channel::Unreliable,
+                _ => {
+                    inbound.consider_credit(ring);
+                    Channel::Reliable(lane as u8)
+                }
+            };
+            owes_credit |= self.take_stock(link, lane);
+            self.accounts[link.index()].read_turn = (lane as u8 + 1) % 16;
+            if len <= longest {
+                return Ok(Some(Received { channel, len, owes_credit }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A message that [`Channels::read`] has copied out.
+pub(crate) struct Received {
+    pub channel: Channel,
+    pub len: usize,
+    /// Whether the link now has credit to send.
+    pub owes_credit: bool,
+}

@@ -1,0 +1,137 @@
+//! Who we are to a stranger, and the keys that a handshake agrees on.
+
+use zeroize::Zeroize;
+
+use super::cipher::Cipher;
+use super::greeting::Echo;
+use super::{Accept, Call, Hello, Refusal, Terms};
+use crate::base::{Instant, PeerId, Secret, Security, Span};
+use crate::wire::VERSION;
+
+const SUITE_KEY: u8 = 1;
+const SUITE_OPEN: u8 = 2;
+const SUITE_TRUSTED: u8 = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Identity {
+    pub id: PeerId,
+    pub application: [u8; 8],
+    pub suite: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// Sends Hello until it gets Accept.
+    Dialling { cookie: Option<[u8; 8]> },
+    /// Has a Hello, and waits for the first sealed packet.
+    Answering { theirs: Terms },
+}
+
+/// A link that is being agreed. Any earlier link to the peer works on until this one is proven.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Handshake {
+    pub side: Side,
+    pub ours: Terms,
+    pub started_at: Instant,
+    /// When our Hello or Accept last left.
+    pub sent_at: Instant,
+    pub send_at: Instant,
+}
+
+impl Handshake {
+    /// How long a handshake that nobody insists on is kept.
+    pub const PATIENCE: Span = Span::millis(1500);
+
+    /// Retries start quickly, because a join waits for them, and slow down with age.
+    pub fn retry_after(&self, now: Instant) -> Span {
+        (now.since(self.started_at) / 4).clamp(Span::millis(80), Span::millis(400))
+    }
+}
+
+impl Identity {
+    pub fn new(id: PeerId, application: [u8; 8], security: &Security) -> Identity {
+        let suite = match security {
+            Security::Key(_) => SUITE_KEY,
+            Security::Open => SUITE_OPEN,
+            Security::TrustTransport => SUITE_TRUSTED,
+        };
+        Identity { id, application, suite }
+    }
+
+    pub fn seals(&self) -> bool {
+        self.suite != SUITE_TRUSTED
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.suite == SUITE_KEY
+    }
+
+    pub fn call(&self, echo: Echo) -> Call {
+        let Identity { application, suite, .. } = *self;
+        Call { version: VERSION, echo, application, suite, padding: [0; 6] }
+    }
+
+    pub fn hello(&self, to: PeerId, terms: Terms) -> Hello {
+        Hello {
+            version: VERSION,
+            terms,
+            application: self.application,
+            suite: self.suite,
+            from: self.id,
+            to,
+            key_id: 0,
+            leads: false,
+            resumes: None,
+            cookie: None,
+        }
+    }
+
+    pub fn accept(theirs: &Terms, ours: Terms) -> Accept {
+        Accept { label: theirs.label, terms: ours }
+    }
+
+    /// Why we cannot talk to a caller that says this of itself.
+    pub fn objection(&self, version: u8, application: [u8; 8], suite: u8) -> Option<Refusal> {
+        if version != VERSION {
+            Some(Refusal::Version)
+        } else if application != self.application {
+            Some(Refusal::Application)
+        } else {
+            (suite != self.suite).then_some(Refusal::Key)
+        }
+    }
+
+    /// One key for each direction, bound to everything that both ends must agree on.
+    pub fn cipher(
+        &self,
+        key: &Secret,
+        key_id: u64,
+        peer: PeerId,
+        handshake: &Handshake,
+        theirs: &Terms,
+    ) -> Cipher {
+        if !self.seals() {
+            return Cipher::Trusted;
+        }
+        let mut ends = [(self.id, &handshake.ours), (peer, theirs)];
+        let answering = matches!(handshake.side, Side::Answering { .. });
+        if answering {
+            ends.reverse();
+        }
+        let [(dialler, hello), (answerer, accept)] = ends;
+        let mut keys: [u8; 64] = key.derive(&[
+            b"link",
+            &[VERSION, self.suite],
+            &self.application,
+            &key_id.to_le_bytes(),
+            &dialler.to_bytes(),
+            &answerer.to_bytes(),
+            &hello.random,
+            &accept.random,
+        ]);
+        let half = |second: bool| Secret(core::array::from_fn(|at| keys[at + 32 * usize::from(second)]));
+        let cipher = Cipher::Sealed { sending: half(answering), receiving: half(!answering) };
+        keys.zeroize();
+        cipher
+    }
+}

@@ -1,0 +1,147 @@
+//! What became of the packets that we sent: loss detection, after RFC 9002 section 6.
+
+use super::Fates;
+use super::congestion::Congestion;
+use super::receipts::Ack;
+use super::rtt::Rtt;
+use crate::base::{Instant, Span};
+
+/// One sent packet. A link keeps its last few, indexed by packet number.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sent {
+    /// The low bits of the time in microseconds, as halves to keep the record at six bytes.
+    at: [u16; 2],
+    bytes: u16,
+}
+
+impl Sent {
+    fn age(self, now: Instant) -> Span {
+        let at = u32::from(self.at[0]) | u32::from(self.at[1]) << 16;
+        Span::micros((now.as_micros() as u32).wrapping_sub(at).into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Recovery {
+    pub next_number: u64,
+    /// Bit `n` is the packet `n` before the newest.
+    in_flight: u64,
+    /// Packets given up because their record was needed, and not yet reported.
+    displaced: u64,
+    /// One more than the largest number acknowledged.
+    acked_until: u64,
+    /// Timeouts since the last acknowledgement.
+    timeouts: u8,
+    pub rtt: Rtt,
+    congestion: Congestion,
+}
+
+impl Recovery {
+    pub fn new(rtt: Span) -> Self {
+        Recovery {
+            next_number: 0,
+            in_flight: 0,
+            displaced: 0,
+            acked_until: 0,
+            timeouts: 0,
+            rtt: Rtt::new(rtt),
+            congestion: Congestion::new(),
+        }
+    }
+
+    fn record(&self, back: u32, sent: &[Sent]) -> (u64, Sent) {
+        let number = self.next_number - 1 - u64::from(back);
+        (number, sent[number as usize & (sent.len() - 1)])
+    }
+
+    fn fates(&self) -> Fates {
+        Fates { newest: (self.next_number as u16).wrapping_sub(1), acked: 0, lost: 0 }
+    }
+
+    /// How far back the oldest packet in flight is.
+    fn oldest(&self) -> Option<u32> {
+        self.in_flight.checked_ilog2()
+    }
+
+    /// When a budgeted packet may next leave. A few records stay free for control packets.
+    pub fn budget_at(&self, sent: &[Sent]) -> Instant {
+        let crowded = self.oldest().is_some_and(|back| back as usize + 3 >= sent.len());
+        if crowded { Instant::NEVER } else { self.congestion.opens_at() }
+    }
+
+    /// Takes the next packet number. Only a `tracked` packet can be lost.
+    pub fn on_sent(&mut self, now: Instant, bytes: usize, tracked: bool, max_rate: u32, sent: &mut [Sent]) {
+        let last = sent.len() as u32 - 1;
+        if self.in_flight >> last != 0 {
+            self.displaced |= self.give_up(last, sent);
+        }
+        let at = now.as_micros();
+        sent[self.next_number as usize & (sent.len() - 1)] =
+            Sent { at: [at as u16, (at >> 16) as u16], bytes: bytes as u16 };
+        self.next_number += 1;
+        self.in_flight = self.in_flight << 1 | u64::from(tracked);
+        self.displaced = self.displaced << 1 | self.displaced & 1 << 63;
+        if tracked {
+            self.congestion.on_sent(now, bytes as u32, self.rtt.smoothed(), max_rate);
+        }
+    }
+
+    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> Fates {
+        let mut fates = self.fates();
+        let back = u32::from(fates.newest.wrapping_sub(ack.largest));
+        if back >= 64 || u64::from(back) >= self.next_number {
+            return fates;
+        }
+        let (largest, record) = self.record(back, sent);
+        if largest >= self.acked_until {
+            (self.acked_until, self.timeouts) = (largest + 1, 0);
+            if (back as usize) < sent.len() && record.age(now) >= ack.delay {
+                self.rtt.sample(record.age(now) - ack.delay);
+            }
+        }
+        // Packets that were already given up are included: a late arrival still saves a resend.
+        fates.acked = ack.received << back;
+        while let Some(back) = (self.in_flight & fates.acked).checked_ilog2() {
+            let (number, record) = self.record(back, sent);
+            self.congestion.on_acked(number, record.bytes.into());
+            self.in_flight ^= 1 << back;
+        }
+        fates
+    }
+
+    /// When the oldest packet in flight will be given up.
+    pub fn loss_at(&self, now: Instant, sent: &[Sent]) -> Instant {
+        if self.displaced != 0 {
+            return now;
+        }
+        let Some(back) = self.oldest() else { return Instant::NEVER };
+        let (number, record) = self.record(back, sent);
+        let patience = if back as usize + 1 >= sent.len() {
+            // The next packet needs its record.
+            Span::ZERO
+        } else if number < self.acked_until {
+            self.rtt.overtaken_after()
+        } else {
+            self.rtt.timeout() * (1 << (self.timeouts / 2).min(3))
+        };
+        now + (patience - record.age(now))
+    }
+
+    fn give_up(&mut self, back: u32, sent: &[Sent]) -> u64 {
+        let (number, record) = self.record(back, sent);
+        self.congestion.on_lost(number, self.next_number, record.bytes.into());
+        self.in_flight ^= 1 << back;
+        1 << back
+    }
+
+    pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> Fates {
+        let mut fates = Fates { lost: core::mem::take(&mut self.displaced), ..self.fates() };
+        let mut timed_out = false;
+        while let Some(back) = self.oldest().filter(|_| self.loss_at(now, sent) <= now) {
+            fates.lost |= self.give_up(back, sent);
+            timed_out |= self.record(back, sent).0 >= self.acked_until;
+        }
+        self.timeouts = self.timeouts.saturating_add(timed_out.into());
+        fates
+    }
+}

@@ -1,0 +1,61 @@
+//! The round-trip estimate, after RFC 9002 section 5.
+
+use crate::base::Span;
+
+/// The longest that a receiver holds back an acknowledgement.
+pub(crate) const ACK_DELAY: Span = Span::millis(25);
+
+/// No sample counts for more than this, which keeps all timers within reason.
+const MAX_MICROS: u32 = 10_000_000;
+
+/// All in microseconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rtt {
+    smoothed: u32,
+    variation: u32,
+    latest: u32,
+    /// False while all we have is the handshake's guess, which a retry may have spoilt.
+    measured: bool,
+}
+
+impl Rtt {
+    /// Starts from the handshake's round trip.
+    pub fn new(first: Span) -> Rtt {
+        let first = first.as_micros_u32().min(MAX_MICROS);
+        Rtt { smoothed: first, variation: first / 8, latest: first, measured: false }
+    }
+
+    pub fn sample(&mut self, sample: Span) {
+        if !self.measured {
+            *self = Rtt { measured: true, ..Rtt::new(sample) };
+            return;
+        }
+        self.latest = sample.as_micros_u32().min(MAX_MICROS);
+        self.variation = (3 * self.variation + self.smoothed.abs_diff(self.latest)) / 4;
+        self.smoothed = (7 * self.smoothed + self.latest) / 8;
+    }
+
+    pub fn smoothed(&self) -> Span {
+        Span::micros(self.smoothed.into())
+    }
+
+    pub fn jitter(&self) -> Span {
+        Span::micros(self.variation.into())
+    }
+
+    /// How long to wait for something that the peer sends at once.
+    pub fn reply_within(&self) -> Span {
+        Span::micros((self.smoothed + (4 * self.variation).max(2000)).into())
+    }
+
+    /// How long to wait for an acknowledgement.
+    pub fn timeout(&self) -> Span {
+        self.reply_within() + ACK_DELAY
+    }
+
+    /// The age at which a packet is lost, once a later one has been acknowledged.
+    pub fn overtaken_after(&self) -> Span {
+        let usual = self.smoothed.max(self.latest);
+        Span::micros((usual + (usual / 8).max(self.variation).max(1000)).into())
+    }
+}

@@ -1,0 +1,133 @@
+//! Whether a peer is responsive: each end hears the other.
+//!
+//! Every packet says whether its sender hears its receiver, so a link that is cut in one direction
+//! is noticed at both ends.
+
+mod timing;
+
+pub(crate) use timing::Spans;
+pub use timing::Timing;
+
+use crate::base::{Instant, Span};
+use crate::link::Rtt;
+use crate::wire::Flags;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub(crate) enum Health {
+    #[default]
+    Unresponsive,
+    Relayed,
+    Direct,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Liveness {
+    heard_at: Instant,
+    heard_direct_at: Instant,
+    sent_at: Instant,
+    probed_at: Instant,
+    /// What the peer's newest packet said about hearing us.
+    theirs: Flags,
+    /// What our packets say, as of the last [`Self::update`].
+    pub ours: Flags,
+    /// Whether any sealed packet has arrived. Until one has, the peer may not know of the link.
+    proven: bool,
+    pub health: Health,
+    /// When `health` last changed.
+    pub since: Instant,
+}
+
+impl Liveness {
+    /// A handshake has just made a round trip.
+    pub fn new(now: Instant, direct: bool) -> Self {
+        let flags = Flags::HEARS.with(Flags::HEARS_DIRECT, direct);
+        Liveness {
+            heard_at: now,
+            heard_direct_at: if direct { now } else { Instant::ZERO },
+            sent_at: now,
+            probed_at: Instant::ZERO,
+            theirs: flags,
+            ours: flags,
+            proven: false,
+            health: if direct { Health::Direct } else { Health::Relayed },
+            since: now,
+        }
+    }
+
+    /// `flags` is `None` for a packet that a later one overtook.
+    pub fn on_packet(&mut self, now: Instant, direct: bool, flags: Option<Flags>) {
+        (self.heard_at, self.proven) = (now, true);
+        if direct {
+            self.heard_direct_at = now;
+        }
+        self.theirs = flags.unwrap_or(self.theirs);
+    }
+
+    /// The platform says that the direct path is gone, so there is no need to wait for silence.
+    pub fn on_unreachable(&mut self) {
+        if self.heard_direct_at == self.heard_at {
+            self.heard_at = Instant::ZERO;
+        }
+        self.heard_direct_at = Instant::ZERO;
+    }
+
+    pub fn on_sent(&mut self, now: Instant, was_probe: bool) {
+        self.sent_at = now;
+        if was_probe {
+            self.probed_at = now;
+        }
+    }
+
+    /// Leaves time for a few probes to be answered, however far away the peer is.
+    fn patience(timing: &Spans, rtt: &Rtt) -> Span {
+        timing.suspect_after.max(timing.probe_after + rtt.smoothed() * 3)
+    }
+
+    /// Brings `health` up to date; true if it changed.
+    pub fn update(&mut self, now: Instant, timing: &Spans, rtt: &Rtt) -> bool {
+        let patience = Self::patience(timing, rtt);
+        self.ours = Flags::NONE
+            .with(Flags::HEARS, now.since(self.heard_at) < patience)
+            .with(Flags::HEARS_DIRECT, now.since(self.heard_direct_at) < patience);
+        let mutual = |flag| self.ours.has(flag) && self.theirs.has(flag);
+        let health = match (mutual(Flags::HEARS), mutual(Flags::HEARS_DIRECT)) {
+            (false, _) => Health::Unresponsive,
+            (true, false) => Health::Relayed,
+            (true, true) => Health::Direct,
+        };
+        let changed = health != self.health;
+        if changed {
+            (self.health, self.since) = (health, now);
+        }
+        changed
+    }
+
+    /// When the peer should next be asked for a sign of life.
+    pub fn probe_at(&self, now: Instant, timing: &Spans, rtt: &Rtt) -> Instant {
+        if self.health == Health::Unresponsive {
+            let hopeful = now.since(self.since) < timing.suspect_after;
+            self.probed_at + timing.probe_every * if hopeful { 1 } else { 4 }
+        } else if self.proven {
+            (self.heard_at + timing.probe_after).max(self.probed_at + timing.probe_every)
+        } else {
+            self.probed_at + rtt.timeout()
+        }
+    }
+
+    pub fn keep_alive_at(&self, timing: &Spans) -> Instant {
+        self.sent_at + timing.keep_alive
+    }
+
+    /// When `health` would change if nothing more were heard.
+    pub fn expires_at(&self, timing: &Spans, rtt: &Rtt) -> Instant {
+        let heard_at = if self.ours.has(Flags::HEARS_DIRECT) {
+            self.heard_direct_at
+        } else if self.ours.has(Flags::HEARS) {
+            self.heard_at
+        } else {
+            Instant::NEVER
+        };
+        heard_at + Self::patience(timing, rtt)
+    }
+}

@@ -1,0 +1,185 @@
+//! Samples as bits. An update describes its own layout, so it can be read without its tuning.
+
+use super::EntityState;
+use super::bits::{BitReader, BitWriter, width, zigzag};
+use super::sample::{ACCELERATION, Rate, Rotation, SPIN, Sample, Scale, VELOCITY};
+use crate::base::SessionTime;
+
+/// A batch's time travels as this many bits of milliseconds: 2.3 hours either way.
+const TIME_BITS: u32 = 24;
+const ROTATION_BITS: u32 = 10;
+
+fn millis(time: SessionTime) -> u64 {
+    time.as_micros() / 1000
+}
+
+/// Writes updates into one frame.
+pub(crate) struct Batch<'a> {
+    bits: BitWriter<'a>,
+    /// The bits that name an entity.
+    name_bits: u32,
+    /// The time of the previous update, in milliseconds.
+    time: u64,
+    empty: bool,
+}
+
+fn put_parts(bits: &mut BitWriter<'_>, parts: [u32; 3], digits: u32) {
+    let axes = if bits.flag(parts[2] != 0) { 3 } else { 2 };
+    parts[..axes].iter().for_each(|&part| bits.put(part, digits));
+}
+
+fn put_rate(bits: &mut BitWriter<'_>, rate: Rate, scale: Scale) {
+    let parts = rate.parts.map(|part| zigzag(part.into()));
+    let digits = if rate.exponent > 0 { scale.digits } else { width(parts[0] | parts[1] | parts[2]) };
+    bits.put(digits + u32::from(rate.exponent), scale.size_bits);
+    if digits > 0 {
+        put_parts(bits, parts, digits);
+    }
+}
+
+impl<'a> Batch<'a> {
+    /// Entities are named by numbers below `names`.
+    pub fn new(out: &'a mut [u8], names: usize, now: SessionTime) -> Self {
+        Batch {
+            bits: BitWriter::new(out),
+            name_bits: width(names.saturating_sub(1) as u32),
+            time: millis(now),
+            empty: true,
+        }
+    }
+
+    /// Adds an update; false if there is no room for it.
+    pub fn push(&mut self, name: usize, sample: &Sample) -> bool {
+        let (start, bits, time) = (self.bits.len, &mut self.bits, millis(sample.time));
+        let mut previous = self.time;
+        if self.empty {
+            // The first update sets the batch's time, unless it is too old to be told from `now`.
+            if time.abs_diff(previous) < 1 << (TIME_BITS - 2) {
+                previous = time;
+            }
+            bits.put(previous as u32, TIME_BITS);
+        }
+        bits.put(name as u32, self.name_bits);
+        // Beyond twelve days an age is rounded down, which no horizon can notice.
+        let step = (time as i64 - previous as i64).clamp(-(1 << 30), (1 << 30) - 1) as i32;
+        if bits.flag(step != 0) {
+            bits.put(width(zigzag(step)), 5);
+            bits.put(zigzag(step), width(zigzag(step)));
+        }
+        bits.put(sample.teleports.into(), 2);
+        let position = sample.position.map(zigzag);
+        let digits = width(position[0] | position[1] | position[2]);
+        bits.put(digits, 5);
+        put_parts(bits, position, digits);
+        put_rate(bits, sample.velocity, VELOCITY);
+        if bits.flag(!sample.acceleration.is_zero()) {
+            put_rate(bits, sample.acceleration, ACCELERATION);
+        }
+        let Rotation { parts, largest } = sample.rotation;
+        let tilted = bits.flag(parts[..2] != [0, 0] || largest < 2);
+        if tilted || bits.flag(sample.rotation != Rotation::default()) {
+            bits.put(largest.into(), 2);
+            parts[if tilted { 0 } else { 2 }..]
+                .iter()
+                .for_each(|&part| bits.put(zigzag(part.into()), ROTATION_BITS));
+        }
+        put_rate(bits, sample.spin, SPIN);
+        if bits.flag(!sample.state.is_empty()) {
+            bits.put(sample.state.len() as u32 - 1, 3);
+            sample.state.iter().for_each(|&byte| bits.put(byte.into(), 8));
+        }
+        if !bits.fits() {
+            bits.len = start;
+            bits.put(0, 0);
+            return false;
+        }
+        (self.time, self.empty) = (previous.saturating_add_signed(step.into()), false);
+        true
+    }
+
+    /// The frame's length, unless it holds no update.
+    pub fn finish(self) -> Option<usize> {
+        (!self.empty).then_some(self.bits.len.div_ceil(8))
+    }
+}
+
+/// Reads the updates of one frame, up to the first that is cut short.
+pub(crate) struct Updates<'a> {
+    bits: BitReader<'a>,
+    name_bits: u32,
+    time: u64,
+}
+
+impl<'a> Updates<'a> {
+    pub fn new(body: &'a [u8], names: usize, now: SessionTime) -> Option<Self> {
+        let mut bits = BitReader::new(body);
+        let spare = u32::BITS - TIME_BITS;
+        let ahead = (bits.take(TIME_BITS)?.wrapping_sub(millis(now) as u32) << spare) as i32 >> spare;
+        let time = millis(now).saturating_add_signed(ahead.into());
+        Some(Updates { bits, name_bits: width(names.saturating_sub(1) as u32), time })
+    }
+
+    fn parts(&mut self, digits: u32) -> Option<[i32; 3]> {
+        let raised = self.bits.flag()?;
+        Some([
+            self.bits.signed(digits)?,
+            self.bits.signed(digits)?,
+            if raised { self.bits.signed(digits)? } else { 0 },
+        ])
+    }
+
+    fn rate(&mut self, scale: Scale) -> Option<Rate> {
+        let size = self.bits.take(scale.size_bits)?;
+        let parts = if size == 0 { [0; 3] } else { self.parts(size.min(scale.digits))? };
+        Some(Rate { parts: parts.map(|part| part as i16), exponent: size.saturating_sub(scale.digits) as u8 })
+    }
+
+    fn rotation(&mut self) -> Option<Rotation> {
+        let mut rotation = Rotation::default();
+        let tilted = self.bits.flag()?;
+        if tilted || self.bits.flag()? {
+            rotation.largest = self.bits.take(2)? as u8;
+            for part in &mut rotation.parts[if tilted { 0 } else { 2 }..] {
+                *part = self.bits.signed(ROTATION_BITS)? as i16;
+            }
+        }
+        Some(rotation)
+    }
+
+    fn state(&mut self) -> Option<EntityState> {
+        let mut bytes = [0; EntityState::MAX];
+        let len = if self.bits.flag()? { self.bits.take(3)? as usize + 1 } else { 0 };
+        for byte in &mut bytes[..len] {
+            *byte = self.bits.take(8)? as u8;
+        }
+        EntityState::new(&bytes[..len]).ok()
+    }
+}
+
+impl Iterator for Updates<'_> {
+    type Item = (usize, Sample);
+
+    fn next(&mut self) -> Option<(usize, Sample)> {
+        if self.bits.is_spent() {
+            return None;
+        }
+        let name = self.bits.take(self.name_bits)? as usize;
+        if self.bits.flag()? {
+            let digits = self.bits.take(5)?;
+            self.time = self.time.saturating_add_signed(self.bits.signed(digits)?.into());
+        }
+        let teleports = self.bits.take(2)? as u8;
+        let digits = self.bits.take(5)?;
+        let sample = Sample {
+            time: SessionTime::from_millis(self.time),
+            teleports,
+            position: self.parts(digits)?,
+            velocity: self.rate(VELOCITY)?,
+            acceleration: if self.bits.flag()? { self.rate(ACCELERATION)? } else { Rate::default() },
+            rotation: self.rotation()?,
+            spin: self.rate(SPIN)?,
+            state: self.state()?,
+        };
+        Some((name, sample))
+    }
+}

@@ -1,0 +1,25 @@
+//! Dead reckoning: sending an entity's state only when its viewers' guess has gone wrong.
+//!
+//! The owner runs the viewers' predictor on the quantised [`Sample`] that it last published, and
+//! publishes another when the error passes a threshold or a heartbeat is due. This layer knows
+//! nothing of who owns what.
+
+mod bits;
+mod codec;
+mod debt;
+mod estimator;
+mod math;
+mod sample;
+mod state;
+mod track;
+mod tuning;
+mod view;
+
+pub(crate) use codec::{Batch, Updates};
+pub(crate) use debt::{Debt, pay};
+pub(crate) use sample::Sample;
+pub use state::{EntityState, Motion, Pose, Update};
+pub(crate) use track::Track;
+pub use tuning::{Model, Tuning};
+pub use view::Viewing;
+pub(crate) use view::{Lateness, Viewpoint};

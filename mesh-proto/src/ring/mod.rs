@@ -1,0 +1,212 @@
+//! The token: members take turns, in slot order, at sending their updates.
+//!
+//! The holder tells every member its turn, which also acknowledges the token, and then passes the
+//! token on. Turns are totally ordered and a member only takes one that is later than all it has
+//! seen, so a duplicate token dies at the first member that has seen further. The host plays no part.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Instant, Slot, SlotSet, Span};
+use crate::wire::{Kind, Packet, decode};
+
+/// Twenty rounds a second.
+const ROUND: Span = Span::millis(50);
+/// The successor is skipped once the token has been sent this often.
+const TRIES: u8 = 5;
+
+/// Who may send updates, and when.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Pacing {
+    /// Everyone sends as soon as there is something to say.
+    #[default]
+    Free,
+    /// Only the holder of a circulating token sends updates, at most 20 times a second. A round
+    /// costs one hop for each member, so this suits a LAN or a shared radio.
+    Token,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    pub round: u64,
+    pub slot: Slot,
+}
+
+impl Turn {
+    /// The first turn of `slot` after this one.
+    fn then(self, slot: Slot) -> Turn {
+        Turn { round: self.round.saturating_add((slot <= self.slot).into()), slot }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Token {
+    turn: Turn,
+    /// Zero on the original. Duplicates are told by their turn; this is for whoever reads a capture.
+    retry: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    /// Someone else has the token, or nobody has.
+    #[default]
+    Waiting,
+    /// Our update is on its way out, or the round is being paced.
+    Holding,
+    /// The token has been sent `tries` times, and is sent again at `retry_at`.
+    Passing { turn: Turn, tries: u8, retry_at: Instant },
+}
+
+/// What the ring needs to know about the session.
+pub(crate) struct Circle {
+    pub now: Instant,
+    pub me: Slot,
+    /// The other members that are responsive.
+    pub others: SlotSet,
+    /// The longest that any of them takes to reply.
+    pub hop: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ring {
+    state: State,
+    /// The latest turn that anyone is known to have taken.
+    pub seen: Turn,
+    seen_at: Option<Instant>,
+    /// Our own latest round.
+    pub own_round: u64,
+    /// When the round that `seen` belongs to should have begun.
+    round_began: Instant,
+    /// Members that have not yet been told `seen`.
+    owed: SlotSet,
+    /// Members to which updates may go: from our turn until we have nothing more for them.
+    open: SlotSet,
+}
+
+impl Ring {
+    /// Stops taking part. Turns go on from where they were, so that ours never repeat.
+    pub fn stop(&mut self) {
+        *self = Ring { seen: self.seen, own_round: self.own_round, ..Ring::default() };
+    }
+
+    fn see(&mut self, now: Instant, turn: Turn) {
+        if turn.round > self.seen.round {
+            // A late round is made up for, so that losses do not lower the rate.
+            self.round_began = (self.round_began + ROUND).clamp(now - ROUND / 2, now);
+        }
+        (self.seen, self.seen_at) = (turn, Some(now));
+    }
+
+    fn take(&mut self, circle: &Circle, turn: Turn) {
+        let round = turn.round.max(self.own_round.saturating_add(1));
+        self.see(circle.now, Turn { round, slot: circle.me });
+        (self.own_round, self.state) = (round, State::Holding);
+        (self.owed, self.open) = (circle.others, circle.others);
+    }
+
+    /// Takes a frame from a responsive member.
+    pub fn on_frame(&mut self, circle: &Circle, from: Slot, kind: Kind, body: &[u8]) -> Option<()> {
+        if kind == Kind::TOKEN {
+            let Token { turn, .. } = decode(body)?;
+            if turn > self.seen && turn.slot == circle.me {
+                self.take(circle, turn);
+            } else {
+                // Our update was lost, or this is a second token: acknowledge it and let it die.
+                self.owed.set(from, true);
+            }
+            return Some(());
+        }
+        let turn: Turn = decode(body)?;
+        if turn > self.seen {
+            self.see(circle.now, turn);
+            // A turn between ours and our successor's acknowledges nothing, but there is a token.
+            self.state = State::Waiting;
+        }
+        Some(())
+    }
+
+    /// Moves on as time and the members require. Returns the members that have something to be
+    /// sent, and when to call again.
+    pub fn step(&mut self, circle: &Circle) -> (SlotSet, Instant) {
+        let Circle { now, me, others, .. } = *circle;
+        (self.owed, self.open) = (self.owed.and(others), self.open.and(others));
+        let deadline = match self.state {
+            State::Waiting => {
+                let restart_at = *self.seen_at.get_or_insert(now) + self.patience(circle);
+                if now >= restart_at {
+                    self.take(circle, self.seen.then(me));
+                }
+                restart_at
+            }
+            State::Holding if !self.owed.or(self.open).is_empty() => Instant::NEVER,
+            State::Holding => self.pass_after(circle, me),
+            State::Passing { turn, tries, retry_at } => {
+                if !others.has(turn.slot) || (tries >= TRIES && now >= retry_at) {
+                    self.pass_after(circle, turn.slot)
+                } else {
+                    retry_at
+                }
+            }
+        };
+        match self.state {
+            State::Passing { turn, retry_at, .. } if retry_at <= now => {
+                (self.owed.or(SlotSet::only(turn.slot)), Instant::NEVER)
+            }
+            _ => (self.owed, deadline),
+        }
+    }
+
+    /// Hands the token to the first member after `slot`, which may be ourselves.
+    fn pass_after(&mut self, circle: &Circle, slot: Slot) -> Instant {
+        let next = circle.others.or(SlotSet::only(circle.me)).after(slot).unwrap_or(circle.me);
+        let turn = self.seen.then(next);
+        let due = if turn.round > self.seen.round { self.round_began + ROUND } else { circle.now };
+        if next != circle.me {
+            self.state = State::Passing { turn, tries: 0, retry_at: due };
+        } else if due <= circle.now {
+            self.take(circle, turn);
+        }
+        due
+    }
+
+    /// How long a ring may be silent before we restart it. The member next in line goes first.
+    fn patience(&self, circle: &Circle) -> Span {
+        let ours = self.seen.then(circle.me);
+        let before_us = circle.others.filter(|&slot| self.seen.then(slot) < ours).count() as u32;
+        ROUND + circle.hop * (u32::from(TRIES) + 2) * (1 + before_us)
+    }
+
+    /// Whether updates may go to this member now.
+    pub fn is_open(&self, to: Slot) -> bool {
+        self.open.has(to)
+    }
+
+    /// Ends our turn towards one member; true if [`Self::step`] should run again.
+    pub fn close(&mut self, to: Slot) -> bool {
+        self.open.set(to, false);
+        self.open.is_empty()
+    }
+
+    /// Names our turn in a further packet of updates.
+    pub fn write_turn(&self, me: Slot, packet: &mut Packet<'_>) -> bool {
+        packet.put(Kind::TURN, &Turn { round: self.own_round, slot: me })
+    }
+
+    /// Writes what a member is owed; true if [`Self::step`] should run again.
+    pub fn write(&mut self, now: Instant, to: Slot, reply_within: Span, packet: &mut Packet<'_>) -> bool {
+        let told = self.owed.has(to) && packet.put(Kind::TURN, &self.seen);
+        if told {
+            self.owed.set(to, false);
+        }
+        if let State::Passing { turn, tries, retry_at } = &mut self.state
+            && turn.slot == to
+            && now >= *retry_at
+            && packet.put(Kind::TOKEN, &Token { turn: *turn, retry: *tries })
+        {
+            (*tries, *retry_at) = (tries.saturating_add(1), now + reply_within);
+            return true;
+        }
+        told && self.owed.is_empty()
+    }
+}

@@ -1,0 +1,156 @@
+//! Calls: finding out who is at an address, without spending a link on it.
+
+use crate::base::{Address, Arena, Error, Instant, PeerId, Span, Table};
+use crate::link::{Echo, Handshake, Refusal};
+
+/// Why an address is called, which also sets how insistently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Errand {
+    /// The game wants to join there.
+    Contact,
+    /// The game listed it as a participant.
+    Participant,
+    /// A member was last seen there.
+    Lost(PeerId),
+    /// A beacon came from there. The address is unverified, so it gets a single datagram.
+    Beacon,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Ringing,
+    /// Someone answered, and a handshake with them is under way.
+    Found(PeerId),
+    Linked(PeerId),
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Calling {
+    pub address: Address,
+    pub errand: Errand,
+    pub progress: Progress,
+    /// The last refusal. Anyone on the path can forge one, so it only names a failure's cause.
+    pub refusal: Option<Refusal>,
+    pub(super) echo: Echo,
+    pub started_at: Instant,
+    send_at: Instant,
+    until: Instant,
+}
+
+impl Calling {
+    pub fn is_open(&self) -> bool {
+        matches!(self.progress, Progress::Ringing | Progress::Found(_))
+    }
+
+    fn deadline(&self) -> Instant {
+        if self.is_open() { self.send_at.min(self.until) } else { Instant::NEVER }
+    }
+
+    fn pause(&self, now: Instant) -> Span {
+        let age = now.since(self.started_at);
+        match self.errand {
+            Errand::Contact | Errand::Participant => (age / 4).clamp(Span::millis(100), Span::millis(500)),
+            // The echo is random, and keeps members from all calling in the same instant.
+            Errand::Lost(_) => {
+                (age / 4).clamp(Span::millis(250), Span::millis(2000)) + Span::millis(self.echo[0].into())
+            }
+            Errand::Beacon => Handshake::PATIENCE * 2,
+        }
+    }
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Calls<'m> {
+    entries: Table<'m, Option<Calling>>,
+    pub(super) deadline: Instant,
+}
+
+/// What [`Calls::poll`] found to do.
+pub(super) enum Due {
+    Ring(Address, Echo),
+    Expired,
+}
+
+impl<'m> Calls<'m> {
+    pub(super) const fn memory(count: usize) -> usize {
+        Table::<Option<Calling>>::memory(count)
+    }
+
+    pub(super) fn new(arena: &mut Arena<'m>, count: usize) -> Self {
+        Calls { entries: arena.table(count), deadline: Instant::NEVER }
+    }
+
+    /// Starts a call. With no room, it takes the place of the oldest that the game did not ask for.
+    pub(super) fn start(
+        &mut self,
+        now: Instant,
+        address: Address,
+        errand: Errand,
+        patience: Span,
+        echo: Echo,
+    ) -> Result<(), Error> {
+        let worth = |errand: Errand| match errand {
+            Errand::Beacon | Errand::Lost(_) => 1,
+            Errand::Contact | Errand::Participant => 2,
+        };
+        let same =
+            |call: &Calling| call.address == address && (call.errand == errand || errand != Errand::Beacon);
+        let cost = |entry: &Option<Calling>| match entry {
+            Some(call) if same(call) => (0, Instant::ZERO),
+            None => (0, Instant::NEVER),
+            Some(call) => (worth(call.errand), call.started_at),
+        };
+        let entry = self.entries.iter_mut().min_by_key(|entry| cost(entry));
+        *entry.filter(|entry| cost(entry).0 < 2).ok_or(Error::Full)? = Some(Calling {
+            address,
+            errand,
+            progress: Progress::Ringing,
+            refusal: None,
+            echo,
+            started_at: now,
+            send_at: now,
+            until: now + patience,
+        });
+        self.deadline = now;
+        Ok(())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Calling> {
+        self.entries.iter().flatten()
+    }
+
+    pub(super) fn open_mut(&mut self) -> impl Iterator<Item = &mut Calling> {
+        self.entries.iter_mut().flatten().filter(|call| call.is_open())
+    }
+
+    pub fn retain(&mut self, keep: &dyn Fn(&Calling) -> bool) {
+        for entry in self.entries.iter_mut() {
+            entry.take_if(|call| !keep(call));
+        }
+    }
+
+    pub(super) fn poll(&mut self, now: Instant) -> Option<Due> {
+        if now < self.deadline {
+            return None;
+        }
+        if let Some(call) = self.open_mut().find(|call| call.deadline() <= now) {
+            if now >= call.until {
+                call.progress = Progress::Failed;
+                return Some(Due::Expired);
+            }
+            (call.progress, call.send_at) = (Progress::Ringing, now + call.pause(now));
+            return Some(Due::Ring(call.address, call.echo));
+        }
+        self.deadline = self.iter().map(Calling::deadline).min().unwrap_or(Instant::NEVER);
+        None
+    }
+}
+
+impl Calling {
+    /// Someone answered: the handshake gets its chance before the address is called again.
+    pub(super) fn found(&mut self, now: Instant, peer: PeerId) {
+        self.progress = Progress::Found(peer);
+        self.send_at = self.send_at.max(now + Handshake::PATIENCE);
+    }
+}

@@ -1,0 +1,385 @@
+//! Both ends of the handshake: from a call or a held peer to an open line.
+
+use super::link::{Line, Path};
+use super::{Change, Progress, Router, Upper};
+use crate::base::{Address, Instant, PeerId, Span};
+use crate::link::{
+    Accept, Call, Connection, Cookie, Echo, Greeting, Handshake, Hello, Identity, LinkId, Refusal, Refuse,
+    Side, Terms,
+};
+use crate::liveness::{Health, Liveness};
+
+/// A cookie is good for one to two periods of this many microseconds (17 s).
+const COOKIE_PERIOD_BITS: u32 = 24;
+/// A dial tries relays as well once the direct path has had this long.
+const RELAY_AFTER: Span = Span::millis(200);
+
+/// An answer to a stranger, which is never longer than what it answers (G9).
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reply {
+    Cookie(Echo),
+    Refuse(Echo, Refusal),
+}
+
+impl Router<'_> {
+    /// Takes a handshake datagram; `None` if it is not for us or not genuine.
+    pub(super) fn on_greeting(
+        &mut self,
+        now: Instant,
+        path: Path,
+        greeting: &Greeting,
+        datagram: &[u8],
+        upper: &mut impl Upper,
+    ) -> Option<()> {
+        match greeting {
+            Greeting::Call(Call { version, echo, application, suite, .. }) if upper.is_listening() => {
+                let objection = self.identity.objection(*version, *application, *suite);
+                self.reply(path, objection.map_or(Reply::Cookie(*echo), |why| Reply::Refuse(*echo, why)));
+                Some(())
+            }
+            Greeting::Hello(hello) if upper.is_listening() => {
+                self.on_hello(now, path, hello, datagram, upper)
+            }
+            Greeting::Call(_) | Greeting::Hello(_) => None,
+            Greeting::Cookie(cookie) => self.on_cookie(now, cookie, upper),
+            Greeting::Accept(accept) => self.on_accept(now, path, accept, datagram, upper),
+            Greeting::Refuse(refuse) => self.on_refuse(refuse, upper),
+        }
+    }
+
+    fn reply(&mut self, path: Path, reply: Reply) {
+        match (path, self.replies.get_mut(self.replies_waiting)) {
+            (Path::Direct(address), Some(place)) => {
+                *place = Some((address, reply));
+                self.replies_waiting += 1;
+            }
+            _ => self.stats.overflowed += 1,
+        }
+    }
+
+    pub(super) fn next_reply(&mut self, now: Instant) -> Option<(Address, Greeting)> {
+        self.replies_waiting = self.replies_waiting.checked_sub(1)?;
+        let (address, reply) = self.replies[self.replies_waiting].take()?;
+        let greeting = match reply {
+            Reply::Refuse(echo, reason) => Greeting::Refuse(Refuse { echo, reason }),
+            Reply::Cookie(echo) => {
+                Greeting::Cookie(Cookie { echo, id: self.identity.id, cookie: self.cookie(now, 0, address) })
+            }
+        };
+        Some((address, greeting))
+    }
+
+    fn cookie(&self, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
+        let period = (now.as_micros() >> COOKIE_PERIOD_BITS).wrapping_sub(periods_ago);
+        self.random.private().derive(&[b"cookie", &period.to_le_bytes(), address.wire()])
+    }
+
+    /// Whether a Hello comes from where it seems to: a relay or a member vouches, or a cookie does.
+    fn is_verified(&self, now: Instant, path: Path, hello: &Hello) -> bool {
+        let Path::Direct(address) = path else { return true };
+        let named = self.find(hello.from).map(|link| self.link(link));
+        named.is_some_and(|link| link.is_held(now) && link.address == Some(address))
+            || hello.cookie.is_some_and(|cookie| (0..2).any(|ago| cookie == self.cookie(now, ago, address)))
+    }
+
+    fn on_hello(
+        &mut self,
+        now: Instant,
+        path: Path,
+        hello: &Hello,
+        datagram: &[u8],
+        upper: &mut impl Upper,
+    ) -> Option<()> {
+        let echo = hello.terms.echo();
+        if let Some(objection) = self.identity.objection(hello.version, hello.application, hello.suite) {
+            self.reply(path, Reply::Refuse(echo, objection));
+            return None;
+        }
+        if hello.to != self.identity.id || hello.from == self.identity.id {
+            return None;
+        }
+        if !self.is_verified(now, path, hello) {
+            self.reply(path, Reply::Cookie(echo));
+            return Some(());
+        }
+        let key = upper.key(hello.from, hello.key_id);
+        // One key must not take over the link of a peer that holds another.
+        let usurps = self.find(hello.from).is_some_and(|link| self.link(link).key_id != hello.key_id);
+        if usurps || !key.is_some_and(|key| Greeting::is_signed(datagram, &key, &hello.terms.random)) {
+            self.reply(path, Reply::Refuse(echo, Refusal::Key));
+            return None;
+        }
+        let Some(id) = self.assign(now, hello.from, false) else {
+            self.reply(path, Reply::Refuse(echo, Refusal::Busy));
+            return Some(());
+        };
+        let we_lead = (upper.leads(), hello.from) > (hello.leads, self.identity.id);
+        let link = &mut self.links[id.index()];
+        link.key_id = hello.key_id;
+        if let Some(line) = link.open_line() {
+            if line.connection.began_with == hello.terms.random[..4] {
+                self.stats.replayed += 1;
+                return Some(());
+            }
+            if Some(line.connection.name) == hello.resumes {
+                // The peer has only stopped hearing us. It may have moved.
+                if let Path::Direct(address) = path {
+                    self.suggest(now, id, address);
+                }
+                return Some(());
+            }
+        }
+        match &mut link.handshake {
+            Some((handshake, reply_by)) if handshake.side == (Side::Answering { theirs: hello.terms }) => {
+                (handshake.send_at, *reply_by) = (now, path);
+            }
+            Some((handshake @ Handshake { side: Side::Dialling { .. }, .. }, _)) if we_lead => {
+                if let Path::Direct(address) = path
+                    && link.address != Some(address)
+                {
+                    (link.address, handshake.send_at) = (Some(address), now);
+                }
+            }
+            _ => self.begin(now, id, Side::Answering { theirs: hello.terms }, path),
+        }
+        self.schedule.wake(id, now);
+        Some(())
+    }
+
+    fn begin(&mut self, now: Instant, id: LinkId, side: Side, path: Path) {
+        let bits = self.links.len().next_power_of_two().trailing_zeros();
+        let link = &mut self.links[id.index()];
+        let label = loop {
+            link.generation = link.generation.wrapping_add(1);
+            let label = link.generation << bits | id.0;
+            // At most one value is in use, so this ends by the second round.
+            if link.line.as_ref().is_none_or(|line| line.connection.label != label) {
+                break label;
+            }
+        };
+        let ours = Terms {
+            random: self.random.bytes(),
+            label: label.to_le_bytes(),
+            datagram_bytes: self.datagram_bytes,
+            window: self.channels.window(),
+            resets: link.broken || link.line.is_some(),
+        };
+        link.handshake = Some((Handshake { side, ours, started_at: now, sent_at: now, send_at: now }, path));
+    }
+
+    /// The link that a label points to. The label's upper bits tell its lines apart.
+    pub(super) fn labelled(&self, label: u16) -> Option<LinkId> {
+        let id = LinkId(label & (self.links.len().next_power_of_two() - 1) as u16);
+        (id.index() < self.links.len()).then_some(id)
+    }
+
+    fn dialling(&self, echo: Echo) -> Option<LinkId> {
+        self.ids().find(|&id| {
+            let handshake = self.link(id).handshake.as_ref();
+            handshake
+                .is_some_and(|(it, _)| matches!(it.side, Side::Dialling { .. }) && it.ours.echo() == echo)
+        })
+    }
+
+    fn on_cookie(&mut self, now: Instant, answer: &Cookie, upper: &mut impl Upper) -> Option<()> {
+        let side = Side::Dialling { cookie: Some(answer.cookie) };
+        let id = match self.dialling(answer.echo) {
+            Some(id) => id,
+            None => self.on_call_answered(now, answer, upper)?,
+        };
+        if let Some((handshake, _)) = &mut self.links[id.index()].handshake
+            && matches!(handshake.side, Side::Dialling { .. })
+            && handshake.side != side
+        {
+            (handshake.side, handshake.send_at) = (side, now);
+        }
+        self.schedule.wake(id, now);
+        Some(())
+    }
+
+    fn on_call_answered(&mut self, now: Instant, answer: &Cookie, upper: &mut impl Upper) -> Option<LinkId> {
+        let ringing = |call: &&mut super::calls::Calling| {
+            call.echo == answer.echo && call.progress == Progress::Ringing
+        };
+        let address = self.calls.open_mut().find(ringing)?.address;
+        upper.on_dialling();
+        if answer.id == self.identity.id {
+            // A matchmaking list may well include our own address.
+            self.calls.open_mut().find(ringing)?.progress = Progress::Failed;
+            return None;
+        }
+        let id = self.assign(now, answer.id, false)?;
+        let call = self.calls.open_mut().find(ringing)?;
+        let link = &mut self.links[id.index()];
+        if link.is_responsive() {
+            call.progress = Progress::Linked(answer.id);
+            return Some(id);
+        }
+        call.found(now, answer.id);
+        link.address = Some(address);
+        if link.handshake.is_none() {
+            self.begin(now, id, Side::Dialling { cookie: None }, Path::Direct(address));
+        }
+        Some(id)
+    }
+
+    fn on_refuse(&mut self, refuse: &Refuse, upper: &mut impl Upper) -> Option<()> {
+        let link = self.dialling(refuse.echo).map(|id| &mut self.links[id.index()]);
+        let mut known = link.is_some();
+        let found = link.and_then(|link| {
+            link.refusal = Some(refuse.reason);
+            link.peer.map(Progress::Found)
+        });
+        for call in
+            self.calls.open_mut().filter(|call| call.echo == refuse.echo || Some(call.progress) == found)
+        {
+            (call.refusal, known) = (Some(refuse.reason), true);
+        }
+        known.then(|| upper.on_dialling())
+    }
+
+    fn on_accept(
+        &mut self,
+        now: Instant,
+        path: Path,
+        accept: &Accept,
+        datagram: &[u8],
+        upper: &mut impl Upper,
+    ) -> Option<()> {
+        let id = self.labelled(u16::from_le_bytes(accept.label))?;
+        let link = self.link(id);
+        let (handshake, _) = link.handshake.as_ref()?;
+        let key = upper.key(link.peer?, link.key_id)?;
+        let genuine = matches!(handshake.side, Side::Dialling { .. })
+            && Greeting::is_signed(datagram, &key, &handshake.ours.random);
+        let connection = self.connection(now, id, &accept.terms, upper).filter(|_| genuine)?;
+        // The source of an Accept proves nothing, so the address that was dialled stands.
+        let via = if let Path::Via(relay) = path { Some(relay) } else { None };
+        self.open(now, id, connection, &accept.terms, via, upper)
+    }
+
+    /// The connection that a link's handshake leads to.
+    pub(super) fn connection(
+        &self,
+        now: Instant,
+        id: LinkId,
+        theirs: &Terms,
+        upper: &impl Upper,
+    ) -> Option<Connection> {
+        let link = self.link(id);
+        let ((handshake, _), peer) = (link.handshake.as_ref()?, link.peer?);
+        let cipher =
+            self.identity.cipher(&upper.key(peer, link.key_id)?, link.key_id, peer, handshake, theirs);
+        Some(Connection::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
+    }
+
+    /// Puts a proven connection in the place of any earlier one.
+    pub(super) fn open(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        connection: Connection,
+        theirs: &Terms,
+        via: Option<LinkId>,
+        upper: &mut impl Upper,
+    ) -> Option<()> {
+        let link = &mut self.links[id.index()];
+        let peer = link.peer?;
+        debug!("link to {:?} opened", peer);
+        let reset = link.broken || link.line.is_some() || theirs.resets;
+        if link.line.is_some() {
+            self.channels.clear_outbound(id);
+        }
+        self.channels.clear_inbound(id);
+        self.channels.start(id, theirs.window);
+        (link.handshake, link.broken, link.refusal, link.unreachable) = (None, false, None, false);
+        link.line = Some(Line {
+            connection,
+            liveness: Liveness::new(now, via.is_none()),
+            via,
+            candidate: None,
+            checked_at: Instant::ZERO,
+            motion_first: false,
+            farewells: 0,
+        });
+        self.on_responsive(peer);
+        self.schedule.wake(id, now);
+        upper.on_change(id, peer, Change::Opened { reset });
+        Some(())
+    }
+
+    pub(super) fn on_responsive(&mut self, peer: PeerId) {
+        for call in self.calls.open_mut().filter(|call| call.progress == Progress::Found(peer)) {
+            call.progress = Progress::Linked(peer);
+        }
+    }
+
+    /// Starts and ends a link's handshake as its state requires, and returns when to look again.
+    pub(super) fn tend_handshake(&mut self, now: Instant, id: LinkId, upper: &mut impl Upper) -> Instant {
+        let link = &mut self.links[id.index()];
+        if link.handshake.is_none() && link.health() != Health::Unresponsive {
+            return Instant::NEVER;
+        }
+        if let Some((handshake, _)) = &link.handshake {
+            let dialling = matches!(handshake.side, Side::Dialling { .. });
+            let mut expires_at = handshake.started_at + Handshake::PATIENCE;
+            if dialling {
+                expires_at = if link.is_responsive() { now } else { expires_at.max(link.held_until) };
+            }
+            if now < expires_at {
+                return expires_at.min(handshake.send_at);
+            }
+            link.handshake = None;
+            upper.on_dialling();
+        }
+        // A peer that stays silent may have forgotten the line, and only a new handshake can tell.
+        let dial_at = match &link.line {
+            Some(line) if line.farewells > 0 || line.liveness.health != Health::Unresponsive => {
+                Instant::NEVER
+            }
+            Some(line) => line.liveness.since + self.timing.suspect_after / 2,
+            None => now,
+        };
+        if !link.is_held(now) {
+            return Instant::NEVER;
+        }
+        if dial_at <= now {
+            self.begin(now, id, Side::Dialling { cookie: None }, Path::Via(id));
+        }
+        dial_at
+    }
+
+    /// Writes a link's Hello or Accept if one is due.
+    pub(super) fn write_greeting(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        out: &mut [u8],
+        upper: &impl Upper,
+    ) -> Option<(Path, usize)> {
+        let link = self.link(id);
+        let (mut handshake, mut path) = link.handshake.filter(|(handshake, _)| handshake.send_at <= now)?;
+        let (peer, key_id) = (link.peer?, link.key_id);
+        handshake.sent_at = now;
+        let (greeting, context) = match handshake.side {
+            Side::Answering { theirs } => {
+                handshake.send_at = Instant::NEVER;
+                (Greeting::Accept(Identity::accept(&theirs, handshake.ours)), theirs.random)
+            }
+            Side::Dialling { cookie } => {
+                handshake.send_at = now + handshake.retry_after(now);
+                let resumes = link.line.as_ref().map(|line| line.connection.name);
+                let hello = self.identity.hello(peer, handshake.ours);
+                let hello = Hello { key_id, leads: upper.leads(), resumes, cookie, ..hello };
+                let overdue = now.since(handshake.started_at) >= RELAY_AFTER || link.address.is_none();
+                let relays_turn = link.address.is_none() || matches!(path, Path::Direct(_));
+                let relay = if link.may_relay && overdue && relays_turn { self.any_relay(id) } else { None };
+                path =
+                    relay.map(Path::Via).or(self.link(id).address.map(Path::Direct)).unwrap_or(Path::Via(id));
+                (Greeting::Hello(hello), handshake.ours.random)
+            }
+        };
+        self.links[id.index()].handshake = Some((handshake, path));
+        Some((path, greeting.write_signed(&upper.key(peer, key_id)?, &context, out)?))
+    }
+}

@@ -1,0 +1,149 @@
+//! All that is known about reaching one peer.
+
+use core::time::Duration;
+
+use crate::base::{Address, Instant, PeerId};
+use crate::link::{Connection, Handshake, LinkId, Refusal};
+use crate::liveness::{Health, Liveness};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Path {
+    Direct(Address),
+    /// Through the peer on this link.
+    Via(LinkId),
+}
+
+/// An address that a peer may have moved to. It is used once a packet sent there is acknowledged.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate {
+    pub address: Address,
+    /// The packet that went there.
+    pub check: Option<u16>,
+    /// Whether a check is owed. Each is paid for by a datagram from that address (G9).
+    pub owed: bool,
+}
+
+/// An established connection, and how it is faring.
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    pub connection: Connection,
+    pub liveness: Liveness,
+    /// The relay to use while the direct path is down.
+    pub via: Option<LinkId>,
+    pub candidate: Option<Candidate>,
+    /// When a packet last went to the candidate, or down a direct path that is not in use.
+    pub checked_at: Instant,
+    /// Messages and motion take turns at being written first.
+    pub motion_first: bool,
+    /// Close frames still to be sent; zero unless the line is being closed.
+    pub farewells: u8,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Link {
+    pub peer: Option<PeerId>,
+    pub address: Option<Address>,
+    /// Which key the peer holds, where there is more than one.
+    pub(super) key_id: u64,
+    /// Until then the peer is dialled whenever there is no working line to it.
+    pub(super) held_until: Instant,
+    /// Whether a relay may be tried when the direct path fails.
+    pub(super) may_relay: bool,
+    pub(super) handshake: Option<(Handshake, Path)>,
+    pub(super) line: Option<Line>,
+    /// Whether an earlier line to this peer has ended, so that the next one resets the channels.
+    pub(super) broken: bool,
+    /// Makes each line's label differ from the last.
+    pub(super) generation: u16,
+    pub refusal: Option<Refusal>,
+    /// Whether the platform has given up on the address.
+    pub unreachable: bool,
+    pub(super) bytes_sent: u64,
+    pub(super) bytes_received: u64,
+}
+
+impl Link {
+    pub(super) fn open_line(&self) -> Option<&Line> {
+        self.line.as_ref().filter(|line| line.farewells == 0)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open_line().is_some()
+    }
+
+    pub fn health(&self) -> Health {
+        self.open_line().map_or(Health::Unresponsive, |line| line.liveness.health)
+    }
+
+    pub fn is_responsive(&self) -> bool {
+        self.health() != Health::Unresponsive
+    }
+
+    pub fn is_held(&self, now: Instant) -> bool {
+        now < self.held_until
+    }
+
+    /// Whether the slot could serve another peer at no cost.
+    pub(super) fn is_idle(&self, now: Instant) -> bool {
+        self.line.is_none() && self.handshake.is_none() && !self.is_held(now)
+    }
+}
+
+/// How the link to one peer is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct PeerStats {
+    /// Where the peer is reached directly.
+    pub address: Option<Address>,
+    /// Whether traffic goes through another member.
+    pub relayed: bool,
+    /// The smoothed round-trip time.
+    pub rtt: Duration,
+    /// The mean deviation of the round-trip time.
+    pub jitter: Duration,
+    /// The share of the peer's recent datagrams that did not arrive, from 0 to 1.
+    pub loss: f32,
+    /// Datagram bytes sent to the peer.
+    pub bytes_sent: u64,
+    /// Datagram bytes received from the peer.
+    pub bytes_received: u64,
+    /// Message bytes that wait to be sent or acknowledged, in whole blocks of 32.
+    pub queued_bytes: usize,
+    /// The most that `queued_bytes` has been on this link.
+    pub peak_queued_bytes: usize,
+}
+
+/// Totals over a machine's life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Stats {
+    /// Datagrams handed to the adapter.
+    pub datagrams_sent: u64,
+    /// Their bytes.
+    pub bytes_sent: u64,
+    /// Datagrams handed to the machine, good or bad.
+    pub datagrams_received: u64,
+    /// Their bytes.
+    pub bytes_received: u64,
+    /// Datagrams longer than the limit.
+    pub oversized: u64,
+    /// Datagrams and frames that could not be parsed.
+    pub malformed: u64,
+    /// Datagrams for no known link or call, or with a wrong seal.
+    pub unauthenticated: u64,
+    /// Datagrams seen before, or too old to tell.
+    pub replayed: u64,
+    /// Datagrams forwarded for other members.
+    pub relayed: u64,
+    /// Unreliable messages, relayed datagrams and handshake replies dropped for lack of room.
+    pub overflowed: u64,
+}
+
+impl Stats {
+    /// Datagrams and frames that were ignored as oversized, malformed, unauthenticated or replayed.
+    pub fn rejected(&self) -> u64 {
+        self.oversized + self.malformed + self.unauthenticated + self.replayed
+    }
+}

@@ -1,0 +1,295 @@
+//! Reaching peers: a table of links, each direct or through one relay.
+//!
+//! The [`Router`] is what every machine has in common. It answers handshakes, opens and seals
+//! packets, carries messages, and hands all other frames to the machine above it, its [`Upper`].
+
+mod calls;
+mod dial;
+mod link;
+mod receive;
+mod relay;
+mod schedule;
+mod transmit;
+mod upper;
+
+pub(crate) use calls::{Calls, Errand, Progress};
+use link::Link;
+pub use link::{PeerStats, Stats};
+use relay::Forwards;
+use schedule::Schedule;
+pub(crate) use transmit::Polled;
+pub(crate) use upper::{Change, Over, Upper};
+
+use crate::base::{Address, Arena, Error, Instant, Limits, PeerId, Random, Span, Table};
+use crate::link::{Channel, Channels, Identity, LinkId, Payload, Received, Rtt, Sent};
+use crate::liveness::{Health, Spans};
+use dial::Reply;
+
+/// How many of each thing a router holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub links: usize,
+    pub calls: usize,
+    /// Answers to strangers that may wait for the next poll.
+    pub replies: usize,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Router<'m> {
+    pub identity: Identity,
+    pub random: Random,
+    pub timing: Spans,
+    pub channels: Channels<'m>,
+    pub calls: Calls<'m>,
+    stats: Stats,
+    /// The game's cap on each link, in bytes a second.
+    max_rate: u32,
+    datagram_bytes: u16,
+    links: Table<'m, Link>,
+    /// Each link's recent packets, `in_flight` apiece.
+    sent: Table<'m, Sent>,
+    in_flight: usize,
+    schedule: Schedule<'m>,
+    forwards: Forwards<'m>,
+    replies: Table<'m, Option<(Address, Reply)>>,
+    replies_waiting: usize,
+    /// One bit for each link with a message to read, and the link to be read next.
+    readable: Table<'m, u32>,
+    read_turn: usize,
+    /// Where a datagram is decrypted.
+    scratch: Table<'m, u8>,
+}
+
+impl<'m> Router<'m> {
+    pub const fn memory(limits: &Limits, sizes: Sizes) -> usize {
+        Channels::memory(limits, sizes.links)
+            + Calls::memory(sizes.calls)
+            + Table::<Link>::memory(sizes.links)
+            + Table::<Sent>::memory(sizes.links * limits.in_flight as usize)
+            + Schedule::memory(sizes.links)
+            + Forwards::memory(limits)
+            + Table::<Option<(Address, Reply)>>::memory(sizes.replies)
+            + Table::<u32>::memory(sizes.links.div_ceil(32))
+            + Table::<u8>::memory(limits.datagram_bytes as usize)
+    }
+
+    pub fn new(
+        arena: &mut Arena<'m>,
+        limits: &Limits,
+        sizes: Sizes,
+        (identity, random): (Identity, Random),
+        timing: Spans,
+        max_rate: u32,
+    ) -> Self {
+        Router {
+            identity,
+            random,
+            timing,
+            channels: Channels::new(arena, limits, sizes.links),
+            calls: Calls::new(arena, sizes.calls),
+            stats: Stats::default(),
+            max_rate,
+            datagram_bytes: limits.datagram_bytes,
+            links: arena.table(sizes.links),
+            sent: arena.table(sizes.links * usize::from(limits.in_flight)),
+            in_flight: limits.in_flight.into(),
+            schedule: Schedule::new(arena, sizes.links),
+            forwards: Forwards::new(arena, limits),
+            replies: arena.table(sizes.replies),
+            replies_waiting: 0,
+            readable: arena.table(sizes.links.div_ceil(32)),
+            read_turn: 0,
+            scratch: arena.table(limits.datagram_bytes.into()),
+        }
+    }
+
+    pub fn datagram_bytes(&self) -> usize {
+        self.datagram_bytes.into()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = LinkId> + Clone + use<> {
+        LinkId::all(self.links.len())
+    }
+
+    pub fn link(&self, link: LinkId) -> &Link {
+        &self.links[link.index()]
+    }
+
+    pub fn find(&self, peer: PeerId) -> Option<LinkId> {
+        self.links.iter().position(|link| link.peer == Some(peer)).map(|at| LinkId(at as u16))
+    }
+
+    /// The link to a peer, if the peer is responsive on it.
+    pub fn responsive(&self, peer: PeerId) -> Option<LinkId> {
+        self.find(peer).filter(|&link| self.link(link).is_responsive())
+    }
+
+    pub fn rtt(&self, link: LinkId) -> Option<&Rtt> {
+        Some(&self.link(link).line.as_ref()?.connection.recovery.rtt)
+    }
+
+    /// The bytes of frames that one packet on a link holds.
+    pub fn frame_room(&self, link: LinkId) -> Option<usize> {
+        Some(self.link(link).line.as_ref()?.connection.frame_room())
+    }
+
+    /// Gives a link the chance to write.
+    pub fn wake(&mut self, now: Instant, link: LinkId) {
+        self.schedule.wake(link, now);
+    }
+
+    /// Finds or makes a peer's link. One that we `insist` on may push out one that nobody holds.
+    fn assign(&mut self, now: Instant, peer: PeerId, insist: bool) -> Option<LinkId> {
+        if let Some(link) = self.find(peer) {
+            return Some(link);
+        }
+        let cost = |id: LinkId| match self.link(id) {
+            link if link.peer.is_none() => 0,
+            link if link.is_idle(now) => 1 + u8::from(self.channels.is_readable(id)),
+            link if insist && !link.is_held(now) => 3 + u8::from(link.is_responsive()),
+            _ => u8::MAX,
+        };
+        let id = self.ids().min_by_key(|&id| cost(id)).filter(|&id| cost(id) < u8::MAX)?;
+        self.channels.clear_outbound(id);
+        self.channels.clear_inbound(id);
+        let generation = u16::from_le_bytes(self.random.bytes());
+        self.links[id.index()] = Link { peer: Some(peer), generation, ..Link::default() };
+        Some(id)
+    }
+
+    /// Keeps a link to a peer until `until`, and dials it whenever there is none. `address` is
+    /// used if we know no better one. `None` if every link is taken.
+    pub fn hold(
+        &mut self,
+        now: Instant,
+        peer: PeerId,
+        address: Option<Address>,
+        until: Instant,
+        may_relay: bool,
+    ) -> Option<LinkId> {
+        let id = self.assign(now, peer, true).filter(|_| peer != self.identity.id)?;
+        let link = &mut self.links[id.index()];
+        if !link.is_held(now) {
+            (link.refusal, link.unreachable) = (None, false);
+            self.schedule.wake(id, now);
+        }
+        if link.address.is_none() || (link.is_idle(now) && address.is_some()) {
+            link.address = address;
+        }
+        link.may_relay = may_relay || (link.may_relay && link.is_held(now));
+        link.held_until = link.held_until.max(until);
+        Some(id)
+    }
+
+    /// Stops dialling a peer. Its line stays for as long as the peer is heard.
+    pub fn release(&mut self, now: Instant, id: LinkId) {
+        self.links[id.index()].held_until = Instant::ZERO;
+        self.schedule.wake(id, now);
+    }
+
+    /// Tells the peer that the link is over, and stops dialling it.
+    pub fn close(&mut self, now: Instant, id: LinkId) {
+        let link = &mut self.links[id.index()];
+        link.handshake = None;
+        match &mut link.line {
+            Some(line) if line.farewells == 0 => line.farewells = 2,
+            Some(_) => {}
+            None => self.channels.clear_outbound(id),
+        }
+        self.release(now, id);
+    }
+
+    fn end_line(&mut self, id: LinkId, silently: bool, upper: &mut impl Upper) {
+        let link = &mut self.links[id.index()];
+        if let (Some(_), Some(peer)) = (link.line.take(), link.peer) {
+            debug!("link to {:?} closed", peer);
+            link.broken = true;
+            self.channels.clear_outbound(id);
+            upper.on_change(id, peer, Change::Closed { silently });
+        }
+    }
+
+    /// Starts calling an address.
+    pub fn call(
+        &mut self,
+        now: Instant,
+        address: Address,
+        errand: Errand,
+        patience: Span,
+    ) -> Result<(), Error> {
+        let echo = self.random.bytes();
+        self.calls.start(now, address, errand, patience, echo)
+    }
+
+    /// Queues one message for all of `links`, or for none of them.
+    pub fn send(
+        &mut self,
+        now: Instant,
+        links: impl Iterator<Item = LinkId> + Clone,
+        channel: Channel,
+        payload: &dyn Payload,
+    ) -> Result<(), Error> {
+        self.channels.send(links.clone(), channel, payload)?;
+        links.for_each(|link| self.schedule.wake(link, now));
+        Ok(())
+    }
+
+    /// The next link in turn that has a message from a peer that is `wanted`.
+    pub fn next_readable(&mut self, wanted: impl Fn(PeerId) -> bool) -> Option<(LinkId, PeerId)> {
+        let (words, turn) = (self.readable.len(), self.read_turn);
+        // The word that holds the turn is visited twice: from the turn on, and at the end whole.
+        for step in 0..=words {
+            let word = (turn / 32 + step) % words;
+            let mut bits = self.readable[word] & if step == 0 { u32::MAX << (turn % 32) } else { u32::MAX };
+            while bits != 0 {
+                let id = LinkId((word * 32) as u16 + bits.trailing_zeros() as u16);
+                let bit = bits & bits.wrapping_neg();
+                bits ^= bit;
+                match self.link(id).peer.filter(|_| self.channels.is_readable(id)) {
+                    Some(peer) if wanted(peer) => return Some((id, peer)),
+                    Some(_) => {}
+                    None => self.readable[word] ^= bit,
+                }
+            }
+        }
+        None
+    }
+
+    /// Moves a link's next message into `out`.
+    pub fn read(&mut self, now: Instant, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        let received = self.channels.read(link, out)?;
+        self.read_turn = if link.index() + 1 == self.links.len() { 0 } else { link.index() + 1 };
+        if received.as_ref().is_none_or(|message| message.owes_credit) {
+            self.schedule.wake(link, now);
+        }
+        Ok(received)
+    }
+
+    pub fn stats(&self) -> Stats {
+        Stats { overflowed: self.stats.overflowed + self.channels.evicted, ..self.stats }
+    }
+
+    pub fn peer_stats(&self, id: LinkId) -> PeerStats {
+        let link = self.link(id);
+        let (queued_bytes, peak_queued_bytes) = self.channels.queued_bytes(id);
+        let connection = link.line.as_ref().map(|line| &line.connection);
+        PeerStats {
+            address: link.address,
+            relayed: link.health() == Health::Relayed,
+            rtt: self.rtt(id).map_or(Span::ZERO, Rtt::smoothed).into(),
+            jitter: self.rtt(id).map_or(Span::ZERO, Rtt::jitter).into(),
+            loss: connection.map_or(0.0, |connection| f32::from(connection.receipts.loss) / 65_536.0),
+            bytes_sent: link.bytes_sent,
+            bytes_received: link.bytes_received,
+            queued_bytes,
+            peak_queued_bytes,
+        }
+    }
+}
+
+/// Borrowed tables do not drop their items, and the keys in them are to be wiped.
+impl Drop for Router<'_> {
+    fn drop(&mut self) {
+        self.links.iter_mut().for_each(|link| link.line = None);
+    }
+}

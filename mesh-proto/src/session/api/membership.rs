@@ -1,0 +1,238 @@
+//! Getting into a session and out of it, and letting others in.
+
+use core::time::Duration;
+
+use crate::base::{Address, Error, PeerId, Span};
+use crate::join::{JoinFailure, Room};
+use crate::ledger::{LeaveReason, Op};
+use crate::log::WriteId;
+use crate::route::Errand;
+use crate::session::Session;
+use crate::session::gathering::CALL_PARTICIPANT_FOR;
+use crate::session::state::{Leaving, Phase};
+
+/// How long the address given to `join` is called.
+const CALL_CONTACT_FOR: Span = Span::millis(4500);
+/// How long a leaving member waits for its reliable messages and writes to arrive.
+const FLUSH_FOR: Span = Span::millis(5000);
+
+impl Session<'_> {
+    fn require_idle(&self) -> Result<(), Error> {
+        if self.is_idle() { Ok(()) } else { Err(Error::AlreadyInSession) }
+    }
+
+    /// Whether this peer is neither in a session nor on its way into one.
+    pub fn is_idle(&self) -> bool {
+        self.state.phase == Phase::Idle
+    }
+
+    /// Founds a session under this peer's limits and rules, with this peer as host.
+    ///
+    /// # Errors
+    /// [`Error::AlreadyInSession`].
+    pub fn found(&mut self) -> Result<(), Error> {
+        self.require_idle()?;
+        self.state.found(self.now(), &mut self.router, 0);
+        self.changed();
+        Ok(())
+    }
+
+    /// Joins the session of any member at `address`. The host's game sees `data` if it screens
+    /// joiners. This ends in [`Event::Joined`](crate::Event::Joined) or
+    /// [`Event::JoinFailed`](crate::Event::JoinFailed).
+    ///
+    /// # Errors
+    /// [`Error::AlreadyInSession`], or [`Error::TooLarge`] beyond `profile_bytes`.
+    pub fn join(&mut self, address: impl Into<Address>, data: &[u8]) -> Result<(), Error> {
+        self.require_idle()?;
+        Error::check_len(data.len(), self.state.capacity.profile_bytes.into())?;
+        self.router.call(self.now(), address.into(), Errand::Contact, CALL_CONTACT_FOR)?;
+        self.state.joiner.set_data(data);
+        self.state.joiner.start(self.now(), None);
+        self.state.phase = Phase::Joining;
+        self.changed();
+        Ok(())
+    }
+
+    fn seek(&mut self, room: Room) {
+        if self.is_idle() {
+            self.state.phase = Phase::Seeking;
+            self.state.joiner.set_data(&[]);
+            self.state.gathering.seek(self.time.waking());
+        }
+        self.state.gathering.room = Some(room);
+        self.changed();
+    }
+
+    /// Adds a peer from a matchmaking list, with no host agreed. Call it for each; the list may
+    /// include this peer.
+    ///
+    /// The participant that has been running longest founds the session and the others join it, so
+    /// nobody hears of a host until it is settled. If some are in a session already, the rest join
+    /// that. With no answer from anyone in 30 s this ends in
+    /// [`Event::JoinFailed`](crate::Event::JoinFailed).
+    ///
+    /// # Errors
+    /// [`Error::Full`] beyond `members` addresses, or [`Error::AlreadyInSession`] during a `join`.
+    pub fn add_participant(&mut self, address: impl Into<Address>) -> Result<(), Error> {
+        if self.state.phase == Phase::Joining {
+            return Err(Error::AlreadyInSession);
+        }
+        self.router.call(self.now(), address.into(), Errand::Participant, CALL_PARTICIPANT_FOR)?;
+        self.seek(self.state.gathering.room.unwrap_or(Room::PARTICIPANTS));
+        Ok(())
+    }
+
+    /// Restarts this peer's age, so that time spent playing alone does not make it host. Call it
+    /// just before entering a lobby.
+    ///
+    /// # Errors
+    /// [`Error::AlreadyInSession`] once this peer has met another.
+    pub fn reset_host_calculation(&mut self) -> Result<(), Error> {
+        if self.members().nth(1).is_some() || self.state.gathering.has_met() {
+            return Err(Error::AlreadyInSession);
+        }
+        self.state.gathering.born_at = self.state.wall;
+        Ok(())
+    }
+
+    /// Finds or founds the session of `room` on the local network, by beacons to `broadcast`.
+    /// Devices with the same application, key and room end up in one session, in whatever order
+    /// they are switched on. All must listen on the port in `broadcast`.
+    ///
+    /// A peer that is already a member makes its session that of the room.
+    ///
+    /// # Errors
+    /// [`Error::AlreadyInSession`] during a `join`.
+    pub fn gather(&mut self, room: &str, broadcast: impl Into<Address>) -> Result<(), Error> {
+        if self.state.phase == Phase::Joining {
+            return Err(Error::AlreadyInSession);
+        }
+        self.state.lan.announce_to = Some(broadcast.into());
+        self.seek(Room::named(room));
+        Ok(())
+    }
+
+    /// Asks `broadcast` for [listed](crate::Settings::listed) sessions twice a second, until
+    /// [`Self::stop_search`]. Each answer is an [`Event::SessionFound`](crate::Event::SessionFound).
+    pub fn search(&mut self, broadcast: impl Into<Address>) {
+        self.state.lan.ask = Some(broadcast.into());
+    }
+
+    /// Ends a [`Self::search`].
+    pub fn stop_search(&mut self) {
+        self.state.lan.ask = None;
+    }
+
+    /// Leaves the session, or gives up joining one. Keep driving it until it is
+    /// [idle](Self::is_idle) and sleeps.
+    ///
+    /// A host hands over at once. Reliable messages and writes get up to 5 s to arrive.
+    pub fn leave(&mut self) {
+        match self.state.phase {
+            Phase::Idle => return,
+            Phase::Member => {
+                _ = self
+                    .state
+                    .seating
+                    .leaving
+                    .get_or_insert(Leaving::Flushing(self.time.waking() + FLUSH_FOR))
+            }
+            Phase::Joining | Phase::Seeking => {
+                self.state.end(self.now(), &mut self.router, Err(JoinFailure::Cancelled))
+            }
+        }
+        self.changed();
+    }
+
+    /// Says that this member may be silent for up to `duration`, as when it loads a level. It hands
+    /// over the host role and keeps its seat. Drive the session for a round trip more, so that the
+    /// others hear of it.
+    ///
+    /// # Errors
+    /// [`Error::NotInSession`], or [`Error::OutOfRange`] for zero or beyond 18 hours.
+    pub fn away(&mut self, duration: Duration) -> Result<(), Error> {
+        self.require_member()?;
+        let secs =
+            u16::try_from(Span::from(duration).as_micros().div_ceil(1_000_000)).ok().filter(|&secs| secs > 0);
+        let secs = secs.ok_or(Error::OutOfRange)?;
+        // Peers count from when the number changes, so a renewal must differ from what it renews.
+        let renews = self.state.seating.away.is_some_and(|(_, told)| told == secs);
+        self.state.seating.away = Some((
+            self.state.wall + duration,
+            if renews { secs.checked_add(1).unwrap_or(secs - 1) } else { secs },
+        ));
+        self.changed();
+        Ok(())
+    }
+
+    /// Ends an absence before its time is up.
+    pub fn back(&mut self) {
+        self.state.seating.away = None;
+        self.changed();
+    }
+
+    fn decide(&mut self, peer: PeerId, accepted: bool, data: &[u8]) -> Result<(), Error> {
+        self.require_host()?;
+        Error::check_len(data.len(), self.limits().profile_bytes.into())?;
+        self.state.door.decide(peer, accepted, data)?;
+        self.changed();
+        Ok(())
+    }
+
+    /// As host: lets a joiner go on. It gets the last `welcome` with its `Joined` event.
+    ///
+    /// # Errors
+    /// [`Error::NotHost`], [`Error::TooLarge`] beyond `profile_bytes`, or [`Error::UnknownPeer`] if
+    /// the joiner is not waiting for an answer, which it does for up to 30 s.
+    pub fn accept(&mut self, peer: PeerId, welcome: &[u8]) -> Result<(), Error> {
+        self.decide(peer, true, welcome)
+    }
+
+    /// As host: refuses a joiner, which gets `data` with its `JoinFailed` event.
+    ///
+    /// # Errors
+    /// As [`Self::accept`].
+    pub fn reject(&mut self, peer: PeerId, data: &[u8]) -> Result<(), Error> {
+        self.decide(peer, false, data)
+    }
+
+    /// As host: removes a member. It does not come back by itself, though its game may ask to join
+    /// again. If the host changes before `MemberLeft`, the kick may have to be repeated.
+    ///
+    /// # Errors
+    /// [`Error::NotHost`] or [`Error::UnknownPeer`].
+    pub fn kick(&mut self, member: PeerId) -> Result<(), Error> {
+        self.require_host()?;
+        let slot = self.seat_of_other(member)?;
+        self.state.mates[slot.index()].fate = Some(LeaveReason::Kicked);
+        self.changed();
+        Ok(())
+    }
+
+    /// As host: hands the role to a member.
+    ///
+    /// # Errors
+    /// [`Error::NotHost`], [`Error::UnknownPeer`] or [`Error::Unresponsive`].
+    pub fn hand_over(&mut self, member: PeerId) -> Result<(), Error> {
+        self.require_host()?;
+        let slot = self.seat_of_other(member)?;
+        if !self.state.seating.present.has(slot) {
+            return Err(Error::Unresponsive);
+        }
+        self.state.election.hand_over(slot);
+        self.state.clock.on_new_host(self.state.wall, false);
+        self.changed();
+        Ok(())
+    }
+
+    /// As host: closes the session to newcomers, or opens it again. Members that were dropped, and
+    /// rebooted devices, can always come back.
+    ///
+    /// # Errors
+    /// [`Error::NotHost`] or [`Error::Full`].
+    pub fn set_closed(&mut self, closed: bool) -> Result<WriteId, Error> {
+        self.require_host()?;
+        self.propose(&Op::Close(closed))
+    }
+}

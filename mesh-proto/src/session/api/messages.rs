@@ -1,0 +1,80 @@
+//! Sending messages.
+
+use serde::Serialize;
+
+use crate::base::{Error, PeerId, SlotSet};
+use crate::ledger::SetName;
+use crate::link::{Channel, Payload, Serialized};
+use crate::session::Session;
+
+/// Who gets a message. The sender never does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum To {
+    /// Every other member.
+    All,
+    /// One other member.
+    Member(PeerId),
+    /// The host, which must be another member.
+    Host,
+    /// The other members of a group. The sender need not be in it.
+    Group(u32),
+}
+
+impl From<PeerId> for To {
+    fn from(member: PeerId) -> To {
+        To::Member(member)
+    }
+}
+
+impl Session<'_> {
+    /// Queues a message for all of its receivers, or for none.
+    ///
+    /// Reliable messages wait for an unresponsive member until it is back or dropped; unreliable
+    /// ones pass it by.
+    ///
+    /// # Errors
+    /// [`Error::Full`] while any receiver's queue is; [`Error::TooLarge`], [`Error::UnknownChannel`],
+    /// [`Error::UnknownPeer`], [`Error::UnknownGroup`], [`Error::NoHost`] or [`Error::NotInSession`].
+    pub fn send(&mut self, to: impl Into<To>, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
+        self.send_payload(to.into(), channel, &bytes)
+    }
+
+    /// Sends any serde value, in postcard's encoding. The receiver reads it with
+    /// [`decode`](crate::decode).
+    ///
+    /// # Errors
+    /// As [`Self::send`], or [`Error::Encoding`].
+    pub fn send_value<T: Serialize + ?Sized>(
+        &mut self,
+        to: impl Into<To>,
+        channel: Channel,
+        value: &T,
+    ) -> Result<(), Error> {
+        self.send_payload(to.into(), channel, &Serialized(value))
+    }
+
+    /// The longest message on a channel.
+    pub fn max_message_bytes(&self, channel: Channel) -> usize {
+        self.router.channels.max_len(channel)
+    }
+
+    fn send_payload(&mut self, to: To, channel: Channel, payload: &dyn Payload) -> Result<(), Error> {
+        self.require_member()?;
+        let mut seats = match to {
+            To::All => self.seats(),
+            To::Member(member) => SlotSet::only(self.seat_of_other(member)?),
+            To::Host => SlotSet::only(self.seat_of_other(self.host().ok_or(Error::NoHost)?)?),
+            To::Group(group) => {
+                self.state.ledger.sets.get(SetName::Group(group)).ok_or(Error::UnknownGroup)?.members
+            }
+        };
+        if matches!(channel, Channel::Unreliable | Channel::Latest(_)) {
+            seats = seats.and(self.state.seating.responsive);
+        }
+        let mates = &self.state.mates;
+        let links = seats.and(self.state.others()).filter_map(|slot| mates[slot.index()].link);
+        self.router.send(self.time.waking(), links, channel, payload)
+    }
+}

@@ -1,0 +1,113 @@
+//! Frames: a kind, a length and a body. A receiver skips kinds that it does not know.
+
+use serde::{Deserialize, Serialize};
+
+/// Every kind of frame, listed here so that no two layers take the same number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Kind(pub u8);
+
+impl Kind {
+    pub const ACK: Kind = Kind(0x01);
+    pub const CLOSE: Kind = Kind(0x02);
+    pub const CREDIT: Kind = Kind(0x03);
+    pub const FORWARD: Kind = Kind(0x04);
+    pub const FORWARDED: Kind = Kind(0x05);
+    pub const TIME_ASK: Kind = Kind(0x08);
+    pub const TIME_TELL: Kind = Kind(0x09);
+    pub const STANCE: Kind = Kind(0x10);
+    pub const STANDING: Kind = Kind(0x11);
+    pub const APPEND: Kind = Kind(0x14);
+    pub const PROGRESS: Kind = Kind(0x15);
+    pub const PROPOSE: Kind = Kind(0x16);
+    pub const SNAPSHOT: Kind = Kind(0x17);
+    pub const FETCH: Kind = Kind(0x18);
+    pub const REQUEST: Kind = Kind(0x1c);
+    pub const REPORT: Kind = Kind(0x1d);
+    pub const ANSWER: Kind = Kind(0x1e);
+    pub const INTRODUCE: Kind = Kind(0x1f);
+    pub const TURN: Kind = Kind(0x24);
+    pub const TOKEN: Kind = Kind(0x25);
+    pub const MOTION: Kind = Kind(0x28);
+    pub const REFRESH: Kind = Kind(0x29);
+    pub const UNRELIABLE: Kind = Kind(0x40);
+    /// This and the next two have a channel's number in their low three bits.
+    pub const LATEST: Kind = Kind(0x48);
+    pub const RELIABLE_END: Kind = Kind(0x50);
+    pub const RELIABLE_PART: Kind = Kind(0x58);
+
+    pub fn on(self, channel: u8) -> Kind {
+        Kind(self.0 | channel)
+    }
+
+    /// Splits a message frame's kind into its family and its channel.
+    pub fn family(self) -> (Kind, u8) {
+        (Kind(self.0 & !7), self.0 & 7)
+    }
+}
+
+/// The frames of an opened packet, up to the first that is cut short.
+#[derive(Clone)]
+pub(crate) struct Frames<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for Frames<'a> {
+    type Item = (Kind, &'a [u8]);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (kind, len, rest) = match *self.0 {
+            [kind, len @ ..0x80, ref rest @ ..] => (kind, usize::from(len), rest),
+            [kind, low, high, ref rest @ ..] => {
+                (kind, usize::from(low & 0x7f) | usize::from(high) << 7, rest)
+            }
+            _ => return None,
+        };
+        let (body, rest) = rest.split_at_checked(len)?;
+        self.0 = rest;
+        Some((Kind(kind), body))
+    }
+}
+
+/// Reads a postcard value, and returns what follows it.
+pub(crate) fn decode_prefix<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<(T, &'a [u8])> {
+    postcard::take_from_bytes(bytes).ok()
+}
+
+/// Reads a postcard value. Bytes after it are ignored, so a later version can add fields.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
+    decode_prefix(bytes).map(|(value, _)| value)
+}
+
+/// Writes into a slice, and counts on past its end. One sink for both writing and measuring
+/// means one copy of each type's serialiser in flash.
+struct Sink<'a> {
+    out: &'a mut [u8],
+    len: usize,
+}
+
+impl postcard::ser_flavors::Flavor for Sink<'_> {
+    type Output = usize;
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        if let Some(place) = self.out.get_mut(self.len) {
+            *place = byte;
+        }
+        self.len += 1;
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<usize> {
+        Ok(self.len)
+    }
+}
+
+fn write<T: Serialize + ?Sized>(value: &T, out: &mut [u8]) -> usize {
+    postcard::serialize_with_flavor(value, Sink { out, len: 0 }).unwrap_or(usize::MAX)
+}
+
+/// Writes a postcard value and returns its length, or `None` if it does not fit.
+pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut [u8]) -> Option<usize> {
+    Some(write(value, out)).filter(|&len| len <= out.len())
+}
+
+pub(crate) fn encoded_len<T: Serialize + ?Sized>(value: &T) -> usize {
+    write(value, &mut [])
+}

@@ -1,0 +1,11 @@
+//! The envelope: what a datagram looks like before any layer reads its frames.
+//!
+//! `docs/protocol.md` specifies every byte.
+
+mod frame;
+mod header;
+mod packet;
+
+pub(crate) use frame::{Frames, Kind, decode, decode_prefix, encode, encoded_len};
+pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
+pub(crate) use packet::Packet;

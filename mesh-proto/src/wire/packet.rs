@@ -1,0 +1,114 @@
+//! The frames of one outgoing packet, as the layers write them.
+
+use serde::Serialize;
+
+use super::{Kind, encode};
+use crate::base::Instant;
+
+pub(crate) struct Packet<'a> {
+    frames: &'a mut [u8],
+    len: usize,
+    /// The number that this packet will have.
+    pub number: u64,
+    /// Whether the packet leaves whatever else is written, so that optional frames may ride on it.
+    pub leaving: bool,
+    /// Whether the link's byte budget admits messages and motion now.
+    pub budget: bool,
+    /// Whether some frame is to be acknowledged.
+    pub tracked: bool,
+    /// Whether some frame did not fit, so that another packet should follow at once.
+    pub overflowed: bool,
+    /// Whether something waits for the byte budget.
+    pub held_back: bool,
+    /// The earliest time at which some layer wants to write to this link again.
+    pub deadline: Instant,
+}
+
+impl<'a> Packet<'a> {
+    /// A frame's kind, and its length at its longest.
+    const PREFIX: usize = 3;
+
+    pub fn new(frames: &'a mut [u8], number: u64) -> Self {
+        Packet {
+            frames,
+            len: 0,
+            number,
+            leaving: false,
+            budget: false,
+            tracked: false,
+            overflowed: false,
+            held_back: false,
+            deadline: Instant::NEVER,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn wake_at(&mut self, deadline: Instant) {
+        self.deadline = self.deadline.min(deadline);
+    }
+
+    /// Whether messages and motion may be written; if not, they are asked again when they may.
+    pub fn claim_budget(&mut self) -> bool {
+        self.held_back |= !self.budget;
+        self.budget
+    }
+
+    /// Room for the next frame's body, to be followed by [`Self::commit`].
+    pub fn body(&mut self) -> &mut [u8] {
+        self.frames.get_mut(self.len + Self::PREFIX..).unwrap_or_default()
+    }
+
+    /// Makes a frame of the first `len` bytes of [`Self::body`].
+    pub fn commit(&mut self, kind: Kind, len: usize) {
+        let body = self.len + Self::PREFIX;
+        let start = self.prefix(kind, len);
+        if start != body {
+            self.frames.copy_within(body..body + len, start);
+        }
+    }
+
+    fn prefix(&mut self, kind: Kind, len: usize) -> usize {
+        let mut start = self.len + 2;
+        self.frames[self.len] = kind.0;
+        self.frames[self.len + 1] = len as u8;
+        if len >= 0x80 {
+            self.frames[self.len + 1] |= 0x80;
+            self.frames[start] = (len >> 7) as u8;
+            start += 1;
+        }
+        self.len = start + len;
+        self.leaving = true;
+        start
+    }
+
+    /// Adds a frame of known length and returns its body to be filled.
+    pub fn frame(&mut self, kind: Kind, len: usize) -> Option<&mut [u8]> {
+        if self.len + Self::PREFIX + len > self.frames.len() {
+            self.overflowed = true;
+            return None;
+        }
+        let start = self.prefix(kind, len);
+        Some(&mut self.frames[start..start + len])
+    }
+
+    /// Adds a frame whose body is a postcard value; false if it does not fit.
+    pub fn put<T: Serialize>(&mut self, kind: Kind, value: &T) -> bool {
+        let len = encode(value, self.body());
+        self.finish(kind, len)
+    }
+
+    /// Commits a body of `len` bytes, or notes that there was no room for it.
+    pub fn finish(&mut self, kind: Kind, len: Option<usize>) -> bool {
+        match len.filter(|_| self.len + Self::PREFIX <= self.frames.len()) {
+            Some(len) => self.commit(kind, len),
+            None => {
+                self.overflowed = true;
+                return false;
+            }
+        }
+        true
+    }
+}

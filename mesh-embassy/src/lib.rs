@@ -1,0 +1,3 @@
+//! Runs `mesh` on a microcontroller, over embassy-net.
+
+#![no_std]

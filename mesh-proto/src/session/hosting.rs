@@ -173,6 +173,11 @@ impl State<'_> {
                 appended.is_some()
             }
         });
+        #[cfg(feature = "testing")]
+        if let Some(Entry::Admit(admission)) = appended.and_then(|at| crate::wire::decode(self.log.body(at)?))
+        {
+            self.trace.on_admitting(admission.id);
+        }
         self.due.settle_by(deadline);
         self.seating.roster_entry = appended.unwrap_or(self.seating.roster_entry);
     }

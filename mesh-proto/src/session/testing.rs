@@ -22,6 +22,11 @@ pub enum Step {
         /// A hash of the entry.
         entry: u64,
     },
+    /// As host, a joiner's admission was appended to the log.
+    Admitting {
+        /// The joiner.
+        joiner: PeerId,
+    },
     /// A member that was behind the kept log caught up by snapshot.
     CaughtUp,
     /// An owner's update was applied.
@@ -47,6 +52,10 @@ impl Trace {
     pub fn on_applied(&mut self, branch: BranchId, index: Index, entry: Option<&[u8]>) {
         let entry = u64::from_le_bytes(fingerprint(entry.unwrap_or_default()));
         self.push(Step::Applied { branch: u32::from_le_bytes(branch.0), index: index.0, entry });
+    }
+
+    pub fn on_admitting(&mut self, joiner: PeerId) {
+        self.push(Step::Admitting { joiner });
     }
 
     pub fn on_caught_up(&mut self) {
@@ -96,6 +105,12 @@ pub struct Inside {
     pub logged: u64,
     /// The seats of the members that it counts as responsive, one bit each.
     pub responsive: u64,
+    /// Those of them that have confirmed their seat, rather than still arriving.
+    pub present: u64,
+    /// How often it has been seated.
+    pub seatings: u32,
+    /// Whether its game has called `leave`.
+    pub leaving: bool,
     /// Whether it is joining another branch.
     pub merging: bool,
     /// Joiners that it is dealing with as host.
@@ -133,6 +148,9 @@ impl Session<'_> {
             applied: state.log.applied.0,
             logged: state.log.end().0,
             responsive: state.seating.responsive.fold(0, |bits, slot| bits | 1 << slot.0),
+            present: state.seating.present.fold(0, |bits, slot| bits | 1 << slot.0),
+            seatings: state.joiner.attempt - 1,
+            leaving: state.seating.leaving.is_some(),
             merging: state.joiner.is_active(),
             has_applicants: !state.door.is_empty(),
         })

@@ -1,0 +1,253 @@
+//! The checker: what must hold at every step. `rest` has what must hold once faults stop.
+
+mod rest;
+mod story;
+mod violation;
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use mesh_proto::testing::{Inside, Part, Step};
+use mesh_proto::{Address, EntityId, Event, JoinFailure, LeaveReason, PeerId, Session, SessionTime};
+use story::Story;
+pub use violation::{Guarantee, Marks, Violation};
+
+use crate::{Node, node};
+
+/// A term within its branch.
+type Reign = (u32, (u32, u8));
+
+/// What the checker remembers of one boot of one node.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Watch {
+    inside: Option<Inside>,
+    time: SessionTime,
+    /// One bit for each node from which a datagram has arrived, and the peers ever linked to.
+    heard: u128,
+    linked: HashSet<PeerId>,
+    epochs: HashMap<EntityId, u64>,
+    /// Every member that it has been told of.
+    pub has_known: HashSet<PeerId>,
+    /// Whether its last try at a merge found no room.
+    pub crowded_out: bool,
+    /// Whether an earlier join ended with no answer, and so may have been admitted unawares.
+    in_doubt: bool,
+    round: u64,
+    relayed: u64,
+    /// The takeovers that there had been when its join began.
+    joining_since: Option<u64>,
+    story: Story,
+    /// Bytes from the outsider, less bytes to it.
+    outsider_credit: i64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Checker {
+    pub now: Duration,
+    pub violations: Vec<Violation>,
+    pub marks: Marks,
+    pub watches: Vec<Watch>,
+    /// Recent turns, with their rounds.
+    pub turns: Vec<(Node, u64)>,
+    nodes: HashMap<PeerId, Node>,
+    entries: HashMap<(u32, u64), u64>,
+    hosts: HashMap<Reign, PeerId>,
+    /// Who has said, in which branch and under which term number, that the host is lost.
+    said_lost: HashSet<(u32, u32, PeerId)>,
+    handed_over: HashSet<(u32, u32)>,
+    refused: HashSet<PeerId>,
+}
+
+impl Checker {
+    pub fn add(&mut self, violation: Violation) {
+        if self.violations.len() < 8 && self.violations.iter().all(|known| known.detail != violation.detail) {
+            self.violations.push(violation);
+        }
+    }
+
+    pub fn report(&mut self, guarantee: Guarantee, nodes: &[Node], detail: String) {
+        self.add(Violation { at: self.now, ..Violation::of(guarantee, nodes, detail) });
+    }
+
+    pub fn node_of(&self, id: PeerId) -> Option<Node> {
+        self.nodes.get(&id).copied()
+    }
+
+    pub fn on_start(&mut self, node: Node, session: &mut Session<'_>) {
+        self.watches.resize(self.watches.len().max(node.0 + 1), Watch::default());
+        self.watches[node.0] = Watch::default();
+        self.nodes.insert(session.id(), node);
+        session.drain_steps().for_each(drop);
+    }
+
+    pub fn on_delivery(&mut self, from: Address, to: Node, len: usize) {
+        match node::node_at(from) {
+            Some(from) => self.watches[to.0].heard |= 1 << (from % 128),
+            None => self.watches[to.0].outsider_credit += len as i64,
+        }
+    }
+
+    pub fn on_send(&mut self, from: Node, to: Address, len: usize) {
+        if to == node::outside() {
+            self.watches[from.0].outsider_credit -= len as i64;
+            if self.watches[from.0].outsider_credit < 0 {
+                self.report(Guarantee::G9, &[from], "it sent an outsider more than the outsider sent".into());
+            }
+        }
+    }
+
+    /// Looks at a session that may have changed.
+    pub fn observe(&mut self, node: Node, session: &mut Session<'_>) {
+        let (inside, watch) = (session.inside(), &mut self.watches[node.0]);
+        let before = std::mem::replace(&mut watch.inside, inside);
+        let relayed = session.stats().relayed;
+        self.marks.relayed += relayed - std::mem::replace(&mut watch.relayed, relayed);
+        if !session.is_idle() && inside.is_none_or(|inside| inside.merging) {
+            watch.linked.extend(session.linked());
+            watch.joining_since.get_or_insert(self.marks.takeovers);
+            self.refused.remove(&session.id());
+        }
+        let seating = |inside: Inside| (inside.admitted, inside.seatings);
+        let same_seating = before.map(seating) == inside.map(seating);
+        if !same_seating {
+            watch.epochs.clear();
+        }
+        let time = std::mem::replace(&mut watch.time, session.time());
+        if same_seating && session.time() < time {
+            self.report(Guarantee::Events, &[node], "session time ran backwards".into());
+        }
+        let steps: Vec<Step> = session.drain_steps().collect();
+        steps.into_iter().for_each(|step| self.on_step(node, session, step));
+        if let Some(inside) = inside.filter(|_| before != inside) {
+            if before.is_some_and(|before| same_seating && inside.applied < before.applied) {
+                self.report(Guarantee::G4, &[node], "an applied entry was undone".into());
+            }
+            self.on_election(node, session, before.filter(|_| same_seating), inside);
+        }
+    }
+
+    fn on_step(&mut self, node: Node, session: &Session<'_>, step: Step) {
+        match step {
+            Step::Applied { branch, index, entry } => {
+                if *self.entries.entry((branch, index)).or_insert(entry) != entry {
+                    self.report(Guarantee::G4, &[node], format!("entry {index} differs within a branch"));
+                }
+            }
+            Step::CaughtUp => self.marks.snapshots += 1,
+            Step::Updated { entity, epoch, .. } => {
+                if self.watches[node.0].epochs.insert(entity, epoch).is_some_and(|latest| latest > epoch) {
+                    self.report(Guarantee::G7, &[node], format!("{entity} took an earlier owner's update"));
+                }
+            }
+            Step::Admitting { joiner } => self.on_admitting(node, session, joiner),
+        }
+    }
+
+    fn on_admitting(&mut self, host: Node, session: &Session<'_>, id: PeerId) {
+        let (Some(joiner), Some(inside)) = (self.node_of(id), session.inside()) else { return };
+        let watch = &self.watches[joiner.0];
+        // A joiner that has rebooted since its report has left no trace to check.
+        if watch.joining_since.is_none() || !watch.linked.contains(&session.id()) {
+            return;
+        }
+        let may_relay = session.rules().join_over_relay || watch.inside.is_some();
+        let missed = session.members().find(|member| {
+            let direct = self.node_of(member.id).is_some_and(|node| watch.heard >> (node.0 % 128) & 1 == 1);
+            let reached = watch.linked.contains(&member.id) && (direct || may_relay);
+            inside.responsive >> member.slot.index() & 1 == 1 && member.id != id && !reached
+        });
+        if let Some(member) = missed {
+            self.report(
+                Guarantee::G1,
+                &[host, joiner],
+                format!("admitted without a round trip with {}", member.id),
+            );
+        }
+    }
+
+    fn on_election(&mut self, node: Node, session: &Session<'_>, before: Option<Inside>, now: Inside) {
+        let (me, number) = (session.id(), now.term.0);
+        if matches!(now.part, Part::Lost | Part::Yielding) {
+            self.said_lost.insert((now.branch, number, me));
+        }
+        if now.part == Part::Yielding {
+            self.handed_over.insert((now.branch, number));
+        }
+        if now.part == Part::Hosting && *self.hosts.entry((now.branch, now.term)).or_insert(me) != me {
+            self.report(Guarantee::G3, &[node], format!("term {:?} has two hosts", now.term));
+        }
+        let Some(before) = before else { return };
+        let forked = now.branch != before.branch;
+        if now.part == Part::Hosting {
+            self.marks.forks += u64::from(forked);
+            self.marks.takeovers += u64::from(before.part != Part::Hosting);
+        }
+        if now.term == before.term || !matches!(now.part, Part::Claiming | Part::Hosting) || forked {
+            return;
+        }
+        let said = |id: PeerId| id == me || self.said_lost.contains(&(now.branch, number - 1, id));
+        let roster = session.members().count();
+        let present = || session.members().filter(|member| now.present >> member.slot.index() & 1 == 1);
+        // With no majority, a claim can only lead to a fork, or to the host of a pair whose other is gone.
+        let enough = 2 * present().count() > roster || now.part == Part::Claiming || roster <= 2;
+        if !self.handed_over.contains(&(now.branch, number - 1))
+            && !(enough && present().all(|it| said(it.id)))
+        {
+            self.report(Guarantee::G3, &[node], format!("claimed term {number} while a member had a host"));
+        }
+    }
+
+    pub fn on_event(&mut self, node: Node, session: &Session<'_>, event: &Event<'_>) {
+        let watch = &mut self.watches[node.0];
+        let coherent = watch.story.follow(session.id(), event);
+        match *event {
+            Event::Joined { .. } | Event::StateReplaced => {
+                let overtaken = watch.joining_since.take().is_some_and(|since| since != self.marks.takeovers);
+                self.marks.takeovers_during_join += u64::from(overtaken);
+                self.marks.merges += u64::from(*event == Event::StateReplaced);
+                watch.crowded_out = false;
+            }
+            Event::JoinFailed { reason, .. } if session.is_idle() => {
+                watch.joining_since = None;
+                // A joiner that lost touch or gave up cannot know what the host went on to do.
+                let unanswered = [
+                    JoinFailure::NoAnswer,
+                    JoinFailure::NoHost,
+                    JoinFailure::TimedOut,
+                    JoinFailure::Cancelled,
+                ];
+                if !unanswered.contains(&reason) && watch.has_known.is_empty() && !watch.in_doubt {
+                    self.refused.insert(session.id());
+                }
+                watch.in_doubt |= unanswered.contains(&reason);
+                if session.linked().next().is_some() {
+                    self.report(Guarantee::G1, &[node], "a failed join left a link open".into());
+                }
+            }
+            Event::MergeFailed { reason } => watch.crowded_out = reason == JoinFailure::Full,
+            Event::MemberJoined { member, .. } => {
+                watch.has_known.insert(member);
+                if self.refused.contains(&member) {
+                    self.report(Guarantee::G1, &[node], format!("{member} was refused and is in the roster"));
+                }
+            }
+            Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.marks.reclaimed_seats += 1,
+            Event::LinkReset { .. } => self.marks.link_resets += 1,
+            Event::Turn { round } => {
+                let last = std::mem::replace(&mut watch.round, round);
+                self.marks.skipped_turns += u64::from(last > 0 && round > last + 1);
+                if self.turns.len() >= 4096 {
+                    self.turns.drain(..2048);
+                }
+                self.turns.push((node, round));
+                if round <= last {
+                    self.report(Guarantee::G6, &[node], format!("round {round} came after {last}"));
+                }
+            }
+            _ => {}
+        }
+        if let Err(detail) = coherent {
+            self.report(Guarantee::Events, &[node], format!("{detail}: {event:?}"));
+        }
+    }
+}

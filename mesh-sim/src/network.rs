@@ -1,0 +1,199 @@
+//! What happens to a datagram on its way.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+/// Conditions on a link, in one direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Weather {
+    /// The least time that a datagram takes.
+    pub delay: Duration,
+    /// Up to this much is added at random, which also reorders datagrams.
+    pub jitter: Duration,
+    /// The share of datagrams that is lost, from 0 to 1.
+    pub loss: f64,
+    /// The mean number of datagrams lost in a row; 1 or less for independent losses.
+    pub burst: f64,
+    /// The share that arrives twice.
+    pub duplication: f64,
+    /// The share that is held back, by up to 300 ms.
+    pub reordering: f64,
+    /// A bottleneck: its bits a second, and the bytes that its queue holds.
+    pub bottleneck: Option<(u64, usize)>,
+}
+
+impl Weather {
+    /// A perfect link that takes this many milliseconds.
+    pub fn delay(millis: u64) -> Weather {
+        Weather { delay: Duration::from_millis(millis), ..Weather::default() }
+    }
+
+    /// With up to this many milliseconds of jitter.
+    pub fn jitter(self, millis: u64) -> Weather {
+        Weather { jitter: Duration::from_millis(millis), ..self }
+    }
+
+    /// With this share of datagrams lost.
+    pub fn loss(self, loss: f64) -> Weather {
+        Weather { loss, ..self }
+    }
+
+    /// With losses in bursts of this mean length.
+    pub fn burst(self, burst: f64) -> Weather {
+        Weather { burst, ..self }
+    }
+
+    /// With this share of datagrams duplicated.
+    pub fn duplication(self, duplication: f64) -> Weather {
+        Weather { duplication, ..self }
+    }
+
+    /// With this share of datagrams held back.
+    pub fn reordering(self, reordering: f64) -> Weather {
+        Weather { reordering, ..self }
+    }
+
+    /// Through a bottleneck with a drop-tail queue.
+    pub fn bottleneck(self, bits_per_second: u64, queue_bytes: usize) -> Weather {
+        Weather { bottleneck: Some((bits_per_second, queue_bytes)), ..self }
+    }
+}
+
+/// What has been sent, whether or not it arrived.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Datagrams.
+    pub datagrams: u64,
+    /// Their payload bytes.
+    pub bytes: u64,
+}
+
+impl std::ops::Sub for Traffic {
+    type Output = Traffic;
+    fn sub(self, earlier: Traffic) -> Traffic {
+        Traffic { datagrams: self.datagrams - earlier.datagrams, bytes: self.bytes - earlier.bytes }
+    }
+}
+
+impl std::iter::Sum for Traffic {
+    fn sum<I: Iterator<Item = Traffic>>(parts: I) -> Traffic {
+        parts.fold(Traffic::default(), |a, b| Traffic {
+            datagrams: a.datagrams + b.datagrams,
+            bytes: a.bytes + b.bytes,
+        })
+    }
+}
+
+/// One direction between two nodes. Each has its own random stream, so that changing what happens
+/// on one does not reshuffle the losses on all the others.
+#[derive(Clone, Debug)]
+pub(crate) struct Wire {
+    random: Rng,
+    pub cut: bool,
+    pub weather: Option<Weather>,
+    in_burst: bool,
+    /// When the bottleneck's queue will be empty, in microseconds.
+    busy_until: u64,
+    pub traffic: Traffic,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Network {
+    seed: u64,
+    pub weather: Weather,
+    /// Which side of the partition each node is on; those not listed are on side zero.
+    pub sides: HashMap<usize, usize>,
+    wires: Vec<Vec<Wire>>,
+}
+
+pub(crate) fn micros(duration: Duration) -> u64 {
+    u64::try_from(duration.as_micros()).unwrap_or(u64::MAX)
+}
+
+/// A generator for one purpose, whose stream no other purpose shares.
+pub(crate) fn stream(seed: u64, purpose: u64) -> Rng {
+    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!purpose).u64(..))
+}
+
+impl Network {
+    pub fn new(seed: u64) -> Network {
+        Network { seed, weather: Weather::delay(1), sides: HashMap::new(), wires: Vec::new() }
+    }
+
+    pub fn add_node(&mut self) {
+        let (seed, count) = (self.seed, self.wires.len() + 1);
+        self.wires.push(Vec::new());
+        for (from, wires) in self.wires.iter_mut().enumerate() {
+            wires.extend((wires.len()..count).map(|to| Wire {
+                random: stream(seed, 1 << 32 | (from as u64) << 16 | to as u64),
+                cut: false,
+                weather: None,
+                in_burst: false,
+                busy_until: 0,
+                traffic: Traffic::default(),
+            }));
+        }
+    }
+
+    pub fn wire(&mut self, from: usize, to: usize) -> &mut Wire {
+        &mut self.wires[from][to]
+    }
+
+    pub fn traffic(&self, from: usize, to: usize) -> Traffic {
+        self.wires[from][to].traffic
+    }
+
+    pub fn heal(&mut self) {
+        self.sides.clear();
+        self.wires.iter_mut().flatten().for_each(|wire| wire.cut = false);
+    }
+
+    /// When each copy of a datagram arrives.
+    pub fn carry(&mut self, now: u64, from: usize, to: usize, len: usize) -> [Option<u64>; 2] {
+        let parted = !self.sides.is_empty() && self.sides.get(&from) != self.sides.get(&to);
+        let wire = &mut self.wires[from][to];
+        let weather = wire.weather.unwrap_or(self.weather);
+        wire.traffic.datagrams += 1;
+        wire.traffic.bytes += len as u64;
+        if wire.cut || parted || wire.loses(&weather) {
+            return [None; 2];
+        }
+        let Some(left_at) = wire.queue(now, &weather, len) else { return [None; 2] };
+        let twice = weather.duplication > 0.0 && wire.random.f64() < weather.duplication;
+        [true, twice].map(|arrives| arrives.then(|| left_at + wire.transit(&weather)))
+    }
+}
+
+impl Wire {
+    /// Gilbert's model: a burst ends with a fixed chance, and starts with the one that gives `loss`.
+    fn loses(&mut self, weather: &Weather) -> bool {
+        let chance = match self.in_burst {
+            _ if weather.loss <= 0.0 || weather.loss >= 1.0 || weather.burst <= 1.0 => weather.loss,
+            true => 1.0 - 1.0 / weather.burst,
+            false => weather.loss / (weather.burst * (1.0 - weather.loss)),
+        };
+        self.in_burst = chance > 0.0 && self.random.f64() < chance;
+        self.in_burst
+    }
+
+    fn queue(&mut self, now: u64, weather: &Weather, len: usize) -> Option<u64> {
+        const IP_AND_UDP: usize = 28;
+        let Some((rate, queue)) = weather.bottleneck else { return Some(now) };
+        let time_for = |bytes: usize| bytes as u64 * 8_000_000 / rate.max(1);
+        (self.busy_until.saturating_sub(now) <= time_for(queue)).then(|| {
+            self.busy_until = self.busy_until.max(now) + time_for(len + IP_AND_UDP);
+            self.busy_until
+        })
+    }
+
+    fn transit(&mut self, weather: &Weather) -> u64 {
+        let held = weather.reordering > 0.0 && self.random.f64() < weather.reordering;
+        micros(weather.delay)
+            + self.random.u64(..=micros(weather.jitter))
+            + if held { self.random.u64(..300_000) } else { 0 }
+    }
+}

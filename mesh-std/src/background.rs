@@ -1,0 +1,247 @@
+//! A machine that a thread of its own drives.
+
+use std::net::SocketAddr;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Wake, Waker};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+use std::{fmt, io, mem, panic};
+
+use mesh_proto::Session;
+
+use crate::driver::Driver;
+use crate::events::EventSource;
+use crate::peer::Peer;
+use crate::sleep::Sleeper;
+
+/// How long the thread rests after the socket has failed, so that a lasting failure does not spin it.
+const REST: Duration = Duration::from_millis(50);
+
+/// A [`Peer`] on a thread of its own, made by [`Peer::into_background`]. It answers, relays and hosts
+/// whatever the game is doing, and keeps events until they are read.
+///
+/// Dropping it stops the thread and says no goodbye: see [`close`](Self::close).
+///
+/// ```
+/// # use mesh_std::*;
+/// let peer = Peer::bind("127.0.0.1:0", &Settings::new("karts/3", Security::Open))?.into_background()?;
+/// peer.lock()?.found()?;
+///
+/// // Once a frame:
+/// let mut session = peer.lock()?;
+/// while let Some((event, _)) = session.next_event() {
+///     println!("{event:?}");
+/// }
+/// drop(session);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Background<M: EventSource = Session<'static>> {
+    // First, so that the thread has ended before the socket closes.
+    worker: Worker,
+    driver: Arc<Mutex<Driver<M>>>,
+    address: SocketAddr,
+}
+
+/// The thread, which ends when this is dropped.
+struct Worker {
+    thread: Option<JoinHandle<Sleeper>>,
+    waker: Waker,
+    board: Arc<Board>,
+}
+
+/// What the threads tell each other. Its lock is never held while the machine's is taken.
+#[derive(Default)]
+struct Board {
+    notes: Mutex<Notes>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Notes {
+    has_event: bool,
+    woken: bool,
+    stop: bool,
+    error: Option<io::Error>,
+}
+
+/// A game that panics between two calls leaves the machine whole, so poison means nothing here.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Board {
+    fn post(&self, change: impl FnOnce(&mut Notes)) {
+        change(&mut lock(&self.notes));
+        self.changed.notify_all();
+    }
+}
+
+impl Wake for Board {
+    fn wake(self: Arc<Self>) {
+        self.post(|notes| notes.woken = true);
+    }
+}
+
+fn run<M: EventSource>(driver: &Mutex<Driver<M>>, board: &Board, mut sleeper: Sleeper) -> Sleeper {
+    let update = || {
+        let mut driver = lock(driver);
+        driver.update()?;
+        if driver.has_event() {
+            board.post(|notes| notes.has_event = true);
+        }
+        Ok(driver.idle_for())
+    };
+    while !lock(&board.notes).stop {
+        if let Err(error) = update().and_then(|idle| sleeper.sleep(idle)) {
+            board.post(|notes| notes.error = Some(error));
+            thread::sleep(REST);
+        }
+    }
+    sleeper
+}
+
+impl Worker {
+    fn stop(&mut self) -> Option<thread::Result<Sleeper>> {
+        lock(&self.board.notes).stop = true;
+        self.waker.wake_by_ref();
+        self.thread.take().map(JoinHandle::join)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl<M: EventSource> Background<M> {
+    pub(crate) fn start(peer: Peer<M>) -> io::Result<Self>
+    where
+        M: Send + 'static,
+        M::Event<'static>: Send,
+    {
+        let (address, waker) = (peer.local_addr(), peer.waker());
+        let (driver, board) = (Arc::new(Mutex::new(peer.driver)), Arc::new(Board::default()));
+        let thread = thread::Builder::new().name("mesh".into()).spawn({
+            let (driver, board) = (driver.clone(), board.clone());
+            move || run(&driver, &board, peer.sleeper)
+        })?;
+        Ok(Background { worker: Worker { thread: Some(thread), waker, board }, driver, address })
+    }
+
+    /// The address that is bound.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Borrows the machine, at the present time. The thread waits meanwhile, so drop the guard before
+    /// anything slow; what was said through it is then sent at once.
+    ///
+    /// # Errors
+    /// As [`Peer::update`], if the thread has met such an error since the last call. It carries on.
+    pub fn lock(&self) -> io::Result<Guard<'_, M>> {
+        if let Some(error) = lock(&self.worker.board.notes).error.take() {
+            return Err(error);
+        }
+        let mut driver = lock(&self.driver);
+        driver.wake();
+        Ok(Guard { driver, worker: &self.worker, touched: false })
+    }
+
+    /// Blocks until there is an event or an error for [`Self::lock`] to find, a
+    /// [waker](Self::waker) is woken, or `timeout` has passed. Call it with no guard held.
+    pub fn wait(&self, timeout: Duration) {
+        let Board { notes, changed } = &*self.worker.board;
+        let nothing_new =
+            |notes: &mut Notes| !(mem::take(&mut notes.woken) || notes.has_event || notes.error.is_some());
+        drop(changed.wait_timeout_while(lock(notes), timeout, nothing_new));
+    }
+
+    /// A handle with which another thread ends the current [`Self::wait`], or else the next.
+    pub fn waker(&self) -> Waker {
+        self.worker.board.clone().into()
+    }
+
+    /// Ends the thread, and gives the machine back to the caller's.
+    ///
+    /// # Panics
+    /// If the machine panicked on the thread.
+    pub fn into_foreground(mut self) -> Peer<M> {
+        let ended = self.worker.stop().expect("only this and drop stop the thread");
+        let sleeper = ended.unwrap_or_else(|payload| panic::resume_unwind(payload));
+        let driver = Arc::into_inner(self.driver).expect("the thread has ended");
+        Peer { driver: driver.into_inner().unwrap_or_else(PoisonError::into_inner), sleeper }
+    }
+}
+
+impl Background {
+    /// Leaves the session as [`Peer::close`] does.
+    ///
+    /// # Errors
+    /// As [`Peer::close`].
+    pub fn close(self) -> io::Result<()> {
+        self.into_foreground().close()
+    }
+}
+
+impl<M: EventSource> fmt::Debug for Background<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Background").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+/// The machine of a [`Background`], on loan to the game. It dereferences to the machine.
+#[must_use = "the machine is given back at once"]
+pub struct Guard<'a, M: EventSource = Session<'static>> {
+    driver: MutexGuard<'a, Driver<M>>,
+    worker: &'a Worker,
+    /// Whether the machine may have something new to send.
+    touched: bool,
+}
+
+impl<M: EventSource> Guard<'_, M> {
+    /// As [`Peer::next_event`].
+    pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
+        let next = self.driver.next_event();
+        match next {
+            Some(_) => self.touched = true,
+            None => lock(&self.worker.board.notes).has_event = false,
+        }
+        next
+    }
+
+    /// As [`Peer::take_send_error`].
+    pub fn take_send_error(&mut self) -> Option<io::Error> {
+        self.driver.send_error.take()
+    }
+}
+
+impl<M: EventSource> Deref for Guard<'_, M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        &self.driver.machine
+    }
+}
+
+impl<M: EventSource> DerefMut for Guard<'_, M> {
+    fn deref_mut(&mut self) -> &mut M {
+        self.touched = true;
+        &mut self.driver.machine
+    }
+}
+
+impl<M: EventSource> Drop for Guard<'_, M> {
+    fn drop(&mut self) {
+        if self.touched {
+            self.worker.waker.wake_by_ref();
+        }
+    }
+}
+
+impl<M: EventSource + fmt::Debug> fmt::Debug for Guard<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        M::fmt(self, f)
+    }
+}

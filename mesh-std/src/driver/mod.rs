@@ -1,0 +1,152 @@
+//! Moves datagrams and time between a machine and a socket. It never blocks and decides nothing.
+
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use mesh_proto::{Command, Input, Instant};
+
+use crate::events::{EventSource, Inbox};
+use crate::socket::Socket;
+
+/// Datagrams between polls: few enough that their replies and relayed copies fit the machine's queues.
+const BATCH: usize = 16;
+/// Datagrams in one update, so that a flood cannot hold up the game.
+const MOST: usize = 4096;
+/// A gap of this length is a stall, and not a slow frame.
+const PAUSE: Duration = Duration::from_millis(100);
+
+/// A non-blocking datagram socket.
+pub(crate) trait Transport {
+    fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()>;
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
+}
+
+pub(crate) struct Driver<M: EventSource, T = Socket> {
+    pub machine: M,
+    pub transport: T,
+    pub send_error: Option<io::Error>,
+    inbox: Inbox<M>,
+    /// It holds any datagram whole, so the machine sees the true length of one that is too long.
+    packet: Box<[u8]>,
+    origin: std::time::Instant,
+    /// The machine's time, and when it is next to be polled.
+    told: Instant,
+    due: Instant,
+}
+
+/// Whether an error is about one datagram, most often an earlier one that we sent, and not the socket.
+fn is_passing(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    /// How Windows reports that a datagram's time to live ran out.
+    const WSAENETRESET: i32 = 10052;
+    matches!(
+        error.kind(),
+        ConnectionReset
+            | ConnectionRefused
+            | HostUnreachable
+            | NetworkUnreachable
+            | NetworkDown
+            | Interrupted
+    ) || (cfg!(windows) && error.raw_os_error() == Some(WSAENETRESET))
+}
+
+impl<M: EventSource, T: Transport> Driver<M, T> {
+    /// Takes a machine whose time is [`Instant::ZERO`].
+    pub fn new(machine: M, transport: T) -> Self {
+        Driver {
+            machine,
+            transport,
+            send_error: None,
+            inbox: Inbox::new(),
+            packet: vec![0; u16::MAX.into()].into(),
+            origin: std::time::Instant::now(),
+            told: Instant::ZERO,
+            due: Instant::ZERO,
+        }
+    }
+
+    fn now(&self) -> Instant {
+        Instant::ZERO + self.origin.elapsed()
+    }
+
+    /// How long nothing needs doing, if no datagram comes and the game makes no call.
+    pub fn idle_for(&self) -> Duration {
+        self.due - self.now()
+    }
+
+    /// Brings the machine's time up to date.
+    pub fn wake(&mut self) {
+        self.told = self.now();
+        self.machine.handle(self.told, Input::Wake);
+    }
+
+    /// The machine, for a call by the game. The calls of one frame share an instant.
+    pub fn lend(&mut self) -> &mut M {
+        if self.now() - self.told > PAUSE {
+            self.wake();
+        }
+        &mut self.machine
+    }
+
+    pub fn has_event(&mut self) -> bool {
+        self.inbox.has_event(&mut self.machine)
+    }
+
+    pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
+        self.lend();
+        Some((self.inbox.next(&mut self.machine)?, &mut self.machine))
+    }
+
+    /// Hands the machine what has arrived, and sends what it has to say.
+    pub fn update(&mut self) -> io::Result<()> {
+        // After a stall, timers must not run before the machine has heard all that it missed.
+        let batch = if self.now() - self.due > PAUSE { MOST } else { BATCH };
+        for _ in 0..MOST / batch {
+            let dry = self.receive(batch);
+            self.transmit();
+            if dry? {
+                return Ok(());
+            }
+        }
+        // What is still queued will not end a sleep, so there must be none.
+        self.due = self.told;
+        Ok(())
+    }
+
+    /// Returns whether the socket ran dry.
+    fn receive(&mut self, at_most: usize) -> io::Result<bool> {
+        for _ in 0..at_most {
+            match self.transport.receive(&mut self.packet) {
+                Ok((len, from)) => {
+                    let datagram = Input::Datagram { from: from.into(), bytes: &self.packet[..len] };
+                    self.machine.handle(self.now(), datagram);
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
+                Err(error) if is_passing(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+
+    fn transmit(&mut self) {
+        self.told = self.now();
+        self.due = loop {
+            let (to, len) = match self.machine.poll_command(self.told, &mut self.packet) {
+                Command::Transmit { to, len } => (to, len),
+                Command::Sleep { until } => break until,
+            };
+            // A datagram that cannot go is lost, which machines allow for. Holding it back would make
+            // every peer wait for the one that is unreachable.
+            let to =
+                to.as_socket().ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "not an IP address"));
+            if let Err(error) = to.and_then(|to| self.transport.send(&self.packet[..len], to)) {
+                self.send_error = Some(error);
+            }
+        };
+    }
+}

@@ -1,0 +1,68 @@
+//! Peer-to-peer game sessions over UDP, for desktops and servers.
+//!
+//! A [`Peer`] is a [`Session`] with a socket and a clock. It dereferences to the session, and this
+//! crate re-exports all of `mesh-proto`, so it is the only dependency that a game needs.
+//!
+//! ```
+//! use std::time::Duration;
+//! use mesh_std::{Channel, Event, Peer, Security, Settings, To};
+//!
+//! // Peers meet if they name the same application and hold the same key.
+//! let key = mesh_std::key_from_password("karts/3", "correct horse");
+//! let settings = Settings::new("karts/3", Security::Key(key));
+//!
+//! // One peer founds the session. This one then runs on a thread of its own.
+//! let mut host = Peer::bind("127.0.0.1:0", &settings)?;
+//! host.found()?;
+//! host.set("track", b"harbour")?;
+//! let host = host.into_background()?;
+//!
+//! // The others join through any member.
+//! let mut guest = Peer::bind("127.0.0.1:0", &settings)?;
+//! guest.join(host.local_addr(), b"")?;
+//!
+//! 'game: loop {
+//!     // A game with a frame rate of its own calls `update`, which never blocks.
+//!     guest.wait(Duration::from_millis(16))?;
+//!
+//!     // Each event comes with the session, so that the game can answer it on the spot.
+//!     while let Some((event, session)) = guest.next_event() {
+//!         match event {
+//!             Event::Joined { .. } => session.send(To::All, Channel::Reliable(0), b"hello")?,
+//!             Event::JoinFailed { reason, .. } => return Err(reason.into()),
+//!             Event::ValueChanged { key: "track", .. } => break 'game,
+//!             _ => {}
+//!         }
+//!     }
+//! }
+//! assert_eq!(guest.get("track"), Some(&b"harbour"[..]));
+//!
+//! // Closing delivers what is queued and says goodbye. Dropping a peer is like a crash.
+//! guest.close()?;
+//! host.close()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | to | use |
+//! | --- | --- |
+//! | drive a session from a game loop | [`Peer::update`] |
+//! | sleep until something happens | [`Peer::wait`], [`Peer::waker`] |
+//! | stay responsive while the game stalls | [`Peer::into_background`] |
+//! | find sessions with no address given | [`Peer::allow_broadcast`], [`local_network`] |
+//! | drive another [`Machine`] | [`Peer::with_machine`], [`EventSource`] |
+
+mod background;
+mod broadcast;
+mod driver;
+mod events;
+mod password;
+mod peer;
+mod sleep;
+mod socket;
+
+pub use background::{Background, Guard};
+pub use broadcast::local_network;
+pub use events::EventSource;
+pub use mesh_proto::*;
+pub use password::key_from_password;
+pub use peer::Peer;

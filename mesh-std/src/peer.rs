@@ -1,0 +1,178 @@
+//! A machine that the game's own thread drives.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::ops::{Deref, DerefMut};
+use std::task::Waker;
+use std::time::Duration;
+use std::{fmt, io};
+
+use mesh_proto::{Error, Instant, Seed, Session, Settings};
+
+use crate::background::Background;
+use crate::driver::Driver;
+use crate::events::EventSource;
+use crate::sleep::Sleeper;
+use crate::socket::Socket;
+
+/// A [`Session`], or another machine, on a UDP socket. It dereferences to the machine.
+///
+/// Nothing is sent or received between calls of [`update`](Self::update) or [`wait`](Self::wait), so
+/// make one every frame. Dropping a peer says no goodbye: see [`close`](Self::close).
+pub struct Peer<M: EventSource = Session<'static>> {
+    pub(crate) driver: Driver<M>,
+    pub(crate) sleeper: Sleeper,
+}
+
+impl Peer {
+    /// Binds an idle session to `address`. Port 0 takes any free port, and `[::]` takes both IPv6 and
+    /// IPv4.
+    ///
+    /// # Errors
+    /// The system's, if the address cannot be bound or there is no randomness; or
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around the [`Error`] of [`Session::new`].
+    pub fn bind(address: impl ToSocketAddrs, settings: &Settings) -> io::Result<Peer> {
+        Peer::with_machine(address, |seed, now| Session::new(settings, seed, now))
+    }
+
+    /// Drives the session for a few round trips, and at most a second, so that the others hear what
+    /// the game has just said. Call it between [`away`](Session::away) and the absence itself.
+    /// Events stay queued.
+    ///
+    /// # Errors
+    /// As [`Self::update`].
+    pub fn flush(&mut self) -> io::Result<()> {
+        let links = self.members().filter_map(|member| self.peer_stats(member.id));
+        let Some(round_trip) = links.map(|link| link.rtt + 4 * link.jitter).max() else {
+            return self.update();
+        };
+        // Long enough to lose a datagram, and repeat it, when acknowledgements are delayed.
+        let linger = (3 * round_trip + Duration::from_millis(100)).min(Duration::from_secs(1));
+        let start = std::time::Instant::now();
+        self.update()?;
+        while let Some(left) = linger.checked_sub(start.elapsed()) {
+            self.sleep(left)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the session, and blocks until the others have been told. That takes a few round trips,
+    /// or some seconds if messages wait for a silent member. Unread events are discarded.
+    ///
+    /// # Errors
+    /// As [`Self::update`].
+    pub fn close(mut self) -> io::Result<()> {
+        self.leave();
+        self.update()?;
+        while !self.is_idle() {
+            // Unread messages would hold up a member that is flushing its own before it leaves.
+            while self.next_event().is_some() {}
+            self.wait(Duration::from_millis(100))?;
+        }
+        self.update()
+    }
+}
+
+impl<M: EventSource> Peer<M> {
+    /// Binds the machine that `build` makes from a fresh seed and the time.
+    ///
+    /// # Errors
+    /// As [`Peer::bind`], with the error of `build`.
+    pub fn with_machine(
+        address: impl ToSocketAddrs,
+        build: impl FnOnce(Seed, Instant) -> Result<M, Error>,
+    ) -> io::Result<Self> {
+        let mut seed = zeroize::Zeroizing::new([0; 32]);
+        getrandom::fill(&mut *seed)?;
+        let machine = build(Seed::from_bytes(*seed), Instant::ZERO)
+            .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
+        let sleeper = Sleeper::new()?;
+        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, &sleeper)?), sleeper })
+    }
+
+    /// The address that is bound.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.driver.transport.local_addr()
+    }
+
+    /// Lets the socket broadcast, as [`gather`](Session::gather) and [`search`](Session::search)
+    /// need: see [`local_network`](crate::local_network). A peer that is bound to one address also
+    /// needs this to hear its subnet's broadcasts.
+    ///
+    /// # Errors
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if one IPv6 address is bound, or the system's.
+    pub fn allow_broadcast(&mut self) -> io::Result<()> {
+        self.driver.transport.allow_broadcast(&self.sleeper)
+    }
+
+    /// Receives what has arrived, runs timers, and sends what is due. It never blocks.
+    ///
+    /// # Errors
+    /// Only if the socket itself has failed. A datagram that cannot be delivered is merely lost: see
+    /// [`Self::take_send_error`].
+    pub fn update(&mut self) -> io::Result<()> {
+        self.driver.update()
+    }
+
+    /// As [`Self::update`], but if that leaves no event to read, it sleeps until a datagram arrives,
+    /// the machine's next deadline, a [waker](Self::waker) or `timeout`, and updates again.
+    ///
+    /// # Errors
+    /// As [`Self::update`].
+    pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        self.update()?;
+        if self.driver.has_event() { Ok(()) } else { self.sleep(timeout) }
+    }
+
+    fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
+        self.sleeper.sleep(timeout.min(self.driver.idle_for()))?;
+        self.update()
+    }
+
+    /// A handle with which another thread ends the current [`Self::wait`], or else the next.
+    pub fn waker(&self) -> Waker {
+        self.sleeper.waker()
+    }
+
+    /// The next event, and the machine to act on while the event is held.
+    pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
+        self.driver.next_event()
+    }
+
+    /// Why the system last refused to send a datagram, if it has since the last call. This may explain
+    /// a failed join: there is no route, say, or the address is of the other family.
+    pub fn take_send_error(&mut self) -> Option<io::Error> {
+        self.driver.send_error.take()
+    }
+
+    /// Moves the machine to a thread of its own, so that a stalled game is not a stalled member.
+    ///
+    /// # Errors
+    /// The system's, if it cannot start a thread.
+    pub fn into_background(self) -> io::Result<Background<M>>
+    where
+        M: Send + 'static,
+        M::Event<'static>: Send,
+    {
+        Background::start(self)
+    }
+}
+
+impl<M: EventSource> Deref for Peer<M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        &self.driver.machine
+    }
+}
+
+impl<M: EventSource> DerefMut for Peer<M> {
+    fn deref_mut(&mut self) -> &mut M {
+        self.driver.lend()
+    }
+}
+
+impl<M: EventSource + fmt::Debug> fmt::Debug for Peer<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Peer").field("address", &self.local_addr()).field("machine", &**self).finish()
+    }
+}

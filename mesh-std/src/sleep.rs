@@ -1,0 +1,52 @@
+//! Sleeping until a datagram, a deadline or another thread.
+
+use std::io;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::Duration;
+
+use mio::net::UdpSocket;
+use mio::{Events, Interest, Poll, Token};
+
+const DATAGRAM: Token = Token(0);
+const BELL: Token = Token(1);
+
+pub(crate) struct Sleeper {
+    poll: Poll,
+    events: Events,
+    waker: Waker,
+}
+
+struct Bell(mio::Waker);
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        // There is nobody to tell, and the sleeper still wakes at its deadline.
+        let _ = self.0.wake();
+    }
+}
+
+impl Sleeper {
+    pub fn new() -> io::Result<Sleeper> {
+        let poll = Poll::new()?;
+        let waker = Arc::new(Bell(mio::Waker::new(poll.registry(), BELL)?)).into();
+        Ok(Sleeper { poll, events: Events::with_capacity(4), waker })
+    }
+
+    /// Only new arrivals end a sleep, so the socket must be read dry before each.
+    pub fn watch(&self, socket: &mut UdpSocket) -> io::Result<()> {
+        self.poll.registry().register(socket, DATAGRAM, Interest::READABLE)
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
+    }
+
+    pub fn sleep(&mut self, at_most: Duration) -> io::Result<()> {
+        // Some platforms refuse the longest timeouts, and waking early is always allowed.
+        match self.poll.poll(&mut self.events, Some(at_most.min(Duration::from_secs(3600)))) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
+            result => result,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The operating system's side: a non-blocking UDP socket that hides the address family.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+
+use mio::net::UdpSocket;
+use socket2::{Domain, Protocol, SockRef, Type};
+
+use crate::broadcast::{Subnet, Subnets};
+use crate::driver::Transport;
+use crate::sleep::Sleeper;
+
+/// Room for what a full session sends during a long frame. The system may grant less.
+const BUFFER_BYTES: usize = 1 << 21;
+
+pub(crate) struct Socket {
+    udp: UdpSocket,
+    local: SocketAddr,
+    /// Set once broadcast is allowed.
+    subnets: Option<Subnets>,
+    listeners: Vec<Listener>,
+}
+
+/// On Unix a socket that is bound to one address hears no broadcasts, so these hear them for it.
+struct Listener {
+    udp: UdpSocket,
+    subnet: Subnet,
+}
+
+fn open(address: SocketAddr, shared: bool, sleeper: &Sleeper) -> io::Result<UdpSocket> {
+    let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
+    socket.set_nonblocking(true)?;
+    socket.set_reuse_address(shared)?;
+    // These are wishes: a system that refuses one still gives a working socket.
+    let _ = socket.set_recv_buffer_size(BUFFER_BYTES);
+    let _ = socket.set_send_buffer_size(BUFFER_BYTES);
+    if address.is_ipv6() {
+        let _ = socket.set_only_v6(false);
+    }
+    socket.bind(&address.into())?;
+    let mut udp = UdpSocket::from_std(socket.into());
+    sleeper.watch(&mut udp)?;
+    Ok(udp)
+}
+
+impl Socket {
+    /// Binds the first of `addresses` that can be bound.
+    pub fn bind(addresses: impl ToSocketAddrs, sleeper: &Sleeper) -> io::Result<Socket> {
+        let mut udp = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
+        for address in addresses.to_socket_addrs()? {
+            udp = udp.or_else(|_| open(address, false, sleeper));
+        }
+        let udp = udp?;
+        Ok(Socket { local: udp.local_addr()?, udp, subnets: None, listeners: Vec::new() })
+    }
+
+    pub fn local_addr(&self) -> SocketAddr {
+        self.local
+    }
+
+    pub fn allow_broadcast(&mut self, sleeper: &Sleeper) -> io::Result<()> {
+        let bound = match self.local.ip().to_canonical() {
+            IpAddr::V4(ip) => ip,
+            IpAddr::V6(ip) if ip.is_unspecified() => Ipv4Addr::UNSPECIFIED,
+            IpAddr::V6(_) => return Err(io::Error::new(ErrorKind::Unsupported, "IPv6 has no broadcast")),
+        };
+        let (mut subnets, mut listeners) = (Subnets::new(bound), Vec::new());
+        if cfg!(unix) && !bound.is_unspecified() {
+            for &subnet in subnets.current() {
+                let listen = |ip| open((ip, self.local.port()).into(), true, sleeper);
+                listeners.push(Listener { udp: listen(subnet.broadcast)?, subnet });
+                // Boards send to this one, which not every system lets a socket bind.
+                listeners.extend(listen(Ipv4Addr::BROADCAST).map(|udp| Listener { udp, subnet }));
+            }
+        }
+        SockRef::from(&self.udp).set_broadcast(true)?;
+        (self.subnets, self.listeners) = (Some(subnets), listeners);
+        Ok(())
+    }
+}
+
+/// An IPv6 socket reaches IPv4 peers by their mapped addresses.
+fn spelt_for(local: SocketAddr, to: SocketAddr) -> SocketAddr {
+    match to {
+        SocketAddr::V4(v4) if local.is_ipv6() => (v4.ip().to_ipv6_mapped(), v4.port()).into(),
+        _ => to,
+    }
+}
+
+impl Transport for Socket {
+    fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()> {
+        let send = |to| self.udp.send_to(bytes, spelt_for(self.local, to)).map(drop);
+        let subnets = match &mut self.subnets {
+            Some(subnets) if to.ip() == Ipv4Addr::BROADCAST => subnets.current(),
+            _ => &[],
+        };
+        // One interface that is down must not fail the others.
+        let each = subnets.iter().map(|subnet| send((subnet.broadcast, to.port()).into()));
+        each.reduce(Result::or).unwrap_or_else(|| send(to))
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        match self.udp.recv_from(buffer) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            result => return result,
+        }
+        for Listener { udp, subnet } in &self.listeners {
+            match udp.recv_from(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                // Binding one address keeps other networks out, and so must this. The caller reads on.
+                Ok((_, SocketAddr::V4(from))) if !subnet.contains(*from.ip()) => {
+                    return Err(ErrorKind::Interrupted.into());
+                }
+                result => return result,
+            }
+        }
+        Err(ErrorKind::WouldBlock.into())
+    }
+}

@@ -1,0 +1,101 @@
+//! Addresses as people type them: a name or a number, with or without a port.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::options::Usage;
+
+pub const DEFAULT_PORT: u16 = 7777;
+
+fn candidates(text: &str) -> Result<Vec<SocketAddr>> {
+    let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    if let Ok(ip) = bare.parse::<IpAddr>() {
+        return Ok(vec![(ip, DEFAULT_PORT).into()]);
+    }
+    if let Ok(address) = text.parse() {
+        return Ok(vec![address]);
+    }
+    let (name, port) =
+        text.split_once(':').map_or((text, Ok(DEFAULT_PORT)), |(name, port)| (name, port.parse()));
+    let is_name = name.contains(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_'));
+    let Some(port) = port.ok().filter(|_| is_name) else {
+        return Err(
+            Usage(format!("`{text}` is not an address: expected HOST, HOST:PORT or [IPV6]:PORT")).into()
+        );
+    };
+    Ok((name, port).to_socket_addrs().with_context(|| format!("cannot resolve `{name}`"))?.collect())
+}
+
+/// An address to bind. Of a name's addresses IPv4 comes first, since that is what members bind by default.
+pub fn local(text: &str) -> Result<SocketAddr> {
+    candidates(text)?
+        .into_iter()
+        .min_by_key(SocketAddr::is_ipv6)
+        .with_context(|| format!("`{text}` has no address"))
+}
+
+/// An address that a socket bound to `from` can send to.
+pub fn remote(text: &str, from: Option<SocketAddr>) -> Result<SocketAddr> {
+    let reachable = |to: &SocketAddr| match from.map(|from| from.ip().to_canonical()) {
+        None | Some(IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => true,
+        Some(from) => from.is_ipv4() == to.ip().to_canonical().is_ipv4(),
+    };
+    let Some(mut to) = candidates(text)?.into_iter().filter(reachable).min_by_key(SocketAddr::is_ipv6) else {
+        return Err(Usage(format!("`{text}` and --bind are not both IPv4 or both IPv6")).into());
+    };
+    ensure!(to.port() != 0, Usage(format!("`{text}` needs a port other than 0")));
+    // A member that listens everywhere prints such an address, and it gets pasted here.
+    if to.ip().is_unspecified() {
+        to.set_ip(loopback_like(to.ip()));
+    }
+    Ok(to)
+}
+
+pub fn loopback_like(ip: IpAddr) -> IpAddr {
+    if ip.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() }
+}
+
+/// Every interface, in a family that reaches all of `peers`.
+pub fn any(port: u16, peers: &[SocketAddr]) -> SocketAddr {
+    match peers.iter().any(SocketAddr::is_ipv6) {
+        true => (Ipv6Addr::UNSPECIFIED, port).into(),
+        false => (Ipv4Addr::UNSPECIFIED, port).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_is_understood() {
+        for (typed, meant) in [
+            ("10.0.0.1", "10.0.0.1:7777"),
+            ("10.0.0.1:9", "10.0.0.1:9"),
+            ("::1", "[::1]:7777"),
+            ("[::1]", "[::1]:7777"),
+            ("[fe80::1%2]:9", "[fe80::1%2]:9"),
+            ("localhost:9", "127.0.0.1:9"),
+            ("0.0.0.0:9", "127.0.0.1:9"),
+        ] {
+            assert_eq!(remote(typed, None).unwrap().to_string(), meant);
+        }
+    }
+
+    #[test]
+    fn nonsense_is_refused_without_asking_a_resolver() {
+        for typed in ["", ":9", "a b", "10.0.0.256:9", "10.0.0.1:65536", "localhost:x", "10.0.0.1:0", "[::1"]
+        {
+            assert!(remote(typed, None).unwrap_err().is::<Usage>(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn only_a_dual_stack_socket_reaches_the_other_family() {
+        assert!(remote("[::1]:9", "0.0.0.0:0".parse().ok()).is_err());
+        assert!(remote("127.0.0.1:9", "[::1]:0".parse().ok()).is_err());
+        assert!(remote("127.0.0.1:9", "[::]:0".parse().ok()).is_ok());
+    }
+}

@@ -1,0 +1,112 @@
+//! How a scene is laid out.
+
+use std::collections::VecDeque;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Position, Rect};
+use ratatui::style::{Color, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::canvas::{Canvas, Circle};
+use ratatui::widgets::{Block, BorderType, Paragraph, RenderDirection, Row, Sparkline, Table, Widget};
+
+use super::{HALF_HEIGHT, HALF_WIDTH, Scene};
+use crate::output::Plain;
+
+const COLOURS: [Color; 6] =
+    [Color::Cyan, Color::Yellow, Color::Green, Color::Magenta, Color::LightRed, Color::LightBlue];
+/// Room for a character at the wall, in metres.
+const MARGIN: f64 = 1.5;
+
+fn colour(slot: usize) -> Color {
+    COLOURS[slot % COLOURS.len()]
+}
+
+fn panel<'a>(title: impl std::fmt::Display) -> Block<'a> {
+    let title = Span::from(format!(" {title} ")).fg(Color::Reset).bold();
+    Block::bordered().border_type(BorderType::Rounded).border_style(Color::DarkGray).title(title)
+}
+
+pub fn draw(frame: &mut Frame<'_>, scene: &Scene<'_>, log: &VecDeque<String>, rates: &VecDeque<[u64; 2]>) {
+    let prompt_height = scene.prompt.is_some().into();
+    let [top, bottom, prompt, help] =
+        Layout::vertical([Fill(3), Fill(1), Length(prompt_height), Length(1)]).areas(frame.area());
+    let [left, right] = Layout::horizontal([Fill(1), Length(38)]).areas(top);
+    let [roster, meter] = Layout::vertical([Fill(1), Length(5)]).areas(right);
+
+    frame.render_widget(field(scene), left);
+    frame.render_widget(members(scene), roster);
+    frame.render_widget(traffic(rates), meter);
+    let lines = log.iter().take(bottom.height.saturating_sub(2).into()).rev().map(|line| Line::raw(line));
+    frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(panel("events")), bottom);
+    frame.render_widget(scene.help.dark_gray(), help);
+    if let Some(typed) = scene.prompt {
+        draw_prompt(frame, typed, prompt);
+    }
+}
+
+fn draw_prompt(frame: &mut Frame<'_>, typed: &str, area: Rect) {
+    let line = Line::raw(format!("> {}", Plain(typed)));
+    let width = u16::try_from(line.width()).unwrap_or(u16::MAX / 2);
+    let hidden = width.saturating_sub(area.width.saturating_sub(1));
+    frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
+    frame.set_cursor_position(Position::new(area.x + width - hidden, area.y));
+}
+
+fn field<'a>(scene: &'a Scene<'_>) -> impl Widget + 'a {
+    let (width, height) = (HALF_WIDTH + MARGIN, HALF_HEIGHT + MARGIN);
+    let block = panel(scene.title).title_bottom(" ● true  ◯ reckoned ");
+    Canvas::default().block(block).x_bounds([-width, width]).y_bounds([-height, height]).paint(|canvas| {
+        for peer in &scene.status.peers {
+            let color = colour(peer.slot);
+            let truth = scene.truths.iter().find(|&&(id, _)| id == peer.id).map(|&(_, truth)| truth);
+            let reckoned = scene.status.position_of(peer.id).filter(|_| peer.id != scene.status.id);
+            if let Some([x, y, _]) = reckoned {
+                canvas.draw(&Circle { x, y, radius: 1.1, color });
+            }
+            if let Some([x, y, _]) = truth {
+                canvas.print(x, y, "●".fg(color));
+            }
+            if let Some([x, y, _]) = truth.or(reckoned) {
+                canvas.print(x + 2.0, y, Plain(&peer.name).to_string().fg(color));
+            }
+        }
+    })
+}
+
+fn members(scene: &Scene<'_>) -> impl Widget {
+    let status = scene.status;
+    let rows = status.peers.iter().map(|peer| {
+        let link = match &peer.link {
+            _ if peer.id == status.id => "viewer".into(),
+            Some(link) if peer.presence == "responsive" => {
+                format!("{:.1} ms{}", link.rtt_ms, if link.relayed { " via" } else { "" })
+            }
+            _ => peer.presence.into(),
+        };
+        let mark = |holder, word: &str| if holder == Some(peer.id) { word.into() } else { String::new() };
+        Row::new([
+            Plain(&peer.name).to_string(),
+            mark(status.host, "host"),
+            mark(status.token, "token"),
+            link,
+        ])
+        .fg(colour(peer.slot))
+    });
+    let title = match status.host {
+        _ if status.members.is_empty() => "joining",
+        _ if !status.majority => "members: no majority",
+        None => "members: electing",
+        Some(_) => "members, in host order",
+    };
+    Table::new(rows, [Fill(1), Length(4), Length(5), Length(12)]).block(panel(title))
+}
+
+fn traffic(rates: &VecDeque<[u64; 2]>) -> impl Widget {
+    let [sent, received] = rates.front().unwrap_or(&[0, 0]).map(|rate| rate as f64 / 1e3);
+    Sparkline::default()
+        .block(panel(format_args!("out {sent:.1} kB/s, in {received:.1} kB/s")))
+        .data(rates.iter().map(|[sent, received]| sent + received))
+        .direction(RenderDirection::RightToLeft)
+        .dark_gray()
+}

@@ -1,0 +1,89 @@
+//! `mesh demo`: members on real loopback sockets play, lose their host, and play on.
+
+mod cast;
+mod plot;
+
+use std::process::ExitCode;
+use std::task::Waker;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use ratatui::crossterm::event::KeyCode;
+
+use self::plot::Plot;
+use crate::arena::{Arena, Press, Scene};
+use crate::output::Output;
+use crate::{address, interrupt};
+
+const FRAME: Duration = Duration::from_millis(10);
+const HELP: &str = "Tab changes the viewer · k kills the host · q quits";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many members play
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(3..=16))]
+    members: u8,
+    /// The address that every member binds, each with a port of its own
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    bind: String,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+    interrupt::catch(Waker::noop().clone())?;
+    let ip = address::local(&args.bind)?.ip();
+    let ip = if ip.is_unspecified() { address::loopback_like(ip) } else { ip };
+    // A person needs longer to take a scene in than a measurement does.
+    let act = Duration::from_secs(if output.is_interactive() { 5 } else { 2 });
+    let mut plot = Plot::new(ip, args.members.into(), act)?;
+    if output.is_interactive() {
+        watch(&mut plot)?;
+        plot.summary().map(|summary| output.print(summary)).transpose()?;
+    } else {
+        narrate(&mut plot, output)?;
+    }
+    Ok(match plot.summary() {
+        Some(summary) if !summary.agreed => ExitCode::FAILURE,
+        _ => ExitCode::SUCCESS,
+    })
+}
+
+fn narrate(plot: &mut Plot, output: Output) -> Result<()> {
+    while plot.summary().is_none() {
+        if interrupt::is_requested() {
+            bail!("interrupted before the end");
+        }
+        plot.step()?.iter().try_for_each(|line| output.print(line))?;
+        thread::sleep(FRAME);
+    }
+    Ok(())
+}
+
+fn watch(plot: &mut Plot) -> Result<()> {
+    let (mut arena, mut viewer) = (Arena::open()?, 0);
+    while !interrupt::is_requested() {
+        match arena.next_press()? {
+            Some(Press::Quit | Press::Key(KeyCode::Char('q'))) => break,
+            Some(Press::Key(KeyCode::Tab)) => viewer += 1,
+            Some(Press::Key(KeyCode::Char('k'))) => plot.kill_host()?,
+            Some(Press::Key(_)) => {}
+            None => {
+                plot.step()?.iter().for_each(|line| arena.log(line));
+                // Counting from the youngest member, the view stays put when a host dies.
+                let actors = &plot.cast.actors;
+                let actor = &actors[actors.len() - 1 - viewer % actors.len()];
+                arena.draw(&Scene {
+                    title: &format!("mesh demo, as {} sees it", actor.name),
+                    status: &actor.player.status()?,
+                    truths: &actors
+                        .iter()
+                        .map(|actor| (actor.id, actor.player.position()))
+                        .collect::<Vec<_>>(),
+                    prompt: None,
+                    help: HELP,
+                })?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! The `mesh` command. Each subcommand is a module with its arguments and a `run`.
+
+mod address;
+mod arena;
+mod demo;
+mod find;
+mod interrupt;
+mod member;
+mod options;
+mod output;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::output::{Output, Plain};
+
+/// Peer-to-peer game sessions that outlive their host.
+#[derive(Parser)]
+#[command(name = "mesh", version, after_help = "Exit status: 0 done, 1 failed, 2 usage.")]
+struct Cli {
+    /// Print one JSON object per line
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch several members play on loopback sockets and lose their host
+    Demo(demo::Args),
+    #[command(flatten)]
+    Member(member::Command),
+    /// List the sessions on the local network
+    Find(find::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let output = Output { json };
+    let result = match command {
+        Command::Demo(args) => demo::run(&args, output),
+        Command::Member(command) => member::run(&command, output),
+        Command::Find(args) => find::run(&args, output),
+    };
+    result.unwrap_or_else(|error| {
+        // Whoever was reading has seen enough, as in `mesh demo | head`.
+        if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(io::stderr(), "error: {}", Plain(&format!("{error:#}")));
+        ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+    })
+}

@@ -1,0 +1,179 @@
+//! Flags that several subcommands share, and the settings that they make.
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use mesh_std::{DeviceId, HostPreference, Key, Limits, OnSplit, Pacing, Peer, Security, Settings, Timing};
+
+use crate::address;
+
+/// The example firmware names the same application, so boards and terminals meet.
+pub const APPLICATION: &str = "mesh-arena/1";
+
+/// A mistake on the command line.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Declares a flag's words together with the library's value for each.
+macro_rules! choice {
+    ($name:ident => $type:ident { $($word:ident => $value:ident),* }) => {
+        #[derive(Clone, Copy, ValueEnum)]
+        enum $name { $($word),* }
+
+        impl From<$name> for $type {
+            fn from(word: $name) -> $type {
+                match word { $($name::$word => $type::$value),* }
+            }
+        }
+    };
+}
+
+choice!(LimitsWord => Limits { Default => DEFAULT, Small => SMALL, Tiny => TINY });
+choice!(TimingWord => Timing { Default => DEFAULT, Wifi => WIFI, LowPower => LOW_POWER });
+choice!(PreferenceWord => HostPreference { Never => Never, Normal => Normal, Prefer => Prefer });
+choice!(PacingWord => Pacing { Free => Free, Token => Token });
+choice!(SplitWord => OnSplit { Branch => Branch, Wait => Wait });
+
+/// Who a peer is, and where.
+#[derive(Args)]
+pub struct Identity {
+    /// Local address; `[::]:PORT` takes both IPv6 and IPv4 [default: every interface]
+    #[arg(long, value_name = "ADDRESS")]
+    bind: Option<String>,
+    /// What the others see this member as
+    #[arg(long, value_name = "TEXT", default_value = "player")]
+    pub name: String,
+    /// The session's key, in 64 hexadecimal digits. With no key and no password, anyone may join
+    #[arg(long, value_name = "HEX", env = "MESH_KEY", hide_env_values = true, conflicts_with = "password")]
+    key: Option<String>,
+    /// A password to derive the key from
+    #[arg(long, value_name = "TEXT", env = "MESH_PASSWORD", hide_env_values = true)]
+    password: Option<String>,
+}
+
+impl Identity {
+    pub fn bind_address(&self) -> Result<Option<SocketAddr>> {
+        self.bind.as_deref().map(address::local).transpose()
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let security = match (&self.key, &self.password) {
+            (Some(hex), _) => Security::Key(parse_key(hex)?),
+            (None, Some(password)) => {
+                ensure!(!password.is_empty(), Usage("--password is empty".into()));
+                Security::Key(mesh_std::key_from_password(APPLICATION, password))
+            }
+            (None, None) => Security::Open,
+        };
+        Ok(Settings::new(APPLICATION, security))
+    }
+}
+
+/// The error does not repeat the text, which may be a slip away from a real key.
+fn parse_key(hex: &str) -> Result<Key, Usage> {
+    let digits: Option<Vec<u32>> = hex.chars().map(|c| c.to_digit(16)).collect();
+    let digits = digits.filter(|digits| digits.len() == 64);
+    let digits = digits.ok_or_else(|| Usage("--key must be 64 hexadecimal digits".into()))?;
+    Ok(Key::from_bytes(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
+}
+
+/// How a member behaves.
+#[derive(Args)]
+pub struct Conduct {
+    /// How patient to be with silence; all members should choose alike
+    #[arg(long, value_enum, default_value = "default")]
+    timing: TimingWord,
+    /// How long a silent member keeps its seat [default: 10, or 30 at low power]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    drop_after: Option<Duration>,
+    /// Capacities. A session that boards are to join must be founded `small` or `tiny`
+    #[arg(long, value_enum, default_value = "default")]
+    limits: LimitsWord,
+    /// How many members there may be; beyond 16, joiners must say so too
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=64))]
+    max_members: Option<u8>,
+    /// A lasting name for this device, with which it takes back its seat after a restart
+    #[arg(long, value_name = "TEXT")]
+    device: Option<String>,
+    /// This member's place in the line of succession
+    #[arg(long, value_enum, default_value = "normal")]
+    host_preference: PreferenceWord,
+    /// Do not answer `mesh find`
+    #[arg(long)]
+    unlisted: bool,
+}
+
+impl Conduct {
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        settings.timing = self.timing.into();
+        if let Some(drop_after) = self.drop_after {
+            let least = settings.timing.suspect_after;
+            ensure!(drop_after > least, Usage(format!("--drop-after must be more than {least:?}")));
+            settings.timing.drop_after = drop_after;
+        }
+        settings.limits = self.limits.into();
+        settings.limits.members = self.max_members.unwrap_or(settings.limits.members);
+        settings.device = self.device.as_ref().map(|device| DeviceId::new(device.as_bytes()));
+        settings.host_preference = self.host_preference.into();
+        settings.listed = !self.unlisted;
+        Ok(())
+    }
+}
+
+/// The rules of a session, which whoever founds it sets for all.
+#[derive(Args)]
+pub struct Rules {
+    /// Whether members send updates freely, or in turn as a token goes round
+    #[arg(long, value_enum, default_value = "free")]
+    pacing: PacingWord,
+    /// Whether a side with no majority goes on alone, or waits
+    #[arg(long, value_enum, default_value = "branch")]
+    on_split: SplitWord,
+    /// Admit joiners that reach some members only through a relay
+    #[arg(long)]
+    allow_relay: bool,
+}
+
+impl Rules {
+    pub fn apply(&self, settings: &mut Settings) {
+        settings.rules.pacing = self.pacing.into();
+        settings.rules.on_split = self.on_split.into();
+        settings.rules.join_over_relay = self.allow_relay;
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds")
+}
+
+pub fn bind(address: SocketAddr, settings: &Settings) -> Result<Peer> {
+    Peer::bind(address, settings).with_context(|| format!("cannot bind {address}"))
+}
+
+/// Where to call the local network: `given`, or else everyone on `port`.
+pub fn broadcast_address(peer: &mut Peer, given: Option<&str>, port: u16) -> Result<SocketAddr> {
+    let local = peer.local_addr();
+    let to = match given {
+        Some(text) => match text.parse::<Ipv4Addr>() {
+            Ok(ip) => (ip, port).into(),
+            Err(_) => address::remote(text, Some(local))?,
+        },
+        None => mesh_std::local_network(port),
+    };
+    if to.is_ipv4() {
+        peer.allow_broadcast().with_context(|| format!("cannot broadcast from {local}"))?;
+    }
+    Ok(to)
+}

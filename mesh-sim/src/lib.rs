@@ -43,6 +43,8 @@ pub use check::{Guarantee, Marks, Violation};
 pub use game::Game;
 pub use network::{Traffic, Weather};
 pub use node::Node;
-pub use scenario::{Action, Mode, Report, Scenario, Start, Step, Who};
+#[cfg(feature = "proptest")]
+pub use scenario::Scenarios;
+pub use scenario::{Action, Mode, ParseError, Report, Scenario, Start, Step, Who};
 pub use sim::Sim;
 pub use workload::Workload;

@@ -431,7 +431,7 @@ impl<G: Game> Sim<G> {
             _ => 0..0,
         };
         for node in receivers.filter(|&node| node != sender || to != node::broadcast()) {
-            if self.planned % 61 == 0 || self.packet[0] < 0x80 {
+            if self.planned.is_multiple_of(61) || self.packet[0] < 0x80 {
                 self.overheard.truncate(63);
                 self.overheard.push_front((node, self.packet[..len].to_vec()));
             }

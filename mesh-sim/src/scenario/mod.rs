@@ -2,11 +2,20 @@
 
 mod generate;
 mod run;
+mod shrink;
+#[cfg(feature = "proptest")]
+mod strategy;
+mod text;
+#[cfg(feature = "arbitrary")]
+mod unstructured;
 
 use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing};
 pub use run::Report;
+#[cfg(feature = "proptest")]
+pub use strategy::Scenarios;
+pub use text::ParseError;
 
 use crate::Weather;
 
@@ -100,6 +109,20 @@ pub struct Step {
 }
 
 /// A whole run: nodes start, steps follow, and then every fault ends and all must converge.
+///
+/// [`Display`](std::fmt::Display) and [`FromStr`](std::str::FromStr) give it a text form, to be
+/// saved, edited and replayed. Its words are the names of the fields and of the [`Action`]s:
+///
+/// ```text
+/// mesh-scenario 1
+/// nodes 5
+/// pacing token
+/// weather delay 25ms jitter 10ms loss 5%
+///
+/// after 500ms partition 0 1   # these two from the rest
+/// after 2s    stall token-holder 800ms
+/// after 0s    crash host
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Scenario {

@@ -1,0 +1,106 @@
+//! Writing the text form.
+
+use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
+
+use super::{HEADER, MODES, Names, PACINGS, SPLITS, STARTS, SWITCHES, VERSION};
+use crate::{Action, Scenario, Step, Weather, Who};
+
+fn name<T: PartialEq>(names: Names<T>, value: T) -> &'static str {
+    names.iter().find(|(_, named)| *named == value).map_or("unknown", |(name, _)| name)
+}
+
+/// A duration, exactly, in the largest unit that needs no fraction.
+pub(super) struct Time(pub Duration);
+
+impl Display for Time {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.0.subsec_nanos() {
+            0 => write!(f, "{}s", self.0.as_secs()),
+            nanos if nanos % 1_000_000 == 0 => write!(f, "{}ms", self.0.as_millis()),
+            nanos => write!(f, "{}.{nanos:09}s", self.0.as_secs()),
+        }
+    }
+}
+
+/// The text form, which [`str::parse`] reads back exactly.
+impl Display for Scenario {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{HEADER} {VERSION}")?;
+        writeln!(f, "seed {}", self.seed)?;
+        writeln!(f, "nodes {}", self.nodes)?;
+        writeln!(f, "start {}", name(STARTS, self.start))?;
+        writeln!(f, "mode {}", name(MODES, self.mode))?;
+        writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
+        writeln!(f, "on-split {}", name(SPLITS, self.on_split))?;
+        writeln!(f, "join-over-relay {}", name(SWITCHES, self.join_over_relay))?;
+        writeln!(f, "device-ids {}", name(SWITCHES, self.device_ids))?;
+        writeln!(f, "datagram-bytes {}", self.datagram_bytes)?;
+        writeln!(f, "drop-after {}", Time(self.drop_after))?;
+        writeln!(f, "weather {}", self.weather)?;
+        if !self.steps.is_empty() {
+            writeln!(f)?;
+        }
+        self.steps.iter().try_for_each(|step| writeln!(f, "{step}"))
+    }
+}
+
+impl Display for Step {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "after {:<6} {}", Time(self.after).to_string(), self.action)
+    }
+}
+
+impl Display for Action {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match *self {
+            Action::Weather(weather) => write!(f, "weather {weather}"),
+            Action::Cut(a, b) => write!(f, "cut {a} {b}"),
+            Action::CutOneWay(from, to) => write!(f, "cut-one-way {from} {to}"),
+            Action::Isolate(who) => write!(f, "isolate {who}"),
+            Action::Partition(side) => {
+                f.write_str("partition")?;
+                (0..16).filter(|node| side >> node & 1 == 1).try_for_each(|node| write!(f, " {node}"))
+            }
+            Action::Heal => f.write_str("heal"),
+            Action::Crash(who) => write!(f, "crash {who}"),
+            Action::Reboot(who) => write!(f, "reboot {who}"),
+            Action::Stall(who, duration) => write!(f, "stall {who} {}", Time(duration)),
+            Action::StallReader(who, duration) => write!(f, "stall-reader {who} {}", Time(duration)),
+            Action::Away(who, duration) => write!(f, "away {who} {}", Time(duration)),
+            Action::ChangeAddress(who) => write!(f, "change-address {who}"),
+            Action::Join => f.write_str("join"),
+            Action::Leave(who) => write!(f, "leave {who}"),
+            Action::Kick(who) => write!(f, "kick {who}"),
+            Action::HandOver(who) => write!(f, "hand-over {who}"),
+            Action::Harass => f.write_str("harass"),
+            Action::Act(who, number) => write!(f, "act {who} {number}"),
+        }
+    }
+}
+
+impl Display for Who {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Who::Node(number) => write!(f, "{number}"),
+            Who::Host => f.write_str("host"),
+            Who::TokenHolder => f.write_str("token-holder"),
+        }
+    }
+}
+
+/// The delay, and whatever else is not zero.
+impl Display for Weather {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Weather { delay, jitter, loss, burst, duplication, reordering, bottleneck } = *self;
+        write!(f, "delay {}", Time(delay))?;
+        if !jitter.is_zero() {
+            write!(f, " jitter {}", Time(jitter))?;
+        }
+        [("loss", loss), ("burst", burst), ("duplication", duplication), ("reordering", reordering)]
+            .into_iter()
+            .filter(|&(_, value)| value != 0.0)
+            .try_for_each(|(name, value)| write!(f, " {name} {value}"))?;
+        bottleneck.map_or(Ok(()), |(rate, queue)| write!(f, " bottleneck {rate} {queue}"))
+    }
+}

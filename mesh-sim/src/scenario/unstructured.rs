@@ -1,0 +1,86 @@
+//! Scenarios for fuzzers. Each field has bytes of its own, so that a small change to the input is a
+//! small change to the run.
+
+use std::time::Duration;
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+use mesh_proto::{OnSplit, Pacing};
+
+use super::{Action, Mode, Scenario, Start, Step, Who};
+use crate::Weather;
+
+const MAX_STEPS: usize = 24;
+
+/// Up to 4 s, and finer near zero, where the races are.
+fn wait(input: &mut Unstructured<'_>) -> Result<Duration> {
+    Ok(Duration::from_millis(u64::from(input.arbitrary::<u8>()?).pow(2).div_ceil(16)))
+}
+
+fn share(input: &mut Unstructured<'_>) -> Result<f64> {
+    input.choose(&[0.0, 0.0, 0.02, 0.05, 0.2, 0.4]).copied()
+}
+
+/// The delay outlasts the faults, so it stays within what the bounds on convergence assume.
+fn weather(input: &mut Unstructured<'_>) -> Result<Weather> {
+    Ok(Weather::delay(input.int_in_range(1..=50)?)
+        .jitter(input.int_in_range(0..=40)?)
+        .loss(share(input)?)
+        .burst(input.int_in_range(1..=8_u8)?.into())
+        .duplication(share(input)?)
+        .reordering(share(input)?))
+}
+
+fn who(input: &mut Unstructured<'_>) -> Result<Who> {
+    Ok(match input.int_in_range(0..=23)? {
+        number @ ..16 => Who::Node(number),
+        16..22 => Who::Host,
+        _ => Who::TokenHolder,
+    })
+}
+
+fn action(input: &mut Unstructured<'_>) -> Result<Action> {
+    Ok(match input.int_in_range(0..=17)? {
+        0 => Action::Heal,
+        1 => Action::Weather(weather(input)?),
+        2 => Action::Cut(who(input)?, who(input)?),
+        3 => Action::CutOneWay(who(input)?, who(input)?),
+        4 => Action::Isolate(who(input)?),
+        5 => Action::Partition(input.arbitrary()?),
+        6 => Action::Crash(who(input)?),
+        7 => Action::Reboot(who(input)?),
+        8 => Action::Stall(who(input)?, wait(input)?),
+        9 => Action::StallReader(who(input)?, wait(input)?),
+        10 => Action::Away(who(input)?, wait(input)?),
+        11 => Action::ChangeAddress(who(input)?),
+        12 => Action::Join,
+        13 => Action::Leave(who(input)?),
+        14 => Action::Kick(who(input)?),
+        15 => Action::HandOver(who(input)?),
+        16 => Action::Harass,
+        _ => Action::Act(who(input)?, input.arbitrary::<u8>()?.into()),
+    })
+}
+
+/// Any bytes give a scenario of 2 to 8 nodes and at most 24 steps, in which every guarantee is due.
+impl<'a> Arbitrary<'a> for Scenario {
+    fn arbitrary(input: &mut Unstructured<'a>) -> Result<Scenario> {
+        let mut scenario = Scenario {
+            seed: input.arbitrary::<u16>()?.into(),
+            nodes: input.int_in_range(2..=8)?,
+            start: *input.choose(&[Start::Join, Start::Participate, Start::Gather])?,
+            mode: *input.choose(&[Mode::TrustTransport, Mode::Key, Mode::Open])?,
+            pacing: *input.choose(&[Pacing::Free, Pacing::Token])?,
+            on_split: *input.choose(&[OnSplit::Branch, OnSplit::Wait])?,
+            join_over_relay: input.arbitrary()?,
+            device_ids: input.arbitrary()?,
+            datagram_bytes: *input.choose(&[1200, 512, 250])?,
+            drop_after: Duration::from_secs(input.int_in_range(2..=3)?),
+            weather: weather(input)?,
+            steps: Vec::new(),
+        };
+        while !input.is_empty() && scenario.steps.len() < MAX_STEPS {
+            scenario.steps.push(Step { after: wait(input)?, action: action(input)? });
+        }
+        Ok(scenario)
+    }
+}

@@ -147,10 +147,15 @@ pub struct Traffic {
     pub overflowed: u64,
 }
 
+/// Rounds to a tenth of a millimetre, far below the quantum, so that 1 does not print as 0.99999998.
+fn tidy(metres: f64) -> f64 {
+    (metres * 1e4).round() / 1e4
+}
+
 impl Status {
     pub fn of(session: &Session<'_>) -> Status {
         let characters = session.entities().filter_map(|entity| {
-            Some(Character { owner: Text(entity.owner), position: entity.pose?.position })
+            Some(Character { owner: Text(entity.owner), position: entity.pose?.position.map(tidy) })
         });
         let peers = session.members().map(|member| Peer {
             id: Text(member.id),

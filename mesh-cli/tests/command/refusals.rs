@@ -1,0 +1,61 @@
+//! What a script sees when it, or the network, gets something wrong.
+
+use std::net::UdpSocket;
+
+use crate::process::{Mesh, command};
+
+#[test]
+fn a_failed_join_names_its_reason_and_exits_with_1() {
+    let host = Mesh::host(&["--max-members", "2"]);
+    let fails = |mut joiner: Mesh, reason: &str| {
+        assert_eq!(joiner.next("join_failed")["reason"], reason);
+        assert_eq!(joiner.exit_code(), Some(1));
+    };
+    fails(host.joiner(&["--password", "guess"]), "wrong_key");
+    fails(host.joiner(&["--limits", "tiny"]), "too_small");
+    let _guest = host.guest(&[]);
+    fails(host.joiner(&[]), "full");
+    let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
+    fails(Mesh::start(&["join", &silent.local_addr().unwrap().to_string()]), "no_answer");
+}
+
+#[test]
+fn each_bad_line_gets_an_error_and_the_member_goes_on() {
+    let host = Mesh::host(&[]);
+    let guest = host.guest(&[]);
+    let [long_message, long_line] = [20_000, 200_000].map(|len| format!("say {}", "x".repeat(len)));
+    for (line, complaint) in [
+        (&b"dance"[..], "expected"),
+        (b"move 1 2", "X Y Z"),
+        (b"move 1e300 0 0", "out of range"),
+        (b"say \xff", "UTF-8"),
+        (long_message.as_bytes(), "16384 bytes"),
+        (long_line.as_bytes(), "too long"),
+    ] {
+        guest.type_in(line);
+        let error = guest.next("error");
+        assert!(error["message"].as_str().unwrap().contains(complaint), "{error}");
+    }
+    guest.type_in("say \"still\" \u{1b}here\r");
+    assert_eq!(host.next("message")["text"], "\"still\" \u{1b}here");
+}
+
+#[test]
+fn a_bad_flag_gets_one_line_that_names_it() {
+    let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let (taken, long) = (taken.local_addr().unwrap().to_string(), "n".repeat(300));
+    for (args, code, named) in [
+        (&["host", "--bind", &taken][..], 1, &taken[..]),
+        (&["host", "--bind", "127.0.0.1:99999"], 2, "127.0.0.1:99999"),
+        (&["join", "not an address"], 2, "not an address"),
+        (&["join", "[::1]:9", "--bind", "127.0.0.1:0"], 2, "--bind"),
+        (&["host", "--bind", "127.0.0.1:0", "--key", "abc"], 2, "--key"),
+        (&["host", "--bind", "127.0.0.1:0", "--name", &long], 2, "--name"),
+        (&["host", "--bind", "127.0.0.1:0", "--drop-after", "0.1"], 2, "--drop-after"),
+    ] {
+        let output = command(args).output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), stderr.lines().count()), (Some(code), 1), "{stderr}");
+        assert!(stderr.contains(named), "{stderr}");
+    }
+}

@@ -1,16 +1,20 @@
-//! SIGINT and SIGTERM: the first asks for a clean exit, and the second insists.
+//! SIGINT, SIGTERM and SIGHUP: the first asks for a clean exit, and a later one insists.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+/// Signals this close together are one request: `timeout` sends to the process and then its group.
+const ECHO: Duration = Duration::from_secs(1);
 
-/// Catches the signals from now on, and wakes `waker` at the first.
+static REQUESTED_AT: OnceLock<Instant> = OnceLock::new();
+
+/// Catches the signals from now on, and wakes `waker` at each.
 pub fn catch(waker: Waker) -> Result<()> {
     let handler = move || {
-        if REQUESTED.swap(true, Ordering::Relaxed) {
+        if REQUESTED_AT.get_or_init(Instant::now).elapsed() > ECHO {
             std::process::exit(1);
         }
         waker.wake_by_ref();
@@ -19,5 +23,5 @@ pub fn catch(waker: Waker) -> Result<()> {
 }
 
 pub fn is_requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    REQUESTED_AT.get().is_some()
 }

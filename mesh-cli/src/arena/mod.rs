@@ -29,6 +29,8 @@ pub struct Scene<'a> {
     pub status: &'a Status,
     /// Where characters truly are, as far as this process knows.
     pub truths: &'a [(Id, [f64; 3])],
+    /// How often the token has gone round, if there is one.
+    pub round: Option<u64>,
     /// What has been typed, if typing is possible.
     pub prompt: Option<&'a str>,
     pub help: &'a str,

@@ -16,7 +16,7 @@ use crate::output::Plain;
 const COLOURS: [Color; 6] =
     [Color::Cyan, Color::Yellow, Color::Green, Color::Magenta, Color::LightRed, Color::LightBlue];
 /// Room for a character at the wall, in metres.
-const MARGIN: f64 = 1.5;
+const MARGIN: f64 = 2.0;
 
 fn colour(slot: usize) -> Color {
     COLOURS[slot % COLOURS.len()]
@@ -34,10 +34,10 @@ pub fn draw(frame: &mut Frame<'_>, scene: &Scene<'_>, log: &VecDeque<String>, ra
     let [left, right] = Layout::horizontal([Fill(1), Length(38)]).areas(top);
     let [roster, meter] = Layout::vertical([Fill(1), Length(5)]).areas(right);
 
-    frame.render_widget(field(scene), left);
+    frame.render_widget(field(scene, left), left);
     frame.render_widget(members(scene), roster);
     frame.render_widget(traffic(rates), meter);
-    let lines = log.iter().take(bottom.height.saturating_sub(2).into()).rev().map(|line| Line::raw(line));
+    let lines = log.iter().take(bottom.height.saturating_sub(2).into()).rev().map(Line::raw);
     frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(panel("events")), bottom);
     frame.render_widget(scene.help.dark_gray(), help);
     if let Some(typed) = scene.prompt {
@@ -53,25 +53,37 @@ fn draw_prompt(frame: &mut Frame<'_>, typed: &str, area: Rect) {
     frame.set_cursor_position(Position::new(area.x + width - hidden, area.y));
 }
 
-fn field<'a>(scene: &'a Scene<'_>) -> impl Widget + 'a {
+/// A canvas spreads dots over all of its cells but text over one fewer. This gives the coordinate at
+/// which text lands in the same cell as a dot at `at`.
+fn align(at: f64, reach: f64, cells: u16) -> f64 {
+    let cells = f64::from(cells.max(2));
+    let cell = ((at + reach) / (2.0 * reach) * cells).floor();
+    (cell + 0.5) / (cells - 1.0) * 2.0 * reach - reach
+}
+
+fn field<'a>(scene: &'a Scene<'_>, area: Rect) -> impl Widget + 'a {
     let (width, height) = (HALF_WIDTH + MARGIN, HALF_HEIGHT + MARGIN);
-    let block = panel(scene.title).title_bottom(" ● true  ◯ reckoned ");
-    Canvas::default().block(block).x_bounds([-width, width]).y_bounds([-height, height]).paint(|canvas| {
-        for peer in &scene.status.peers {
-            let color = colour(peer.slot);
-            let truth = scene.truths.iter().find(|&&(id, _)| id == peer.id).map(|&(_, truth)| truth);
-            let reckoned = scene.status.position_of(peer.id).filter(|_| peer.id != scene.status.id);
-            if let Some([x, y, _]) = reckoned {
-                canvas.draw(&Circle { x, y, radius: 1.1, color });
+    let block = panel(scene.title).title_bottom(" ● true  ◯ reckoned ".fg(Color::Reset));
+    let inner = block.inner(area);
+    let in_cell = move |[x, y, _]: [f64; 3]| (align(x, width, inner.width), -align(-y, height, inner.height));
+    Canvas::default().block(block).x_bounds([-width, width]).y_bounds([-height, height]).paint(
+        move |canvas| {
+            for peer in &scene.status.peers {
+                let color = colour(peer.slot);
+                let truth = scene.truths.iter().find(|&&(id, _)| id == peer.id).map(|&(_, truth)| truth);
+                let reckoned = scene.status.position_of(peer.id).filter(|_| peer.id != scene.status.id);
+                if let Some([x, y, _]) = reckoned {
+                    canvas.draw(&Circle { x, y, radius: 1.1, color });
+                }
+                if let Some((x, y)) = truth.map(in_cell) {
+                    canvas.print(x, y, "●".fg(color));
+                }
+                if let Some((x, y)) = truth.or(reckoned).map(in_cell) {
+                    canvas.print(x + 2.0, y, Plain(&peer.name).to_string().fg(color));
+                }
             }
-            if let Some([x, y, _]) = truth {
-                canvas.print(x, y, "●".fg(color));
-            }
-            if let Some([x, y, _]) = truth.or(reckoned) {
-                canvas.print(x + 2.0, y, Plain(&peer.name).to_string().fg(color));
-            }
-        }
-    })
+        },
+    )
 }
 
 fn members(scene: &Scene<'_>) -> impl Widget {
@@ -99,7 +111,9 @@ fn members(scene: &Scene<'_>) -> impl Widget {
         None => "members: electing",
         Some(_) => "members, in host order",
     };
-    Table::new(rows, [Fill(1), Length(4), Length(5), Length(12)]).block(panel(title))
+    let round = scene.round.map(|round| format!(" token round {round} ")).unwrap_or_default();
+    Table::new(rows, [Fill(1), Length(4), Length(5), Length(12)])
+        .block(panel(title).title_bottom(round.fg(Color::Reset)))
 }
 
 fn traffic(rates: &VecDeque<[u64; 2]>) -> impl Widget {

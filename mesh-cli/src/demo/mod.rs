@@ -79,6 +79,7 @@ fn watch(plot: &mut Plot) -> Result<()> {
                         .iter()
                         .map(|actor| (actor.id, actor.player.position()))
                         .collect::<Vec<_>>(),
+                    round: actor.player.round(),
                     prompt: None,
                     help: HELP,
                 })?;

@@ -75,6 +75,7 @@ pub fn play(player: &mut Player) -> Result<()> {
                     title: &format!("mesh on {}", player.peer.local_addr()),
                     truths: &[(status.id, player.position())],
                     status: &status,
+                    round: player.round(),
                     prompt: Some(&typed),
                     help: HELP,
                 })?;

@@ -6,7 +6,7 @@ use std::{io, mem};
 
 use mesh_std::{
     Background, Channel, EntityId, Error, Event, JoinFailure, LeaveReason, Motion, Outcome, Peer, PeerId,
-    Session, Spawn, To, WriteId,
+    Presence, Session, Spawn, To, WriteId,
 };
 
 use super::Order;
@@ -34,6 +34,7 @@ struct Game {
     names: HashMap<PeerId, String>,
     character: Option<EntityId>,
     position: [f64; 3],
+    round: Option<u64>,
 }
 
 impl Player {
@@ -68,7 +69,8 @@ impl Player {
     /// Leaves now, giving up the orders that still wait.
     pub fn quit(&mut self) -> io::Result<()> {
         self.game.backlog.clear();
-        self.order(Order::Leave)
+        self.peer.lock()?.leave();
+        Ok(())
     }
 
     pub fn backlog(&self) -> usize {
@@ -77,6 +79,11 @@ impl Player {
 
     pub fn position(&self) -> [f64; 3] {
         self.game.position
+    }
+
+    /// The round of this member's last turn, under token pacing.
+    pub fn round(&self) -> Option<u64> {
+        self.game.round
     }
 
     /// Says where the character has run to. Viewers are told only if they have guessed wrong.
@@ -163,6 +170,14 @@ impl Game {
         }
     }
 
+    /// Whether writes or messages are on their way to members that can take them. `leave` allows them
+    /// five seconds, and a script may have queued more than that.
+    fn is_delivering(&self, session: &Session<'_>) -> bool {
+        let responsive = session.members().filter(|member| member.presence == Presence::Responsive);
+        let mut links = responsive.filter_map(|member| session.peer_stats(member.id));
+        (session.has_majority() && !self.writes.is_empty()) || links.any(|link| link.queued_bytes > 0)
+    }
+
     fn obey(&mut self, order: &Order, session: &mut Session<'_>) -> Result<(), Error> {
         match order {
             Order::Say(text) => session.send(To::All, Channel::Reliable(0), text.as_bytes())?,
@@ -174,6 +189,7 @@ impl Game {
                 self.position = position;
             }
             Order::Status => self.reports.push(Report::Status(Box::new(Status::of(session)))),
+            Order::Leave if self.is_delivering(session) => return Err(Error::Full),
             Order::Leave => {
                 self.backlog.clear();
                 session.leave();
@@ -241,7 +257,7 @@ impl Game {
                 self.reports.push(Report::Disappeared { owner: Text(previous) });
                 Report::Appeared { owner: Text(owner) }
             }
-            Event::Turn { round } => Report::Turn { round },
+            Event::Turn { round } => Report::Turn { round: *self.round.insert(round) },
             _ => return None,
         })
     }

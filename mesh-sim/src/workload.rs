@@ -221,7 +221,9 @@ impl Game for Workload {
             Event::LinkReset { member } | Event::MemberLeft { member, .. } => {
                 _ = self.told.insert((me, member))
             }
-            Event::Left { .. } => self.told.extend(self.players.keys().map(|&other| (me, other))),
+            Event::Left { .. } | Event::StateReplaced => {
+                self.told.extend(self.players.keys().map(|&other| (me, other)))
+            }
             Event::Joined { .. } => _ = session.spawn(Spawn::new(Motion::at([0.0; 3]))),
             _ => {}
         }

@@ -16,7 +16,7 @@ const SLEW: i64 = 50;
 /// A clock that is this many microseconds behind steps forward; one as far ahead makes the host step.
 const STEP: i64 = 250_000;
 /// What two members' clocks may differ by, in microseconds, when one takes over from the other.
-const HANDOVER: i64 = 1500;
+const HANDOVER: i64 = 500;
 const ASK_EVERY: Span = Span::millis(150);
 /// Session times beyond this are not believed, which keeps all offsets within an `i64`.
 const END: u64 = 1 << 60;
@@ -48,6 +48,8 @@ pub(crate) struct Clock {
     offset: i64,
     low: i64,
     high: i64,
+    /// Whether the bounds come from a round trip, rather than from a guess at one.
+    measured: bool,
     /// Whether this clock is the one that the others follow.
     leading: bool,
     asked_at: Instant,
@@ -146,7 +148,7 @@ impl Clock {
         let high = low + i64::from(round_trip.max(0));
         self.rebase(wall);
         // Bounds that exclude each other mean that the host's clock has moved: the newer ones hold.
-        let contradicts = low > self.high || high < self.low;
+        let contradicts = !core::mem::replace(&mut self.measured, true) || low > self.high || high < self.low;
         (self.low, self.high) =
             if contradicts { (low, high) } else { (low.max(self.low), high.min(self.high)) };
         if self.low - self.offset > STEP {

@@ -12,7 +12,7 @@ pub(crate) use stance::{Fork, Role, Stance};
 
 use crate::base::{Instant, PeerId, Slot, SlotSet, Span};
 use crate::ledger::Roster;
-use crate::log::{BranchId, Reign, Term, Tip};
+use crate::log::{BranchId, Index, Reign, Term, Tip};
 
 /// A responsive member of our branch. One that joined after our last applied entry has no seat
 /// that we know of: it can be followed, but not counted.
@@ -30,6 +30,7 @@ pub(crate) struct Situation<'a, 'm, V> {
     pub willing: bool,
     pub roster: &'a Roster<'m>,
     pub tip: Tip,
+    pub confirmed: Index,
     pub voters: V,
     /// Whether we and the seated voters are a majority.
     pub majority: bool,
@@ -57,8 +58,8 @@ pub(crate) struct Election {
     pub role: Role,
     /// The term's host. It stays while the host is merely unresponsive.
     pub host: Option<PeerId>,
-    /// Whose log we are copying: the host's, or as claimant the best voter's.
-    pub source: Option<PeerId>,
+    /// Whose log we are copying and how far: the host's, or as claimant the best voter's.
+    pub source: Option<(PeerId, Index)>,
     /// Since when everything has been in place for us to stand.
     ready_since: Option<Instant>,
 }
@@ -115,7 +116,7 @@ impl Election {
         if let Some(highest) =
             it.voters.clone().map(|voter| voter.stance.term).max().filter(|&term| term > self.term)
         {
-            self.enter(highest, Role::Promised(it.tip));
+            self.enter(highest, Role::Promised(it.tip, it.confirmed));
         }
         match self.role {
             Role::Hosting(_) if it.may_fork => Verdict::Fork,
@@ -135,9 +136,9 @@ impl Election {
         match (owner, self.role) {
             (_, Role::Yielding(to)) => chosen = Some(to),
             (Some((host, Role::Hosting(_))), _) => {
-                (self.role, self.host, self.source) = (Role::Following, Some(host), Some(host));
+                (self.role, self.host, self.source) = (Role::Following, Some(host), Some((host, Index::MAX)));
             }
-            (Some((_, Role::Claiming)), _) => self.role = Role::Promised(it.tip),
+            (Some((_, Role::Claiming)), _) => self.role = Role::Promised(it.tip, it.confirmed),
             (Some((_, role)), _) => {
                 (self.role, self.host) = (Role::Lost, None);
                 if let Role::Yielding(to) = role {
@@ -173,18 +174,21 @@ impl Election {
             self.stand_down();
             return Verdict::Wait(Instant::NEVER);
         }
-        let (mut best, mut all_promised) = ((it.tip, None), true);
+        let (mut best, mut furthest, mut all_promised) = (None, None, true);
         for voter in it.voters.clone() {
             match voter.stance.role {
-                Role::Promised(tip) if voter.stance.term == self.term => {
-                    if tip > it.tip {
-                        best = best.max((tip, Some(voter.id)));
-                    }
+                Role::Promised(tip, confirmed) if voter.stance.term == self.term => {
+                    best =
+                        best.max(Some((tip, voter.id)).filter(|_| tip > it.tip && tip.index > it.confirmed));
+                    furthest = furthest.max(Some((confirmed, voter.id)).filter(|_| confirmed > it.confirmed));
                 }
                 _ => all_promised &= !voter.seated,
             }
         }
-        self.source = best.1.filter(|_| all_promised);
+        // Only among a majority is the best log sure to hold all that any voter has applied, so a
+        // minority first copies what is confirmed.
+        let furthest = furthest.filter(|_| !it.majority).map(|(confirmed, voter)| (voter, confirmed));
+        self.source = furthest.or(best.map(|(_, voter)| (voter, Index::MAX))).filter(|_| all_promised);
         match (all_promised && self.source.is_none(), it.majority) {
             (false, _) => Verdict::Wait(Instant::NEVER),
             (true, true) => Verdict::Won,

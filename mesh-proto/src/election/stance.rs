@@ -30,8 +30,8 @@ pub(crate) enum Role {
     /// The term has no host or claimant that is responsive to it.
     #[default]
     Lost,
-    /// It answers the term's claim, and this is how its log ends.
-    Promised(Tip),
+    /// It answers the term's claim: this is how its log ends, and how far it is confirmed.
+    Promised(Tip, Index),
     Claiming,
     Hosting(Option<Fork>),
     /// It was the term's host, and hands over to this member.

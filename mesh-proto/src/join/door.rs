@@ -1,12 +1,12 @@
 //! The host's side: screen a request, have the joiner reach everyone, and admit one at a time.
 
 use super::frames::{Answer, Report, Request};
-use super::{DECIDE_WITHIN, HOLD, Introduce, JoinFailure, Petition, REACH_WITHIN};
+use super::{DECIDE_WITHIN, HOLD, Introduce, JoinFailure, Petition};
 use crate::base::{
     Address, Arena, DeviceId, Error, Instant, Limits, PeerId, Slot, SlotSet, Span, Strips, Table,
 };
 use crate::ledger::{Admission, HostPreference, LeaveReason, Ledger};
-use crate::log::Index;
+use crate::log::{BranchId, Index};
 use crate::route::Over;
 use crate::wire::{Kind, Packet, decode, encode};
 
@@ -55,7 +55,8 @@ struct Applicant {
     address: Option<Address>,
     device: Option<DeviceId>,
     preference: HostPreference,
-    /// The size of its party; zero unless it comes from another branch.
+    /// The branch that it comes from, and how many more of it are to be found room for.
+    branch: Option<BranchId>,
     party: u8,
     returning: bool,
     stage: Stage,
@@ -91,6 +92,7 @@ pub(crate) struct Desk<'a, 'm> {
     pub now: Instant,
     pub ledger: &'a Ledger<'m>,
     pub me: Slot,
+    pub reach_within: Span,
     /// Whether we are host with a majority and with every earlier term's entries applied.
     pub in_office: bool,
     /// The host, if it is someone else and responsive.
@@ -106,6 +108,8 @@ pub(crate) struct Desk<'a, 'm> {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Door<'m> {
     screening: Screening,
+    /// The last branch that was found to fit, whose other members need no more than a seat each.
+    merging: Option<BranchId>,
     applicants: Table<'m, Option<Applicant>>,
     profiles: Strips<'m>,
     data: Strips<'m>,
@@ -124,6 +128,7 @@ impl<'m> Door<'m> {
         let (joiners, width) = (limits.joiners.into(), limits.profile_bytes.into());
         Door {
             screening,
+            merging: None,
             applicants: arena.table(joiners),
             profiles: Strips::new(arena, joiners, width),
             data: Strips::new(arena, joiners, width),
@@ -204,12 +209,14 @@ impl<'m> Door<'m> {
         let kicked =
             roster.departure(over.peer).is_some_and(|departure| departure.reason == LeaveReason::Kicked);
         let asks_first = matches!(self.screening, Screening::OnRequest | Screening::Twice) && !returning;
+        let branch = request.petition.map(|petition| petition.rank.branch);
         let applicant = Applicant {
             id: over.peer,
             address: over.address,
             device: request.device,
             preference: request.preference,
-            party: request.petition.map_or(0, |petition| petition.party),
+            branch,
+            party: request.petition.filter(|_| branch != self.merging).map_or(0, |petition| petition.party),
             returning,
             stage: if asks_first {
                 Stage::Asking { question: Question::Requested, put: false }
@@ -259,6 +266,9 @@ impl<'m> Door<'m> {
             if !desk.in_office || matches!(applicant.stage, Stage::Admitting | Stage::Refused(_)) {
                 continue;
             }
+            if applicant.branch == self.merging {
+                applicant.party = 0;
+            }
             match applicant.advance(desk) {
                 Ok(Some(slot)) if !desk.distracted => {
                     let Applicant { id, address, device, preference, report: Report { attempt, .. }, .. } =
@@ -266,7 +276,8 @@ impl<'m> Door<'m> {
                     let (profile, welcome) = (self.profiles.get(at), self.answers.get(at));
                     if admit(&Admission { slot, id, attempt, address, device, preference, profile, welcome })
                     {
-                        applicant.stage = Stage::Admitting;
+                        (applicant.stage, self.merging) =
+                            (Stage::Admitting, applicant.branch.or(self.merging));
                     }
                 }
                 Ok(_) => {}
@@ -381,7 +392,7 @@ impl Applicant {
         self.told = wanted;
         let current = self.report.roster_at == wanted.0;
         let missing = if current { wanted.1.minus(self.report.reached) } else { wanted.1 };
-        let overdue = now.since(self.told_at) > REACH_WITHIN;
+        let overdue = now.since(self.told_at) > desk.reach_within;
         let culprits = if overdue {
             missing
         } else if current {

@@ -1,7 +1,7 @@
 //! The joiner's side: find the host, reach every member, report, and wait for the snapshot.
 
 use super::frames::{Answer, Report, Request};
-use super::{HOLD, Introduce, JoinFailure, Petition, REACH_WITHIN};
+use super::{HOLD, Introduce, JoinFailure, Petition, reach_within};
 use crate::base::{Address, Arena, DeviceId, Instant, Limits, PeerId, Slot, SlotSet, Span, Strips, Table};
 use crate::ledger::HostPreference;
 use crate::link::{Newest, Refusal};
@@ -162,7 +162,7 @@ impl<'m> Joiner<'m> {
                 (quest.host, quest.report) = (Some((host, since)), None);
             }
             Answer::NoHost => (quest.host, quest.report, quest.move_on) = (None, None, true),
-            Answer::Wait => quest.served_at = now,
+            Answer::Wait => (quest.served_at, quest.host) = (now, None),
             Answer::Again => (quest.report, quest.send_at) = (None, now),
             Answer::Refuse(reason, data) => {
                 quest.refused = Some(reason);
@@ -182,7 +182,7 @@ impl<'m> Joiner<'m> {
                     quest.send_at = now;
                 }
                 (quest.report, quest.required, quest.relay) = (Some(report), required, relay);
-                (quest.heard_of, quest.served_at) = (quest.heard_of.or(report.known), now);
+                (quest.heard_of, quest.served_at, quest.host) = (quest.heard_of.or(report.known), now, None);
             }
         }
         Some(())
@@ -214,7 +214,7 @@ impl<'m> Joiner<'m> {
         if let Some(link) = asking.filter(|_| now >= quest.send_at) {
             router.wake(now, link);
         }
-        if now.since(quest.answered_at) > REACH_WITHIN.max(router.timing.suspect_after * 3) {
+        if now.since(quest.answered_at) > reach_within(&router.timing) {
             Err(JoinFailure::NoAnswer)
         } else if now.since(quest.served_at) > patience {
             Err(JoinFailure::NoHost)
@@ -302,7 +302,7 @@ impl Quest {
                 self.ask(now, host.id);
             } else if link
                 .is_some_and(|link| link.unreachable && !link.is_responsive() && now.since(since) > DOUBT)
-                || now.since(since) > REACH_WITHIN
+                || now.since(since) > reach_within(&router.timing)
             {
                 return Err(JoinFailure::Unreachable(host.id));
             }

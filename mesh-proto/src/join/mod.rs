@@ -19,9 +19,12 @@ pub(crate) use joiner::Joiner;
 pub(crate) use standing::{Footing, Room, Standing};
 
 use crate::base::Span;
+use crate::liveness::Spans;
 
-/// How long a joiner has to reach every member.
-const REACH_WITHIN: Span = Span::millis(3000);
+/// How long a joiner has to reach every member: long enough for one that has died to be suspected.
+pub(crate) fn reach_within(timing: &Spans) -> Span {
+    Span::millis(3000).max(timing.suspect_after * 2)
+}
 /// How long the host's game has to decide on a joiner.
 pub(crate) const DECIDE_WITHIN: Span = Span::millis(30_000);
 /// How long a link that a join needs is dialled after it was last asked for.

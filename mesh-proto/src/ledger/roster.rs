@@ -197,6 +197,7 @@ impl<'m> Roster<'m> {
             self.profiles.set(slot.index(), profile);
         }
         self.welcomes.set(slot.index(), welcome);
+        self.departures.iter_mut().filter(|it| it.id == id).for_each(|it| *it = Departure::default());
         self.taken.set(slot, true);
         self.seats[slot.index()] = Seat {
             id,

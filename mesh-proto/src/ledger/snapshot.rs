@@ -79,8 +79,8 @@ impl Ledger<'_> {
         Some(())
     }
 
-    /// A snapshot's last term and our seat in it, if it is well formed and fits `capacity`.
-    pub fn preview(bytes: &[u8], capacity: &Limits, me: PeerId) -> Option<(Term, Seat)> {
+    /// A snapshot's last term, its limits and our seat in it, if it is well formed and fits `capacity`.
+    pub fn preview(bytes: &[u8], capacity: &Limits, me: PeerId) -> Option<(Term, Limits, Seat)> {
         let (head, items) = decode_prefix::<Head>(bytes)?;
         let limits = capacity.under(head.charter.limits).ok()?;
         let (mut seats, mut mine) = (SlotSet::EMPTY, None);
@@ -98,7 +98,7 @@ impl Ledger<'_> {
                     && (entity.id.is_none() || (seats.has(entity.owner) && entity.tuning.check().is_ok()))
             }
         })?;
-        Some((head.term, mine.filter(|_| seats.has(head.host))?))
+        Some((head.term, limits, mine.filter(|_| seats.has(head.host))?))
     }
 
     /// Replaces the ledger with a snapshot that has passed [`Self::preview`].

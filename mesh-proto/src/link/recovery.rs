@@ -58,6 +58,11 @@ impl Recovery {
         Fates { newest: (self.next_number as u16).wrapping_sub(1), acked: 0, lost: 0 }
     }
 
+    /// Whether so many packets have gone unanswered that the peer may misread their numbers.
+    pub fn is_out_of_touch(&self) -> bool {
+        self.next_number - self.acked_until > 1 << 14
+    }
+
     /// How far back the oldest packet in flight is.
     fn oldest(&self) -> Option<u32> {
         self.in_flight.checked_ilog2()

@@ -112,21 +112,29 @@ pub(crate) enum Appended {
     NeedsSnapshot,
 }
 
+/// Whom a log is copied from, and up to which entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub peer: PeerId,
+    pub reign: Reign,
+    pub until: Index,
+}
+
 /// The learning end.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Learner {
-    source: Option<(PeerId, Reign)>,
+    source: Option<Source>,
     matched: Index,
     pub notice: Notice,
 }
 
 impl Learner {
     pub fn source(&self) -> Option<PeerId> {
-        self.source.map(|(peer, _)| peer)
+        self.source.map(|source| source.peer)
     }
 
     /// Learns from this peer from now on, or from nobody.
-    pub fn follow(&mut self, source: Option<(PeerId, Reign)>, log: &Log<'_>) {
+    pub fn follow(&mut self, source: Option<Source>, log: &Log<'_>) {
         if source != self.source {
             *self = Learner { source, matched: log.confirmed, notice: Notice::Owed };
         }
@@ -139,15 +147,15 @@ impl Learner {
 
     pub fn on_append(&mut self, from: PeerId, log: &mut Log<'_>, body: &[u8]) -> Option<Appended> {
         let (append, mut records) = decode_prefix::<Append>(body)?;
-        if self.source != Some((from, append.reign)) {
+        let Some(source) = self.source.filter(|it| (it.peer, it.reign) == (from, append.reign)) else {
             return Some(Appended::Taken);
-        }
+        };
         self.notice = Notice::Owed;
         if append.trimmed && append.after > self.matched {
             return Some(Appended::NeedsSnapshot);
         }
         let mut index = append.after;
-        while !records.is_empty() && index <= self.matched {
+        while !records.is_empty() && index <= self.matched && index < source.until {
             let record: &[u8];
             (record, records) = decode_prefix(records)?;
             let (term, _) = decode_prefix::<Term>(record)?;
@@ -166,8 +174,8 @@ impl Learner {
 
     /// Tells the source how far we are.
     pub fn write(&mut self, to: PeerId, log: &Log<'_>, packet: &mut Packet<'_>) {
-        if let (Some((source, reign)), Notice::Owed) = (self.source, self.notice)
-            && source == to
+        if let (Some(Source { peer, reign, .. }), Notice::Owed) = (self.source, self.notice)
+            && peer == to
             && packet
                 .put(Kind::PROGRESS, &Progress { reign, matched: self.matched, confirmed: log.confirmed })
         {

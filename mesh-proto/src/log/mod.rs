@@ -9,7 +9,7 @@ mod snapshot;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use feed::{Appended, Feed, Learner};
+pub(crate) use feed::{Appended, Feed, Learner, Source};
 pub(crate) use outbox::{Outbox, Proposals, WINDOW};
 pub use outbox::{Outcome, WriteId};
 pub(crate) use snapshot::{Piece, Serving, Snapshot, SnapshotId};

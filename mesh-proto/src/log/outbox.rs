@@ -12,6 +12,8 @@ use crate::wire::{Kind, Packet, decode_prefix, encode, encoded_len};
 /// The most proposals under way at once. The ledger remembers as many outcomes for each member,
 /// so that none is missed by a member that catches up by snapshot.
 pub(crate) const WINDOW: usize = 32;
+/// About what the log adds to a proposal.
+const ENTRY_HEAD: usize = 16;
 
 /// Names one write, to match it with its [`Event::WriteResolved`](crate::Event::WriteResolved).
 /// Ids count up from zero, and writes resolve in that order.
@@ -69,6 +71,8 @@ pub(crate) struct Outbox<'m> {
     /// How many unresolved proposals the present host has been sent.
     sent: usize,
     sent_in: Reign,
+    /// Whether one has been applied since `retry_at` was set.
+    progressed: bool,
     retry_at: Instant,
 }
 
@@ -85,6 +89,7 @@ impl<'m> Outbox<'m> {
             applied: 0,
             sent: 0,
             sent_in: Reign::default(),
+            progressed: false,
             retry_at: Instant::ZERO,
         }
     }
@@ -101,13 +106,17 @@ impl<'m> Outbox<'m> {
         self.records.get(self.resolved + ahead)?.get(1..)
     }
 
+    pub fn unresolved(&self) -> usize {
+        self.records.len() - self.resolved
+    }
+
     /// Resolves the oldest unresolved proposal.
     pub fn resolve(&mut self, outcome: Outcome) {
         if let Some(record) = self.records.get_mut(self.resolved) {
             record[0] = outcome as u8;
             self.resolved += 1;
             self.applied += 1;
-            self.sent = self.sent.saturating_sub(1);
+            (self.sent, self.progressed) = (self.sent.saturating_sub(1), true);
         }
     }
 
@@ -127,18 +136,27 @@ impl<'m> Outbox<'m> {
     pub fn write(
         &mut self,
         now: Instant,
-        reign: Reign,
-        admitted: Index,
+        (reign, admitted): (Reign, Index),
+        room: usize,
         patience: Span,
         packet: &mut Packet<'_>,
     ) {
         if self.pending(0).is_none() {
             return;
         }
+        if core::mem::take(&mut self.progressed) {
+            self.retry_at = now + patience;
+        }
         if now >= self.retry_at || reign != self.sent_in {
             self.sent = 0;
         }
-        let next = |sent: usize| self.pending(sent).filter(|_| sent < WINDOW);
+        let mut cost = 0;
+        let window = (0..WINDOW).map_while(|ahead| self.pending(ahead)).take_while(|proposal| {
+            cost += proposal.len() + ENTRY_HEAD;
+            cost <= room
+        });
+        let window = window.count().max(1);
+        let next = |sent: usize| self.pending(sent).filter(|_| sent < window);
         if next(self.sent).is_some() && (self.sent == 0 || packet.claim_budget()) {
             let body = packet.body();
             let mut len =

@@ -34,6 +34,11 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
+    /// No ring gets anywhere near the end of the rounds, where it could not go on.
+    fn checked(self) -> Option<Turn> {
+        (self.round < 1 << 62).then_some(self)
+    }
+
     /// The first turn of `slot` after this one.
     fn then(self, slot: Slot) -> Turn {
         Turn { round: self.round.saturating_add((slot <= self.slot).into()), slot }
@@ -108,7 +113,7 @@ impl Ring {
     /// Takes a frame from a responsive member.
     pub fn on_frame(&mut self, circle: &Circle, from: Slot, kind: Kind, body: &[u8]) -> Option<()> {
         if kind == Kind::TOKEN {
-            let Token { turn, .. } = decode(body)?;
+            let turn = decode::<Token>(body)?.turn.checked()?;
             if turn > self.seen && turn.slot == circle.me {
                 self.take(circle, turn);
             } else {
@@ -117,7 +122,7 @@ impl Ring {
             }
             return Some(());
         }
-        let turn: Turn = decode(body)?;
+        let turn = decode::<Turn>(body)?.checked()?;
         if turn > self.seen {
             self.see(circle.now, turn);
             // A turn between ours and our successor's acknowledges nothing, but there is a token.
@@ -174,7 +179,7 @@ impl Ring {
     fn patience(&self, circle: &Circle) -> Span {
         let ours = self.seen.then(circle.me);
         let before_us = circle.others.filter(|&slot| self.seen.then(slot) < ours).count() as u32;
-        ROUND + circle.hop * (u32::from(TRIES) + 2) * (1 + before_us)
+        ROUND + circle.hop * (u32::from(TRIES) + 1 + before_us)
     }
 
     /// Whether updates may go to this member now.

@@ -12,8 +12,8 @@ pub(crate) enum Errand {
     Participant,
     /// A member was last seen there.
     Lost(PeerId),
-    /// A beacon came from there. The address is unverified, so it gets a single datagram.
-    Beacon,
+    /// This peer's beacon came from there. The address is unverified, so it gets a single datagram.
+    Beacon(PeerId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Calling {
             Errand::Lost(_) => {
                 (age / 4).clamp(Span::millis(250), Span::millis(2000)) + Span::millis(self.echo[0].into())
             }
-            Errand::Beacon => Handshake::PATIENCE * 2,
+            Errand::Beacon(_) => Handshake::PATIENCE * 2,
         }
     }
 }
@@ -91,11 +91,14 @@ impl<'m> Calls<'m> {
         echo: Echo,
     ) -> Result<(), Error> {
         let worth = |errand: Errand| match errand {
-            Errand::Beacon | Errand::Lost(_) => 1,
+            Errand::Beacon(_) | Errand::Lost(_) => 1,
             Errand::Contact | Errand::Participant => 2,
         };
-        let same =
-            |call: &Calling| call.address == address && (call.errand == errand || errand != Errand::Beacon);
+        // Anyone can replay a beacon, so there is one place for all the calls that they cause.
+        let same = |call: &Calling| match errand {
+            Errand::Beacon(_) => matches!(call.errand, Errand::Beacon(_)),
+            _ => call.address == address,
+        };
         let cost = |entry: &Option<Calling>| match entry {
             Some(call) if same(call) => (0, Instant::ZERO),
             None => (0, Instant::NEVER),

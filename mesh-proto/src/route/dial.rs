@@ -1,7 +1,7 @@
 //! Both ends of the handshake: from a call or a held peer to an open line.
 
 use super::link::{Line, Path};
-use super::{Change, Progress, Router, Upper};
+use super::{Change, Errand, Progress, Router, Upper};
 use crate::base::{Address, Instant, PeerId, Span};
 use crate::link::{
     Accept, Call, Connection, Cookie, Echo, Greeting, Handshake, Hello, Identity, LinkId, Refusal, Refuse,
@@ -121,7 +121,10 @@ impl Router<'_> {
                 self.stats.replayed += 1;
                 return Some(());
             }
-            if Some(line.connection.name) == hello.resumes {
+            // With no seal a line is tied to its address, so a peer that has moved needs a new one.
+            let moved =
+                !self.identity.seals() && matches!(path, Path::Direct(from) if link.address != Some(from));
+            if Some(line.connection.name) == hello.resumes && !moved {
                 // The peer has only stopped hearing us. It may have moved.
                 if let Path::Direct(address) = path {
                     self.suggest(now, id, address);
@@ -137,7 +140,7 @@ impl Router<'_> {
                 if let Path::Direct(address) = path
                     && link.address != Some(address)
                 {
-                    (link.address, handshake.send_at) = (Some(address), now);
+                    (link.address, link.rumoured, handshake.send_at) = (Some(address), None, now);
                 }
             }
             _ => self.begin(now, id, Side::Answering { theirs: hello.terms }, path),
@@ -149,6 +152,7 @@ impl Router<'_> {
     fn begin(&mut self, now: Instant, id: LinkId, side: Side, path: Path) {
         let bits = self.links.len().next_power_of_two().trailing_zeros();
         let link = &mut self.links[id.index()];
+        link.rumoured = None;
         let label = loop {
             link.generation = link.generation.wrapping_add(1);
             let label = link.generation << bits | id.0;
@@ -199,7 +203,8 @@ impl Router<'_> {
 
     fn on_call_answered(&mut self, now: Instant, answer: &Cookie, upper: &mut impl Upper) -> Option<LinkId> {
         let ringing = |call: &&mut super::calls::Calling| {
-            call.echo == answer.echo && call.progress == Progress::Ringing
+            let impostor = matches!(call.errand, Errand::Beacon(sender) if sender != answer.id);
+            call.echo == answer.echo && call.progress == Progress::Ringing && !impostor
         };
         let address = self.calls.open_mut().find(ringing)?.address;
         upper.on_dialling();
@@ -216,9 +221,9 @@ impl Router<'_> {
             return Some(id);
         }
         call.found(now, answer.id);
-        link.address = Some(address);
-        if link.handshake.is_none() {
+        if link.handshake.is_none_or(|(it, _)| matches!(it.side, Side::Dialling { .. })) {
             self.begin(now, id, Side::Dialling { cookie: None }, Path::Direct(address));
+            self.links[id.index()].rumoured = Some(address);
         }
         Some(id)
     }
@@ -255,6 +260,8 @@ impl Router<'_> {
         let connection = self.connection(now, id, &accept.terms, upper).filter(|_| genuine)?;
         // The source of an Accept proves nothing, so the address that was dialled stands.
         let via = if let Path::Via(relay) = path { Some(relay) } else { None };
+        let link = &mut self.links[id.index()];
+        link.address = link.rumoured.take().filter(|_| via.is_none()).or(link.address);
         self.open(now, id, connection, &accept.terms, via, upper)
     }
 
@@ -326,6 +333,7 @@ impl Router<'_> {
             if dialling {
                 expires_at = if link.is_responsive() { now } else { expires_at.max(link.held_until) };
             }
+            link.rumoured.take_if(|_| now >= handshake.started_at + Handshake::PATIENCE);
             if now < expires_at {
                 return expires_at.min(handshake.send_at);
             }
@@ -371,11 +379,11 @@ impl Router<'_> {
                 let resumes = link.line.as_ref().map(|line| line.connection.name);
                 let hello = self.identity.hello(peer, handshake.ours);
                 let hello = Hello { key_id, leads: upper.leads(), resumes, cookie, ..hello };
-                let overdue = now.since(handshake.started_at) >= RELAY_AFTER || link.address.is_none();
-                let relays_turn = link.address.is_none() || matches!(path, Path::Direct(_));
+                let address = link.rumoured.or(link.address);
+                let overdue = now.since(handshake.started_at) >= RELAY_AFTER || address.is_none();
+                let relays_turn = address.is_none() || matches!(path, Path::Direct(_));
                 let relay = if link.may_relay && overdue && relays_turn { self.any_relay(id) } else { None };
-                path =
-                    relay.map(Path::Via).or(self.link(id).address.map(Path::Direct)).unwrap_or(Path::Via(id));
+                path = relay.map(Path::Via).or(address.map(Path::Direct)).unwrap_or(Path::Via(id));
                 (Greeting::Hello(hello), handshake.ours.random)
             }
         };

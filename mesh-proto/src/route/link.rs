@@ -50,6 +50,8 @@ pub(crate) struct Link {
     /// Whether a relay may be tried when the direct path fails.
     pub(super) may_relay: bool,
     pub(super) handshake: Option<(Handshake, Path)>,
+    /// Where a call was answered in the peer's name. It is only believed once an Accept comes.
+    pub(super) rumoured: Option<Address>,
     pub(super) line: Option<Line>,
     /// Whether an earlier line to this peer has ended, so that the next one resets the channels.
     pub(super) broken: bool,

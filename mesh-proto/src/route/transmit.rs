@@ -86,16 +86,16 @@ impl Router<'_> {
         Written { next: written.next.min(next).max(earliest), ..written }
     }
 
-    /// Ends a line that nobody holds once it has been unresponsive for a while.
+    /// Ends an unresponsive line: soon if nobody holds it, and in any case before it is beyond repair.
     fn tend_silence(&mut self, now: Instant, id: LinkId, upper: &mut impl Upper) -> Instant {
         let link = self.link(id);
         let Some(line) = link.open_line().filter(|_| !link.is_responsive()) else { return Instant::NEVER };
         let ends_at = link.held_until.max(line.liveness.since + self.timing.suspect_after * 2);
-        if now < ends_at {
+        if now < ends_at && !line.connection.recovery.is_out_of_touch() {
             return ends_at;
         }
         self.end_line(id, true, upper);
-        Instant::NEVER
+        now
     }
 
     /// `None` unless the line is being closed.
@@ -132,6 +132,8 @@ impl Router<'_> {
         let link = &mut self.links[id.index()];
         let line = link.line.as_mut().ok_or(Instant::NEVER)?;
         let recovery = &line.connection.recovery;
+        let stale = |check: u16| (recovery.next_number as u16).wrapping_sub(check) > 256;
+        line.candidate.take_if(|candidate| !candidate.owed && candidate.check.is_some_and(stale));
         let (address, pause) = match (&line.candidate, link.address) {
             (Some(candidate), _) if candidate.owed => (candidate.address, recovery.rtt.timeout()),
             (_, Some(address)) if line.liveness.health != Health::Direct && line.via.is_some() => {
@@ -181,8 +183,11 @@ impl Router<'_> {
         let (recovery, receipts) = (&line.connection.recovery, &line.connection.receipts);
         let (rtt, responsive) = (recovery.rtt, line.liveness.health != Health::Unresponsive);
         let probing = now >= line.liveness.probe_at(now, &self.timing, &rtt);
-        let mut packet =
-            Packet::new(&mut out[HEADER..][..line.connection.frame_room()], recovery.next_number);
+        // A relay may take no more than the session's datagram size, however large both ends are.
+        let direct = line.liveness.health == Health::Direct;
+        let room =
+            line.connection.frame_room().min(if direct { usize::MAX } else { self.channels.agreed_room() });
+        let mut packet = Packet::new(&mut out[HEADER..][..room], recovery.next_number);
         packet.leaving = probing || now >= line.liveness.keep_alive_at(&self.timing);
         packet.budget = responsive && now >= recovery.budget_at(&self.sent[records.clone()]);
         if now >= receipts.ack_at {

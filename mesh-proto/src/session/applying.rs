@@ -66,7 +66,7 @@ impl State<'_> {
     /// Installs a snapshot that has arrived whole: one that seats us, or one to catch up by.
     pub(super) fn take_snapshot(&mut self, now: Instant, router: &mut Router<'_>) {
         let Some((id, bytes)) = self.snapshot.arrived() else { return };
-        let Some((term, seat)) = Ledger::preview(bytes, &self.capacity, self.me) else {
+        let Some((term, limits, seat)) = Ledger::preview(bytes, &self.capacity, self.me) else {
             return self.snapshot.clear();
         };
         let tip = Tip { term, index: id.index };
@@ -74,7 +74,7 @@ impl State<'_> {
             let former = self.is_member().then_some(self.ledger.charter.session);
             self.abandon_writes();
             if former.is_some() {
-                self.respawn_own();
+                self.respawn_own(limits.spawn_bytes);
                 self.clock.adopt(self.wall, &self.offered_clock);
             } else {
                 self.clock = self.offered_clock.clone();
@@ -195,6 +195,7 @@ impl State<'_> {
         self.lan.announce_to = None;
         self.peers.fill(Default::default());
         router.calls.retain(&|_| false);
+        router.channels.agree(&self.capacity);
         router.ids().for_each(|link| router.close(now, link));
         self.due.settle_now();
     }

@@ -31,16 +31,15 @@ impl Upper for State<'_> {
     fn on_change(&mut self, link: LinkId, id: PeerId, change: Change) {
         self.due.settle_now();
         let peer = self.peer(link, Some(id));
-        let (slot, leaving) = (peer.slot, peer.kin && peer.line.stance.is_some_and(|stance| stance.leaving));
+        let going = peer.line.stance.map_or(peer.line.standing.is_none(), |stance| stance.leaving);
         match change {
             Change::Progressed => return,
-            Change::Opened { reset } => self.reports.on_link_opened(id, reset),
+            Change::Opened { reset } => {
+                (peer.was_reset, peer.said_goodbye) = (peer.was_reset || reset, false)
+            }
             Change::Closed { silently } => {
-                peer.sought &= silently;
+                (peer.sought, peer.said_goodbye) = (peer.sought && silently, going && !silently);
                 self.door.forget(id);
-                if let Some(slot) = slot.filter(|_| leaving && !silently) {
-                    self.mates[slot.index()].fate = Some(LeaveReason::Left);
-                }
             }
         }
         let peer = &mut self.peers[link.index()];
@@ -60,7 +59,9 @@ impl Upper for State<'_> {
     fn on_frame(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let at = over.link.index();
         match kind {
-            Kind::TIME_ASK => self.clock.on_ask(self.wall, &mut self.peers[at].line.asked, body),
+            Kind::TIME_ASK if self.peers[at].kin => {
+                self.clock.on_ask(self.wall, &mut self.peers[at].line.asked, body)
+            }
             Kind::TIME_TELL
                 if self.election.host == Some(over.peer) && self.sender(over, number).is_some() =>
             {
@@ -308,7 +309,9 @@ impl State<'_> {
             && self.log.term_at(self.log.applied) == Some(reign.term)
             && self.seating.stranded_since.is_none()
         {
-            self.outbox.write(now, reign, self.seating.admitted, patience * 3, packet);
+            // More than this at once would be dropped for lack of room in the host's log.
+            let room = usize::from(self.ledger.limits.log_bytes) / 4;
+            self.outbox.write(now, (reign, self.seating.admitted), room, patience * 3, packet);
         }
         let attempt = peer.slot.and_then(|slot| self.ledger.roster.seat(slot)).map(|seat| seat.attempt);
         let current = SnapshotId { branch: reign.branch, index: self.log.applied };

@@ -251,14 +251,15 @@ impl State<'_> {
     }
 
     /// Proposes our own characters to the session that is about to replace ours.
-    pub(super) fn respawn_own(&mut self) {
+    pub(super) fn respawn_own(&mut self, spawn_bytes: u16) {
         for (row, agreed) in self.ledger.entities.rows.iter().enumerate() {
             if let Some(entity) =
                 agreed.id.filter(|_| (agreed.owner, agreed.tenure) == (self.seating.slot, Tenure::Owner))
             {
                 let data = self.ledger.entities.data.get(row);
                 let op = Op::Spawn { entity, tenure: agreed.tenure, tuning: agreed.tuning, data };
-                self.tracks.rows[row].unconfirmed = self.outbox.push(&op).is_ok();
+                self.tracks.rows[row].unconfirmed =
+                    data.len() <= spawn_bytes.into() && self.outbox.push(&op).is_ok();
             }
         }
     }

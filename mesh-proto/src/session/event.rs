@@ -117,7 +117,8 @@ pub enum Event<'a> {
     /// This side of a split has gone on without the rest.
     Branched,
     /// This peer has been admitted again after an outage, or into a better branch, and now holds
-    /// that one's state. The differences follow. Its slot may have changed, and session time jumped.
+    /// that one's state. The differences follow. Its slot may have changed, session time may have
+    /// jumped, and reliable messages to or from anyone may have been lost.
     StateReplaced,
     /// A better branch or session was met and could not be joined. Both go on, and it is tried again.
     MergeFailed {

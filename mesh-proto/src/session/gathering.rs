@@ -264,10 +264,10 @@ impl State<'_> {
             Some(link) => router.suggest(now, link, from),
             None if beacon.members > 0
                 && beacon.rank >= standing.rank
-                && now >= self.gathering.called_at + RETRY_SOON / 3 =>
+                && now >= self.gathering.called_at + RETRY_SOON =>
             {
                 self.gathering.called_at = now;
-                let _ = router.call(now, from, Errand::Beacon, Handshake::PATIENCE);
+                let _ = router.call(now, from, Errand::Beacon(beacon.id), Handshake::PATIENCE);
             }
             None => {}
         }

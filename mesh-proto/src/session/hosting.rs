@@ -218,8 +218,11 @@ impl State<'_> {
             && self.is_established()
             && head.reign == self.election.reign()
         {
+            // One that is too long takes its turn as an empty one, and so conflicts.
             let longest = self.ledger.limits.longest_proposal();
-            proposals.all(|(number, op)| op.len() <= longest && self.accept(slot, number, Some(op)));
+            proposals.all(|(number, op)| {
+                self.accept(slot, number, Some(if op.len() <= longest { op } else { &[] }))
+            });
         }
         Some(())
     }

@@ -16,7 +16,7 @@ struct Known {
     id: PeerId,
     profile_at: Index,
     presence: Presence,
-    link_reset: bool,
+
     left: Option<(Index, LeaveReason)>,
 }
 
@@ -99,10 +99,6 @@ impl<'m> Reports<'m> {
         self.members.iter().flatten().any(|known| known.id == id)
     }
 
-    pub fn on_link_opened(&mut self, id: PeerId, reset: bool) {
-        self.known(id).into_iter().for_each(|known| known.link_reset |= reset);
-    }
-
     pub fn on_turn(&mut self, round: u64) {
         if round > self.turn.0 {
             (self.turn, self.pending) = ((round, true), true);
@@ -173,7 +169,11 @@ impl State<'_> {
         }
         let has_place = reports.members.iter().any(Option::is_none);
         for slot in ledger.roster.taken.without(self.seating.slot) {
-            let Some(seat) = ledger.roster.seat(slot) else { continue };
+            let Some(seat) =
+                ledger.roster.seat(slot).filter(|seat| ledger.roster.slot(seat.id) == Some(slot))
+            else {
+                continue;
+            };
             match reports.known(seat.id) {
                 None if has_place => offer(seat.admitted, Report::Member(slot)),
                 Some(known) if known.left.is_none() && known.profile_at != seat.changed => {
@@ -229,9 +229,12 @@ impl State<'_> {
         if core::mem::take(&mut reports.branched) {
             return Some(Event::Branched);
         }
-        let known = reports.members.iter_mut().flatten().find(|known| known.link_reset)?;
-        known.link_reset = false;
-        Some(Event::LinkReset { member: known.id })
+        let peer = self
+            .peers
+            .iter_mut()
+            .find(|peer| peer.was_reset && peer.id.is_some_and(|id| reports.knows(id)))?;
+        peer.was_reset = false;
+        Some(Event::LinkReset { member: peer.id? })
     }
 
     /// An event that needs no buffer, and that comes after every change of the ledger.
@@ -352,7 +355,7 @@ impl State<'_> {
                         id: member,
                         profile_at: seat.changed,
                         presence: Presence::Responsive,
-                        link_reset: false,
+
                         left: None,
                     };
                     *reports.members.iter_mut().find(|place| place.is_none())? = Some(known);

@@ -5,10 +5,12 @@ use crate::base::{Instant, Slot, SlotSet, Span};
 use crate::election::{Role, Situation, Stance, Verdict, Voter};
 use crate::ledger::{HostPreference, LeaveReason, OnSplit};
 use crate::link::Notice;
-use crate::log::SnapshotId;
+use crate::log::{SnapshotId, Source};
 use crate::ring::Circle;
 use crate::route::Router;
 
+/// How long a leaving member waits for any more of its reliable messages and writes to arrive.
+const FLUSH_FOR: Span = Span::millis(5000);
 /// How long the host gets to remove a member that has asked to leave.
 const FAREWELL: Span = Span::millis(1500);
 
@@ -93,6 +95,7 @@ impl State<'_> {
             willing: self.seating.leaving.is_none() && self.seating.away.is_none(),
             roster: &self.ledger.roster,
             tip: self.log.tip(),
+            confirmed: self.log.confirmed,
             voters,
             majority: self.has_quorum(present),
             may_fork: forking.is_some(),
@@ -113,7 +116,10 @@ impl State<'_> {
         if self.election.reign() != reign {
             self.door.clear();
         }
-        self.learner.follow(self.election.source.map(|source| (source, self.election.reign())), &self.log);
+        self.learner.follow(
+            self.election.source.map(|(peer, until)| Source { peer, reign: self.election.reign(), until }),
+            &self.log,
+        );
     }
 
     /// The first in host order of the other members that are present and willing.
@@ -155,11 +161,14 @@ impl State<'_> {
         let others = self.seating.present.without(self.seating.slot);
         let can_agree = self.has_quorum(self.seating.responsive);
         match leaving {
-            Leaving::Flushing(until) => {
-                let mut links = others.filter_map(|slot| self.mates[slot.index()].link);
-                let flushed = links.all(|link| router.channels.is_flushed(link))
-                    && (self.outbox.pending(0).is_none() || !can_agree);
-                if flushed || now >= until {
+            Leaving::Flushing { until, backlog: before } => {
+                let links = others.filter_map(|slot| self.mates[slot.index()].link);
+                let writes = if can_agree { self.outbox.unresolved() } else { 0 };
+                let backlog = writes + links.map(|link| router.channels.backlog(link)).sum::<usize>();
+                let flushed = backlog == 0;
+                if backlog < before && !flushed {
+                    self.seating.leaving = Some(Leaving::Flushing { until: now + FLUSH_FOR, backlog });
+                } else if flushed || now >= until {
                     self.seating.leaving = Some(Leaving::Asking(now + FAREWELL));
                 }
                 // Acknowledgements do not prompt a settling, so this is looked at again soon.
@@ -231,7 +240,8 @@ impl State<'_> {
             let peer = &mut self.peers[link.index()];
             let Some(id) = peer.id.filter(|_| router.link(link).is_open()) else { continue };
             let ended = peer.line.stance.filter(|theirs| {
-                !peer.kin && stance.is_some() && theirs.branch == self.ledger.charter.rank.branch
+                let ours = [self.election.branch, self.ledger.charter.rank.branch];
+                !peer.kin && stance.is_some() && ours == [theirs.branch; 2]
             });
             let verdict =
                 ended.map(|_| self.ledger.roster.departure(id).map_or(LeaveReason::Dropped, |it| it.reason));

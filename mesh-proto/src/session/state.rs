@@ -7,7 +7,7 @@ use super::reports::Reports;
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Secret, SessionTime, Slot, SlotSet, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::election::{Election, Stance};
-use crate::join::{Desk, Door, Introduce, Joiner, Lan, Owed, Standing};
+use crate::join::{Desk, Door, Introduce, Joiner, Lan, Owed, Standing, reach_within};
 use crate::ledger::{LeaveReason, Ledger, Rules};
 use crate::link::{LinkId, Newest, Notice};
 use crate::liveness::Spans;
@@ -36,6 +36,10 @@ pub(super) struct Peer {
     pub sought: bool,
     /// Whether the game is to be told, or has been told, that we want a path to it.
     pub path_wanted: Option<bool>,
+    /// Whether it closed the link as a leaver, or as a joiner that gave up.
+    pub said_goodbye: bool,
+    /// Whether the game has yet to be told that the link was reset.
+    pub was_reset: bool,
     /// Whether any control layer may have something to write to it.
     pub has_control: bool,
     pub line: Exchange,
@@ -112,8 +116,8 @@ pub(super) struct Seating {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Leaving {
-    /// Reliable messages and writes get until then to arrive.
-    Flushing(Instant),
+    /// Reliable messages and writes get until then to make the backlog less than it was.
+    Flushing { until: Instant, backlog: usize },
     /// The host gets until then to remove us.
     Asking(Instant),
 }
@@ -308,6 +312,7 @@ impl<'m> State<'m> {
             me,
             in_office: self.is_established() && self.has_quorum(responsive),
             host: self.host_slot().filter(|&host| host != me && present.has(host)),
+            reach_within: reach_within(&self.timing),
             distracted: self.joiner.is_active() || leaving.is_some(),
             responsive,
             ledger: &self.ledger,

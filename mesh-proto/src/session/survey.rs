@@ -3,9 +3,11 @@
 use super::state::{Mate, State};
 use crate::base::{Instant, SlotSet, Span};
 use crate::join::{DECIDE_WITHIN, HOLD};
-use crate::ledger::LeaveReason;
+use crate::ledger::{Entry, LeaveReason};
 use crate::link::{LinkId, Notice};
+use crate::log::Index;
 use crate::route::{Errand, Router};
+use crate::wire::decode;
 
 /// How long a link stays open to a member of a session that has nothing to do with ours.
 const UNRELATED_FOR: Span = Span::millis(3000);
@@ -41,7 +43,18 @@ impl State<'_> {
             }
             let held = mate.link.map(|link| router.link(link));
             let holding = held.is_some_and(|link| link.peer == Some(seat.id) && link.is_held(now + HOLD * 2));
-            if !holding && mate.fate != Some(LeaveReason::Left) {
+            if !holding
+                && router
+                    .find(seat.id)
+                    .map(|link| &self.peers[link.index()])
+                    .is_some_and(|it| it.id == Some(seat.id) && it.said_goodbye)
+            {
+                mate.fate = mate.fate.or(Some(LeaveReason::Left));
+            } else if let Some(link) = mate.link.filter(|_| holding && self.seating.out) {
+                // Those that we are to rejoin may be other members by now, and need the links.
+                router.release(now, link);
+                self.peers[link.index()].sought = true;
+            } else if !holding && !self.seating.out {
                 let host = self.election.host.and_then(|host| router.link(router.find(host)?).address);
                 let address = seat.address.map(|address| address.as_told_by(host));
                 mate.link = router.hold(now, seat.id, address, Instant::NEVER, true);
@@ -118,6 +131,15 @@ impl State<'_> {
         }
     }
 
+    /// Whether another host may have confirmed an admission that we hold and have not applied.
+    fn may_have_grown(&self) -> bool {
+        let own = self.election.is_hosting().then_some(self.election.term);
+        (self.log.applied.0..self.log.end().0).map(|before| Index(before).next()).any(|index| {
+            let grows = |entry| matches!(entry, Entry::Admit(it) if !self.ledger.roster.taken.has(it.slot));
+            self.log.term_at(index) != own && self.log.body(index).and_then(decode).is_some_and(grows)
+        })
+    }
+
     fn count_members(&mut self, now: Instant, router: &Router<'_>) {
         let (me, roster) = (SlotSet::only(self.seating.slot), &self.ledger.roster);
         let (mut present, mut responsive, mut excused, mut hop) = (me, me, SlotSet::EMPTY, Span::millis(2));
@@ -131,10 +153,13 @@ impl State<'_> {
                     peer.kin && peer.line.stance.is_some_and(|stance| stance.admitted == mate.admitted);
                 if is_present {
                     mate.arriving_until = Instant::ZERO;
-                    mate.fate.take_if(|&mut fate| fate == LeaveReason::Rebooted);
+                    mate.fate.take_if(|&mut fate| fate != LeaveReason::Kicked);
                     hop = hop.max(router.rtt(link).map_or(Span::ZERO, |rtt| rtt.reply_within()));
                 } else if now < mate.arriving_until {
-                    self.due.settle_by(mate.arriving_until);
+                    if peer.line.serving.is_wanted() {
+                        mate.arriving_until = now + HOLD;
+                    }
+                    self.due.settle_by(mate.arriving_until.min(now + HOLD / 2));
                 }
                 present.set(slot, is_present);
                 responsive.set(slot, is_present || now < mate.arriving_until);
@@ -143,7 +168,7 @@ impl State<'_> {
                 mate.since = now;
             }
             let gone = matches!(mate.fate, Some(LeaveReason::Left | LeaveReason::Rebooted));
-            excused.set(slot, gone && roster.taken.len() == 2);
+            excused.set(slot, gone && roster.taken.len() == 2 && !self.may_have_grown());
         }
         (self.seating.present, self.seating.responsive, self.seating.excused, self.seating.hop) =
             (present, responsive, excused, hop);

@@ -140,7 +140,7 @@ impl Session<'_> {
             part: match election.role {
                 Role::Following => Part::Following,
                 Role::Lost => Part::Lost,
-                Role::Promised(_) => Part::Promised,
+                Role::Promised(..) => Part::Promised,
                 Role::Claiming => Part::Claiming,
                 Role::Hosting(_) => Part::Hosting,
                 Role::Yielding(_) => Part::Yielding,

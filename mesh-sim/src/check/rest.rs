@@ -143,7 +143,10 @@ impl<G: Game> Sim<G> {
             let settled = sim
                 .running()
                 .all(|(_, it)| it.is_idle() || it.inside().is_some_and(|inside| !inside.leaving));
-            settled && sim.parties(beacons).iter().all(|party| sim.are_whole(party))
+            let parties = sim.parties(beacons);
+            let some_wait = parties.iter().flatten().count() < sim.members().count();
+            let settled = if some_wait { sim.now() > start + bound } else { settled };
+            settled && parties.iter().all(|party| sim.are_whole(party))
         };
         if !self.holds_within(bound + Duration::from_secs(45), whole) {
             return self

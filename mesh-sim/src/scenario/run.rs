@@ -65,7 +65,7 @@ impl Scenario {
         }
         nodes.iter().for_each(|&node| self.enter(sim, node));
         // Half of the runs let the session form before the first step, and half do not.
-        if self.seed % 2 == 0 {
+        if self.seed.is_multiple_of(2) {
             sim.run_until(Duration::from_secs(10), |sim| sim.members().count() == nodes.len());
         }
         for step in &self.steps {
@@ -158,8 +158,8 @@ impl Scenario {
                 sim.run_for(Duration::from_millis(150));
                 sim.stall(node(who)?, duration);
             }
-            // Without a seal, a platform's addresses are its identities, and do not change.
-            Action::ChangeAddress(_) | Action::Harass if self.mode == Mode::TrustTransport => {}
+            // Without a seal, it is the platform that keeps outsiders out.
+            Action::Harass if self.mode == Mode::TrustTransport => {}
             Action::ChangeAddress(who) => sim.change_address(node(who)?),
             Action::Harass => sim.harass(50),
             Action::Join => {

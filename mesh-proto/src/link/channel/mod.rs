@@ -151,6 +151,11 @@ impl<'m> Channels<'m> {
         self.agreed = *limits;
     }
 
+    /// The bytes of frames that a packet holds on every link of the session.
+    pub fn agreed_room(&self) -> usize {
+        Connection::frame_room_in(self.agreed.datagram_bytes)
+    }
+
     /// The credit that a new link's peer starts with, in words.
     pub fn window(&self) -> u16 {
         (self.ring_each / WORD) as u16
@@ -241,9 +246,14 @@ impl<'m> Channels<'m> {
 
         let mut holders = 0;
         for link in links.clone() {
-            let queued = usize::from(self.lanes[self.lane(link, lane)].outbound.len);
+            let replaces = last == Kind::LATEST && self.queue(link, lane).find(last.on(number)).is_some();
+            let queued = usize::from(self.lanes[self.lane(link, lane)].outbound.len) - usize::from(replaces);
+            // A lane that is nearly idle gets a little beyond the quota, so that bulk on another
+            // does not shut it out.
+            let allowance = if queued < 8 { self.pool.capacity() / 8 } else { 0 };
             let held = self.accounts[link.index()].held as usize;
-            if queued + chunks > self.chunks_each || held + blocks > self.pool.capacity() / 2 {
+            let quota = self.pool.capacity() / 2 + if chunks == 1 { allowance } else { 0 };
+            if queued + chunks > self.chunks_each || held + blocks > quota {
                 return Err(Error::Full);
             }
             holders += 1;
@@ -280,9 +290,9 @@ impl<'m> Channels<'m> {
         (account.held as usize * BLOCK, account.peak_held as usize * BLOCK)
     }
 
-    /// Whether everything that was queued for a link has arrived.
-    pub fn is_flushed(&self, link: LinkId) -> bool {
-        (0..self.lanes_each).all(|lane| self.lanes[self.lane(link, lane)].outbound.len == 0)
+    /// The chunks that are queued for a link and have not arrived.
+    pub fn backlog(&self, link: LinkId) -> usize {
+        (0..self.lanes_each).map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len)).sum()
     }
 
     /// Takes a message frame or a credit; `None` if it is malformed.

@@ -103,9 +103,13 @@ impl Queue<'_, '_> {
         }
     }
 
+    pub fn find(&self, kind: Kind) -> Option<u16> {
+        (0..self.lane.len).find(|&index| self.chunks[self.at(index)].kind == kind)
+    }
+
     /// Forgets the unsent message of this kind, which a newer one replaces.
     pub fn supersede(&mut self, kind: Kind) {
-        let Some(index) = (0..self.lane.len).find(|&index| self.chunks[self.at(index)].kind == kind) else {
+        let Some(index) = self.find(kind) else {
             return;
         };
         self.finish(self.at(index));
@@ -163,7 +167,9 @@ impl Queue<'_, '_> {
         self.lane.sent < self.lane.len && {
             let chunk = &self.chunks[self.at(self.lane.sent)];
             let end = chunk.position.wrapping_add(words_for(chunk.len.into()));
-            (self.lane.limit.wrapping_sub(end) as i16) >= 0
+            // The oldest chunk may yet be sent again, and must not then look like a new one.
+            let span = end.wrapping_sub(self.chunks[self.at(0)].position);
+            (self.lane.limit.wrapping_sub(end) as i16) >= 0 && span < 1 << 14
         }
     }
 

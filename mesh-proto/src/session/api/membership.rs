@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use crate::base::{Address, Error, PeerId, Span};
+use crate::base::{Address, Error, Instant, PeerId, Span};
 use crate::join::{JoinFailure, Room};
 use crate::ledger::{LeaveReason, Op};
 use crate::log::WriteId;
@@ -13,8 +13,6 @@ use crate::session::state::{Leaving, Phase};
 
 /// How long the address given to `join` is called.
 const CALL_CONTACT_FOR: Span = Span::millis(4500);
-/// How long a leaving member waits for its reliable messages and writes to arrive.
-const FLUSH_FOR: Span = Span::millis(5000);
 
 impl Session<'_> {
     fn require_idle(&self) -> Result<(), Error> {
@@ -127,7 +125,8 @@ impl Session<'_> {
     /// Leaves the session, or gives up joining one. Keep driving it until it is
     /// [idle](Self::is_idle) and sleeps.
     ///
-    /// A host hands over at once. Reliable messages and writes get up to 5 s to arrive.
+    /// A host hands over at once. Reliable messages and writes are first given time to arrive, until
+    /// none has for 5 s.
     pub fn leave(&mut self) {
         match self.state.phase {
             Phase::Idle => return,
@@ -136,7 +135,7 @@ impl Session<'_> {
                     .state
                     .seating
                     .leaving
-                    .get_or_insert(Leaving::Flushing(self.time.waking() + FLUSH_FOR))
+                    .get_or_insert(Leaving::Flushing { until: Instant::NEVER, backlog: usize::MAX })
             }
             Phase::Joining | Phase::Seeking => {
                 self.state.end(self.now(), &mut self.router, Err(JoinFailure::Cancelled))

@@ -74,7 +74,12 @@ impl Session<'_> {
             seats = seats.and(self.state.seating.responsive);
         }
         let mates = &self.state.mates;
-        let links = seats.and(self.state.others()).filter_map(|slot| mates[slot.index()].link);
+        let seats = seats.and(self.state.others());
+        if { seats }.any(|slot| mates[slot.index()].link.is_none() && mates[slot.index()].fate.is_none()) {
+            // Every link is taken for the moment, so this member has no queue yet.
+            return Err(Error::Full);
+        }
+        let links = seats.filter_map(|slot| mates[slot.index()].link);
         self.router.send(self.time.waking(), links, channel, payload)
     }
 }

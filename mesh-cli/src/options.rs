@@ -100,7 +100,7 @@ pub struct Conduct {
     /// Capacities. A session that boards are to join must be founded `small` or `tiny`
     #[arg(long, value_enum, default_value = "default")]
     limits: LimitsWord,
-    /// How many members there may be; beyond 16, joiners must say so too
+    /// How many members there may be [default: 16; `join` takes the session's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=64))]
     max_members: Option<u8>,
     /// A lasting name for this device, with which it takes back its seat after a restart
@@ -115,7 +115,8 @@ pub struct Conduct {
 }
 
 impl Conduct {
-    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+    /// A peer that will never found a session makes room for the largest that it might join.
+    pub fn apply(&self, settings: &mut Settings, may_found: bool) -> Result<()> {
         settings.timing = self.timing.into();
         if let Some(drop_after) = self.drop_after {
             let least = settings.timing.suspect_after;
@@ -123,6 +124,9 @@ impl Conduct {
             settings.timing.drop_after = drop_after;
         }
         settings.limits = self.limits.into();
+        if !may_found && matches!(self.limits, LimitsWord::Default) {
+            settings.limits.members = 64;
+        }
         settings.limits.members = self.max_members.unwrap_or(settings.limits.members);
         settings.device = self.device.as_ref().map(|device| DeviceId::new(device.as_bytes()));
         settings.host_preference = self.host_preference.into();

@@ -83,7 +83,7 @@ impl Member {
         let local = self.identity.bind_address()?;
         let others = others.iter().map(|text| address::remote(text, local)).collect::<Result<Vec<_>>>()?;
         let mut settings = self.identity.settings()?;
-        self.conduct.apply(&mut settings)?;
+        self.conduct.apply(&mut settings, rules.is_some())?;
         if let Some(rules) = rules {
             rules.apply(&mut settings);
         }

@@ -25,7 +25,7 @@ fn the_demo_loses_its_host_and_ends_in_agreement() {
 
 #[test]
 fn members_share_a_table_and_characters_and_outlive_their_host() {
-    let host = Mesh::host(&["--password", "sesame"]);
+    let host = Mesh::host(&["--password", "sesame", "--max-members", "40"]);
     assert_eq!(host.next("host_changed")["previous"], Value::Null);
     let second = host.guest(&["--password", "sesame", "--name", "bo"]);
     let joined = host.next("member_joined");

@@ -1,0 +1,9 @@
+//! Real embassy-net stacks against each other, over an in-memory Ethernet in virtual time.
+
+mod absent_peers;
+mod addresses;
+mod any_machine;
+mod playing;
+mod start_up;
+mod support;
+mod waiting;

@@ -1,0 +1,130 @@
+//! The game: walk round a square, greet whoever comes, answer "ping", and say what is in sight.
+
+use core::net::SocketAddr;
+
+use embassy_futures::select::{Either, select};
+use embassy_time::{Duration, Ticker};
+use log::{info, warn};
+use mesh_embassy::proto::{self, Channel, EntityId, Event, Motion, PeerId, Session, SessionTime, Spawn};
+use mesh_embassy::{Error, Mesh};
+
+/// The room that `mesh auto` uses unless it is given another.
+const ROOM: &str = "";
+const CHAT: Channel = Channel::Reliable(0);
+const FRAMES_PER_SECOND: u64 = 20;
+
+/// Gets into a session, through `contact` if there is one, and plays until something is wrong with
+/// the set-up.
+pub async fn play(mesh: Mesh<'_>, name: &str, contact: Option<SocketAddr>) -> Result<(), Error> {
+    let id = mesh.with(|session| session.set_profile(name.as_bytes()).map(|_| session.id()))?;
+    info!("{name} is {id}");
+    let enter = || contact.map_or_else(|| mesh.gather(ROOM), |contact| mesh.join(contact, b""));
+    enter()?;
+
+    let mut game = Game::default();
+    let mut frames = Ticker::every(Duration::from_hz(FRAMES_PER_SECOND));
+    let mut buffer = [0; Session::event_bytes(&crate::LIMITS)];
+    loop {
+        let outcome = match select(mesh.next_event(&mut buffer), frames.next()).await {
+            Either::First(event) => match event? {
+                Event::Joined { slot, .. } => {
+                    info!("joined in slot {slot}");
+                    // However this board got in, others can now find the session with no address.
+                    mesh.gather(ROOM)
+                }
+                Event::JoinFailed { reason, .. } => {
+                    warn!("could not join: {reason}");
+                    enter()
+                }
+                Event::Left { reason } => {
+                    warn!("out of the session: {reason}");
+                    enter()
+                }
+                event => mesh.with(|session| game.on_event(session, event)).map_err(Error::from),
+            },
+            Either::Second(()) => mesh.with(|session| game.on_frame(session)).map_err(Error::from),
+        };
+        // A full queue, or a member that has just gone, is no reason to stop playing.
+        if let Err(error) = outcome {
+            warn!("{error}");
+        }
+    }
+}
+
+#[derive(Default)]
+struct Game {
+    character: Option<EntityId>,
+    frame: u64,
+    round: u64,
+}
+
+impl Game {
+    fn on_event(&mut self, session: &mut Session<'_>, event: Event<'_>) -> Result<(), proto::Error> {
+        match event {
+            Event::MemberJoined { member, profile, .. } => {
+                info!("{} is here", text(profile));
+                session.send(member, CHAT, b"hello")?;
+            }
+            Event::MemberLeft { member, reason } => info!("{member} is gone: {reason}"),
+            Event::HostChanged { host, .. } => info!("the host is {}", name_of(session, host)),
+            Event::Message { from, bytes, .. } => {
+                info!("{} says {}", name_of(session, from), text(bytes));
+                if bytes == b"ping" {
+                    session.send(from, CHAT, b"pong")?;
+                }
+            }
+            Event::Turn { round } => self.round = round,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_frame(&mut self, session: &mut Session<'_>) -> Result<(), proto::Error> {
+        let Some(slot) = session.slot() else { return Ok(()) };
+        self.frame += 1;
+        if self.frame.is_multiple_of(FRAMES_PER_SECOND) {
+            self.look_around(session);
+        }
+
+        // A character goes with the session that it was spawned in, as when two sessions merge.
+        let motion = walk(session.time(), slot.index() as f32 + 1.0);
+        match self.character.filter(|&character| session.entity(character).is_some()) {
+            Some(character) => session.move_entity(character, motion)?,
+            None => self.character = Some(session.spawn(Spawn::new(motion))?),
+        }
+        Ok(())
+    }
+
+    fn look_around(&self, session: &Session<'_>) {
+        info!("last turn in round {}", self.round);
+        for entity in session.entities().filter(|entity| entity.owner != session.id()) {
+            if let Some(pose) = entity.pose {
+                // Formatting a float would cost 10 kB of flash.
+                let [x, y, z] =
+                    pose.position.map(|metres| (metres * 100.0 + 0.5_f64.copysign(metres)) as i32);
+                info!("{} is at {x} {y} {z} cm", name_of(session, entity.owner));
+            }
+        }
+    }
+}
+
+/// Round a square that reaches `reach` metres from the origin, at two seconds a side.
+fn walk(time: SessionTime, reach: f32) -> Motion {
+    let millis = time.as_micros() / 1000;
+    let along = ((millis % 2000) as f32 / 1000.0 - 1.0) * reach;
+    let (position, velocity) = match millis / 2000 % 4 {
+        0 => ([along, -reach], [reach, 0.0]),
+        1 => ([reach, along], [0.0, reach]),
+        2 => ([-along, reach], [-reach, 0.0]),
+        _ => ([-reach, -along], [0.0, -reach]),
+    };
+    Motion::at_2d(position).velocity_2d(velocity)
+}
+
+fn name_of<'a>(session: &'a Session<'_>, member: PeerId) -> &'a str {
+    session.member(member).map_or("someone", |member| text(member.profile))
+}
+
+fn text(bytes: &[u8]) -> &str {
+    core::str::from_utf8(bytes).unwrap_or("?")
+}

@@ -29,7 +29,7 @@ pub async fn play(mesh: Mesh<'_>, name: &str, contact: Option<SocketAddr>) -> Re
             Either::First(event) => match event? {
                 Event::Joined { slot, .. } => {
                     info!("joined in slot {slot}");
-                    // However this board got in, others can now find the session with no address.
+                    // However this board got in, others can find the session whenever it is host.
                     mesh.gather(ROOM)
                 }
                 Event::JoinFailed { reason, .. } => {

@@ -1,7 +1,11 @@
 //! A seeded, virtual-time network for `mesh` sessions, with faults and a checker.
 //!
+//! Use it to test your game against lost hosts, splits and bad links, with no sockets and no
+//! waiting. The same seed gives the same run, byte for byte.
+//!
+//! # Tell one story
+//!
 //! A [`Sim`] runs real sessions over a simulated network, and checks their guarantees as it goes.
-//! The same seed gives the same run, byte for byte.
 //!
 //! ```
 //! use std::time::Duration;
@@ -19,8 +23,11 @@
 //! assert_eq!(sim.violations(), []);
 //! ```
 //!
+//! # Let seeds tell the rest
+//!
 //! A [`Scenario`] is a whole run as plain data: who starts how, which faults strike when, and then
-//! calm, in which everything must converge.
+//! calm, in which everything must converge. A seed picks one. [`Scenario::run`] plays it with a
+//! built-in game that uses every feature.
 //!
 //! ```
 //! use mesh_sim::Scenario;
@@ -29,6 +36,65 @@
 //!     assert_eq!(Scenario::from_seed(seed).run().violations, []);
 //! }
 //! ```
+//!
+//! # Plug in your game
+//!
+//! A [`Game`] gets each node's events and frames, and states its own invariants. This one believes
+//! that there is never more than one host, which a split proves wrong. [`Scenario::shrink`] then
+//! takes away all that the failure does not need.
+//!
+//! ```
+//! use mesh_sim::{Game, Scenario, Sim, Violation};
+//!
+//! struct OneReferee;
+//!
+//! impl Game for OneReferee {
+//!     fn check(sim: &Sim<Self>) -> Result<(), Violation> {
+//!         let hosts: Vec<_> = sim.members().filter(|&node| sim.session(node).is_host()).collect();
+//!         if hosts.len() > 1 { Err(Violation::new(&hosts, "two referees")) } else { Ok(()) }
+//!     }
+//! }
+//!
+//! let fails = |it: &Scenario| !it.run_with(OneReferee, &it.settings()).violations.is_empty();
+//! let found = (0..100).map(Scenario::from_seed).find(fails).unwrap();
+//! let simplest = found.shrink(fails);
+//!
+//! assert!(simplest.steps.len() <= 3);
+//! println!("{simplest}");
+//! ```
+//!
+//! The `planted_bug` example does the same for a game with state of its own, and then fixes it.
+//!
+//! # Keep the failure, and look at it
+//!
+//! Which scenario a seed gives may change between releases, so keep a failure as text. Any run can
+//! be drawn as an HTML page with a lane for each node.
+//!
+//! ```
+//! use mesh_sim::{Scenario, Sim};
+//!
+//! let scenario: Scenario = "
+//!     mesh-scenario 1
+//!     nodes 3
+//!     after 500ms isolate host
+//!     after 2s    heal
+//! ".parse()?;
+//!
+//! let mut sim = Sim::new(scenario.seed, ());
+//! sim.keep_timeline();
+//! scenario.play(&mut sim, &scenario.settings());
+//! let html = sim.timeline("A host is cut off", &scenario.to_string());
+//!
+//! assert!(html.contains("isolate host"));
+//! # Ok::<(), mesh_sim::ParseError>(())
+//! ```
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does |
+//! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one |
 
 mod check;
 mod faults;
@@ -37,6 +103,7 @@ mod network;
 mod node;
 mod scenario;
 mod sim;
+mod timeline;
 mod workload;
 
 pub use check::{Guarantee, Marks, Violation};

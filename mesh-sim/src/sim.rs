@@ -9,6 +9,7 @@ use mesh_proto::{Address, Command, Error, Event, Input, Machine, PeerId, Seed, S
 use crate::check::Checker;
 use crate::network::{Network, micros, stream};
 use crate::node::{self, Clock, Device};
+use crate::timeline::Timeline;
 use crate::{Game, Guarantee, Marks, Node, Traffic, Violation, Weather};
 
 /// No poll may yield more datagrams than this before it sleeps (G9).
@@ -17,7 +18,7 @@ const MAX_BURST: usize = 20_000;
 const SOCKET_BUFFER: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Happening {
+pub(crate) enum Happening {
     Arrival { from: Address, to: Address, node: usize, bytes: Vec<u8> },
     Wake(usize),
     Tick,
@@ -33,11 +34,12 @@ pub struct Sim<G = ()> {
     pub(crate) devices: Vec<Device>,
     pub(crate) network: Network,
     pub(crate) checker: Checker,
+    pub(crate) timeline: Timeline,
     pub(crate) game: G,
     /// Some recent datagrams with their receivers, for outsiders to replay.
     pub(crate) overheard: VecDeque<(usize, Vec<u8>)>,
     /// Happenings at one instant keep the order in which they were planned.
-    agenda: BinaryHeap<Reverse<(u64, u64, Box<Happening>)>>,
+    pub(crate) agenda: BinaryHeap<Reverse<(u64, u64, Box<Happening>)>>,
     planned: u64,
     tick: Option<u64>,
     keeps_events: bool,
@@ -54,6 +56,7 @@ impl<G: Game> Sim<G> {
             devices: Vec::new(),
             network: Network::new(seed),
             checker: Checker::default(),
+            timeline: Timeline::default(),
             game,
             overheard: VecDeque::new(),
             agenda: BinaryHeap::new(),
@@ -74,6 +77,7 @@ impl<G: Game> Sim<G> {
             devices: self.devices.iter().map(Device::fork).collect(),
             network: self.network.clone(),
             checker: self.checker.clone(),
+            timeline: self.timeline.clone(),
             game: self.game.clone(),
             overheard: self.overheard.clone(),
             agenda: self.agenda.clone(),
@@ -293,14 +297,20 @@ impl<G: Game> Sim<G> {
                 self.now = end;
                 return None;
             }
-            let Reverse((at, _, happening)) = self.agenda.pop()?;
-            self.now = at;
-            self.happen(*happening);
+            self.step();
         }
         Some(Duration::from_micros(self.now - start))
     }
 
-    fn plan(&mut self, at: u64, happening: Happening) {
+    /// Lets the next thing happen: one arrival, one wake-up or one tick.
+    pub fn step(&mut self) {
+        if let Some(Reverse((at, _, happening))) = self.agenda.pop() {
+            self.now = at;
+            self.happen(*happening);
+        }
+    }
+
+    pub(crate) fn plan(&mut self, at: u64, happening: Happening) {
         self.planned += 1;
         self.agenda.push(Reverse((at, self.planned, Box::new(happening))));
     }
@@ -389,6 +399,7 @@ impl<G: Game> Sim<G> {
                 }
             }
         }
+        self.timeline.on_driven(self.now, node, &session, |id| self.checker.node_of(id));
         let device = &mut self.devices[at];
         device.session = Some(session);
         let hears_again_at = if device.deaf_until > self.now { device.deaf_until } else { u64::MAX };
@@ -407,6 +418,9 @@ impl<G: Game> Sim<G> {
                 break;
             };
             self.devices[node.0].events.extend(kept.map(|event| (Duration::from_micros(self.now), event)));
+            if matches!(event, Event::Turn { .. }) {
+                self.timeline.on_turn(self.now, node);
+            }
             self.checker.on_event(node, session, &event);
             self.game.on_event(node, session, &event);
             any = true;
@@ -425,6 +439,7 @@ impl<G: Game> Sim<G> {
     fn send(&mut self, sender: usize, to: Address, len: usize) {
         let (from, count) = (self.address(Node(sender)), self.devices.len());
         self.checker.on_send(Node(sender), to, len);
+        self.timeline.on_send(self.now, Node(sender), len);
         let receivers = match node::node_at(to) {
             Some(node) if node < count => node..node + 1,
             _ if to == node::broadcast() => 0..count,

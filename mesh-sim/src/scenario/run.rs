@@ -70,6 +70,7 @@ impl Scenario {
         }
         for step in &self.steps {
             sim.run_for(step.after);
+            sim.timeline.on_step(sim.now, step.action);
             self.act(sim, settings, step.action);
             sim.check_game(G::check);
             if !sim.violations().is_empty() {

@@ -8,6 +8,7 @@ mod interrupt;
 mod member;
 mod options;
 mod output;
+mod sim;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -35,6 +36,8 @@ enum Command {
     Member(member::Command),
     /// List the sessions on the local network
     Find(find::Args),
+    /// Play seeded faults against simulated sessions, and check every guarantee
+    Sim(sim::Args),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(&args, output),
         Command::Member(command) => member::run(&command, output),
         Command::Find(args) => find::run(&args, output),
+        Command::Sim(args) => sim::run(&args, output),
     };
     result.unwrap_or_else(|error| {
         // Whoever was reading has seen enough, as in `mesh demo | head`.

@@ -1,0 +1,86 @@
+//! A run of seeds on every core.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::sync::{Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use mesh_sim::{Marks, Scenario};
+
+use super::lines;
+use super::trial::Trial;
+use crate::interrupt;
+use crate::output::Output;
+
+/// What some runs add up to, in whatever order they ended.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub seeds: u64,
+    pub failing_seeds: u64,
+    pub lowest_failing: Option<u64>,
+    pub violations: usize,
+    pub marks: Marks,
+    pub simulated: Duration,
+}
+
+impl Tally {
+    pub fn add(&mut self, seed: u64, trial: &Trial) {
+        self.seeds += 1;
+        self.violations += trial.failures.len();
+        self.marks += trial.marks;
+        self.simulated += trial.duration;
+        if !trial.failures.is_empty() {
+            self.failing_seeds += 1;
+            self.lowest_failing = Some(self.lowest_failing.map_or(seed, |lowest| lowest.min(seed)));
+        }
+    }
+}
+
+/// A line on standard error, if that is a terminal, which goes when it is dropped.
+pub fn progress(len: Option<u64>, template: &str, output: Output) -> ProgressBar {
+    let target = if output.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    ProgressBar::with_draw_target(len, target).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Prints each failure as it is found. An interrupt ends the run with the seeds that are under way.
+pub fn run(seeds: RangeInclusive<u64>, jobs: Option<NonZeroUsize>, output: Output) -> Result<Tally> {
+    let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let count = seeds.end() - seeds.start() + 1;
+    let progress = progress(Some(count), "{wide_bar} {human_pos} of {human_len}, {eta} left{msg}", output);
+    let seeds = Mutex::new(seeds);
+    let next_seed = || seeds.lock().ok()?.next().filter(|_| !interrupt::is_requested());
+    thread::scope(|scope| {
+        let (sender, trials) = mpsc::channel();
+        for _ in 0..count.min(jobs as u64) {
+            let sender = sender.clone();
+            let work = move || {
+                std::iter::from_fn(next_seed)
+                    .all(|seed| sender.send((seed, Trial::run(&Scenario::from_seed(seed)))).is_ok())
+            };
+            thread::Builder::new().spawn_scoped(scope, work).context("cannot start a thread")?;
+        }
+        drop(sender);
+
+        let mut tally = Tally::default();
+        for (seed, trial) in trials {
+            tally.add(seed, &trial);
+            progress.inc(1);
+            if !trial.failures.is_empty() {
+                progress.set_message(format!(", {} failing", tally.failing_seeds));
+                progress.suspend(|| report(seed, &trial, output))?;
+            }
+        }
+        Ok(tally)
+    })
+}
+
+fn report(seed: u64, trial: &Trial, output: Output) -> io::Result<()> {
+    let replay = format!("mesh sim --seed {seed}");
+    trial.failures.iter().try_for_each(|it| lines::print_failure(output, seed, it, Some(&replay)))?;
+    lines::print_more(output, [format!("replay: {replay}").as_str()])
+}

@@ -202,7 +202,7 @@ impl Timebase {
 
     /// Records a deadline in waking time, and returns it on the caller's clock.
     pub fn promise(&mut self, deadline: Instant) -> Instant {
-        if deadline == Instant::NEVER {
+        if deadline == Instant::NEVER || self.wall == Self::END {
             self.promised = self.waking;
             return Instant::NEVER;
         }

@@ -8,7 +8,7 @@
 
 mod stance;
 
-pub(crate) use stance::{Fork, Role, Stance};
+pub(crate) use stance::{Fork, Intent, Role, Stance};
 
 use crate::base::{Instant, PeerId, Slot, SlotSet, Span};
 use crate::ledger::Roster;

@@ -15,8 +15,7 @@ pub(crate) struct Stance {
     /// The highest term that it has heard of. It refuses entries from all lower ones.
     pub term: Term,
     pub role: Role,
-    /// It asks to be removed.
-    pub leaving: bool,
+    pub intent: Intent,
     /// It will be away for up to this many seconds, or zero.
     pub away_secs: u16,
     /// A member to which it has had no path for `drop_after`.
@@ -38,6 +37,15 @@ pub(crate) enum Role {
     Yielding(Slot),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Intent {
+    Stay,
+    /// It asks to be removed.
+    Leave,
+    /// It will ask once its last messages have arrived, and is not to be handed the role meanwhile.
+    LeaveSoon,
+}
+
 /// Tells the members that are `kept` to follow their host into the branch that it has made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fork {
@@ -57,6 +65,6 @@ impl Stance {
     }
 
     pub fn is_willing(&self) -> bool {
-        !self.leaving && self.away_secs == 0
+        self.intent == Intent::Stay && self.away_secs == 0
     }
 }

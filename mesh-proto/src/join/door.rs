@@ -140,6 +140,7 @@ impl<'m> Door<'m> {
         self.applicants.iter().position(|place| place.is_some_and(|applicant| applicant.id == id))
     }
 
+    #[cfg(feature = "testing")]
     pub fn is_empty(&self) -> bool {
         self.applicants.iter().all(Option::is_none)
     }
@@ -183,6 +184,11 @@ impl<'m> Door<'m> {
                 applicant.told.1.minus(report.reached).is_empty() && report.roster_at == applicant.told.0;
             applicant.owed |= !complete || report == applicant.report;
             (applicant.report, applicant.heard_at) = (report, desk.now);
+            if over.address != applicant.address {
+                // A request may come by relay before the joiner's address is known.
+                (applicant.address, applicant.introduced_at, applicant.told_at) =
+                    (over.address, Instant::ZERO, desk.now);
+            }
             return Some(Owed(None));
         }
         self.forget(over.peer);

@@ -92,11 +92,15 @@ impl Receipts {
     pub fn write(&mut self, now: Instant, packet: &mut Packet<'_>) {
         // An idle link is still acknowledged now and then, to keep its round trip measured.
         let useful = self.ack_at != Instant::NEVER || self.since_acks[0] >= 8;
-        if !(now >= self.ack_at || (useful && packet.leaving)) {
-            return;
+        if now >= self.ack_at || (useful && packet.leaving) {
+            self.write_now(now, packet);
         }
+    }
+
+    pub fn write_now(&mut self, now: Instant, packet: &mut Packet<'_>) {
+        let Some(largest) = self.expected.checked_sub(1) else { return };
         let delay = (now.since(self.largest_at).as_micros_u32() / DELAY_UNIT).min(0x3fff) as u16;
-        let largest = ((self.expected - 1) as u16).to_le_bytes();
+        let largest = (largest as u16).to_le_bytes();
         // Each packet is reported in four acknowledgements, in case some are lost.
         let bitmap = usize::from(self.since_acks[3].saturating_sub(1)).div_ceil(8).min(8);
         let body = packet.body();

@@ -16,10 +16,6 @@ impl Fates {
         self.acked | self.lost == 0
     }
 
-    pub fn arrived(&self, number: u16) -> bool {
-        Ticket { last: number, carriers: 1 }.arrived(self)
-    }
-
     pub fn was_lost(&self, number: u16) -> bool {
         self.lost >> self.newest.wrapping_sub(number).min(63) & 1 != 0
     }
@@ -40,6 +36,11 @@ impl Ticket {
         let earlier = self.carriers.checked_shl(number.wrapping_sub(self.last).into());
         *self = Ticket { last: number, carriers: earlier.unwrap_or(0) | 1 };
         packet.tracked = true;
+    }
+
+    /// Whether its carriers are too far behind packet `next` to be acknowledged any more.
+    pub fn has_lapsed(self, next: u64) -> bool {
+        self.carriers != 0 && (next as u16).wrapping_sub(self.last) > 64
     }
 
     /// Whether any carrier arrived.

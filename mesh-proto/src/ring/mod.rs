@@ -90,9 +90,9 @@ pub(crate) struct Ring {
 }
 
 impl Ring {
-    /// Stops taking part. Turns go on from where they were, so that ours never repeat.
+    /// Stops taking part. Our next turn, in whatever ring, will still be later than our last.
     pub fn stop(&mut self) {
-        *self = Ring { seen: self.seen, own_round: self.own_round, ..Ring::default() };
+        *self = Ring { own_round: self.own_round, ..Ring::default() };
     }
 
     fn see(&mut self, now: Instant, turn: Turn) {

@@ -127,7 +127,7 @@ impl Router<'_> {
             if Some(line.connection.name) == hello.resumes && !moved {
                 // The peer has only stopped hearing us. It may have moved.
                 if let Path::Direct(address) = path {
-                    self.suggest(now, id, address);
+                    self.suggest(now, id, address, datagram.len());
                 }
                 return Some(());
             }

@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use crate::base::{Address, Instant, PeerId};
-use crate::link::{Connection, Handshake, LinkId, Refusal};
+use crate::link::{Connection, Handshake, LinkId, Refusal, Ticket};
 use crate::liveness::{Health, Liveness};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,10 +17,10 @@ pub(super) enum Path {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
     pub address: Address,
-    /// The packet that went there.
-    pub check: Option<u16>,
-    /// Whether a check is owed. Each is paid for by a datagram from that address (G9).
-    pub owed: bool,
+    /// The packets that went there.
+    pub checks: Ticket,
+    /// The bytes that have come from there since. A check never exceeds them (G9).
+    pub credit: usize,
 }
 
 /// An established connection, and how it is faring.

@@ -18,7 +18,7 @@ pub use link::{PeerStats, Stats};
 use relay::Forwards;
 use schedule::Schedule;
 pub(crate) use transmit::Polled;
-pub(crate) use upper::{Change, Over, Upper};
+pub(crate) use upper::{Change, Closing, Over, Upper};
 
 use crate::base::{Address, Arena, Error, Instant, Limits, PeerId, Random, Span, Table};
 use crate::link::{Channel, Channels, Identity, LinkId, Payload, Received, Rtt, Sent};
@@ -199,13 +199,13 @@ impl<'m> Router<'m> {
         self.release(now, id);
     }
 
-    fn end_line(&mut self, id: LinkId, silently: bool, upper: &mut impl Upper) {
+    fn end_line(&mut self, id: LinkId, how: Closing, upper: &mut impl Upper) {
         let link = &mut self.links[id.index()];
         if let (Some(_), Some(peer)) = (link.line.take(), link.peer) {
             debug!("link to {:?} closed", peer);
             link.broken = true;
             self.channels.clear_outbound(id);
-            upper.on_change(id, peer, Change::Closed { silently });
+            upper.on_change(id, peer, Change::Closed(how));
         }
     }
 

@@ -3,9 +3,9 @@
 use core::mem;
 
 use super::link::{Candidate, Path};
-use super::{Change, Over, Progress, Router, Upper};
+use super::{Change, Closing, Over, Progress, Router, Upper};
 use crate::base::{Address, Instant};
-use crate::link::{Fates, Greeting, LinkId, Rejected, Side};
+use crate::link::{Fates, Greeting, LinkId, Rejected, Side, Ticket};
 use crate::liveness::Health;
 use crate::wire::{Frames, HEADER, Header, Kind};
 
@@ -63,7 +63,7 @@ impl Router<'_> {
             }
         };
         self.links[id.index()].bytes_received += datagram.len() as u64;
-        self.on_packet(now, id, path, header, number, upper)?;
+        self.on_packet(now, id, (path, datagram.len()), header, number, upper)?;
         let frames = &mut datagram[HEADER..][..len];
         let inner = self.on_frames(now, id, path, number, frames, upper)?;
         Some((id, &mut frames[inner]))
@@ -114,7 +114,7 @@ impl Router<'_> {
         &mut self,
         now: Instant,
         id: LinkId,
-        path: Path,
+        (path, len): (Path, usize),
         header: Header,
         number: u64,
         upper: &mut impl Upper,
@@ -125,7 +125,7 @@ impl Router<'_> {
         line.liveness.on_packet(now, matches!(path, Path::Direct(_)), newest.then_some(header.flags));
         match path {
             Path::Via(relay) => line.via = Some(relay),
-            Path::Direct(from) if newest && link.address != Some(from) => line.consider(from),
+            Path::Direct(from) if newest && link.address != Some(from) => line.consider(from, len),
             Path::Direct(_) => {}
         }
         self.update_health(now, id, upper);
@@ -166,7 +166,7 @@ impl Router<'_> {
                 Kind::ACK => self.on_ack(now, id, body, upper),
                 Kind::CLOSE => {
                     self.links[id.index()].held_until = Instant::ZERO;
-                    self.end_line(id, false, upper);
+                    self.end_line(id, Closing::ByPeer, upper);
                     return None;
                 }
                 // Relaying is one hop, so neither is taken from a relayed packet.
@@ -198,7 +198,7 @@ impl Router<'_> {
         let line = link.line.as_mut()?;
         let fates =
             line.connection.on_ack(now, body, &self.sent[id.index() * self.in_flight..][..self.in_flight])?;
-        if let Some(moved) = line.candidate.take_if(|it| it.check.is_some_and(|check| fates.arrived(check))) {
+        if let Some(moved) = line.candidate.take_if(|it| it.checks.arrived(&fates)) {
             debug!("{:?} moved to {:?}", link.peer, moved.address);
             link.address = Some(moved.address);
         }
@@ -213,13 +213,14 @@ impl Router<'_> {
         }
     }
 
-    /// Checks whether a peer that we cannot reach directly is now at `address`.
-    pub fn suggest(&mut self, now: Instant, id: LinkId, address: Address) {
+    /// Checks whether a peer that we cannot reach directly is now at `address`, from which a
+    /// datagram of `len` bytes has come.
+    pub fn suggest(&mut self, now: Instant, id: LinkId, address: Address, len: usize) {
         let link = &mut self.links[id.index()];
         if let Some(line) = link.line.as_mut().filter(|line| line.liveness.health != Health::Direct)
             && link.address != Some(address)
         {
-            line.consider(address);
+            line.consider(address, len);
             self.schedule.wake(id, now);
         }
     }
@@ -244,10 +245,10 @@ impl Router<'_> {
 }
 
 impl super::link::Line {
-    fn consider(&mut self, address: Address) {
+    fn consider(&mut self, address: Address, len: usize) {
         match &mut self.candidate {
-            Some(candidate) if candidate.address == address => candidate.owed = true,
-            other => *other = Some(Candidate { address, check: None, owed: true }),
+            Some(candidate) if candidate.address == address => candidate.credit = candidate.credit.max(len),
+            other => *other = Some(Candidate { address, checks: Ticket::default(), credit: len }),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use super::calls::Due;
 use super::link::Path;
-use super::{Over, Router, Upper};
+use super::{Closing, Over, Router, Upper};
 use crate::base::{Address, Instant, Span};
 use crate::link::{Greeting, LinkId};
 use crate::liveness::Health;
-use crate::wire::{Flags, HEADER, Kind, Packet};
+use crate::wire::{Flags, HEADER, Kind, Packet, TAG};
 
 /// The least sleep after a link had nothing to send, whatever its layers ask: no input can make
 /// the machine spin (G9).
@@ -94,7 +94,7 @@ impl Router<'_> {
         if now < ends_at && !line.connection.recovery.is_out_of_touch() {
             return ends_at;
         }
-        self.end_line(id, true, upper);
+        self.end_line(id, Closing::InSilence, upper);
         now
     }
 
@@ -117,12 +117,12 @@ impl Router<'_> {
         line.farewells = left.max(1);
         let farewell = self.path(id, false).zip(self.seal(now, id, Flags::NONE, frames, out));
         if left == 0 {
-            self.end_line(id, false, upper);
+            self.end_line(id, Closing::ByUs, upper);
         }
         Some(farewell)
     }
 
-    /// Sends an empty packet down a path that is not in use, or says when one is due.
+    /// Sends a small packet down a path that is not in use, or says when one is due.
     fn write_check(
         &mut self,
         now: Instant,
@@ -132,10 +132,10 @@ impl Router<'_> {
         let link = &mut self.links[id.index()];
         let line = link.line.as_mut().ok_or(Instant::NEVER)?;
         let recovery = &line.connection.recovery;
-        let stale = |check: u16| (recovery.next_number as u16).wrapping_sub(check) > 256;
-        line.candidate.take_if(|candidate| !candidate.owed && candidate.check.is_some_and(stale));
+        let number = recovery.next_number;
+        line.candidate.take_if(|candidate| candidate.credit == 0 && candidate.checks.has_lapsed(number));
         let (address, pause) = match (&line.candidate, link.address) {
-            (Some(candidate), _) if candidate.owed => (candidate.address, recovery.rtt.timeout()),
+            (Some(candidate), _) if candidate.credit > 0 => (candidate.address, recovery.rtt.timeout()),
             (_, Some(address)) if line.liveness.health != Health::Direct && line.via.is_some() => {
                 let recent = now.since(line.liveness.since) < self.timing.suspect_after;
                 (address, self.timing.probe_every * if recent { 1 } else { 4 })
@@ -146,10 +146,17 @@ impl Router<'_> {
             return Err(line.checked_at + pause);
         }
         line.checked_at = now;
-        if let Some(candidate) = line.candidate.as_mut().filter(|candidate| candidate.owed) {
-            (candidate.check, candidate.owed) = (Some(recovery.next_number as u16), false);
+        let mut frames = 0;
+        if let Some(candidate) = line.candidate.as_mut().filter(|candidate| candidate.credit > 0) {
+            // If both ends have moved, this is the only way for the peer's own check to be answered.
+            let room = core::mem::take(&mut candidate.credit).saturating_sub(HEADER + TAG - 1);
+            let mut packet =
+                Packet::new(&mut out[HEADER..][..room.min(line.connection.frame_room())], number);
+            candidate.checks.punch(&mut packet);
+            line.connection.receipts.write_now(now, &mut packet);
+            frames = packet.len();
         }
-        Ok(self.seal(now, id, Flags::ACK_NOW, 0, out).map(|len| (Path::Direct(address), len)))
+        Ok(self.seal(now, id, Flags::ACK_NOW, frames, out).map(|len| (Path::Direct(address), len)))
     }
 
     /// The path for a link's traffic. A probe moves on to the next relay.
@@ -254,7 +261,7 @@ impl Router<'_> {
     pub fn forge(
         &mut self,
         now: Instant,
-        peer: crate::PeerId,
+        peer: crate::base::PeerId,
         frames: &[u8],
     ) -> Option<(Address, alloc::vec::Vec<u8>)> {
         let (id, mut out) = (self.find(peer)?, alloc::vec![0; self.datagram_bytes()]);

@@ -17,11 +17,20 @@ pub(crate) struct Over<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     /// A new line carries the link; `reset` if messages of an earlier one may have been lost.
-    Opened { reset: bool },
-    /// The line has ended: by a Close frame from either end, or in silence.
-    Closed { silently: bool },
+    Opened {
+        reset: bool,
+    },
+    Closed(Closing),
     /// The link's health changed, or all that was queued on it has arrived.
     Progressed,
+}
+
+/// How a line ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Closing {
+    ByUs,
+    ByPeer,
+    InSilence,
 }
 
 pub(crate) trait Upper {

@@ -2,13 +2,13 @@
 
 use super::state::{Exchange, Phase, State};
 use crate::base::{Instant, PeerId, Secret, Slot, Span};
-use crate::election::Stance;
+use crate::election::{Intent, Stance};
 use crate::join::{Door, HOLD, Introduce, Standing};
 use crate::ledger::LeaveReason;
 use crate::link::{Fates, LinkId, Notice};
 use crate::log::{Appended, Piece, SnapshotId};
 use crate::ring::Pacing;
-use crate::route::{Change, Over, Upper};
+use crate::route::{Change, Closing, Over, Upper};
 use crate::wire::{Kind, Packet, decode};
 
 /// How often a stance is repeated during an election.
@@ -30,15 +30,15 @@ impl Upper for State<'_> {
 
     fn on_change(&mut self, link: LinkId, id: PeerId, change: Change) {
         self.due.settle_now();
-        let peer = self.peer(link, Some(id));
-        let going = peer.line.stance.map_or(peer.line.standing.is_none(), |stance| stance.leaving);
+        let (wall, peer) = (self.wall, self.peer(link, Some(id)));
+        let going =
+            peer.line.stance.map_or(peer.line.standing.is_none(), |stance| stance.intent != Intent::Stay);
         match change {
             Change::Progressed => return,
-            Change::Opened { reset } => {
-                (peer.was_reset, peer.said_goodbye) = (peer.was_reset || reset, false)
-            }
-            Change::Closed { silently } => {
-                (peer.sought, peer.said_goodbye) = (peer.sought && silently, going && !silently);
+            Change::Opened { reset } => (peer.was_reset, peer.goodbye_at) = (peer.was_reset || reset, None),
+            Change::Closed(how) => {
+                peer.sought &= how == Closing::InSilence;
+                peer.goodbye_at = (going && how == Closing::ByPeer).then_some(wall);
                 self.door.forget(id);
             }
         }
@@ -79,6 +79,7 @@ impl Upper for State<'_> {
                     return Some(());
                 };
                 self.due.ring_now();
+                self.seating.hop = (self.seating.hop - self.seating.hop / 64).max(over.rtt.reply_within());
                 self.ring.on_frame(&self.circle(over.now), from, kind, body)
             }
             Kind(0x10..=0x1f) => {

@@ -38,6 +38,8 @@ pub(super) struct Gathering {
     best: (Rank, Instant),
     /// When a beacon last gave us reason not to found a session.
     deferred_at: Instant,
+    /// When a beacon last spoke for our own branch.
+    spoken_for_at: Instant,
     called_at: Instant,
     retry_at: Instant,
     last_failure: Option<JoinFailure>,
@@ -257,11 +259,13 @@ impl State<'_> {
         else {
             return;
         };
-        if beacon.rank > standing.rank {
+        if beacon.rank.branch == standing.rank.branch {
+            self.gathering.spoken_for_at = now;
+        } else if beacon.rank > standing.rank {
             self.gathering.deferred_at = now;
         }
         match router.find(beacon.id).filter(|&link| router.link(link).is_open()) {
-            Some(link) => router.suggest(now, link, from),
+            Some(link) => router.suggest(now, link, from, datagram.len()),
             None if beacon.members > 0
                 && beacon.rank >= standing.rank
                 && now >= self.gathering.called_at + RETRY_SOON =>
@@ -284,9 +288,12 @@ impl State<'_> {
         if self.lan.is_quiet() {
             return Polled::Idle(until);
         }
-        // While all is well, the host speaks for the session.
+        // While all is well, the host speaks for the session, if it gathers at all.
         let (charter, roster, seated) = (&self.ledger.charter, &self.ledger.roster, self.is_seated());
-        let announces = !seated || self.election.is_hosting() || self.seating.responsive != roster.taken;
+        let announces = !seated
+            || self.election.is_hosting()
+            || self.seating.responsive != roster.taken
+            || now > self.gathering.spoken_for_at + LISTEN / 2;
         let (to, asks) = match self.lan.poll(now, announces) {
             Ok(due) => due,
             Err(due_at) => return Polled::Idle(until.min(due_at)),

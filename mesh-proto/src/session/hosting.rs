@@ -2,6 +2,7 @@
 
 use super::state::State;
 use crate::base::{Instant, Slot, SlotSet, Span};
+use crate::election::Intent;
 use crate::ledger::{Entry, LeaveReason, Rank};
 use crate::log::{BranchId, Index, Proposals, WINDOW};
 use crate::route::{Over, Router};
@@ -105,7 +106,7 @@ impl State<'_> {
     /// When an unresponsive member is to lose its seat.
     pub(super) fn drop_at(&self, slot: Slot) -> Instant {
         let mate = &self.mates[slot.index()];
-        (mate.since + self.timing.drop_after).max(mate.away_until)
+        (mate.since + self.timing.drop_after).max(mate.away_until).max(self.seating.amnesty_until)
     }
 
     /// A member that should go now, and why.
@@ -113,7 +114,7 @@ impl State<'_> {
         let (me, responsive, roster) = (self.seating.slot, self.seating.responsive, &self.ledger.roster);
         for slot in roster.taken.without(me) {
             let stance = self.stance_of(slot).copied();
-            if stance.is_some_and(|stance| stance.leaving) {
+            if stance.is_some_and(|stance| stance.intent == Intent::Leave) {
                 return Some((slot, LeaveReason::Left));
             }
             if let Some(fate @ (LeaveReason::Left | LeaveReason::Kicked)) = self.mates[slot.index()].fate {

@@ -1,8 +1,8 @@
 //! Deriving, from the whole state, whatever follows from it.
 
-use super::state::{Leaving, Phase, State};
+use super::state::{Leaving, State};
 use crate::base::{Instant, Slot, SlotSet, Span};
-use crate::election::{Role, Situation, Stance, Verdict, Voter};
+use crate::election::{Intent, Role, Situation, Stance, Verdict, Voter};
 use crate::ledger::{HostPreference, LeaveReason, OnSplit};
 use crate::link::Notice;
 use crate::log::{SnapshotId, Source};
@@ -55,7 +55,11 @@ impl State<'_> {
     /// Whether to go on without a majority, and if so whether that is because the rest already have.
     fn consider_forking(&mut self, now: Instant) -> Option<bool> {
         if self.has_quorum(self.seating.responsive) {
-            self.seating.stranded_since = None;
+            if self.seating.stranded_since.take().is_some() {
+                // The rest of the other side may be a moment behind those that have made a majority.
+                self.seating.amnesty_until =
+                    now + (self.timing.suspect_after * 4).min(self.timing.drop_after);
+            }
             return None;
         }
         let mut fork_at = *self.seating.stranded_since.get_or_insert(now) + self.timing.drop_after;
@@ -107,7 +111,7 @@ impl State<'_> {
             Verdict::Won => self.take_office(now, router),
             Verdict::Fork => self.fork(now, router, forking == Some(true)),
         }
-        if self.election.is_hosting() {
+        if self.is_established() {
             self.consider_handing_over();
         }
         if self.election.host != before {
@@ -228,7 +232,11 @@ impl State<'_> {
             admitted: self.seating.admitted,
             term: self.election.term,
             role: self.election.role,
-            leaving: matches!(self.seating.leaving, Some(Leaving::Asking(_))),
+            intent: match self.seating.leaving {
+                None => Intent::Stay,
+                Some(Leaving::Flushing { .. }) => Intent::LeaveSoon,
+                Some(Leaving::Asking(_)) => Intent::Leave,
+            },
             away_secs: self.seating.away.map_or(0, |(_, secs)| secs),
             cut_off: self.cut_off(now),
         });
@@ -236,9 +244,15 @@ impl State<'_> {
         if stance != self.stance && self.stance.is_some() {
             self.seating.hurry_until = now + self.timing.suspect_after;
         }
-        for link in router.ids().filter(|_| self.phase != Phase::Idle) {
+        for link in router.ids() {
+            let it = router.link(link);
+            self.peer(link, it.peer);
             let peer = &mut self.peers[link.index()];
-            let Some(id) = peer.id.filter(|_| router.link(link).is_open()) else { continue };
+            let Some(id) = peer.id.filter(|_| it.is_open()) else {
+                peer.path_wanted =
+                    peer.path_wanted.or(Some(true)).filter(|_| it.is_held(now) && it.address.is_some());
+                continue;
+            };
             let ended = peer.line.stance.filter(|theirs| {
                 let ours = [self.election.branch, self.ledger.charter.rank.branch];
                 !peer.kin && stance.is_some() && ours == [theirs.branch; 2]
@@ -264,7 +278,9 @@ impl State<'_> {
 
     pub(super) fn circle(&self, now: Instant) -> Circle {
         let me = self.seating.slot;
-        Circle { now, me, others: self.seating.present.without(me), hop: self.seating.hop }
+        // One slow link must not keep a dead ring from restarting: a needless restart is harmless.
+        let hop = self.seating.hop.min(self.timing.suspect_after / 5);
+        Circle { now, me, others: self.seating.present.without(me), hop }
     }
 
     fn turn_ring(&mut self, now: Instant, router: &mut Router<'_>) {

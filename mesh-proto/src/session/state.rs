@@ -36,8 +36,8 @@ pub(super) struct Peer {
     pub sought: bool,
     /// Whether the game is to be told, or has been told, that we want a path to it.
     pub path_wanted: Option<bool>,
-    /// Whether it closed the link as a leaver, or as a joiner that gave up.
-    pub said_goodbye: bool,
+    /// When it closed the link as a leaver or as a joiner that gave up, on the caller's clock.
+    pub goodbye_at: Option<Instant>,
     /// Whether the game has yet to be told that the link was reset.
     pub was_reset: bool,
     /// Whether any control layer may have something to write to it.
@@ -102,6 +102,8 @@ pub(super) struct Seating {
     pub excused: SlotSet,
     /// Since when the responsive members have been no majority.
     pub stranded_since: Option<Instant>,
+    /// Nobody is dropped before then.
+    pub amnesty_until: Instant,
     /// The longest that any present member takes to reply.
     pub hop: Span,
     /// As host: our first entry, and our last that changes the roster.

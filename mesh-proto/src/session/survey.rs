@@ -44,17 +44,16 @@ impl State<'_> {
             let held = mate.link.map(|link| router.link(link));
             let holding = held.is_some_and(|link| link.peer == Some(seat.id) && link.is_held(now + HOLD * 2));
             if !holding
-                && router
-                    .find(seat.id)
-                    .map(|link| &self.peers[link.index()])
-                    .is_some_and(|it| it.id == Some(seat.id) && it.said_goodbye)
+                && router.find(seat.id).map(|link| &self.peers[link.index()]).is_some_and(|it| {
+                    it.id == Some(seat.id) && it.goodbye_at.is_some_and(|at| self.wall < at + HOLD)
+                })
             {
                 mate.fate = mate.fate.or(Some(LeaveReason::Left));
             } else if let Some(link) = mate.link.filter(|_| holding && self.seating.out) {
                 // Those that we are to rejoin may be other members by now, and need the links.
                 router.release(now, link);
                 self.peers[link.index()].sought = true;
-            } else if !holding && !self.seating.out {
+            } else if !holding && !self.seating.out && mate.fate != Some(LeaveReason::Left) {
                 let host = self.election.host.and_then(|host| router.link(router.find(host)?).address);
                 let address = seat.address.map(|address| address.as_told_by(host));
                 mate.link = router.hold(now, seat.id, address, Instant::NEVER, true);
@@ -109,11 +108,7 @@ impl State<'_> {
             peer.sought = false;
             let _ = router.call(now, address, Errand::Lost(id), self.timing.search_for);
         }
-        if held && !open && peer.path_wanted.is_none() && router.link(link).address.is_some() {
-            (peer.path_wanted, self.reports.pending) = (Some(true), true);
-        } else if !held && !open {
-            peer.path_wanted = None;
-        }
+
         if !open || held || kin || peer.sought {
             peer.line.welcome_until = None;
         } else {

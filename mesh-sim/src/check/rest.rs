@@ -46,9 +46,14 @@ impl<G: Game> Sim<G> {
             && nodes.iter().any(|&node| self.session(node).is_host())
     }
 
-    /// Whether the roster that `nodes` agree on is exactly them.
+    /// Whether the roster that `nodes` agree on is exactly them, and all are responsive.
     fn are_whole(&self, nodes: &[Node]) -> bool {
-        self.agree(nodes) && self.session(nodes[0]).members().count() == nodes.len()
+        let hears_all = |&node: &Node| {
+            self.session(node).inside().is_some_and(|it| it.present.count_ones() as usize == nodes.len())
+        };
+        self.agree(nodes)
+            && self.session(nodes[0]).members().count() == nodes.len()
+            && nodes.iter().all(hears_all)
     }
 
     /// Whether these members, as they stand, are a majority of one branch that seats them all.

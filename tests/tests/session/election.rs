@@ -121,3 +121,20 @@ fn no_host_is_named_between_a_handover_and_its_end() {
     assert_eq!((sim.agreed_host(), sim.roster(b)), (Some(c), vec![c, b, a]));
     sim.finish();
 }
+
+#[test]
+fn a_reluctant_host_and_a_leaver_do_not_hand_the_role_back_and_forth() {
+    let (mut sim, [a, b]) = session();
+    sim.session_mut(b).set_host_preference(HostPreference::Never).unwrap();
+    sim.run_for(secs(1));
+    sim.session_mut(a).set("last", b"words").unwrap();
+    sim.session_mut(a).send(To::All, Channel::Reliable(0), &[0; 16_000]).unwrap();
+    sim.session_mut(a).leave();
+    sim.run_for(secs(1));
+
+    assert_eq!(
+        (sim.roster(b), sim.marks().takeovers, sim.session(b).get("last")),
+        (vec![b], 1, Some(&b"words"[..]))
+    );
+    sim.finish();
+}

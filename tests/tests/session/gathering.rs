@@ -169,3 +169,12 @@ fn a_player_lists_the_sessions_on_the_network_without_their_keys() {
     );
     assert_eq!((Some(it.session), it.address), (sim.session(host).session_id(), sim.address(host)));
 }
+
+#[test]
+fn a_member_that_is_not_host_can_open_its_session_to_a_room() {
+    let (mut sim, [a, b]) = session();
+    gather(&mut sim, b, "den");
+    let newcomer = sim.add(&settings());
+    gather(&mut sim, newcomer, "den");
+    assert_settles_on(sim, &[a, b, newcomer], a);
+}

@@ -325,3 +325,50 @@ fn a_kicked_member_is_told_and_stays_out_even_if_it_was_cut_off_at_the_time() {
         sim.finish();
     }
 }
+
+#[test]
+fn a_joiner_that_gives_up_at_any_point_leaves_no_seat_behind() {
+    for after in (0..300).step_by(10) {
+        let (mut sim, [host]) = session();
+        let joiner = sim.joiner(&settings(), host);
+        sim.run_for(ms(after));
+        sim.session_mut(joiner).leave();
+        sim.run_for(secs(1));
+        assert_eq!(
+            (sim.roster(host), sim.session(host).has_majority()),
+            (vec![host], true),
+            "after {after} ms"
+        );
+        sim.finish();
+    }
+}
+
+#[test]
+fn on_low_power_a_join_outwaits_a_member_that_has_died() {
+    let mut slow = settings();
+    slow.timing = Timing::LOW_POWER;
+    let (mut sim, [a, _, c]) = session_with(&slow);
+    sim.crash(c);
+    let joiner = sim.joiner(&slow, a);
+    assert_eq!(sim.outcome(joiner), Ok(()));
+}
+
+#[test]
+fn two_that_left_and_came_back_while_parted_link_up_again() {
+    let (mut sim, nodes @ [a, _, _, d, e]) = session();
+    let contact = sim.address(a);
+    for node in [d, e] {
+        sim.session_mut(node).leave();
+        sim.run_for(ms(500));
+        sim.session_mut(node).join(contact, b"").unwrap();
+        sim.outcome(node).unwrap();
+        sim.run_for(ms(200));
+        sim.partition(&[d]);
+    }
+    sim.heal();
+    sim.run_for(secs(2));
+    assert!(
+        nodes.iter().all(|&node| sim.session(node).members().all(|it| it.presence == Presence::Responsive))
+    );
+    sim.finish();
+}

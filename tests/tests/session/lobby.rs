@@ -87,8 +87,8 @@ fn a_barrier_passes_once_with_one_time_for_all() {
 
 #[test]
 fn a_member_that_leaves_or_dies_does_not_block_a_barrier() {
-    let (mut sim, [host, b, c, leaver, _ready]) = session();
-    [b, c, _ready].into_iter().for_each(|node| _ = sim.session_mut(node).set_ready(7, true).unwrap());
+    let (mut sim, [host, b, c, leaver, e]) = session();
+    [b, c, e].into_iter().for_each(|node| _ = sim.session_mut(node).set_ready(7, true).unwrap());
     sim.session_mut(leaver).leave();
     sim.run_for(secs(1));
     sim.crash(host);

@@ -30,6 +30,16 @@ fn turns(sim: &mut Sim, nodes: &[Node], duration: Duration) -> Vec<(u64, Node)> 
     turns.into_iter().map(|(_, round, node)| (round, node)).collect()
 }
 
+/// Runs until a member has just taken its next turn, and says how long that took.
+fn until_turn_of(sim: &mut Sim, node: Node) -> Duration {
+    let told = sim.events(node).len();
+    let took = sim.run_until(secs(1), |sim| {
+        sim.events(node)[told..].iter().any(|(_, it)| matches!(it, Event::Turn { .. }))
+    });
+    assert_eq!(sim.session(node).token_holder(), Some(sim.id(node)));
+    took.unwrap()
+}
+
 /// One token goes round these members, in this order, twenty times in the next second.
 fn assert_one_token(sim: &mut Sim, nodes: &[Node]) {
     let turns = turns(sim, nodes, secs(1));
@@ -60,14 +70,14 @@ fn updates_wait_for_their_owners_turn_and_go_straight_to_everyone() {
     let (mut sim, [a, b, c, d]) = ring();
     let entity = sim.session_mut(b).spawn(Spawn::new(Motion::at([0.0; 3]))).unwrap();
     sim.run_for(secs(1));
-    let holder = |node| move |sim: &Sim| sim.session(node).token_holder() == Some(sim.id(node));
-    sim.run_until(secs(1), holder(d)).unwrap();
+
+    until_turn_of(&mut sim, d);
     sim.session_mut(b).teleport(entity, Motion::at([5.0, 0.0, 0.0])).unwrap();
     let seen = |sim: &Sim| {
         [a, c, d].map(|node| sim.session(node).last_update(entity).unwrap().pose.position[0] > 4.0)
     };
 
-    assert!(sim.run_until(secs(1), holder(b)).unwrap() > ms(10));
+    assert!(until_turn_of(&mut sim, b) > ms(10));
     assert_eq!(seen(&sim), [false; 3]);
     sim.run_for(ms(2));
     assert_eq!(seen(&sim), [true; 3]);
@@ -77,16 +87,19 @@ fn updates_wait_for_their_owners_turn_and_go_straight_to_everyone() {
 fn a_lost_token_is_sent_again_and_a_lost_acknowledgement_makes_no_second_token() {
     for lose_the_token in [true, false] {
         let (mut sim, nodes @ [a, b, c]) = ring();
-        sim.run_until(secs(1), |sim| sim.session(c).token_holder() == Some(sim.id(c))).unwrap();
-        sim.run_for(ms(5));
-        // With the acknowledgement, the later turn that would also stop the retries is lost.
-        let cuts = if lose_the_token { vec![(a, b)] } else { vec![(b, a), (c, a)] };
-        cuts.into_iter().for_each(|(from, to)| sim.cut_one_way(from, to));
-        let mut all = Vec::new();
-        while all.is_empty() {
-            all = turns(&mut sim, &nodes, ms(1));
+        until_turn_of(&mut sim, c);
+        if lose_the_token {
+            sim.cut_one_way(a, b);
         }
-        all.extend(turns(&mut sim, &nodes, ms(12)));
+        until_turn_of(&mut sim, a);
+        if !lose_the_token {
+            // With the acknowledgement, the later turn that would also stop the retries is lost.
+            sim.cut_one_way(b, a);
+            sim.cut_one_way(c, a);
+        }
+        let (before, mut all) = (sim.link_traffic(a, b), turns(&mut sim, &nodes, ms(14)));
+        assert!((sim.link_traffic(a, b) - before).datagrams >= 1, "the token is sent again");
+        assert_eq!(all.len(), if lose_the_token { 0 } else { 2 });
         sim.heal();
         all.extend(turns(&mut sim, &nodes, ms(500)));
 
@@ -94,7 +107,7 @@ fn a_lost_token_is_sent_again_and_a_lost_acknowledgement_makes_no_second_token()
         assert!(
             all.iter()
                 .copied()
-                .eq((round..).flat_map(|round| nodes.map(|node| (round, node))).take(all.len())),
+                .eq((round..).flat_map(|round| nodes.map(|node| (round, node))).skip(1).take(all.len())),
             "{all:?}"
         );
         assert!(all.len() >= 27);
@@ -114,7 +127,7 @@ fn a_dead_member_is_skipped_before_it_is_even_suspected() {
 #[test]
 fn a_ring_whose_token_dies_with_its_holder_restarts_without_a_host() {
     let (mut sim, [a, b, c, d]) = ring();
-    sim.run_until(secs(1), |sim| sim.session(a).token_holder() == Some(sim.id(d))).unwrap();
+    until_turn_of(&mut sim, d);
     sim.crash(a);
     sim.crash(d);
     sim.run_for(secs(1));
@@ -143,4 +156,40 @@ fn a_member_that_hears_nobody_cannot_disturb_the_ring() {
     sim.run_for(secs(2));
     assert_one_token(&mut sim, &[a, c, d]);
     sim.finish();
+}
+
+#[test]
+fn a_member_from_a_branch_whose_ring_ran_ahead_does_not_stop_the_token() {
+    let (mut sim, nodes @ [.., c]) = ring::<3>();
+    sim.set_weather(Weather::delay(50));
+    sim.partition(&[c]);
+    sim.run_for(secs(20));
+    sim.heal();
+    sim.unite(&nodes, secs(5)).unwrap();
+    sim.run_for(ms(300));
+    assert!(turns(&mut sim, &nodes, ms(500)).len() >= 9);
+    sim.finish();
+}
+
+#[test]
+fn a_stall_that_looks_like_a_long_round_trip_does_not_slow_a_restart() {
+    let (mut sim, [a, b, c]) = ring();
+    sim.session_mut(a).send(To::All, Channel::Reliable(0), b"answered late").unwrap();
+    sim.stall(b, secs(4));
+    sim.run_for(ms(4200));
+    until_turn_of(&mut sim, c);
+    sim.crash(c);
+    sim.run_for(secs(1));
+    assert_one_token(&mut sim, &[a, b]);
+}
+
+#[test]
+fn a_network_that_slows_down_does_not_breed_tokens() {
+    let (mut sim, nodes @ [a, _, c]) = ring();
+    sim.cut(a, c);
+    sim.run_for(secs(2));
+    sim.set_weather(Weather::delay(50));
+    sim.run_for(secs(3));
+    let turns = turns(&mut sim, &nodes, secs(2));
+    assert!(turns.len() >= 24 && turns.is_sorted(), "{turns:?}");
 }

@@ -326,3 +326,48 @@ fn a_second_device_with_the_same_id_cannot_push_out_the_first() {
     assert_eq!(sim.outcome(twin), Err(JoinFailure::DeviceInUse));
     assert_eq!(sim.roster(nodes[0]), nodes);
 }
+
+#[test]
+fn a_merge_that_fills_the_session_exactly_is_not_refused() {
+    let mut eight = settings();
+    eight.limits.members = 8;
+    let (mut sim, nodes) = session_with::<8>(&eight);
+    sim.partition(&nodes[4..]);
+    sim.run_for(secs(15));
+    sim.heal();
+    assert!(sim.unite(&nodes, secs(3)).is_some());
+    assert!(
+        nodes.iter().all(|&node| sim.count(node, &Event::MergeFailed { reason: JoinFailure::Full }) == 0)
+    );
+}
+
+#[test]
+fn a_link_comes_back_after_more_packets_than_their_numbers_can_tell_apart() {
+    let mut patient = settings();
+    patient.rules.on_split = OnSplit::Wait;
+    let (mut sim, [a, b]) = session_with(&patient);
+    sim.cut(a, b);
+    sim.run_for(secs(3 * 3600));
+    sim.heal();
+    sim.session_mut(b).set("k", b"v").unwrap();
+    sim.run_for(secs(2));
+
+    assert_eq!(sim.session(a).get("k"), Some(&b"v"[..]));
+    assert_eq!(
+        [(a, b), (b, a)].map(|(node, other)| sim.count(node, &Event::LinkReset { member: sim.id(other) })),
+        [1, 1]
+    );
+    sim.finish();
+}
+
+#[test]
+fn a_small_device_can_relay_between_two_large_ones() {
+    let (mut sim, mut small) = (network(1), settings());
+    (small.limits, small.limits.entities) = (Limits::SMALL, settings().limits.entities);
+    let nodes @ [_, b, c] = [sim.add(&small), sim.add(&settings()), sim.add(&settings())];
+    sim.form_session(&nodes);
+    sim.cut(b, c);
+    (0..20).for_each(|_| sim.session_mut(b).send(To::All, Channel::Reliable(0), &[1; 256]).unwrap());
+    sim.run_for(secs(10));
+    assert_eq!(sim.messages(c).len(), 20);
+}

@@ -1,0 +1,156 @@
+//! An eavesdropper that holds the key and knows only `docs/protocol.md`. It uses nothing of
+//! `mesh-proto`, and panics at any byte that the page does not account for.
+
+use std::collections::BTreeMap;
+
+use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit};
+use hkdf::Hkdf;
+use sha2::Sha256;
+
+use crate::grammar::{GRAMMAR, Value, take};
+use crate::updates;
+
+const TRUST_TRANSPORT: u8 = 3;
+
+/// One direction of one link.
+struct Flow {
+    label: u64,
+    /// `None` if packets are in the clear.
+    key: Option<[u8; 32]>,
+    expected: u64,
+}
+
+pub struct Decoder {
+    secret: [u8; 32],
+    hellos: Vec<Value>,
+    flows: Vec<Flow>,
+    /// The blocks seen of each snapshot.
+    snapshots: BTreeMap<String, BTreeMap<u64, Vec<u8>>>,
+    entities: Option<u64>,
+}
+
+impl Flow {
+    /// A packet's number and frames, if it belongs to this flow.
+    fn open(&mut self, packet: &[u8]) -> Option<(u64, Vec<u8>)> {
+        let (header, body) = packet.split_at(5);
+        if u64::from(u16::from_le_bytes([header[1], header[2]])) != self.label {
+            return None;
+        }
+        let ahead = u16::from_le_bytes([header[3], header[4]]).wrapping_sub(self.expected as u16) as i16;
+        let number = self.expected.checked_add_signed(ahead.into())?;
+        let mut frames = body.to_vec();
+        if let Some(key) = self.key {
+            let tag: [u8; 16] = frames.split_off(body.len() - 16).try_into().ok()?;
+            let mut nonce = [0; 12];
+            nonce[4..].copy_from_slice(&number.to_le_bytes());
+            ChaCha20Poly1305::new(&key.into())
+                .decrypt_inout_detached(&nonce.into(), header, frames.as_mut_slice().into(), &tag.into())
+                .ok()?;
+        }
+        self.expected = self.expected.max(number + 1);
+        Some((number, frames))
+    }
+}
+
+impl Decoder {
+    pub fn new(secret: [u8; 32]) -> Decoder {
+        Decoder { secret, hellos: Vec::new(), flows: Vec::new(), snapshots: BTreeMap::new(), entities: None }
+    }
+
+    fn derive<const N: usize>(&self, info: &[&[u8]]) -> [u8; N] {
+        let mut output = [0; N];
+        Hkdf::<Sha256>::new(Some(b"mesh"), &self.secret).expand(&info.concat(), &mut output).unwrap();
+        output
+    }
+
+    /// All that a datagram says. What a frame wraps or completes comes directly after it.
+    pub fn decode(&mut self, datagram: &[u8]) -> Vec<Value> {
+        if datagram[0] < 0x80 { vec![self.plain(datagram)] } else { self.packet(datagram) }
+    }
+
+    fn plain(&mut self, datagram: &[u8]) -> Value {
+        let has_mac = matches!(datagram[0], 3 | 4 | 6);
+        let (signed, mac) = datagram.split_at(datagram.len() - if has_mac { 16 } else { 0 });
+        let value = GRAMMAR.whole("Datagram", signed);
+        let signs =
+            |hello: &Value| self.derive::<16>(&[b"greeting", hello.bytes("terms.random"), signed]) == mac;
+        match value.name() {
+            "Datagram::Hello" => {
+                assert!(signs(&value), "wrong MAC on {value}");
+                self.hellos.push(value.clone());
+            }
+            "Datagram::Accept" => {
+                let hello =
+                    self.hellos.iter().find(|hello| signs(hello)).expect("a Hello for the Accept's MAC");
+                assert_eq!(value.number("label"), hello.number("terms.label"));
+                let flows = self.link(hello, &value);
+                self.flows.extend(flows);
+            }
+            "Datagram::Beacon" => {
+                assert_eq!(datagram.len(), 96);
+                assert_eq!(self.derive::<16>(&[b"beacon", signed]), mac, "wrong MAC on {value}");
+            }
+            _ => {}
+        }
+        value
+    }
+
+    fn link(&self, hello: &Value, accept: &Value) -> [Flow; 2] {
+        let suite = hello.number("suite") as u8;
+        let keys: [u8; 64] = self.derive(&[
+            b"link",
+            &[hello.number("version") as u8, suite],
+            hello.bytes("application"),
+            &hello.number("key_id").to_le_bytes(),
+            hello.bytes("from"),
+            hello.bytes("to"),
+            hello.bytes("terms.random"),
+            accept.bytes("terms.random"),
+        ]);
+        [(accept, &keys[..32]), (hello, &keys[32..])].map(|(receiver, key)| Flow {
+            label: receiver.number("terms.label"),
+            key: (suite != TRUST_TRANSPORT).then(|| key.try_into().unwrap()),
+            expected: 0,
+        })
+    }
+
+    fn packet(&mut self, packet: &[u8]) -> Vec<Value> {
+        assert_eq!(packet[0] & 0x70, 0, "undefined flags");
+        let opened = self.flows.iter_mut().find_map(|flow| flow.open(packet));
+        let (number, frames) = opened.expect("a link whose key opens the packet");
+        let mut values = vec![Value::Shown(format!("Packet(flags={:#04x} number={number})", packet[0]))];
+        let mut rest = &frames[..];
+        while !rest.is_empty() {
+            let (kind, low) = (take(&mut rest, 1), usize::from(take(&mut rest, 1)[0]));
+            let len = if low < 0x80 { low } else { low - 0x80 + (usize::from(take(&mut rest, 1)[0]) << 7) };
+            let frame = GRAMMAR.whole("Frame", &[kind, take(&mut rest, len)].concat());
+            let within = match frame.name() {
+                "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
+                "Frame::Snapshot" => self.gather(&frame).into_iter().collect(),
+                "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
+                "Frame::Latest" | "Frame::ReliableEnd" | "Frame::ReliablePart" => {
+                    vec![Value::Shown(format!("Channel({})", kind[0] & 7))]
+                }
+                _ => Vec::new(),
+            };
+            values.push(frame);
+            values.extend(within);
+        }
+        values
+    }
+
+    /// Keeps a Snapshot frame's blocks, and returns the ledger if they were the last that it lacked.
+    fn gather(&mut self, frame: &Value) -> Option<Value> {
+        let blocks = self.snapshots.entry(frame.at("id").to_string()).or_default();
+        let before = blocks.len();
+        for (number, block) in (frame.number("first_block")..).zip(frame.bytes("blocks").chunks(128)) {
+            let earlier = blocks.insert(number, block.to_vec());
+            assert!(earlier.is_none_or(|earlier| earlier == block), "one snapshot, two encodings");
+        }
+        let bytes: Vec<u8> = blocks.values().flatten().copied().collect();
+        let complete = blocks.len() > before && bytes.len() as u64 == frame.number("total");
+        let ledger = complete.then(|| GRAMMAR.whole("Ledger", &bytes))?;
+        self.entities = Some(ledger.number("limits.entities"));
+        Some(ledger)
+    }
+}

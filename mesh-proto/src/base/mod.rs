@@ -28,3 +28,6 @@ pub(crate) use secret::{Random, Secret};
 pub(crate) use strips::Strips;
 pub use time::{Instant, SessionTime};
 pub(crate) use time::{Span, Timebase};
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -157,3 +157,6 @@ impl Clock {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -137,3 +137,6 @@ impl<'m> Ledger<'m> {
         self.entities.rows.fill(Default::default());
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -33,3 +33,6 @@ impl LinkId {
         (0..count as u16).map(LinkId)
     }
 }
+
+#[cfg(test)]
+mod tests;

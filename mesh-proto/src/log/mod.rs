@@ -146,3 +146,6 @@ impl<'m> Log<'m> {
         Some(self.end())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -215,3 +215,6 @@ impl Ring {
         told && self.owed.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -293,3 +293,6 @@ impl Drop for Router<'_> {
         self.links.iter_mut().for_each(|link| link.line = None);
     }
 }
+
+#[cfg(test)]
+mod tests;

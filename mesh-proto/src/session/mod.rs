@@ -173,3 +173,6 @@ impl defmt::Format for Session<'_> {
         defmt::write!(f, "Session {{ id: {}, host: {} }}", self.id(), self.host());
     }
 }
+
+#[cfg(test)]
+mod tests;

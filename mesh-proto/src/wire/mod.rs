@@ -9,3 +9,6 @@ mod packet;
 pub(crate) use frame::{Frames, Kind, decode, decode_prefix, encode, encoded_len};
 pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
 pub(crate) use packet::Packet;
+
+#[cfg(test)]
+mod tests;

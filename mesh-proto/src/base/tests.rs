@@ -1,0 +1,177 @@
+//! Properties of the containers, and what the tests of every layer share.
+
+use std::collections::VecDeque;
+use std::vec;
+use std::vec::Vec;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::{Arena, Error, Instant, Limits, Records, Span};
+use crate::wire::{Frames, Kind, Packet};
+
+/// The same cases on every run.
+pub(crate) fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+/// Usually a value up to `usual`, and often one of the two ends of the range.
+fn edgy(least: u16, usual: u16, most: u16) -> impl Strategy<Value = u16> {
+    prop_oneof![2 => Just(least), 6 => least..=usual, 1 => Just(most)]
+}
+
+prop_compose! {
+    /// Any limits that pass [`Limits::check`].
+    pub(crate) fn any_limits()(
+        (members, joiners, history) in (edgy(2, 9, 64), edgy(1, 3, 32), edgy(1, 3, 32)),
+        (entities, keys, groups) in (edgy(0, 9, 8192), edgy(0, 9, 8192), edgy(0, 5, 255)),
+        (key_bytes, value_bytes) in (edgy(0, 20, 64), edgy(0, 200, 960)),
+        (profile_bytes, spawn_bytes) in (edgy(0, 200, 480), edgy(0, 200, 960)),
+        (datagram_bytes, message_bytes) in (edgy(250, 1200, 1200), edgy(32, 3000, 60_000)),
+        (channels, queue, in_flight) in (edgy(1, 3, 8), edgy(1, 9, 4096), 3..=6),
+        (window_bytes, relay_bytes) in (edgy(0, 5000, 64_000), edgy(0, 2000, 64_000)),
+        (spare_log, spare_pool) in (edgy(0, 2000, 60_000), edgy(0, 5000, u16::MAX)),
+    ) -> Limits {
+        let least = |limits: &Limits| match limits.check() {
+            Err(Error::BadLimit { min, .. }) => min,
+            other => panic!("zero bytes were not refused: {other:?}"),
+        };
+        let [members, joiners, history, groups, key_bytes, channels] =
+            [members, joiners, history, groups, key_bytes, channels].map(|value| value as u8);
+        let mut limits = Limits {
+            members, entities, keys, groups, channels, datagram_bytes, message_bytes, key_bytes, value_bytes,
+            profile_bytes, spawn_bytes, joiners, queue, window_bytes, relay_bytes, history,
+            in_flight: 1u8 << in_flight, log_bytes: 0, pool_bytes: 0,
+        };
+        limits.log_bytes = least(&limits) as u16 + spare_log;
+        limits.pool_bytes = least(&limits) + u32::from(spare_pool);
+        limits
+    }
+}
+
+/// The frames that `write` puts into a packet with this much room.
+pub(crate) fn written(room: usize, number: u64, write: impl FnOnce(&mut Packet<'_>)) -> Vec<(Kind, Vec<u8>)> {
+    let mut bytes = vec![0; room];
+    let mut packet = Packet::new(&mut bytes, number);
+    packet.budget = true;
+    write(&mut packet);
+    let len = packet.len();
+    Frames(&bytes[..len]).map(|(kind, body)| (kind, body.to_vec())).collect()
+}
+
+/// How badly a [`Path`] behaves.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Weather {
+    pub seed: u64,
+    /// In per cent.
+    pub loss: u64,
+    pub duplication: u64,
+    /// The most milliseconds that are added to the least delay, which is one.
+    pub jitter: u64,
+}
+
+prop_compose! {
+    pub(crate) fn any_weather()(
+        seed: u64,
+        (loss, duplication, jitter) in (0..35u64, 0..30u64, 0..40u64),
+    ) -> Weather {
+        Weather { seed, loss, duplication, jitter }
+    }
+}
+
+/// Carries things late, twice, out of order or not at all.
+pub(crate) struct Path<T> {
+    pub weather: Weather,
+    under_way: Vec<(Instant, T)>,
+}
+
+impl<T: Clone> Path<T> {
+    pub fn new(weather: Weather) -> Self {
+        Path { weather, under_way: Vec::new() }
+    }
+
+    fn roll(&mut self, sides: u64) -> u64 {
+        self.weather.seed = self.weather.seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (self.weather.seed >> 33) % sides
+    }
+
+    pub fn send(&mut self, now: Instant, item: T) {
+        for _ in 0..1 + u8::from(self.roll(100) < self.weather.duplication) {
+            if self.roll(100) >= self.weather.loss {
+                let delay = Span::millis(1 + self.roll(self.weather.jitter + 1));
+                self.under_way.push((now + delay, item.clone()));
+            }
+        }
+    }
+
+    pub fn arrivals(&mut self, now: Instant) -> Vec<T> {
+        self.under_way.extract_if(.., |(due, _)| *due <= now).map(|(_, item)| item).collect()
+    }
+}
+
+/// One instant for each millisecond, long after the clock's origin.
+pub(crate) fn ticks(millis: core::ops::Range<u64>) -> impl Iterator<Item = Instant> {
+    millis.map(|millis| Instant::from_millis(1_000_000 + millis))
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Push(usize),
+    DropFront(usize),
+    Truncate(usize),
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        6 => (0..40usize).prop_map(Step::Push),
+        1 => (0..70_000usize).prop_map(Step::Push),
+        2 => (0..4usize).prop_map(Step::DropFront),
+        1 => (0..20usize).prop_map(Step::Truncate),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn records_are_a_queue_that_refuses_only_what_it_cannot_hold(
+        capacity in edgy(0, 400, u16::MAX).prop_map(usize::from),
+        steps in prop::collection::vec(any_step(), 0..200),
+    ) {
+        let mut records = Records::new(&mut Arena::Heap, capacity);
+        let mut model = VecDeque::<Vec<u8>>::new();
+        for (serial, step) in steps.into_iter().enumerate() {
+            match step {
+                Step::Push(len) => {
+                    let bytes = model.iter().map(Vec::len).sum::<usize>() + len;
+                    let place = records.push(len);
+                    assert_eq!(place.is_some(), bytes <= capacity && (model.len() + 1) * 16 <= capacity);
+                    if let Some(place) = place {
+                        model.push_back((serial..serial + len).map(|byte| byte as u8).collect());
+                        place.copy_from_slice(&model[model.len() - 1]);
+                    }
+                }
+                Step::DropFront(count) => {
+                    records.drop_front(count);
+                    model.drain(..count.min(model.len()));
+                }
+                Step::Truncate(len) => {
+                    records.truncate(len);
+                    model.truncate(len);
+                }
+            }
+            assert!((0..).map_while(|at| records.get(at)).eq(model.iter().map(Vec::as_slice)));
+        }
+    }
+
+    #[test]
+    fn a_peer_keeps_to_any_founder_that_it_can_hold_and_names_what_it_cannot(
+        founder in any_limits(),
+        other in any_limits(),
+    ) {
+        let (founder, other) = (founder.fitted(), other.fitted());
+        assert_eq!(founder.under(founder.shared()), Ok(founder));
+        let lowered = other.under(founder.shared()).map(|limits| limits.shared());
+        assert_eq!(lowered, founder.beyond(other.shared()).map_or(Ok(founder.shared()), Err));
+    }
+}

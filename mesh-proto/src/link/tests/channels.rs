@@ -1,0 +1,108 @@
+//! Messages under loss, reordering and duplication, for any limits.
+
+use std::vec;
+use std::vec::Vec;
+
+use proptest::prelude::*;
+
+use super::{End, LINK};
+use crate::base::tests::{Path, Weather, any_limits, any_weather, seeded, ticks};
+use crate::base::{Error, Limits};
+use crate::link::Channel;
+
+type Message = (Channel, Vec<u8>);
+
+/// Bytes that differ from those of any nearby message, and from themselves shifted.
+fn body(serial: usize, len: usize) -> Vec<u8> {
+    (0..len).map(|at| (serial + at + at / 251) as u8).collect()
+}
+
+/// Sends `messages` as fast as they are taken, to a game that reads every `read_every`
+/// milliseconds, and returns what it read.
+fn carry(mut ends: [End; 2], messages: &[Message], weather: Weather, read_every: usize) -> Vec<Message> {
+    let (mut path, mut unsent, mut read) = (Path::new(weather), messages, Vec::new());
+    let mut buffer = vec![0; 60_000];
+    for (millis, now) in ticks(0..300_000).enumerate() {
+        path.arrivals(now).into_iter().for_each(|(to, bytes): (usize, _)| ends[to].receive(now, bytes));
+        while let [(channel, bytes), rest @ ..] = unsent {
+            match ends[0].channels.send([LINK].into_iter(), *channel, &&bytes[..]) {
+                Ok(()) => unsent = rest,
+                Err(Error::Full) => break,
+                Err(error) => panic!("{error}"),
+            }
+        }
+        for (from, end) in ends.iter_mut().enumerate() {
+            while let Some(bytes) = end.transmit(now, |_| ()) {
+                path.send(now, (1 - from, bytes));
+            }
+        }
+        if millis % read_every == 0 {
+            while let Some(message) = ends[1].channels.read(LINK, &mut buffer).unwrap() {
+                read.push((message.channel, buffer[..message.len].to_vec()));
+            }
+            if unsent.is_empty() && ends[0].channels.backlog(LINK) == 0 {
+                assert_eq!(ends[0].channels.queued_bytes(LINK).0, 0, "blocks have leaked");
+                return read;
+            }
+        }
+    }
+    panic!("stuck with {} messages unsent and {} read", unsent.len(), read.len());
+}
+
+fn on(messages: &[Message], channels: &[Channel]) -> Vec<Vec<u8>> {
+    messages.iter().filter(|(it, _)| channels.contains(it)).map(|(_, bytes)| bytes.clone()).collect()
+}
+
+/// A kind of channel, its number, and a share of the longest message in 256ths.
+fn any_plan() -> impl Strategy<Value = Vec<(u8, u8, usize)>> {
+    let share = prop_oneof![0..3usize, 0..=256usize, Just(256)];
+    prop::collection::vec((0..5u8, any::<u8>(), share), 1..40)
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn each_channel_keeps_its_promise(
+        (sender, receiver) in (any_limits(), any_limits()),
+        plan in any_plan(),
+        weather in any_weather(),
+        read_every in 1..60usize,
+    ) {
+        // The two share what a founder sets, and nothing else.
+        let Limits { channels, datagram_bytes, message_bytes, pool_bytes, .. } = sender;
+        let receiver = Limits { channels, datagram_bytes, message_bytes, pool_bytes, ..receiver };
+        let ends = End::pair([&sender, &receiver], 65_500);
+        let message = |(serial, &(kind, number, share)): (usize, &(u8, u8, usize))| {
+            let channel = match kind {
+                0 => Channel::Unreliable,
+                1 => Channel::Latest(number % channels),
+                2 => Channel::Urgent(number % channels),
+                _ => Channel::Reliable(number % channels),
+            };
+            (channel, body(serial, ends[0].channels.max_len(channel) * share / 256))
+        };
+        let sent: Vec<Message> = plan.iter().enumerate().map(message).collect();
+        let read = carry(ends, &sent, weather, read_every);
+
+        for number in 0..channels {
+            let reliable = [Channel::Reliable(number), Channel::Urgent(number)];
+            assert!(on(&read, &reliable[..1]) == on(&sent, &reliable), "reliable channel {number} differs");
+            let mut latest = on(&sent, &[Channel::Latest(number)]).into_iter();
+            assert!(on(&read, &[Channel::Latest(number)]).iter().all(|bytes| latest.any(|it| it == *bytes)));
+        }
+        let mut unreliable = on(&sent, &[Channel::Unreliable]);
+        for bytes in on(&read, &[Channel::Unreliable]) {
+            let at = unreliable.iter().position(|it| *it == bytes).expect("read more often than it was sent");
+            unreliable.swap_remove(at);
+        }
+    }
+}
+
+#[test]
+fn a_reliable_channel_goes_on_when_its_positions_wrap() {
+    let sent: Vec<Message> =
+        (0..300).map(|serial| (Channel::Reliable(0), body(serial, 2000 + serial))).collect();
+    let weather = Weather { seed: 1, loss: 10, duplication: 10, jitter: 10 };
+    assert!(carry(End::pair([&Limits::DEFAULT; 2], 0), &sent, weather, 16) == sent);
+}

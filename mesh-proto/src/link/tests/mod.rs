@@ -1,0 +1,86 @@
+//! Two ends of one link, with bad weather between them.
+
+mod channels;
+mod recovery;
+
+use std::vec;
+use std::vec::Vec;
+
+use super::cipher::Cipher;
+use super::{Channels, Connection, Fates, LinkId, Sent, Terms};
+use crate::base::{Arena, Instant, Limits, Span};
+use crate::wire::{Flags, Frames, HEADER, Header, Kind, Packet};
+
+const LINK: LinkId = LinkId(0);
+
+struct End {
+    connection: Connection,
+    sent: Vec<Sent>,
+    channels: Channels<'static>,
+    /// The numbers of the packets that were taken.
+    taken: Vec<u64>,
+    /// Each report of fates, with the number of the newest packet at the time.
+    fates: Vec<(u64, Fates)>,
+}
+
+impl End {
+    /// Ends that have each already sent `history` packets.
+    fn pair(limits: [&Limits; 2], history: u64) -> [End; 2] {
+        let mut ends = limits.map(|own| {
+            let terms = Terms { datagram_bytes: own.datagram_bytes, ..Terms::default() };
+            let mut connection = Connection::new(Cipher::Trusted, &terms, &terms, Span::millis(20));
+            (connection.recovery.next_number, connection.receipts.expected) = (history, history);
+            End {
+                connection,
+                sent: vec![Sent::default(); own.in_flight.into()],
+                channels: Channels::new(&mut Arena::Heap, own, 1),
+                taken: Vec::new(),
+                fates: Vec::new(),
+            }
+        });
+        let windows = ends.each_ref().map(|end| end.channels.window());
+        ends.iter_mut()
+            .zip(windows.into_iter().rev())
+            .for_each(|(end, theirs)| end.channels.start(LINK, theirs));
+        ends
+    }
+
+    fn on_fates(&mut self, fates: Fates) {
+        if !fates.is_empty() {
+            self.channels.on_fates(LINK, &fates);
+            self.fates.push((self.connection.recovery.next_number - 1, fates));
+        }
+    }
+
+    /// The next datagram, if anything is due or `also` adds something.
+    fn transmit(&mut self, now: Instant, also: impl FnOnce(&mut Packet<'_>)) -> Option<Vec<u8>> {
+        let losses = self.connection.recovery.detect_losses(now, &self.sent);
+        self.on_fates(losses);
+        let (connection, mut out) = (&mut self.connection, [0; 1200]);
+        let frames = &mut out[HEADER..][..connection.frame_room()];
+        let mut packet = Packet::new(frames, connection.recovery.next_number);
+        packet.budget = now >= connection.recovery.budget_at(&self.sent);
+        connection.receipts.write(now, &mut packet);
+        also(&mut packet);
+        self.channels.write(now, LINK, &mut packet);
+        let (frames, tracked) = packet.leaving.then_some((packet.len(), packet.tracked))?;
+        let len = connection.seal(Flags::NONE.with(Flags::ACK_SOON, tracked), frames, &mut out)?;
+        connection.recovery.on_sent(now, len, tracked, u32::MAX, &mut self.sent);
+        Some(out[..len].to_vec())
+    }
+
+    fn receive(&mut self, now: Instant, mut datagram: Vec<u8>) {
+        let header = Header::parse(&datagram).unwrap();
+        let Ok((number, frames)) = self.connection.open(header, &mut datagram) else { return };
+        self.connection.receipts.record(now, number, header.flags);
+        self.taken.push(number);
+        for (kind, body) in Frames(frames) {
+            if kind == Kind::ACK {
+                let fates = self.connection.on_ack(now, body, &self.sent).unwrap();
+                self.on_fates(fates);
+            } else {
+                self.channels.on_frame(LINK, number, kind, body).unwrap();
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The schedule of links, against a plain list of deadlines.
+
+use std::vec;
+use std::vec::Vec;
+
+use proptest::prelude::*;
+
+use super::schedule::Schedule;
+use crate::base::tests::seeded;
+use crate::base::{Arena, Instant};
+use crate::link::LinkId;
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn the_first_link_is_one_with_the_earliest_deadline(
+        links in 1..96usize,
+        steps in prop::collection::vec((any::<prop::sample::Index>(), 0..50u64, any::<bool>()), 0..300),
+    ) {
+        let (mut schedule, mut due) = (Schedule::new(&mut Arena::Heap, links), vec![Instant::NEVER; links]);
+        for (link, millis, only_sooner) in steps {
+            let (link, at) = (LinkId(link.index(links) as u16), Instant::from_millis(millis));
+            if only_sooner { schedule.wake(link, at) } else { schedule.set(link, at) }
+            due[link.index()] = if only_sooner { due[link.index()].min(at) } else { at };
+            let (at, first) = schedule.first();
+            assert_eq!((Some(&at), at), (due.iter().min(), due[first.index()]));
+        }
+
+        // Serving each in turn brings out every deadline, in order.
+        let mut serve = || {
+            let (at, link) = schedule.first();
+            schedule.set(link, Instant::NEVER);
+            at
+        };
+        let served: Vec<Instant> = (0..links).map(|_| serve()).collect();
+        due.sort();
+        assert_eq!(served, due);
+    }
+
+    #[test]
+    fn links_that_stay_busy_are_all_served_once_time_moves_on(links in 1..96usize) {
+        let mut schedule = Schedule::new(&mut Arena::Heap, links);
+        LinkId::all(links).for_each(|link| schedule.wake(link, Instant::ZERO));
+        let mut serve = || {
+            let (_, link) = schedule.first();
+            schedule.set(link, Instant::from_micros(1));
+            link
+        };
+        let mut served: Vec<LinkId> = (0..links).map(|_| serve()).collect();
+        served.sort();
+        assert!(served.into_iter().eq(LinkId::all(links)));
+    }
+}

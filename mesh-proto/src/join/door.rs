@@ -191,9 +191,12 @@ impl<'m> Door<'m> {
             }
             return Some(Owed(None));
         }
+        let had_its_turn = self.find(over.peer).is_some();
         self.forget(over.peer);
         let brief = match request {
             _ if !desk.in_office => Some(Brief::Elsewhere),
+            // One that fails and tries again must not keep its place from those that wait.
+            Some(_) if had_its_turn => Some(Brief::Wait),
             None => Some(Brief::Again),
             Some(request) => self.receive(desk, over, &request, report).err(),
         };
@@ -248,7 +251,10 @@ impl<'m> Door<'m> {
             return Err(Brief::Refuse(JoinFailure::Kicked));
         }
         applicant.seat(desk).map_err(Brief::Refuse)?;
-        let at = self.applicants.iter().position(Option::is_none).ok_or(Brief::Wait)?;
+        let spent =
+            |it: &Applicant| !it.owed && matches!(it.stage, Stage::Refused(JoinFailure::Unreachable(_)));
+        let at =
+            self.applicants.iter().position(|place| place.as_ref().is_none_or(spent)).ok_or(Brief::Wait)?;
         self.applicants[at] = Some(applicant);
         self.profiles.set(at, request.profile);
         self.data.set(at, request.data);

@@ -39,6 +39,8 @@ struct Quest {
     required: SlotSet,
     /// Every target that we have been given, even under an earlier roster.
     heard_of: SlotSet,
+    /// Targets whose addresses the router has yet to be given.
+    fresh: SlotSet,
     relay: bool,
     petition: Option<Petition>,
     newest: Newest,
@@ -122,6 +124,7 @@ impl<'m> Joiner<'m> {
             report: None,
             required: SlotSet::EMPTY,
             heard_of: SlotSet::EMPTY,
+            fresh: SlotSet::EMPTY,
             relay: false,
             petition: None,
             newest: Newest::default(),
@@ -169,14 +172,15 @@ impl<'m> Joiner<'m> {
                 self.texts.set(REFUSAL, data);
             }
             Answer::Reach { roster_at, required, relay } => {
-                let fresh = Report { serial, attempt: self.attempt, roster_at, ..Report::default() };
-                let mut report = quest.report.filter(|report| report.roster_at == roster_at).unwrap_or(fresh);
+                let blank = Report { serial, attempt: self.attempt, roster_at, ..Report::default() };
+                let mut report = quest.report.filter(|report| report.roster_at == roster_at).unwrap_or(blank);
                 while !list.is_empty() {
                     let (slot, id, address): (Slot, PeerId, Option<Address>);
                     ((slot, id, address), list) = decode_prefix(list)?;
                     let address = address.map(|address| address.as_told_by(over.address));
                     *self.targets.get_mut(slot.index())? = Target { id, address };
                     report.known.set(slot, true);
+                    quest.fresh.set(slot, true);
                 }
                 if !required.minus(report.known).is_empty() && Some(report) != quest.report {
                     quest.send_at = now;
@@ -322,6 +326,9 @@ impl Quest {
 
     /// Dials every member on the list, and reports at once when the last is reached.
     fn reach(&mut self, now: Instant, router: &mut Router<'_>, targets: &[Target]) {
+        for slot in core::mem::take(&mut self.fresh) {
+            router.readdress(targets[slot.index()].id, targets[slot.index()].address);
+        }
         let Some(report) = &mut self.report else { return };
         let before = *report;
         for slot in report.known {

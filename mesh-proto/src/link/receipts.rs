@@ -104,6 +104,8 @@ impl Receipts {
         // Each packet is reported in four acknowledgements, in case some are lost.
         let bitmap = usize::from(self.since_acks[3].saturating_sub(1)).div_ceil(8).min(8);
         let body = packet.body();
+        // In a tight packet the largest number alone will do.
+        let bitmap = bitmap.min(body.len().saturating_sub(4));
         let len = encode(&(largest, delay), body).and_then(|at| {
             body.get_mut(at..at + bitmap)?.copy_from_slice(&(self.received >> 1).to_le_bytes()[..bitmap]);
             Some(at + bitmap)

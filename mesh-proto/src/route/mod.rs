@@ -181,6 +181,15 @@ impl<'m> Router<'m> {
         Some(id)
     }
 
+    /// Takes a member's word for where a peer is now, unless we reach it directly already.
+    pub fn readdress(&mut self, peer: PeerId, address: Option<Address>) {
+        if let Some(id) =
+            self.find(peer).filter(|&id| address.is_some() && self.link(id).health() != Health::Direct)
+        {
+            self.links[id.index()].address = address;
+        }
+    }
+
     /// Stops dialling a peer. Its line stays for as long as the peer is heard.
     pub fn release(&mut self, now: Instant, id: LinkId) {
         self.links[id.index()].held_until = Instant::ZERO;

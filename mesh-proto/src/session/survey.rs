@@ -15,6 +15,7 @@ const UNRELATED_FOR: Span = Span::millis(3000);
 impl State<'_> {
     pub(super) fn survey(&mut self, now: Instant, router: &mut Router<'_>) {
         if let Some(joiner) = self.introduced.take() {
+            router.readdress(joiner.id, joiner.address);
             router.hold(now, joiner.id, joiner.address, now + HOLD, joiner.relay);
         }
         if self.is_member() {

@@ -9,9 +9,11 @@ use mesh_tests::*;
 fn ring<const N: usize>() -> (Sim, [Node; N]) {
     let mut settings = settings();
     settings.rules.pacing = Pacing::Token;
-    let (mut sim, nodes) = session_with(&settings);
+    let mut sim = network(1);
     sim.set_weather(Weather::delay(2));
-    sim.run_for(secs(5));
+    let nodes = [(); N].map(|()| sim.add(&settings));
+    sim.form_session(&nodes);
+    sim.run_for(secs(1));
     (sim, nodes)
 }
 

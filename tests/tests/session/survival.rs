@@ -371,3 +371,21 @@ fn a_small_device_can_relay_between_two_large_ones() {
     sim.run_for(secs(10));
     assert_eq!(sim.messages(c).len(), 20);
 }
+
+#[test]
+fn a_branch_that_keeps_failing_to_merge_does_not_starve_other_joiners() {
+    let mut one_at_a_time = settings();
+    one_at_a_time.limits.joiners = 1;
+    let mut sim = network(1);
+    let (broadcast, [a, b, stuck, newcomer]) = (sim.broadcast(), [(); 4].map(|()| sim.add(&one_at_a_time)));
+    sim.form_session(&[a, b]);
+    sim.session_mut(stuck).found().unwrap();
+    sim.cut(stuck, b);
+    [a, stuck].into_iter().for_each(|node| sim.session_mut(node).gather("den", broadcast).unwrap());
+    sim.run_for(secs(5));
+    assert_eq!(sim.count(stuck, &Event::MergeFailed { reason: JoinFailure::Unreachable(sim.id(b)) }), 1);
+
+    let contact = sim.address(a);
+    sim.session_mut(newcomer).join(contact, b"").unwrap();
+    assert!(sim.unite(&[a, b, newcomer], secs(4)).is_some());
+}

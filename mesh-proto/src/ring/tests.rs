@@ -76,6 +76,17 @@ proptest! {
     }
 
     #[test]
+    fn a_duplicate_token_gives_nobody_a_second_turn(
+        slots in prop::collection::btree_set(0..64u8, 2..9),
+        seed: u64,
+    ) {
+        let mut table = Table::new(slots, Weather { seed, duplication: 50, jitter: 1, ..CALM });
+        table.run(ticks(0..500));
+        let turns = table.run(ticks(500..1500));
+        table.assert_one_token_goes_round_in_order(&turns);
+    }
+
+    #[test]
     fn the_ring_goes_on_whenever_and_whichever_member_dies(
         slots in prop::collection::btree_set(0..64u8, 2..9),
         victim: prop::sample::Index,

@@ -46,7 +46,6 @@ fn a_peer_that_returns_after_the_arp_lifetime_is_taken_back_although_another_sta
 }
 
 #[test]
-#[ignore = "a host that first hears a joiner over a relay introduces it without an address"]
 fn a_newcomer_reaches_the_host_in_time_through_any_member_of_a_large_session() {
     for contact in 1..=7 {
         let mut lan = Lan::wired();

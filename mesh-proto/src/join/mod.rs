@@ -3,6 +3,7 @@
 //! The joiner repeats what it last said until it gets an answer, and the host answers with where
 //! things stand, so no frame here needs to be delivered reliably.
 
+mod applicant;
 mod beacon;
 mod door;
 mod frames;

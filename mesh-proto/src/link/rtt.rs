@@ -28,7 +28,7 @@ impl Rtt {
     pub fn sample(&mut self, sample: Span) {
         // A peer that was stalled answers late, which says nothing about the path. A path that has
         // really slowed still gets there, a doubling at a time.
-        let sample = sample.min(self.smoothed() * 2 + Span::millis(50));
+        let sample = sample.min(Span::micros(self.smoothed.max(self.latest).into()) * 2 + Span::millis(50));
         if !self.measured {
             *self = Rtt { measured: true, ..Rtt::new(sample) };
             return;

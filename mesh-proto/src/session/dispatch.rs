@@ -120,7 +120,12 @@ impl Upper for State<'_> {
             && let Some(to) = self.present_slot(over.link)
         {
             let before = packet.len();
-            if self.ring.write(over.now, to, over.rtt.reply_within(), packet) {
+            if self.ring.write(
+                over.now,
+                to,
+                over.rtt.reply_within().min(self.timing.suspect_after / 2),
+                packet,
+            ) {
                 self.due.ring_now();
             }
             self.tracks.turn_named_in = (packet.len() > before).then_some(packet.number);

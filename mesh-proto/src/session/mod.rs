@@ -16,6 +16,7 @@ mod settings;
 mod settle;
 mod state;
 mod survey;
+mod telling;
 #[cfg(feature = "testing")]
 pub mod testing;
 

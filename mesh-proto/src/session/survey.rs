@@ -44,20 +44,19 @@ impl State<'_> {
             }
             let held = mate.link.map(|link| router.link(link));
             let holding = held.is_some_and(|link| link.peer == Some(seat.id) && link.is_held(now + HOLD * 2));
-            if !holding
-                && router.find(seat.id).map(|link| &self.peers[link.index()]).is_some_and(|it| {
-                    it.id == Some(seat.id) && it.goodbye_at.is_some_and(|at| self.wall < at + HOLD)
-                })
-            {
-                mate.fate = mate.fate.or(Some(LeaveReason::Left));
-            } else if let Some(link) = mate.link.filter(|_| holding && self.seating.out) {
+            if let Some(link) = mate.link.filter(|_| holding && self.seating.out) {
                 // Those that we are to rejoin may be other members by now, and need the links.
                 router.release(now, link);
                 self.peers[link.index()].sought = true;
-            } else if !holding && !self.seating.out && mate.fate != Some(LeaveReason::Left) {
+            } else if !holding && !self.seating.out {
                 let host = self.election.host.and_then(|host| router.link(router.find(host)?).address);
                 let address = seat.address.map(|address| address.as_told_by(host));
                 mate.link = router.hold(now, seat.id, address, Instant::NEVER, true);
+                let peer =
+                    mate.link.map(|link| &self.peers[link.index()]).filter(|it| it.id == Some(seat.id));
+                if peer.and_then(|peer| peer.goodbye_at).is_some_and(|at| self.wall < at + HOLD) {
+                    mate.fate.get_or_insert(LeaveReason::Left);
+                }
             }
             mate.link = mate.link.filter(|&link| router.link(link).peer == Some(seat.id));
             self.addresses[slot.index()] = mate.link.and_then(|link| router.link(link).address);

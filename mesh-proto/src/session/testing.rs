@@ -107,6 +107,8 @@ pub struct Inside {
     pub responsive: u64,
     /// Those of them that have confirmed their seat, rather than still arriving.
     pub present: u64,
+    /// How many of its writes are unresolved.
+    pub unresolved: usize,
     /// How often it has been seated.
     pub seatings: u32,
     /// Whether its game has called `leave`.
@@ -149,6 +151,7 @@ impl Session<'_> {
             logged: state.log.end().0,
             responsive: state.seating.responsive.fold(0, |bits, slot| bits | 1 << slot.0),
             present: state.seating.present.fold(0, |bits, slot| bits | 1 << slot.0),
+            unresolved: state.outbox.unresolved(),
             seatings: state.joiner.attempt - 1,
             leaving: state.seating.leaving.is_some(),
             merging: state.joiner.is_active(),

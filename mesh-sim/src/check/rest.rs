@@ -15,6 +15,7 @@ const MERGE_WITHIN: Duration = Duration::from_secs(5);
 const MERGE_EACH: Duration = Duration::from_millis(500);
 /// G6: how soon one token circulates, and G7: how soon a resting entity is shown where it is.
 const REST_WITHIN: Duration = Duration::from_secs(2);
+const WRITES_WITHIN: Duration = Duration::from_secs(15);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 fn order(session: &Session<'_>) -> Vec<PeerId> {
@@ -158,6 +159,14 @@ impl<G: Game> Sim<G> {
                 .disagreement(&self.parties(beacons), "the roster did not become the running members");
         }
         self.game.on_rest();
+        // Writes that piled up during the faults go through a short log a few at a time.
+        let drained = |sim: &Self| {
+            sim.parties(beacons)
+                .concat()
+                .iter()
+                .all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved < 4))
+        };
+        self.holds_within(WRITES_WITHIN, drained);
         self.run_for(REST_WITHIN);
         self.checker.turns.clear();
         self.run_for(REST_WITHIN / 2);

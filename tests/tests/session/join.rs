@@ -372,3 +372,23 @@ fn two_that_left_and_came_back_while_parted_link_up_again() {
     );
     sim.finish();
 }
+
+#[test]
+fn a_joiner_that_gives_up_and_tries_again_at_once_is_linked_to_everyone() {
+    for after in (150..320).step_by(5) {
+        let (mut sim, [a, b, c]) = session();
+        let (joiner, contact) = (sim.joiner(&settings(), a), sim.address(a));
+        sim.run_for(ms(after));
+        if sim.session(joiner).slot().is_none() {
+            sim.cut_one_way(joiner, a);
+            sim.session_mut(joiner).leave();
+            sim.run_for(ms(1));
+            sim.heal();
+            sim.session_mut(joiner).join(contact, b"").unwrap();
+        }
+        sim.run_for(secs(3));
+        sim.session_mut(c).send(To::All, Channel::Reliable(0), b"hello").unwrap();
+        sim.run_for(ms(100));
+        assert_eq!([a, b, joiner].map(|node| sim.messages(node).len()), [1; 3], "after {after} ms");
+    }
+}

@@ -75,7 +75,7 @@ impl Session<'_> {
         }
         let mates = &self.state.mates;
         let seats = seats.and(self.state.others());
-        if { seats }.any(|slot| mates[slot.index()].link.is_none() && mates[slot.index()].fate.is_none()) {
+        if { seats }.any(|slot| mates[slot.index()].link.is_none()) {
             // Every link is taken for the moment, so this member has no queue yet.
             return Err(Error::Full);
         }

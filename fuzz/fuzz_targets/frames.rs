@@ -1,0 +1,99 @@
+//! A member that has the key and lies. It may ruin the session, but nobody may panic or spin.
+
+#![no_main]
+
+use std::time::Duration;
+
+use arbitrary::Arbitrary;
+use libfuzzer_sys::fuzz_target;
+use mesh_fuzz::{Call, Datagram, Edit, Frame, Peer, Scene, Stage};
+
+#[derive(Arbitrary, Debug)]
+enum Lie {
+    /// A real frame from about this time, altered.
+    Altered {
+        kind: u8,
+        later: i8,
+        edits: [Option<Edit>; 3],
+    },
+    Invented(Frame),
+}
+
+#[derive(Arbitrary, Debug)]
+enum Move {
+    /// Waits for the next real frame of a kind, and alters it, so that the lie comes just when the
+    /// truth was due. Only an unsealed packet can be read on its way.
+    Ambush {
+        kind: u8,
+        edit: Edit,
+        more: Vec<Edit>,
+    },
+    /// Seals the lies in one packet to one peer, or to each.
+    Forge {
+        from: Peer,
+        to: Option<Peer>,
+        lies: (Lie, Option<Lie>),
+    },
+    /// An honest call, on whatever the lies have left.
+    Call(Peer, Call),
+    Isolate(Peer),
+    Wait(u8),
+    Skip {
+        tenths: u8,
+    },
+}
+
+impl Lie {
+    fn frame(self, scene: Scene) -> Frame {
+        match self {
+            Lie::Altered { kind, later, edits } => {
+                let mut frame = scene.frame(kind, later / 8);
+                Edit::apply(&edits.into_iter().flatten().collect::<Vec<_>>(), &mut frame.body);
+                frame
+            }
+            Lie::Invented(frame) => frame,
+        }
+    }
+}
+
+fn forge(stage: &mut Stage, liar: Peer, victim: Peer, frames: &[u8]) {
+    let id = stage.session(victim).id();
+    if let Some((to, bytes)) = stage.session(liar).forge(id, frames) {
+        stage.deliver(&Datagram { from: stage.address(liar), to, bytes: bytes.to_vec() });
+    }
+}
+
+fn ambush(stage: &mut Stage, kind: u8, edits: &[Edit]) {
+    for _ in 0..16 {
+        if stage.wire.iter_mut().any(|datagram| Frame::alter_in(&mut datagram.bytes, kind, edits)) {
+            return;
+        }
+        stage.beat();
+    }
+}
+
+fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
+    let (scene, moves) = input;
+    let mut stage = scene.stage();
+    for next in moves.into_iter().take(24) {
+        match next {
+            Move::Ambush { .. } if scene.sealed => {}
+            Move::Ambush { kind, edit, more } => {
+                ambush(&mut stage, scene.frame(kind, 0).kind, &[vec![edit], more].concat());
+            }
+            Move::Forge { from, to, lies: (first, second) } => {
+                let mut frames = Vec::new();
+                [first].into_iter().chain(second).for_each(|lie| lie.frame(scene).write(&mut frames));
+                match to {
+                    Some(to) => forge(&mut stage, from, to, &frames),
+                    None => stage.peers().for_each(|to| forge(&mut stage, from, to, &frames)),
+                }
+            }
+            Move::Call(peer, call) => call.make(&mut stage, peer),
+            Move::Isolate(peer) => stage.toggle_isolation(peer),
+            Move::Wait(beats) => stage.run(1 + beats % 16),
+            Move::Skip { tenths } => stage.now = stage.now + Duration::from_millis(100) * tenths.into(),
+        }
+    }
+    stage.finish();
+});

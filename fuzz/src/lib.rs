@@ -1,0 +1,11 @@
+//! What the fuzz targets share: real sessions in every phase, and ways to disturb them.
+
+mod call;
+mod edit;
+mod stage;
+mod story;
+
+pub use call::Call;
+pub use edit::{Edit, Frame};
+pub use stage::{Datagram, Peer, Stage};
+pub use story::Scene;

@@ -4,11 +4,35 @@ use crate::link::Fates;
 
 const PAID: u16 = 0x8000;
 
+/// An error from 1 to 2³², as the 5 bits of exponent and 11 of fraction that such an `f32` needs.
+/// Errors that were clamped to 16 plain bits would tie, and then be paid in table order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Amount(u16);
+
+impl Amount {
+    const ONE: u32 = 1f32.to_bits();
+    /// Amounts within a factor of about 1.4 are in one class.
+    const CLASSES: usize = 64;
+
+    fn value(self) -> f32 {
+        f32::from_bits(Self::ONE + (u32::from(self.0) << 12))
+    }
+
+    /// The first amount above `value`, so that the least addition counts.
+    fn above(value: f32) -> Amount {
+        Amount(u16::try_from((value.to_bits().saturating_sub(Self::ONE) >> 12) + 1).unwrap_or(u16::MAX))
+    }
+
+    fn class(self) -> usize {
+        usize::from(self.0 >> 10)
+    }
+}
+
 /// One viewer's need for one entity's latest sample.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Debt {
     /// The weighted error that has built up since the last update; zero if nothing is owed.
-    error: u16,
+    error: Amount,
     /// The packet that last paid it: its low 15 bits, and a top bit to say that there is one.
     paid_in: u16,
 }
@@ -26,11 +50,11 @@ impl Debt {
     }
 
     pub fn is_owed(self) -> bool {
-        self.error > 0
+        self.error != Amount::default()
     }
 
     pub fn add(&mut self, error: f32) {
-        self.error = self.error.saturating_add((error as u16).max(1));
+        self.error = Amount::above(self.error.value() + error);
     }
 
     pub fn forgive(&mut self) {
@@ -41,12 +65,6 @@ impl Debt {
     pub fn was_lost(self, fates: &Fates) -> bool {
         let ago = fates.newest.wrapping_sub(self.paid_in) & !PAID;
         !self.is_owed() && self.paid_in & PAID != 0 && fates.was_lost(fates.newest.wrapping_sub(ago))
-    }
-
-    /// Debts within a factor of about 1.4 are in one class.
-    fn class(self) -> usize {
-        let top = (self.error | 1).ilog2();
-        (2 * top + u32::from(self.error >> top.saturating_sub(1) & 1 != 0 && top > 0)) as usize
     }
 }
 
@@ -60,11 +78,11 @@ pub(crate) fn pay(
     room: usize,
     mut write: impl FnMut(usize) -> bool,
 ) -> bool {
-    let mut counts = [0u16; 32];
+    let mut counts = [0u16; Amount::CLASSES];
     for debt in debts.iter().filter(|debt| debt.is_owed()) {
-        counts[debt.class()] += 1;
+        counts[debt.error.class()] += 1;
     }
-    let mut full = false;
+    let (mut full, mut paid) = (false, 0u16);
     let mut ceiling = counts.len();
     // Each round takes as many whole classes as should fit, or else the single highest.
     while !full && let Some(highest) = counts[..ceiling].iter().rposition(|&count| count > 0) {
@@ -74,27 +92,24 @@ pub(crate) fn pay(
             taken += usize::from(counts[floor]);
         }
         for (at, debt) in debts.iter_mut().enumerate() {
-            if debt.is_owed() && (floor..ceiling).contains(&debt.class()) {
+            if debt.is_owed() && (floor..ceiling).contains(&debt.error.class()) {
                 full = !write(at);
                 if full {
                     break;
                 }
-                *debt = Debt { error: 0, paid_in: packet as u16 | PAID };
+                *debt = Debt { error: Amount::default(), paid_in: packet as u16 | PAID };
+                paid += 1;
             }
         }
         ceiling = floor;
     }
     if full {
-        age(debts);
+        // Each debt grows by half in the time that it would take to pay them all, so the least
+        // overtakes any other in a bounded number of such rounds, however wide the link.
+        let interest = 0.5 * f32::from(paid) / f32::from(counts.iter().sum::<u16>());
+        for debt in debts.iter_mut().filter(|debt| debt.is_owed()) {
+            debt.add(debt.error.value() * interest);
+        }
     }
     !full
-}
-
-fn age(debts: &mut [Debt]) {
-    // Debts that sit together at the top would be paid in table order for ever, so all are halved.
-    let crowded = debts.iter().any(|debt| debt.error > u16::MAX / 2);
-    for debt in debts.iter_mut().filter(|debt| debt.is_owed()) {
-        let error = if crowded { debt.error / 2 } else { debt.error };
-        debt.error = error.saturating_add(error / 16 + 1);
-    }
 }

@@ -1,92 +1,169 @@
 //! The owner's picture of an entity: what the game last said, with the rates that it left out.
 
+use super::doubt::Doubt;
 use super::math::{Quat, Vec3};
-use super::{Motion, Pose};
+use super::{EntityState, Motion, Pose};
 use crate::base::{SessionTime, Span};
 
-/// Rates are smoothed over about this many seconds.
-const MEMORY: f32 = 0.03;
-/// Reports closer together than this say nothing about rates.
+/// Angular velocity is smoothed over about this many seconds.
+const SPIN_MEMORY: f32 = 0.03;
+/// Reports fewer seconds apart than this are too close to start the filter from.
 const MIN_STEP: f32 = 0.001;
+/// A game that draws faster than it simulates repeats itself for up to this many seconds.
+const REPEATS: f32 = 0.025;
 /// An entity whose rates are estimated is taken to rest when its game says nothing for this long.
 const SILENCE: Span = Span::millis(500);
+/// A change of velocity says nothing about the acceleration this many seconds away from it.
+const STALE: f32 = 0.25;
+
+/// The highest derivative that the game reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Given {
+    Position,
+    Velocity,
+    Acceleration,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Estimator {
-    pub pose: Pose,
     pub at: SessionTime,
+    position: [f64; 3],
+    rotation: Quat,
+    velocity: Vec3,
+    acceleration: Vec3,
+    spin: Vec3,
     /// The filter's position less the reported one.
     lag: Vec3,
-    /// Whether the game gave the velocity, so that the entity coasts when the game is silent.
-    coasts: bool,
-    /// Reports since the filter started, up to three.
+    doubt: Doubt,
+    /// With a velocity, the entity coasts when the game is silent.
+    given: Given,
+    /// Reports since the entity last rested, up to three.
     reports: u8,
 }
 
 impl Estimator {
-    /// Starts afresh, at rest unless the game says otherwise.
-    pub fn new(motion: &Motion, at: SessionTime) -> Self {
-        let pose = Pose {
+    /// Starts at rest, or with the rates that viewers have `seen`, unless the game says otherwise.
+    pub fn new(motion: &Motion, seen: Option<&Pose>, at: SessionTime) -> Self {
+        let [velocity, acceleration, spin] =
+            seen.map_or([[0.0; 3]; 3], |seen| [seen.velocity, seen.acceleration, seen.angular_velocity]);
+        let mut estimator = Estimator {
+            at,
             position: motion.position,
-            rotation: Quat::from_array(motion.rotation).normalized().to_array(),
-            velocity: motion.velocity.unwrap_or_default(),
-            acceleration: motion.acceleration.unwrap_or_default(),
-            angular_velocity: motion.angular_velocity.unwrap_or_default(),
-            state: motion.state,
+            rotation: Quat::IDENTITY,
+            velocity: Vec3(velocity),
+            acceleration: Vec3(acceleration),
+            spin: Vec3(spin),
+            lag: Vec3::ZERO,
+            doubt: Doubt::NONE,
+            given: Given::Position,
+            reports: if velocity == [0.0; 3] { 1 } else { 3 },
         };
-        Estimator { pose, at, lag: Vec3::ZERO, coasts: motion.velocity.is_some(), reports: 1 }
+        estimator.believe(motion, at);
+        estimator
     }
 
-    /// Takes over an entity that others have seen moving.
-    pub fn resume(pose: Pose, at: SessionTime) -> Self {
-        Estimator { pose, at, lag: Vec3::ZERO, coasts: true, reports: 3 }
+    /// Takes all that the game says in place of any estimate.
+    fn believe(&mut self, motion: &Motion, at: SessionTime) {
+        (self.at, self.position) = (at, motion.position);
+        self.given = match (motion.velocity, motion.acceleration) {
+            (None, _) => Given::Position,
+            (Some(_), None) => Given::Velocity,
+            (Some(_), Some(_)) => Given::Acceleration,
+        };
+        self.rotation = Quat::from_array(motion.rotation).normalized();
+        self.velocity = motion.velocity.map_or(self.velocity, Vec3);
+        self.spin = motion.angular_velocity.map_or(self.spin, Vec3);
+        if let Some(given) = motion.acceleration {
+            (self.acceleration, self.doubt) = (Vec3(given), Doubt::NONE);
+        }
+    }
+
+    pub fn update(&mut self, motion: &Motion, at: SessionTime) {
+        let step = at.since(self.at).as_secs_f32();
+        let moved = Vec3::between(&self.position, &motion.position);
+        let turn = self.rotation.turn_to(Quat::from_array(motion.rotation).normalized());
+        let stands = motion.velocity.map_or(moved, Vec3) == Vec3::ZERO;
+        let may_be_repeat = stands && turn == Vec3::ZERO && motion.velocity.is_none();
+        if may_be_repeat && self.halts_at().is_some() && step < REPEATS + self.doubt.memory() {
+            return;
+        }
+        if stands {
+            self.stop();
+        } else {
+            self.filter(moved, motion.velocity.map(Vec3), step);
+        }
+        self.spin = match turn {
+            Vec3::ZERO => Vec3::ZERO,
+            _ => (self.spin * SPIN_MEMORY + turn) * (1.0 / (SPIN_MEMORY + step)),
+        };
+        self.believe(motion, at);
     }
 
     /// A fading-memory polynomial filter: critically damped, and exact on a parabola.
-    pub fn update(&mut self, motion: &Motion, at: SessionTime) {
-        let (old, mut new) = (*self, Estimator::new(motion, at));
-        let step = at.since(old.at).as_secs_f32();
-        let (mut velocity, mut acceleration) = (Vec3(old.pose.velocity), Vec3(old.pose.acceleration));
-        let mut spin = Vec3(old.pose.angular_velocity);
-        new.reports = old.reports;
-        if step >= MIN_STEP {
-            new.reports = (old.reports + 1).min(3);
-            let keep = if old.reports < 3 { 0.0 } else { MEMORY / (MEMORY + step) };
-            let (fade, curve) = (1.0 - keep, if old.reports < 2 { 0.0 } else { 1.0 });
-            let moved = Vec3::between(&old.pose.position, &motion.position);
-            if let Some(given) = motion.velocity {
-                let measured = (Vec3(given) - velocity) * (curve / step);
-                let halted = Vec3(given) == Vec3::ZERO && (moved == Vec3::ZERO || velocity == Vec3::ZERO);
-                acceleration = if halted { Vec3::ZERO } else { acceleration * keep + measured * fade };
-            } else if moved == Vec3::ZERO {
-                (velocity, acceleration, new.reports) = (Vec3::ZERO, Vec3::ZERO, 1);
-            } else {
-                let surprise = moved - old.lag - (velocity + acceleration * (0.5 * step)) * step;
-                let gain = fade * fade * (1.0 + keep) * (1.0 + 0.5 * curve) / step;
-                velocity = velocity + acceleration * step + surprise * gain;
-                acceleration = acceleration + surprise * (curve * fade * fade * fade / (step * step));
-                new.lag = surprise * -(keep * keep * keep);
-            }
-            let turn = old.pose.turn_to(&new.pose);
-            spin = if turn == Vec3::ZERO { turn } else { spin * keep + turn * (fade / step) };
+    fn filter(&mut self, moved: Vec3, velocity: Option<Vec3>, step: f32) {
+        // On a clean path the first step gives the velocity outright, and the second the acceleration.
+        let starting = self.reports < 3 && step >= MIN_STEP && self.doubt.is_slight();
+        let curve = if starting && self.reports == 1 { 0.0 } else { 1.0 };
+        let rate = 1.0 / (step + if starting { 0.0 } else { self.doubt.memory() });
+        let (fade, keep) = (step * rate, 1.0 - step * rate);
+        self.reports = (self.reports + 1).min(3);
+        if let Some(given) = velocity {
+            let smoothed = self.acceleration * keep + (given - self.velocity) * (curve * rate);
+            (self.acceleration, self.lag) = (if step < STALE { smoothed } else { Vec3::ZERO }, Vec3::ZERO);
+            return;
         }
-        new.pose.velocity = motion.velocity.unwrap_or(velocity.0);
-        new.pose.acceleration = motion.acceleration.unwrap_or(acceleration.0);
-        new.pose.angular_velocity = motion.angular_velocity.unwrap_or(spin.0);
-        *self = new;
+        let surprise = moved - self.lag - (self.velocity + self.acceleration * (0.5 * step)) * step;
+        let gain = fade * rate * (1.0 + keep) * (1.0 + 0.5 * curve);
+        self.velocity = self.velocity + self.acceleration * step + surprise * gain;
+        self.acceleration = self.acceleration + surprise * (curve * fade * rate * rate);
+        self.lag = surprise * -(keep * keep * keep);
+    }
+
+    fn stop(&mut self) {
+        (self.velocity, self.acceleration, self.lag, self.reports) = (Vec3::ZERO, Vec3::ZERO, Vec3::ZERO, 1);
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        [self.velocity, self.acceleration, self.spin] == [Vec3::ZERO; 3]
+    }
+
+    /// The entity at [`Self::at`], with as much of its acceleration as can be relied on.
+    pub fn pose(&self, state: EntityState) -> Pose {
+        Pose {
+            position: self.position,
+            rotation: self.rotation.to_array(),
+            velocity: self.velocity.0,
+            acceleration: (self.acceleration * self.doubt.credit()).0,
+            angular_velocity: self.spin.0,
+            state,
+        }
+    }
+
+    /// An update is about to replace one whose prediction fell short of the truth by `error`.
+    pub fn on_publishing(&mut self, error: Vec3) {
+        if self.given != Given::Acceleration {
+            self.acceleration = self.doubt.judge(error, self.acceleration);
+        }
     }
 
     /// When the entity will be taken to have stopped, if its game says no more.
     pub fn halts_at(&self) -> Option<SessionTime> {
-        (!self.coasts && self.pose != self.pose.halted()).then(|| self.at + SILENCE)
+        (self.given == Given::Position && !self.is_at_rest()).then(|| self.at + SILENCE)
     }
 
     /// The entity at `at`, for which the game has given no report.
     pub fn coast(&mut self, at: SessionTime) {
-        if self.coasts {
-            (self.pose, self.at) = (self.pose.advanced(at.since(self.at).as_secs_f32()), at.max(self.at));
-        } else if self.halts_at().is_none_or(|halts_at| at >= halts_at) {
-            (self.pose, self.lag, self.reports) = (self.pose.halted(), Vec3::ZERO, 1);
+        let silence = at.since(self.at).as_secs_f32();
+        if self.given == Given::Velocity && silence >= STALE {
+            self.acceleration = Vec3::ZERO;
+        }
+        if self.given != Given::Position {
+            let pose = self.pose(EntityState::default()).advanced(silence);
+            (self.position, self.velocity) = (pose.position, Vec3(pose.velocity));
+            (self.rotation, self.at) = (Quat::from_array(pose.rotation), at.max(self.at));
+        } else if self.halts_at().is_some_and(|halts_at| at >= halts_at) {
+            self.stop();
+            self.spin = Vec3::ZERO;
         }
     }
 }

@@ -32,6 +32,11 @@ impl Vec3 {
     pub fn length(self) -> f32 {
         libm::sqrtf(self.dot(self))
     }
+
+    /// The unit vector along this one; zero for zero.
+    pub fn direction(self) -> Vec3 {
+        self * (1.0 / self.length().max(1e-12))
+    }
 }
 
 impl Add for Vec3 {
@@ -97,6 +102,9 @@ impl Quat {
 
     /// The shortest turn that takes this rotation to `to`: the inverse of [`Quat::about`].
     pub fn turn_to(self, to: Quat) -> Vec3 {
+        if self == to {
+            return Vec3::ZERO;
+        }
         let mut step = to * Quat { v: self.v * -1.0, w: self.w };
         if step.w < 0.0 {
             step = Quat { v: step.v * -1.0, w: -step.w };

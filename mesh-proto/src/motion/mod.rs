@@ -7,6 +7,7 @@
 mod bits;
 mod codec;
 mod debt;
+mod doubt;
 mod estimator;
 mod math;
 mod sample;

@@ -126,9 +126,9 @@ impl Motion {
 }
 
 impl Sample {
-    /// Quantises a pose that holds at `at`, moved on to the next whole millisecond after `after`.
-    pub(super) fn new(pose: &Pose, at: SessionTime, after: SessionTime, tuning: &Tuning) -> Sample {
-        let time = SessionTime::from_millis(at.max(after + Span::micros(1)).as_micros().div_ceil(1000));
+    /// Quantises a pose that holds at `at`, moved on to the first whole millisecond from `earliest`.
+    pub(super) fn new(pose: &Pose, at: SessionTime, earliest: SessionTime, tuning: &Tuning) -> Sample {
+        let time = SessionTime::from_millis(at.max(earliest).as_micros().div_ceil(1000));
         let pose = match tuning.model {
             Model::Static => pose.halted(),
             Model::FirstOrder => Pose { acceleration: [0.0; 3], ..*pose },

@@ -159,9 +159,6 @@ impl Pose {
 
     /// The turn that takes this pose's rotation to the other's.
     pub(super) fn turn_to(&self, other: &Pose) -> Vec3 {
-        if self.rotation == other.rotation {
-            return Vec3::ZERO;
-        }
         Quat::from_array(self.rotation).turn_to(Quat::from_array(other.rotation))
     }
 }

@@ -3,29 +3,37 @@
 use super::estimator::Estimator;
 use super::math::Vec3;
 use super::view::Correction;
-use super::{Motion, Pose, Sample, Tuning, Update, Viewpoint};
+use super::{EntityState, Motion, Pose, Sample, Tuning, Update, Viewpoint};
 use crate::base::{SessionTime, Span};
 
 #[derive(Clone, Copy, Debug)]
 enum Side {
     /// Shown from samples. An owner whose game has not yet moved the entity is on this side too.
-    Viewing(Correction),
+    Viewing {
+        correction: Correction,
+        /// When such an owner last offered the latest sample again.
+        repeated_at: SessionTime,
+    },
     Driving(Estimator),
+}
+
+impl Side {
+    fn viewing(correction: Correction) -> Side {
+        Side::Viewing { correction, repeated_at: SessionTime::ZERO }
+    }
 }
 
 /// The samples are kept by the caller, who passes the same slice each time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Track {
     side: Side,
-    /// When an update last became owed to the viewers.
-    published_at: SessionTime,
     /// How many samples there are, oldest first.
     len: u8,
 }
 
 impl Default for Track {
     fn default() -> Self {
-        Track { side: Side::Viewing(Correction::default()), published_at: SessionTime::ZERO, len: 0 }
+        Track { side: Side::viewing(Correction::default()), len: 0 }
     }
 }
 
@@ -33,6 +41,24 @@ impl Default for Track {
 const ROUTINE: f32 = 1.0;
 const THRESHOLD: f32 = 16.0;
 const URGENT: f32 = 256.0;
+
+/// Why an owner considers an update.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Report,
+    Teleport,
+    Heartbeat,
+}
+
+/// How much an update matters, if the viewers' guess is beyond a threshold.
+fn excess(guess: &Pose, truth: &Pose, tuning: &Tuning) -> Option<f32> {
+    // A threshold below what a sample can express would never be met.
+    let distance =
+        Vec3::between(&guess.position, &truth.position).length() / tuning.threshold.max(tuning.precision);
+    let angle = guess.turn_to(truth).length() / tuning.angle_threshold.max(0.005);
+    let error = distance.max(angle);
+    (error > 1.0).then(|| (THRESHOLD * error).min(URGENT))
+}
 
 impl Track {
     /// The sample that viewers should be predicting from.
@@ -46,12 +72,12 @@ impl Track {
 
     pub fn pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
         match self.side {
-            Side::Viewing(correction) => {
+            Side::Viewing { correction, .. } => {
                 Some(correction.apply(view.follow(&samples[..usize::from(self.len)], tuning)?, view))
             }
             Side::Driving(mut estimator) => {
                 estimator.coast(view.now);
-                Some(estimator.pose)
+                Some(estimator.pose(self.latest(samples)?.state))
             }
         }
     }
@@ -74,7 +100,7 @@ impl Track {
     fn converge(&mut self, shown: Option<Pose>, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) {
         let path = view.follow(&samples[..usize::from(self.len)], tuning);
         let correction = path.zip(shown).map(|(path, shown)| Correction::between(&path, &shown, view.now));
-        self.side = Side::Viewing(correction.unwrap_or_default());
+        self.side = Side::viewing(correction.unwrap_or_default());
     }
 
     /// Takes a sample from another peer, in place of any that are not older.
@@ -95,9 +121,8 @@ impl Track {
         }
         match &mut self.side {
             Side::Driving(estimator) => estimator.at = now,
-            Side::Viewing(correction) => *correction = Correction::default(),
+            viewing => *viewing = Side::viewing(Correction::default()),
         }
-        self.published_at = SessionTime::ZERO;
     }
 
     /// The entity has passed to another owner.
@@ -116,86 +141,72 @@ impl Track {
         tuning: &Tuning,
         now: SessionTime,
     ) -> Option<f32> {
-        let latest = self.latest(samples).copied();
-        let mut estimator = match (self.side, latest) {
-            (Side::Driving(estimator), _) if !teleport => estimator,
-            (Side::Viewing(_), Some(latest)) if !teleport => {
-                Estimator::resume(latest.predict(now, tuning), now)
+        let latest = self.latest(samples).filter(|_| !teleport);
+        match (&mut self.side, latest) {
+            (Side::Driving(estimator), Some(_)) => estimator.update(motion, now),
+            (side, _) => {
+                let seen = latest.map(|latest| latest.predict(now, tuning));
+                *side = Side::Driving(Estimator::new(motion, seen.as_ref(), now));
             }
-            _ => Estimator::new(motion, now),
-        };
-        estimator.update(motion, now);
-        self.side = Side::Driving(estimator);
-        let need = match latest {
-            Some(latest) if !teleport => Self::need(&estimator.pose, &latest, tuning, now)?,
-            _ => URGENT,
-        };
-        self.publish(samples, &estimator, teleport, tuning, now);
-        Some(need * f32::from(tuning.priority))
-    }
-
-    /// How wrong viewers are, if wrong enough to be told.
-    fn need(truth: &Pose, latest: &Sample, tuning: &Tuning, now: SessionTime) -> Option<f32> {
-        let guess = latest.predict(now, tuning);
-        // A threshold below what a sample can express would never be met.
-        let distance =
-            Vec3::between(&guess.position, &truth.position).length() / tuning.threshold.max(tuning.precision);
-        let angle = guess.turn_to(truth).length() / tuning.angle_threshold.max(0.005);
-        if distance > 1.0 || angle > 1.0 {
-            return Some((THRESHOLD * distance.max(angle)).min(URGENT));
         }
-        let stopped = *truth == truth.halted() && !latest.is_at_rest();
-        (stopped || truth.state != latest.state).then_some(THRESHOLD)
+        let cause = if teleport { Cause::Teleport } else { Cause::Report };
+        self.publish(samples, motion.state, cause, tuning, now)
     }
 
+    /// Makes a new sample, unless the cause is a report that leaves viewers right enough.
     fn publish(
         &mut self,
         samples: &mut [Sample],
-        truth: &Estimator,
-        teleport: bool,
+        state: EntityState,
+        cause: Cause,
         tuning: &Tuning,
         now: SessionTime,
-    ) {
-        let latest = self.latest(samples).copied().unwrap_or_default();
+    ) -> Option<f32> {
+        let known = self.latest(samples).copied();
+        let Side::Driving(estimator) = &mut self.side else { return None };
+        let (latest, truth) = (known.unwrap_or_default(), estimator.pose(state));
+        let mut need = URGENT;
+        if known.is_some() && cause != Cause::Teleport {
+            let guess = latest.predict(estimator.at, tuning);
+            let stopped = estimator.is_at_rest() && !latest.is_at_rest();
+            let routine = (cause == Cause::Heartbeat).then_some(ROUTINE);
+            let news = (stopped || state != latest.state).then_some(THRESHOLD);
+            need = excess(&guess, &truth, tuning).or(news).or(routine)?;
+            estimator.on_publishing(Vec3::between(&guess.position, &truth.position));
+        }
         // Viewers order samples by time, so each is later than the last, even within a millisecond.
-        let at = if truth.pose == truth.pose.halted() { now } else { truth.at };
-        let sample = Sample::new(&truth.pose, at, latest.time, tuning);
-        self.push(samples, Sample { teleports: (latest.teleports + u8::from(teleport)) % 4, ..sample });
-        self.published_at = now;
+        let earliest = now.max(latest.time + Span::micros(1));
+        let sample = Sample::new(&estimator.pose(state), estimator.at, earliest, tuning);
+        let teleports = (latest.teleports + u8::from(cause == Cause::Teleport)) % 4;
+        self.push(samples, Sample { teleports, ..sample });
+        Some(need * f32::from(tuning.priority))
     }
 
     /// When an owner must next call [`Self::beat`].
-    pub fn beat_at(&self, tuning: &Tuning) -> SessionTime {
-        let heartbeat = self.published_at + tuning.heartbeat_span().min(self.coasting_limit(tuning));
+    pub fn beat_at(&self, samples: &[Sample], tuning: &Tuning) -> SessionTime {
+        let heartbeat = tuning.heartbeat_span();
         match &self.side {
+            Side::Viewing { repeated_at, .. } => *repeated_at + heartbeat,
             Side::Driving(estimator) => {
-                estimator.halts_at().map_or(heartbeat, |halts_at| halts_at.min(heartbeat))
+                // A moving entity is published again in good time: the
+                // update has to reach viewers before they stop it.
+                let horizon = (tuning.horizon_span() * 2 / 3).max(Span::millis(50));
+                let pause = if estimator.is_at_rest() { heartbeat } else { heartbeat.min(horizon) };
+                let due = self.latest(samples).map_or(SessionTime::ZERO, |latest| latest.time) + pause;
+                estimator.halts_at().map_or(due, |halts_at| halts_at.min(due))
             }
-            Side::Viewing(_) => heartbeat,
-        }
-    }
-
-    /// A moving entity whose game is silent is published again before viewers stop it.
-    fn coasting_limit(&self, tuning: &Tuning) -> Span {
-        match &self.side {
-            Side::Driving(it) if it.pose != it.pose.halted() => tuning.horizon_span().max(Span::millis(50)),
-            _ => tuning.heartbeat_span(),
         }
     }
 
     /// Publishes the entity as it now is, although the game has not moved it.
     pub fn beat(&mut self, samples: &mut [Sample], tuning: &Tuning, now: SessionTime) -> f32 {
-        let mut need = ROUTINE;
-        if let Side::Driving(mut estimator) = self.side {
-            estimator.coast(now);
-            self.side = Side::Driving(estimator);
-            let error =
-                self.latest(samples).and_then(|latest| Self::need(&estimator.pose, latest, tuning, now));
-            need = error.unwrap_or(ROUTINE);
-            self.publish(samples, &estimator, false, tuning, now);
+        match &mut self.side {
+            Side::Viewing { repeated_at, .. } => *repeated_at = now,
+            Side::Driving(estimator) => estimator.coast(now),
         }
-        self.published_at = now;
-        need * f32::from(tuning.priority)
+        let state = self.latest(samples).map(|latest| latest.state).unwrap_or_default();
+        let need = self.publish(samples, state, Cause::Heartbeat, tuning, now);
+        need.unwrap_or(ROUTINE * f32::from(tuning.priority))
     }
 
     /// Where the latest sample puts the entity.

@@ -76,7 +76,7 @@ impl Tuning {
     }
 
     /// Sets how long viewers go on extrapolating from one update, after which the entity stands
-    /// still: up to 60 s. The owner allows for it, so a horizon below the heartbeat costs updates.
+    /// still: up to 60 s. The owner allows for it, so one below 1.5 heartbeats costs updates.
     pub const fn horizon(self, horizon: Duration) -> Self {
         Tuning { horizon_millis: millis(horizon), ..self }
     }

@@ -8,7 +8,7 @@ use core::ops::Range;
 use super::state::State;
 use crate::base::{Arena, Instant, Limits, PeerId, SessionTime, Slot, SlotSet, Span, Table};
 use crate::ledger::{EntityId, Op, Tenure, Touched};
-use crate::link::Fates;
+use crate::link::{Fates, Notice};
 use crate::log::Index;
 use crate::motion::{Batch, Debt, Lateness, Sample, Track, Tuning, Updates, Viewing, Viewpoint, pay};
 use crate::route::{Over, Router};
@@ -274,12 +274,12 @@ impl State<'_> {
                 if !tracked.ours {
                     continue;
                 }
-                let need = (time >= tracked.track.beat_at(&tracked.tuning))
+                let need = (time >= tracked.track.beat_at(samples, &tracked.tuning))
                     .then(|| tracked.track.beat(samples, &tracked.tuning, time));
                 self.due.motion = self
                     .due
                     .motion
-                    .min(now + tracked.track.beat_at(&tracked.tuning).since(time).max(BEAT_SCAN));
+                    .min(now + tracked.track.beat_at(samples, &tracked.tuning).since(time).max(BEAT_SCAN));
                 need.into_iter().for_each(|need| self.tracks.owe(row, others, need));
             }
         }
@@ -346,12 +346,16 @@ impl State<'_> {
         for (row, sample) in Updates::new(body, self.ledger.limits.entities.into(), time)? {
             let agreed = *self.ledger.entities.rows.get(row)?;
             let view = self.tracks.viewpoint(time);
+            let handing_over = self.tracks.debts[from.index() * self.tracks.rows.len() + row].is_owed();
             let (tracked, samples) = self.tracks.row_mut(row);
             let newer = tracked.track.latest(samples).is_none_or(|latest| sample.time > latest.time);
             if agreed.id.is_none() || agreed.granted > granted {
                 continue;
             }
-            if agreed.owner == from && (newer || !tracked.current) {
+            if agreed.owner == from && handing_over && !newer {
+                // The new owner may know less than we do. It hears from us first, and is asked again.
+                self.peers[over.link.index()].line.refresh = Notice::Owed;
+            } else if agreed.owner == from && (newer || !tracked.current) {
                 tracked.track.receive(samples, sample, &agreed.tuning, &view);
                 if core::mem::replace(&mut tracked.current, true) {
                     self.tracks.lateness.on_update(time, &sample);

@@ -102,7 +102,8 @@ impl Session<'_> {
         let (tracked, samples) = state.tracks.row_mut(row);
         motion.check(&tracked.tuning)?;
         let need = tracked.track.drive(samples, motion, teleport, &tracked.tuning, time);
-        state.due.motion = state.due.motion.min(now + tracked.track.beat_at(&tracked.tuning).since(time));
+        state.due.motion =
+            state.due.motion.min(now + tracked.track.beat_at(samples, &tracked.tuning).since(time));
         state.due.any = state.due.any.min(state.due.motion);
         if let Some(need) = need {
             state.tracks.owe(row, others, need);

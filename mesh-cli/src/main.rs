@@ -8,6 +8,7 @@ mod interrupt;
 mod member;
 mod options;
 mod output;
+mod reckon;
 mod sim;
 
 use std::io::{self, Write};
@@ -36,6 +37,8 @@ enum Command {
     Member(member::Command),
     /// List the sessions on the local network
     Find(find::Args),
+    /// Replay a recorded path, to tune dead reckoning on your own game's movement
+    Reckon(reckon::Args),
     /// Play seeded faults against simulated sessions, and check every guarantee
     Sim(sim::Args),
 }
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(&args, output),
         Command::Member(command) => member::run(&command, output),
         Command::Find(args) => find::run(&args, output),
+        Command::Reckon(args) => reckon::run(&args, output),
         Command::Sim(args) => sim::run(&args, output),
     };
     result.unwrap_or_else(|error| {

@@ -1,5 +1,6 @@
 //! The binary from end to end. All traffic is unicast on loopback; `.ci/network` covers broadcast.
 
 mod process;
+mod reckon;
 mod refusals;
 mod sessions;

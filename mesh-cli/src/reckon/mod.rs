@@ -1,0 +1,151 @@
+//! `mesh reckon`: replays a recorded path, and weighs dead reckoning against plain snapshots.
+
+mod chart;
+mod path;
+mod read;
+mod replay;
+mod report;
+mod snapshots;
+
+use std::fs;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use mesh_sim::Weather;
+use mesh_std::{Model, Pacing, Tuning, Viewing};
+
+use self::path::Path;
+use self::replay::Conditions;
+use self::report::{Heading, Method, Run};
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table of time, x, y and, if you have them, z and rotation
+    file: PathBuf,
+    /// The error in position at which an update is sent
+    #[arg(long, value_name = "METRES", default_value = "0.1", value_parser = within(0.0..=1e6))]
+    threshold: f64,
+    /// The error in rotation at which an update is sent
+    #[arg(long, value_name = "DEGREES", default_value = "3", value_parser = within(0.0..=180.0))]
+    angle_threshold: f64,
+    /// What the viewer assumes between updates
+    #[arg(long, value_enum, default_value = "second-order")]
+    model: ModelWord,
+    /// The quantum of position
+    #[arg(long, value_name = "METRES", default_value = "0.01", value_parser = within(1e-6..=1e3))]
+    precision: f64,
+    /// The longest time between updates
+    #[arg(long, value_name = "N", default_value = "1000", value_parser = within(50.0..=40_000.0))]
+    heartbeat_ms: f64,
+    /// Whether the viewer shows the present, or a moment ago
+    #[arg(long, value_enum, default_value = "extrapolate")]
+    viewing: ViewingWord,
+    /// Send updates only on the token's turn
+    #[arg(long)]
+    token: bool,
+    /// The network's delay, one way
+    #[arg(long, value_name = "N", default_value = "50", value_parser = within(0.0..=500.0))]
+    delay_ms: f64,
+    /// Up to this much more delay, at random
+    #[arg(long, value_name = "N", default_value = "0", value_parser = within(0.0..=500.0))]
+    jitter_ms: f64,
+    /// The share of datagrams that is lost, each way
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = within(0.0..=100.0))]
+    loss: f64,
+    /// Decides which datagrams are lost
+    #[arg(long, value_name = "N", default_value = "1")]
+    seed: u64,
+    /// Also try thresholds from an eighth to eight times the one given
+    #[arg(long)]
+    sweep: bool,
+    /// Draw the paths and the curve of bytes against error; implies --sweep
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    #[command(flatten)]
+    format: read::Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ModelWord {
+    Static,
+    FirstOrder,
+    SecondOrder,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ViewingWord {
+    Extrapolate,
+    Interpolate,
+}
+
+/// What a sweep multiplies the threshold by.
+const SWEEP: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
+
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}
+
+fn millis(millis: f64) -> Duration {
+    Duration::from_secs_f64(millis / 1000.0)
+}
+
+impl Args {
+    fn conditions(&self) -> Conditions {
+        let mut weather = Weather::default().loss(self.loss / 100.0);
+        (weather.delay, weather.jitter) = (millis(self.delay_ms), millis(self.jitter_ms));
+        let viewing = match self.viewing {
+            ViewingWord::Extrapolate => Viewing::DEFAULT,
+            ViewingWord::Interpolate => Viewing::INTERPOLATE,
+        };
+        let pacing = if self.token { Pacing::Token } else { Pacing::Free };
+        Conditions { weather, viewing, pacing, seed: self.seed }
+    }
+
+    fn tuning(&self, threshold: f64) -> Tuning {
+        let model = match self.model {
+            ModelWord::Static => Model::Static,
+            ModelWord::FirstOrder => Model::FirstOrder,
+            ModelWord::SecondOrder => Model::SecondOrder,
+        };
+        Tuning::DEFAULT
+            .model(model)
+            .threshold(threshold as f32)
+            .angle_threshold(self.angle_threshold.to_radians() as f32)
+            .precision(self.precision as f32)
+            .heartbeat(millis(self.heartbeat_ms))
+            .horizon(millis(1.5 * self.heartbeat_ms.max(1000.0)))
+    }
+}
+
+pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
+    let name = args.file.display();
+    let bytes = fs::read(&args.file).with_context(|| format!("cannot read {name}"))?;
+    let recording = read::recording(&bytes, &args.format).with_context(|| name.to_string())?;
+    let (path, conditions) = (Path::resample(&recording.keyframes), args.conditions());
+    let reckon = |threshold| -> Result<Run> {
+        let outcome = replay::reckon(&path, args.tuning(threshold), &conditions)?;
+        Ok(Run::new(Method::DeadReckoning { threshold }, &path, outcome))
+    };
+
+    let chosen = reckon(args.threshold)?;
+    let factors = if args.sweep || args.svg.is_some() { &SWEEP[..] } else { &[] };
+    let sweep = factors.iter().map(|factor| reckon(args.threshold * factor)).collect::<Result<Vec<_>>>()?;
+    let baselines = [snapshots::Kind::Interpolated, snapshots::Kind::Extrapolated]
+        .map(|kind| Run::new(Method::Snapshots { kind }, &path, snapshots::replay(&path, kind, &conditions)));
+
+    if let Some(svg) = &args.svg {
+        let drawing = chart::draw(&path, &chosen, &sweep, &baselines)?;
+        fs::write(svg, drawing).with_context(|| format!("cannot write {}", svg.display()))?;
+    }
+    let heading = Heading::new(&recording, &path, replay::idle_bytes(&path, &conditions));
+    report::print(output, &heading, baselines.iter().chain(&sweep), &chosen)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -20,6 +20,7 @@ type Reign = (u32, (u32, u8));
 /// What the checker remembers of one boot of one node.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Watch {
+    id: PeerId,
     inside: Option<Inside>,
     time: SessionTime,
     /// One bit for each node from which a datagram has arrived, and the peers ever linked to.
@@ -75,7 +76,7 @@ impl Checker {
 
     pub fn on_start(&mut self, node: Node, session: &mut Session<'_>) {
         self.watches.resize(self.watches.len().max(node.0 + 1), Watch::default());
-        self.watches[node.0] = Watch::default();
+        self.watches[node.0] = Watch { id: session.id(), ..Watch::default() };
         self.nodes.insert(session.id(), node);
         session.drain_steps().for_each(drop);
     }
@@ -147,10 +148,11 @@ impl Checker {
         let (Some(joiner), Some(inside)) = (self.node_of(id), session.inside()) else { return };
         let watch = &self.watches[joiner.0];
         // A joiner that has rebooted since its report has left no trace to check.
-        if watch.joining_since.is_none() || !watch.linked.contains(&session.id()) {
+        if watch.id != id {
             return;
         }
-        let may_relay = session.rules().join_over_relay || watch.inside.is_some();
+        let may_relay =
+            session.rules().join_over_relay || !watch.has_known.is_empty() || watch.inside.is_some();
         let missed = session.members().find(|member| {
             let direct = self.node_of(member.id).is_some_and(|node| watch.heard >> (node.0 % 128) & 1 == 1);
             let reached = watch.linked.contains(&member.id) && (direct || may_relay);

@@ -1,0 +1,32 @@
+//! Any file given to `mesh reckon` is either refused, or is a path of finite positions.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use reckon::path::Path;
+use reckon::read::{Format, recording};
+
+/// The command is a binary with no library, so its reader is compiled in from source.
+#[allow(dead_code)]
+#[path = "../../mesh-cli/src/reckon"]
+mod reckon {
+    pub mod path;
+    pub mod read;
+
+    /// The reader names this parser for one of its flags, and no flags are given here.
+    fn within(_: std::ops::RangeInclusive<f64>) -> fn(&str) -> Result<f64, std::num::ParseFloatError> {
+        str::parse
+    }
+}
+
+fuzz_target!(|bytes: &[u8]| {
+    let Ok(recording) = recording(bytes, &Format::default()) else { return };
+    let keyframes = recording.keyframes;
+    assert!(keyframes[0].time == 0.0 && keyframes.is_sorted_by(|a, b| a.time < b.time));
+    // Hours of frames would only make the fuzzer slow.
+    if keyframes[keyframes.len() - 1].time <= 10.0 {
+        for frame in Path::resample(&keyframes).frames {
+            assert!(frame.position.iter().all(|part| part.is_finite()), "{keyframes:?}");
+        }
+    }
+});

@@ -192,9 +192,9 @@ impl Checker {
         let present = || session.members().filter(|member| now.present >> member.slot.index() & 1 == 1);
         // With no majority, a claim can only lead to a fork, or to the host of a pair whose other is gone.
         let enough = 2 * present().count() > roster || now.part == Part::Claiming || roster <= 2;
-        if !self.handed_over.contains(&(now.branch, number - 1))
-            && !(enough && present().all(|it| said(it.id)))
-        {
+        let justified = self.handed_over.contains(&(now.branch, number - 1))
+            || (enough && present().all(|it| said(it.id)));
+        if !justified {
             self.report(Guarantee::G3, &[node], format!("claimed term {number} while a member had a host"));
         }
     }

@@ -19,8 +19,10 @@ pub(super) struct Candidate {
     pub address: Address,
     /// The packets that went there.
     pub checks: Ticket,
-    /// The bytes that have come from there since. A check never exceeds them (G9).
-    pub credit: usize,
+    /// Whether a datagram has come from there since the last check.
+    pub owed: bool,
+    /// The bytes that have come from there, less those sent there. A check never exceeds them (G9).
+    pub credit: u16,
 }
 
 /// An established connection, and how it is faring.

@@ -122,7 +122,10 @@ impl Router<'_> {
         let link = &mut self.links[id.index()];
         let line = link.line.as_mut().filter(|line| line.farewells == 0)?;
         let newest = line.connection.receipts.record(now, number, header.flags);
-        line.liveness.on_packet(now, matches!(path, Path::Direct(_)), newest.then_some(header.flags));
+        // An address that is not yet checked is no path: nothing that we send goes there.
+        if !matches!(path, Path::Direct(from) if link.address != Some(from)) {
+            line.liveness.on_packet(now, matches!(path, Path::Direct(_)), newest.then_some(header.flags));
+        }
         match path {
             Path::Via(relay) => line.via = Some(relay),
             Path::Direct(from) if newest && link.address != Some(from) => line.consider(from, len),
@@ -247,8 +250,13 @@ impl Router<'_> {
 impl super::link::Line {
     fn consider(&mut self, address: Address, len: usize) {
         match &mut self.candidate {
-            Some(candidate) if candidate.address == address => candidate.credit = candidate.credit.max(len),
-            other => *other = Some(Candidate { address, checks: Ticket::default(), credit: len }),
+            Some(candidate) if candidate.address == address => {
+                (candidate.owed, candidate.credit) = (true, candidate.credit.saturating_add(len as u16))
+            }
+            other => {
+                *other =
+                    Some(Candidate { address, checks: Ticket::default(), owed: true, credit: len as u16 })
+            }
         }
     }
 }

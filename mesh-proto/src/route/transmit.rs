@@ -133,9 +133,9 @@ impl Router<'_> {
         let line = link.line.as_mut().ok_or(Instant::NEVER)?;
         let recovery = &line.connection.recovery;
         let number = recovery.next_number;
-        line.candidate.take_if(|candidate| candidate.credit == 0 && candidate.checks.has_lapsed(number));
+        line.candidate.take_if(|candidate| !candidate.owed && candidate.checks.has_lapsed(number));
         let (address, pause) = match (&line.candidate, link.address) {
-            (Some(candidate), _) if candidate.credit > 0 => (candidate.address, recovery.rtt.timeout()),
+            (Some(candidate), _) if candidate.owed => (candidate.address, recovery.rtt.timeout()),
             (_, Some(address)) if line.liveness.health != Health::Direct && line.via.is_some() => {
                 let recent = now.since(line.liveness.since) < self.timing.suspect_after;
                 (address, self.timing.probe_every * if recent { 1 } else { 4 })
@@ -147,14 +147,16 @@ impl Router<'_> {
         }
         line.checked_at = now;
         let mut frames = 0;
-        if let Some(candidate) = line.candidate.as_mut().filter(|candidate| candidate.credit > 0) {
+        if let Some(candidate) = line.candidate.as_mut().filter(|candidate| candidate.owed) {
             // If both ends have moved, this is the only way for the peer's own check to be answered.
-            let room = core::mem::take(&mut candidate.credit).saturating_sub(HEADER + TAG - 1);
+            let room = usize::from(candidate.credit).saturating_sub(HEADER + TAG - 1);
             let mut packet =
                 Packet::new(&mut out[HEADER..][..room.min(line.connection.frame_room())], number);
             candidate.checks.punch(&mut packet);
             line.connection.receipts.write_now(now, &mut packet);
             frames = packet.len();
+            (candidate.owed, candidate.credit) =
+                (false, candidate.credit.saturating_sub((HEADER + frames + TAG) as u16));
         }
         Ok(self.seal(now, id, Flags::ACK_NOW, frames, out).map(|len| (Path::Direct(address), len)))
     }

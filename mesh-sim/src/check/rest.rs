@@ -16,6 +16,7 @@ const MERGE_EACH: Duration = Duration::from_millis(500);
 /// G6: how soon one token circulates, and G7: how soon a resting entity is shown where it is.
 const REST_WITHIN: Duration = Duration::from_secs(2);
 const WRITES_WITHIN: Duration = Duration::from_secs(15);
+const NOTICED_WITHIN: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 fn order(session: &Session<'_>) -> Vec<PeerId> {
@@ -93,7 +94,9 @@ impl<G: Game> Sim<G> {
         }
         // A side that was told to wait for a majority owes nothing until it has one.
         parties.retain(|party| {
-            self.session(party[0]).rules().on_split == OnSplit::Branch || self.can_decide(party)
+            self.session(party[0]).rules().on_split == OnSplit::Branch
+                || (self.can_decide(party)
+                    && (beacons || party.iter().any(|node| self.devices[node.0].moves == 0)))
         });
         parties
     }
@@ -144,6 +147,8 @@ impl<G: Game> Sim<G> {
         if !self.holds_within((start + bound).saturating_sub(self.now()), agreed) {
             return self.disagreement(&self.parties(beacons), "members did not agree in time");
         }
+        // A pair that has just lost touch for good looks well until its silence is noticed.
+        self.run_for((start + NOTICED_WITHIN).saturating_sub(self.now()));
         // Joins that were under way end, and members that are gone lose their seats.
         let whole = |sim: &Self| {
             let settled = sim

@@ -389,3 +389,17 @@ fn a_branch_that_keeps_failing_to_merge_does_not_starve_other_joiners() {
     sim.session_mut(newcomer).join(contact, b"").unwrap();
     assert!(sim.unite(&[a, b, newcomer], secs(4)).is_some());
 }
+
+#[test]
+fn two_that_move_at_once_either_find_each_other_or_go_their_own_ways() {
+    for after in (0..200).step_by(10) {
+        let (mut sim, [a, b]) = session();
+        sim.change_address(a);
+        sim.run_for(ms(after));
+        sim.change_address(b);
+        sim.run_for(secs(15));
+        sim.session_mut(a).set("k", b"v").unwrap();
+        sim.run_for(secs(1));
+        assert_eq!(outcomes(&sim, a), [Outcome::Confirmed], "{after} ms apart");
+    }
+}

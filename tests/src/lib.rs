@@ -4,7 +4,7 @@ pub mod figures;
 
 use std::time::Duration;
 
-use mesh_proto::{Event, JoinFailure, Key, Limits, PeerId, Security, Settings};
+use mesh_proto::{Event, JoinFailure, Key, Limits, Outcome, PeerId, Security, Settings};
 use mesh_sim::{Game, Node, Sim, Weather};
 
 /// This many milliseconds.
@@ -61,6 +61,8 @@ pub trait Story {
     fn count(&self, node: Node, event: &Event<'_>) -> usize;
     /// The messages that a node has received.
     fn messages(&self, node: Node) -> Vec<&'static [u8]>;
+    /// How a node's writes have ended.
+    fn outcomes(&self, node: Node) -> Vec<Outcome>;
     /// The hosts that a node has been told of.
     fn hosts(&self, node: Node) -> Vec<PeerId>;
     /// Runs until exactly these nodes are one session, and says how long that took.
@@ -103,6 +105,12 @@ impl<G: Game> Story for Sim<G> {
 
     fn messages(&self, node: Node) -> Vec<&'static [u8]> {
         self.picked(node, |event| if let Event::Message { bytes, .. } = *event { Some(bytes) } else { None })
+    }
+
+    fn outcomes(&self, node: Node) -> Vec<Outcome> {
+        self.picked(node, |event| {
+            if let Event::WriteResolved { outcome, .. } = *event { Some(outcome) } else { None }
+        })
     }
 
     fn hosts(&self, node: Node) -> Vec<PeerId> {

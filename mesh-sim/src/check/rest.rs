@@ -45,7 +45,7 @@ impl<G: Game> Sim<G> {
         };
         let Some(first) = nodes.first().and_then(|&node| view(node)) else { return false };
         nodes.iter().all(|&node| view(node).as_ref() == Some(&first))
-            && nodes.iter().any(|&node| self.session(node).is_host())
+            && self.running().any(|(_, session)| session.id() == first.1 && session.is_host())
     }
 
     /// Whether the roster that `nodes` agree on is exactly them, and all are responsive.

@@ -1,15 +1,8 @@
 //! The log and the shared table.
 
 use mesh_proto::*;
-use mesh_sim::{Node, Sim, Weather};
+use mesh_sim::Weather;
 use mesh_tests::*;
-
-fn outcomes(sim: &Sim, node: Node) -> Vec<Outcome> {
-    sim.picked(
-        node,
-        |event| if let Event::WriteResolved { outcome, .. } = *event { Some(outcome) } else { None },
-    )
-}
 
 #[test]
 fn a_write_is_confirmed_only_once_every_responsive_member_holds_it() {
@@ -17,10 +10,10 @@ fn a_write_is_confirmed_only_once_every_responsive_member_holds_it() {
     sim.set_link_weather(a, c, Some(Weather::delay(200)));
     sim.session_mut(b).set("map", b"dunes").unwrap();
     sim.run_for(ms(200));
-    assert_eq!((outcomes(&sim, b), sim.session(a).get("map")), (vec![], None));
+    assert_eq!((sim.outcomes(b), sim.session(a).get("map")), (vec![], None));
 
     sim.run_for(ms(400));
-    assert_eq!(outcomes(&sim, b), [Outcome::Confirmed]);
+    assert_eq!(sim.outcomes(b), [Outcome::Confirmed]);
     assert_eq!(sim.count(c, &Event::ValueChanged { key: "map", value: Some(b"dunes") }), 1);
 
     sim.session_mut(c).remove("map").unwrap();
@@ -44,7 +37,7 @@ fn when_the_host_dies_in_the_middle_of_writes_each_takes_effect_exactly_once() {
         sim.crash(a);
         sim.run_for(secs(4));
 
-        assert_eq!(outcomes(&sim, c), [Outcome::Confirmed; 10], "the host died after {after} ms");
+        assert_eq!(sim.outcomes(c), [Outcome::Confirmed; 10], "the host died after {after} ms");
         assert!([b, c, d].iter().all(|&node| sim.session(node).get("chain") == Some(&[9])));
         sim.finish();
     }
@@ -57,7 +50,7 @@ fn a_successor_that_missed_confirmed_writes_adopts_them() {
     sim.run_for(secs(1));
     sim.session_mut(a).set("score", b"3-1").unwrap();
     sim.run_for(ms(60));
-    assert_eq!((outcomes(&sim, a), sim.session(c).get("score")), (vec![Outcome::Confirmed], None));
+    assert_eq!((sim.outcomes(a), sim.session(c).get("score")), (vec![Outcome::Confirmed], None));
 
     sim.crash(a);
     sim.heal();
@@ -75,7 +68,7 @@ fn a_late_joiner_gets_a_full_table_over_a_bad_network() {
         sim.session_mut(a).set(&format!("{key:064}"), &[key as u8; 512]).unwrap();
         sim.run_for(ms(1));
     }
-    assert_eq!(outcomes(&sim, a).last(), Some(&Outcome::Full));
+    assert_eq!(sim.outcomes(a).last(), Some(&Outcome::Full));
 
     sim.set_weather(Weather::delay(25).jitter(20).loss(0.1).duplication(0.1));
     let joiner = sim.joiner(&roomy, a);
@@ -101,7 +94,7 @@ fn a_member_behind_the_kept_log_catches_up_by_snapshot_and_still_learns_its_outc
     sim.run_for(secs(2));
 
     assert_eq!(sim.marks().snapshots, 1);
-    assert_eq!(outcomes(&sim, c), [Outcome::Conflict, Outcome::Confirmed]);
+    assert_eq!(sim.outcomes(c), [Outcome::Conflict, Outcome::Confirmed]);
     assert_eq!(sim.session(c).get("busy"), Some(&[199; 500][..]));
     sim.finish();
 }
@@ -137,7 +130,7 @@ fn a_full_outbox_refuses_a_write_and_loses_none() {
     assert_eq!(sim.session_mut(b).set("k", &[0; 100]), Err(Error::Full));
     sim.run_for(secs(5));
 
-    assert_eq!(outcomes(&sim, b), vec![Outcome::Confirmed; accepted]);
+    assert_eq!(sim.outcomes(b), vec![Outcome::Confirmed; accepted]);
     assert_eq!(sim.session(a).get("k"), Some(&[(accepted - 1) as u8; 100][..]));
     sim.finish();
 }

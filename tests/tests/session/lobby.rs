@@ -11,14 +11,6 @@ fn all_ready(sim: &Sim, node: Node) -> Vec<(u32, SessionTime)> {
     )
 }
 
-fn last_outcome(sim: &Sim, node: Node) -> Option<Outcome> {
-    sim.picked(
-        node,
-        |event| if let Event::WriteResolved { outcome, .. } = *event { Some(outcome) } else { None },
-    )
-    .pop()
-}
-
 #[test]
 fn preference_orders_the_succession_and_unseats_nobody() {
     let (mut sim, [a, b, c, d]) = session();
@@ -81,7 +73,7 @@ fn a_barrier_passes_once_with_one_time_for_all() {
     let at = sim.session(a).all_ready_at(1).unwrap();
     assert!(nodes.iter().all(|&node| all_ready(&sim, node) == [(1, at)]));
     assert!(at > asked_at && at - asked_at < secs(1));
-    assert_eq!(last_outcome(&sim, b), Some(Outcome::Conflict));
+    assert_eq!(sim.outcomes(b).pop(), Some(Outcome::Conflict));
     sim.finish();
 }
 
@@ -123,7 +115,7 @@ fn of_all_who_grab_one_item_exactly_one_wins_even_as_the_host_dies() {
         for player in players {
             let expected =
                 if player.index() == winner.into() { Outcome::Confirmed } else { Outcome::Conflict };
-            assert_eq!(last_outcome(&sim, player), Some(expected));
+            assert_eq!(sim.outcomes(player).pop(), Some(expected));
         }
         sim.finish();
     }
@@ -137,7 +129,7 @@ fn a_write_that_can_no_longer_be_confirmed_resolves_as_lost() {
     sim.session_mut(c).set("k", b"too late").unwrap();
     sim.run_for(secs(3));
 
-    assert_eq!((last_outcome(&sim, c), sim.session(a).get("k")), (Some(Outcome::Lost), None));
+    assert_eq!((sim.outcomes(c).pop(), sim.session(a).get("k")), (Some(Outcome::Lost), None));
     assert!(sim.agree(&nodes));
     sim.finish();
 }
@@ -155,7 +147,7 @@ fn a_group_gets_its_messages_and_loses_those_who_leave() {
     sim.session_mut(a).send(To::Group(4), Channel::Reliable(0), b"team").unwrap();
     sim.run_for(secs(1));
     assert_eq!([a, b, c, d].map(|node| sim.messages(node).len()), [0, 1, 1, 0]);
-    assert_eq!(last_outcome(&sim, a), Some(Outcome::Conflict));
+    assert_eq!(sim.outcomes(a).pop(), Some(Outcome::Conflict));
 
     let changes = sim.count(d, &Event::GroupChanged { group: 4 });
     sim.session_mut(c).leave();

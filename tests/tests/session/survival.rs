@@ -9,13 +9,6 @@ fn relayed_pairs(sim: &Sim, nodes: &[Node]) -> Vec<(Node, Node)> {
     pairs.filter(|&(a, b)| sim.session(a).peer_stats(sim.id(b)).is_some_and(|stats| stats.relayed)).collect()
 }
 
-fn outcomes(sim: &Sim, node: Node) -> Vec<Outcome> {
-    sim.picked(
-        node,
-        |event| if let Event::WriteResolved { outcome, .. } = *event { Some(outcome) } else { None },
-    )
-}
-
 #[test]
 fn when_one_link_breaks_only_that_pair_is_relayed_and_it_goes_direct_again() {
     for one_way in [false, true] {
@@ -93,12 +86,12 @@ fn a_side_with_no_majority_is_told_and_its_writes_wait_while_messages_go_on() {
     sim.session_mut(c).send(To::All, Channel::Reliable(0), b"hello").unwrap();
     sim.run_for(secs(5));
     assert!([a, b, c, d].iter().all(|&node| sim.count(node, &Event::MajorityLost) == 1));
-    assert_eq!((outcomes(&sim, a), sim.messages(d).len(), sim.messages(a).len()), (vec![], 1, 0));
+    assert_eq!((sim.outcomes(a), sim.messages(d).len(), sim.messages(a).len()), (vec![], 1, 0));
 
     sim.heal();
     sim.run_for(secs(1));
     assert!([a, b, c, d].iter().all(|&node| sim.count(node, &Event::MajorityRegained) == 1));
-    assert_eq!((outcomes(&sim, a), sim.messages(a).len()), (vec![Outcome::Confirmed], 1));
+    assert_eq!((sim.outcomes(a), sim.messages(a).len()), (vec![Outcome::Confirmed], 1));
     sim.finish();
 }
 
@@ -400,6 +393,6 @@ fn two_that_move_at_once_either_find_each_other_or_go_their_own_ways() {
         sim.run_for(secs(15));
         sim.session_mut(a).set("k", b"v").unwrap();
         sim.run_for(secs(1));
-        assert_eq!(outcomes(&sim, a), [Outcome::Confirmed], "{after} ms apart");
+        assert_eq!(sim.outcomes(a), [Outcome::Confirmed], "{after} ms apart");
     }
 }

@@ -27,7 +27,7 @@ pub(crate) struct Watch {
     heard: u128,
     linked: HashSet<PeerId>,
     epochs: HashMap<EntityId, u64>,
-    /// Every member that it has been told of.
+    /// The members that it has been told of, and would look for.
     pub has_known: HashSet<PeerId>,
     /// Whether its last try at a merge found no room.
     pub crowded_out: bool,
@@ -151,8 +151,7 @@ impl Checker {
         if watch.id != id {
             return;
         }
-        let may_relay =
-            session.rules().join_over_relay || !watch.has_known.is_empty() || watch.inside.is_some();
+        let may_relay = session.rules().join_over_relay || watch.inside.is_some();
         let missed = session.members().find(|member| {
             let direct = self.node_of(member.id).is_some_and(|node| watch.heard >> (node.0 % 128) & 1 == 1);
             let reached = watch.linked.contains(&member.id) && (direct || may_relay);
@@ -234,6 +233,10 @@ impl Checker {
                 }
             }
             Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.marks.reclaimed_seats += 1,
+            Event::MemberLeft { member, reason: LeaveReason::Left | LeaveReason::Kicked } => {
+                _ = watch.has_known.remove(&member)
+            }
+            Event::Left { .. } => (watch.has_known, watch.in_doubt) = (HashSet::new(), true),
             Event::LinkReset { .. } => self.marks.link_resets += 1,
             Event::Turn { round } => {
                 let last = std::mem::replace(&mut watch.round, round);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use mesh_proto::{OnSplit, Pacing, PeerId, Session};
+use mesh_proto::{OnSplit, Pacing, PeerId, Presence, Session};
 
 use super::story::Story;
 use crate::{Game, Guarantee, Node, Sim, Violation};
@@ -154,6 +154,9 @@ impl<G: Game> Sim<G> {
             let settled = sim
                 .running()
                 .all(|(_, it)| it.is_idle() || it.inside().is_some_and(|inside| !inside.leaving));
+            // The end of an absence may bring a handover.
+            let settled = settled
+                && sim.running().all(|(_, it)| it.members().all(|member| member.presence != Presence::Away));
             let parties = sim.parties(beacons);
             let some_wait = parties.iter().flatten().count() < sim.members().count();
             let settled = if some_wait { sim.now() > start + bound } else { settled };

@@ -147,6 +147,20 @@ fn devices_come_back_together_after_the_access_point_reboots_and_renumbers_them(
 }
 
 #[test]
+fn unsealed_devices_that_are_all_renumbered_find_each_other_by_beacon() {
+    let mut trusting = settings();
+    (trusting.security, trusting.rules.on_split) = (Security::TrustTransport, OnSplit::Wait);
+    let (mut sim, nodes @ [a, b]) = session_with(&trusting);
+    for node in nodes {
+        gather(&mut sim, node, "den");
+        sim.change_address(node);
+    }
+    sim.session_mut(b).set("k", b"v").unwrap();
+    sim.run_for(secs(3));
+    assert_eq!(sim.session(a).get("k"), Some(&b"v"[..]));
+}
+
+#[test]
 fn a_player_lists_the_sessions_on_the_network_without_their_keys() {
     let mut listed = settings();
     listed.listed = true;

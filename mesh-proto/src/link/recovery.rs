@@ -102,6 +102,11 @@ impl Recovery {
             (self.acked_until, self.timeouts) = (largest + 1, 0);
             if (back as usize) < sent.len() && record.age(now) >= ack.delay {
                 self.rtt.sample(record.age(now) - ack.delay);
+            } else if back as usize >= sent.len() {
+                // Its record is gone, but it left before the oldest that is kept. Without this, a
+                // sender that repeats itself too fast would never learn to slow down.
+                let at_least = self.record(sent.len() as u32 - 1, sent).1.age(now) - ack.delay;
+                self.rtt.sample(at_least.max(self.rtt.smoothed()));
             }
         }
         // Packets that were already given up are included: a late arrival still saves a resend.

@@ -121,10 +121,7 @@ impl Router<'_> {
                 self.stats.replayed += 1;
                 return Some(());
             }
-            // With no seal a line is tied to its address, so a peer that has moved needs a new one.
-            let moved =
-                !self.identity.seals() && matches!(path, Path::Direct(from) if link.address != Some(from));
-            if Some(line.connection.name) == hello.resumes && !moved {
+            if Some(line.connection.name) == hello.resumes {
                 // The peer has only stopped hearing us. It may have moved.
                 if let Path::Direct(address) = path {
                     self.suggest(now, id, address, datagram.len());

@@ -85,7 +85,8 @@ impl Router<'_> {
             !self.identity.seals() && matches!(path, Path::Direct(from) if known != Some(from))
         };
         if let Some(line) = link.line.as_ref().filter(|line| line.connection.label == header.label) {
-            if misplaced(link.address) {
+            // Only once that path has failed may the peer turn up elsewhere.
+            if line.liveness.health == Health::Direct && misplaced(link.address) {
                 return Err(Rejected::Forged);
             }
             let (number, frames) = line.connection.open(header, datagram)?;

@@ -7,7 +7,7 @@ use super::state::{Phase, State};
 use crate::base::{Address, Instant, PeerId, Span};
 use crate::join::{Beacon, Footing, JoinFailure, Petition, Room, Standing};
 use crate::ledger::{LeaveReason, Rank, SessionId};
-use crate::link::{Handshake, LinkId};
+use crate::link::Handshake;
 use crate::log::BranchId;
 use crate::route::{Errand, Polled, Progress, Router};
 
@@ -264,11 +264,7 @@ impl State<'_> {
         } else if beacon.rank > standing.rank {
             self.gathering.deferred_at = now;
         }
-        // With no seal a line cannot follow its peer to a new address, so a silent one is called afresh.
-        let movable = |link: LinkId| {
-            router.link(link).is_open() && (router.identity.seals() || router.link(link).is_responsive())
-        };
-        match router.find(beacon.id).filter(|&link| movable(link)) {
+        match router.find(beacon.id).filter(|&link| router.link(link).is_open()) {
             Some(link) => router.suggest(now, link, from, datagram.len()),
             None if beacon.members > 0
                 && beacon.rank >= standing.rank

@@ -195,3 +195,9 @@ fn a_network_that_slows_down_does_not_breed_tokens() {
     let turns = turns(&mut sim, &nodes, secs(2));
     assert!(turns.len() >= 24 && turns.is_sorted(), "{turns:?}");
 }
+
+#[test]
+fn a_flood_of_retries_does_not_hide_that_the_round_trip_has_grown() {
+    let scenario = "mesh-scenario 1\nnodes 2\npacing token\nweather delay 50ms\nafter 0s weather delay 1ms\nafter 3s heal";
+    assert_eq!(scenario.parse::<mesh_sim::Scenario>().unwrap().run().violations, []);
+}

@@ -396,3 +396,16 @@ fn two_that_move_at_once_either_find_each_other_or_go_their_own_ways() {
         assert_eq!(sim.outcomes(a), [Outcome::Confirmed], "{after} ms apart");
     }
 }
+
+#[test]
+fn an_unsealed_link_follows_its_peer_to_a_new_address_without_staying_relayed() {
+    let mut trusting = settings();
+    trusting.security = Security::TrustTransport;
+    let (mut sim, nodes @ [a, b, _]) = session_with(&trusting);
+    sim.cut(a, b);
+    sim.run_for(secs(2));
+    sim.change_address(a);
+    sim.heal();
+    sim.run_for(secs(3));
+    assert_eq!((relayed_pairs(&sim, &nodes), sim.unite(&nodes, secs(0))), (vec![], Some(secs(0))));
+}

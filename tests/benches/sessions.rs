@@ -1,45 +1,90 @@
-//! Prints the session figures of `docs/performance.md`. All are in virtual time, so they are the
-//! same on any machine.
+//! Prints the session table of `docs/performance.md`. All of it is in virtual time, so it is the same
+//! on any machine and in any profile. RakNet's column was measured separately, and is only quoted.
 
-use mesh_proto::Timing;
+use std::time::Duration;
+
+use mesh_proto::{Limits, Session, Timing};
+use mesh_sim::{Sim, Weather};
 use mesh_tests::figures::{self, median, quantile};
-use mesh_tests::secs;
+use mesh_tests::{Story, ms, secs, settings};
 
 const SEEDS: u64 = 51;
 
-fn main() {
-    let row = |name: &str, figure: String| println!("{name:<52}{figure}");
-    for loss in [0.0, 0.05] {
-        let joins: Vec<_> = (0..SEEDS).map(|seed| figures::eighth_join(seed, loss)).collect();
-        let (time, bytes) =
-            (quantile(0.5, joins.iter().map(|it| it.0)), quantile(0.5, joins.iter().map(|it| it.1)));
-        row(&format!("eighth member's join, {}% loss", loss * 100.0), format!("{time:.0?}, {bytes} bytes"));
+fn row(name: &str, mesh: &str, target: &str, raknet: &str) {
+    println!("{}", format!("| {name} | {mesh} | {target} | {raknet} |").replace("|  ", "| "));
+}
+
+fn millis(time: Duration) -> String {
+    match (time.as_micros() + 500) / 1000 {
+        millis @ 1000.. => format!("{},{:03} ms", millis / 1000, millis % 1000),
+        millis => format!("{millis} ms"),
     }
-    for loss in [0.0, 0.2] {
-        let time = median(SEEDS, |seed| figures::failover(seed, loss));
-        row(
-            &format!("silent host death until all know the next, {}% loss", loss * 100.0),
-            format!("{time:.0?}"),
-        );
-    }
-    row("host leaves", format!("{:.0?}", median(SEEDS, figures::host_leaves)));
-    row("false takeovers in an hour at 20% loss", figures::false_takeovers(0, secs(3600)).to_string());
-    row("token rounds a second, 1 ms apart, 20% loss", format!("{:.1}", figures::token_rounds(0)));
+}
+
+/// From the call to `join` until the joiner and the six survivors are one session, when the host dies
+/// while the joiner is reaching the members.
+fn join_through_failover(seed: u64) -> Duration {
+    let mut sim = Sim::new(seed, ());
+    sim.set_weather(Weather::delay(25));
+    let mut nodes = sim.start_session(7, &settings());
+    sim.run_for(secs(2) + ms(seed * 37 % 1000));
+    nodes.push(sim.joiner(&settings(), nodes[0]));
+    let dies_after = ms(175);
+    sim.run_for(dies_after);
+    sim.crash(nodes.remove(0));
+    let listed = |sim: &Sim| {
+        nodes.iter().all(|&at| nodes.iter().all(|&node| sim.session(at).member(sim.id(node)).is_some()))
+    };
+    dies_after + sim.run_until(secs(30), listed).expect("the join ends")
+}
+
+fn joins() {
+    let (times, bytes): (Vec<_>, Vec<_>) = (0..SEEDS).map(|seed| figures::eighth_join(seed, 0.0)).unzip();
+    let clean = format!("{}, {:.1} kB", millis(quantile(0.5, times)), quantile(0.5, bytes) as f64 / 1e3);
+    row("eighth member's join", &clean, "320 ms, 6 kB", "481 ms, 14.2 kB");
+    let lossy = median(SEEDS, |seed| figures::eighth_join(seed, 0.05).0);
+    row("the same at 5% loss", &millis(lossy), "500 ms", "2,481 ms");
+    let orphaned = format!("joined after {}", millis(median(SEEDS, join_through_failover)));
+    row("host dies during a join", &orphaned, "", "fails after 10 s");
+    let gathered = median(SEEDS, figures::zero_configuration);
+    row("eight devices switched on together", &millis(gathered), "5 s", "");
+}
+
+fn faults() {
+    let failover = |loss| millis(median(SEEDS, |seed| figures::failover(seed, loss)));
+    let raknet = "9,480 ms; 992 ms with a 1 s timeout";
+    row("silent host death until all know the next", &failover(0.0), "650 ms", raknet);
+    row("the same at 20% loss", &failover(0.2), "1 s", "");
+    row("host leaves", &millis(median(SEEDS, figures::host_leaves)), "130 ms", "47 ms");
+    let takeovers = figures::false_takeovers(0, secs(3600));
+    row("false takeovers in an hour at 20% loss", &takeovers.to_string(), "0", "");
     let (flow, takeovers) = median(SEEDS, figures::broken_link);
-    row("host's link to its successor cut", format!("messages flow after {flow:.0?}, {takeovers} takeovers"));
+    let relayed = format!("relayed after {}, {takeovers} takeovers", millis(flow));
+    row("link between host and successor cut", &relayed, "1 s, 0", "two hosts");
     for split in [15, 120] {
-        row(
-            &format!("4/4 split of {split} s, healed"),
-            format!("{:.0?}", median(11, |seed| figures::merge(seed, secs(split)))),
-        );
+        let merged = millis(median(11, |seed| figures::merge(seed, secs(split))));
+        row(&format!("4/4 split of {split} s, healed"), &merged, "3 s", "never merges");
     }
-    row("8 devices switched on together", format!("{:.0?}", median(SEEDS, figures::zero_configuration)));
-    let figures::Clocks { p99_error, largest_step } = figures::clocks(0);
-    row("clock error", format!("p99 {p99_error:.1?}, at most {largest_step:.1?} of slew in 10 ms"));
-    for (name, timing) in [("default", Timing::DEFAULT), ("low power", Timing::LOW_POWER)] {
-        row(
-            &format!("idle datagrams a second per member, {name}"),
-            format!("{:.1}", figures::idle_rate(timing)),
-        );
-    }
+}
+
+fn steady_state() {
+    let rounds = format!("{:.1}", figures::token_rounds(0));
+    row("token rounds a second, 1 ms apart, 20% loss", &rounds, "18", "");
+    let error = format!("{:.1} ms", figures::clocks(0).p99_error.as_secs_f64() * 1e3);
+    row("clock error, p99", &error, "3 ms", "");
+    let idle = |timing| format!("{:.1}", figures::idle_rate(timing));
+    row("idle datagrams a second per member", &idle(Timing::DEFAULT), "", "5.5; 53 with a 1 s timeout");
+    row("the same with `Timing::LOW_POWER`", &idle(Timing::LOW_POWER), "4", "");
+    let mut limits = Limits::DEFAULT;
+    limits.members = 8;
+    let memory = format!("{:.1} MB", Session::memory(&limits) as f64 / 1e6);
+    row("memory per member, default limits with 8 seats", &memory, "", "179 kB of heap");
+}
+
+fn main() {
+    row("", "mesh", "target", "RakNet, measured separately");
+    row("---", "---", "---", "---");
+    joins();
+    faults();
+    steady_state();
 }

@@ -1,10 +1,9 @@
 //! What can be done to a simulation.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
+use crate::agenda::Happening;
 use crate::network::{micros, stream};
-use crate::sim::Happening;
 use crate::timeline::Fault;
 use crate::{Game, Node, Sim, node};
 
@@ -68,15 +67,17 @@ impl<G: Game> Sim<G> {
 
     /// Gives a node a new address. What is on its way to the old one is lost.
     pub fn change_address(&mut self, node: Node) {
-        self.devices[node.0].moves = self.devices[node.0].moves.wrapping_add(1);
+        let device = &mut self.devices[node.0];
+        device.moves = device.moves.wrapping_add(1);
+        device.address = node::address_of(node.0, device.moves);
         self.timeline.on_fault(self.now, node, Fault::Moved, Some(self.now));
     }
 
     /// The node at which a datagram arrives, if that is the very next thing to happen. With
     /// [`Self::fork`] and [`Self::step`], a model checker can try every fate for every datagram.
     pub fn next_receiver(&self) -> Option<Node> {
-        match *self.agenda.peek()?.0.2 {
-            Happening::Arrival { node, .. } => Some(Node(node)),
+        match self.agenda.peek()?.1 {
+            Happening::Arrival(datagram) => Some(Node(datagram.node)),
             Happening::Wake(_) | Happening::Tick => None,
         }
     }
@@ -89,13 +90,12 @@ impl<G: Game> Sim<G> {
     /// Holds back the datagram that is about to arrive, if [one is](Self::next_receiver).
     pub fn delay_next(&mut self, by: Duration) {
         if let Some((at, arrival)) = self.take_arrival() {
-            self.plan(at.saturating_add(micros(by)), arrival);
+            self.agenda.plan(at.saturating_add(micros(by)), arrival);
         }
     }
 
     fn take_arrival(&mut self) -> Option<(u64, Happening)> {
-        let Reverse((at, _, arrival)) = self.next_receiver().and_then(|_| self.agenda.pop())?;
-        Some((at, *arrival))
+        self.next_receiver().and_then(|_| self.agenda.pop())
     }
 
     /// Has an outsider send `count` datagrams: recorded ones again, cut short or altered, and noise.

@@ -96,6 +96,7 @@
 //! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does |
 //! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one |
 
+mod agenda;
 mod check;
 mod faults;
 mod game;

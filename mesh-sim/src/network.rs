@@ -1,6 +1,6 @@
 //! What happens to a datagram on its way.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -106,7 +106,7 @@ pub(crate) struct Network {
     seed: u64,
     pub weather: Weather,
     /// Which side of the partition each node is on; those not listed are on side zero.
-    pub sides: HashMap<usize, usize>,
+    pub sides: BTreeMap<usize, usize>,
     wires: Vec<Vec<Wire>>,
 }
 
@@ -121,7 +121,7 @@ pub(crate) fn stream(seed: u64, purpose: u64) -> Rng {
 
 impl Network {
     pub fn new(seed: u64) -> Network {
-        Network { seed, weather: Weather::delay(1), sides: HashMap::new(), wires: Vec::new() }
+        Network { seed, weather: Weather::delay(1), sides: BTreeMap::new(), wires: Vec::new() }
     }
 
     pub fn add_node(&mut self) {

@@ -25,6 +25,7 @@ impl fmt::Display for Node {
 }
 
 const PORT: u16 = 7777;
+const MILLION: u64 = 1_000_000;
 
 /// A node's address is 10.moves.x.y, where x.y is its number.
 pub(crate) fn address_of(node: usize, moves: u8) -> Address {
@@ -58,9 +59,12 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
+    #[inline]
     pub fn read(self, now: u64) -> Instant {
-        let drift = i128::from(now) * i128::from(self.ppm) / 1_000_000;
-        Instant::from_micros((self.origin + now).saturating_add_signed(drift as i64))
+        // Whole seconds and the rest are scaled apart, which is exact and needs no 128-bit division.
+        let (seconds, rest, ppm) = ((now / MILLION) as i64, (now % MILLION) as i64, i64::from(self.ppm));
+        let drift = seconds * ppm + rest * ppm / MILLION as i64;
+        Instant::from_micros((self.origin + now).saturating_add_signed(drift))
     }
 
     /// The first true time at which the clock reads `at` or later.
@@ -68,19 +72,23 @@ impl Clock {
         if at == Instant::NEVER {
             return u64::MAX;
         }
-        let elapsed = i128::from(at.as_micros().saturating_sub(self.origin));
-        let guess = (elapsed * 1_000_000 / (1_000_000 + i128::from(self.ppm))) as u64;
+        let elapsed = at.as_micros().saturating_sub(self.origin);
+        let rate = MILLION.saturating_add_signed(self.ppm.into());
+        let guess = (elapsed / rate).saturating_mul(MILLION).saturating_add(elapsed % rate * MILLION / rate);
         (guess.saturating_sub(2)..).find(|&now| self.read(now) >= at).unwrap_or(guess)
     }
 }
 
 pub(crate) struct Device {
     pub settings: Settings,
-    /// `None` while it is switched off.
-    pub session: Option<Session<'static>>,
+    /// `None` while it is switched off. It is boxed because it is taken out each time that it is driven.
+    pub session: Option<Box<Session<'static>>>,
     pub boots: u64,
     pub moves: u8,
+    pub address: Address,
     pub clock: Clock,
+    /// The last deadline that its session named, and the true time of that.
+    pub promised: (Instant, u64),
     /// The true times, in microseconds, at which it is next driven, and until which it is frozen
     /// or its game reads no events.
     pub wake_at: u64,
@@ -92,10 +100,18 @@ pub(crate) struct Device {
 }
 
 impl Device {
+    /// As [`Clock::when`]. Most datagrams leave the deadline where it was.
+    pub fn when(&mut self, deadline: Instant) -> u64 {
+        if deadline != self.promised.0 {
+            self.promised = (deadline, self.clock.when(deadline));
+        }
+        self.promised.1
+    }
+
     pub fn fork(&self) -> Device {
         Device {
             settings: self.settings.clone(),
-            session: self.session.as_ref().map(Session::fork),
+            session: self.session.as_ref().map(|session| Box::new(session.fork())),
             backlog: self.backlog.clone(),
             events: self.events.clone(),
             ..*self

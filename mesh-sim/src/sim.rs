@@ -1,11 +1,11 @@
 //! The event loop: virtual time, datagrams in flight, and driving each session.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use mesh_proto::{Address, Command, Error, Event, Input, Machine, PeerId, Seed, Session, Settings};
+use mesh_proto::{Address, Command, Error, Event, Input, Instant, Machine, PeerId, Seed, Session, Settings};
 
+use crate::agenda::{Agenda, Datagram, Happening};
 use crate::check::Checker;
 use crate::network::{Network, micros, stream};
 use crate::node::{self, Clock, Device};
@@ -16,13 +16,6 @@ use crate::{Game, Guarantee, Marks, Node, Traffic, Violation, Weather};
 const MAX_BURST: usize = 20_000;
 /// The datagrams that a frozen process's socket holds.
 const SOCKET_BUFFER: usize = 256;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Happening {
-    Arrival { from: Address, to: Address, node: usize, bytes: Vec<u8> },
-    Wake(usize),
-    Tick,
-}
 
 /// Real sessions on a simulated network, in virtual time.
 ///
@@ -38,9 +31,7 @@ pub struct Sim<G = ()> {
     pub(crate) game: G,
     /// Some recent datagrams with their receivers, for outsiders to replay.
     pub(crate) overheard: VecDeque<(usize, Vec<u8>)>,
-    /// Happenings at one instant keep the order in which they were planned.
-    pub(crate) agenda: BinaryHeap<Reverse<(u64, u64, Box<Happening>)>>,
-    planned: u64,
+    pub(crate) agenda: Agenda,
     tick: Option<u64>,
     keeps_events: bool,
     packet: Vec<u8>,
@@ -59,8 +50,7 @@ impl<G: Game> Sim<G> {
             timeline: Timeline::default(),
             game,
             overheard: VecDeque::new(),
-            agenda: BinaryHeap::new(),
-            planned: 0,
+            agenda: Agenda::default(),
             tick: None,
             keeps_events: false,
             packet: vec![0; 1200],
@@ -100,7 +90,7 @@ impl<G: Game> Sim<G> {
     /// Calls [`Game::on_tick`] on every running node this often.
     pub fn set_tick(&mut self, period: Duration) {
         if self.tick.replace(micros(period).max(1)).is_none() {
-            self.plan(self.now, Happening::Tick);
+            self.agenda.plan(self.now, Happening::Tick);
         }
     }
 
@@ -128,7 +118,9 @@ impl<G: Game> Sim<G> {
             session: None,
             boots: 0,
             moves: 0,
+            address: node::address_of(self.devices.len(), 0),
             clock: Clock { origin: micros(origin), ppm: ppm.clamp(-500_000, 500_000) },
+            promised: (Instant::NEVER, u64::MAX),
             wake_at: u64::MAX,
             stalled_until: 0,
             deaf_until: 0,
@@ -151,7 +143,8 @@ impl<G: Game> Sim<G> {
         let mut seed = [0; 32];
         stream(self.seed, 2 << 32 | device.boots << 16 | node.0 as u64).fill(&mut seed);
         let session = Session::new(&device.settings, Seed::from_bytes(seed), device.clock.read(self.now));
-        let session = device.session.insert(session.unwrap_or_else(|error| panic!("bad settings: {error}")));
+        let session = session.unwrap_or_else(|error| panic!("bad settings: {error}"));
+        let session = device.session.insert(Box::new(session));
         self.payload.resize(self.payload.len().max(Session::event_bytes(&device.settings.limits)), 0);
         self.checker.on_start(node, session);
         self.game.on_start(node, session);
@@ -198,12 +191,15 @@ impl<G: Game> Sim<G> {
 
     /// The nodes that are switched on, with their sessions.
     pub fn running(&self) -> impl Iterator<Item = (Node, &Session<'static>)> + Clone {
-        self.devices.iter().enumerate().filter_map(|(at, device)| Some((Node(at), device.session.as_ref()?)))
+        self.devices
+            .iter()
+            .enumerate()
+            .filter_map(|(at, device)| Some((Node(at), device.session.as_deref()?)))
     }
 
     /// Where a node is now.
     pub fn address(&self, node: Node) -> Address {
-        node::address_of(node.0, self.devices[node.0].moves)
+        self.devices[node.0].address
     }
 
     /// The address that reaches every node.
@@ -293,7 +289,7 @@ impl<G: Game> Sim<G> {
     pub fn run_until(&mut self, limit: Duration, mut done: impl FnMut(&Self) -> bool) -> Option<Duration> {
         let (start, end) = (self.now, self.now.saturating_add(micros(limit)));
         while !done(self) {
-            if self.agenda.peek().is_none_or(|Reverse((at, ..))| *at > end) {
+            if self.agenda.peek().is_none_or(|(at, _)| at > end) {
                 self.now = end;
                 return None;
             }
@@ -304,15 +300,10 @@ impl<G: Game> Sim<G> {
 
     /// Lets the next thing happen: one arrival, one wake-up or one tick.
     pub fn step(&mut self) {
-        if let Some(Reverse((at, _, happening))) = self.agenda.pop() {
+        if let Some((at, happening)) = self.agenda.pop() {
             self.now = at;
-            self.happen(*happening);
+            self.happen(happening);
         }
-    }
-
-    pub(crate) fn plan(&mut self, at: u64, happening: Happening) {
-        self.planned += 1;
-        self.agenda.push(Reverse((at, self.planned, Box::new(happening))));
     }
 
     pub(crate) fn wake(&mut self, node: usize, at: u64) {
@@ -320,7 +311,7 @@ impl<G: Game> Sim<G> {
         let at = at.max(device.stalled_until);
         if at < device.wake_at {
             device.wake_at = at;
-            self.plan(at, Happening::Wake(node));
+            self.agenda.plan(at, Happening::Wake(node));
         }
     }
 
@@ -328,16 +319,18 @@ impl<G: Game> Sim<G> {
         match happening {
             Happening::Wake(node) if self.devices[node].wake_at == self.now => {
                 self.devices[node].wake_at = u64::MAX;
-                self.drive(node);
+                self.drive(node, None);
             }
             Happening::Wake(_) => {}
-            Happening::Arrival { from, to, node, bytes } => {
+            Happening::Arrival(datagram) => {
+                let Datagram { from, to, node, ref bytes } = *datagram;
                 if to == self.address(Node(node)) || to == node::broadcast() {
-                    self.deliver(from, Node(node), bytes);
+                    self.arrive(from, Node(node), bytes);
                 }
+                self.agenda.recycle(datagram);
             }
             Happening::Tick => {
-                self.plan(self.now + self.tick.unwrap_or(1), Happening::Tick);
+                self.agenda.plan(self.now + self.tick.unwrap_or(1), Happening::Tick);
                 for node in self.nodes() {
                     let device = &mut self.devices[node.0];
                     if let Some(session) =
@@ -345,7 +338,7 @@ impl<G: Game> Sim<G> {
                     {
                         session.handle(device.clock.read(self.now), Input::Wake);
                         self.game.on_tick(node, session);
-                        self.drive(node.0);
+                        self.drive(node.0, None);
                     }
                 }
                 self.check_game(G::check);
@@ -361,26 +354,36 @@ impl<G: Game> Sim<G> {
 
     /// Hands a node any datagram now, as if it came from `from`.
     pub fn deliver(&mut self, from: Address, to: Node, bytes: Vec<u8>) {
-        let device = &mut self.devices[to.0];
+        self.arrive(from, to, &bytes);
+    }
+
+    fn arrive(&mut self, from: Address, to: Node, bytes: &[u8]) {
+        let device = &self.devices[to.0];
         if device.session.is_some() && device.backlog.len() < SOCKET_BUFFER {
-            device.backlog.push_back((from, bytes));
-            self.drive(to.0);
+            self.drive(to.0, Some((from, bytes)));
         }
     }
 
     /// Does for one node what an adapter and a game loop would, until it has nothing more to do.
-    fn drive(&mut self, at: usize) {
+    fn drive(&mut self, at: usize, arrival: Option<(Address, &[u8])>) {
         let (node, device) = (Node(at), &mut self.devices[at]);
         if self.now < device.stalled_until {
+            device.backlog.extend(arrival.map(|(from, bytes)| (from, bytes.to_vec())));
             return self.wake(at, self.now);
         }
         let Some(mut session) = device.session.take() else { return };
         let local = device.clock.read(self.now);
         self.checker.now = self.now();
-        while let Some((from, bytes)) = self.devices[at].backlog.pop_front() {
+        let mut take = |from, bytes: &[u8]| {
             self.checker.on_delivery(from, node, bytes.len());
-            session.handle(local, Input::Datagram { from, bytes: &bytes });
+            session.handle(local, Input::Datagram { from, bytes });
             self.checker.observe(node, &mut session);
+        };
+        while let Some((from, bytes)) = self.devices[at].backlog.pop_front() {
+            take(from, &bytes);
+        }
+        if let Some((from, bytes)) = arrival {
+            take(from, bytes);
         }
         let mut wake_at = u64::MAX;
         for burst in 0.. {
@@ -389,7 +392,7 @@ impl<G: Game> Sim<G> {
                 Command::Sleep { until } if until > local && burst < MAX_BURST => {
                     self.checker.observe(node, &mut session);
                     if !self.read_events(node, &mut session) {
-                        wake_at = self.devices[at].clock.when(until);
+                        wake_at = self.devices[at].when(until);
                         break;
                     }
                 }
@@ -446,12 +449,12 @@ impl<G: Game> Sim<G> {
             _ => 0..0,
         };
         for node in receivers.filter(|&node| node != sender || to != node::broadcast()) {
-            if self.planned.is_multiple_of(61) || self.packet[0] < 0x80 {
+            if self.agenda.planned.is_multiple_of(61) || self.packet[0] < 0x80 {
                 self.overheard.truncate(63);
                 self.overheard.push_front((node, self.packet[..len].to_vec()));
             }
             for at in self.network.carry(self.now, sender, node, len).into_iter().flatten() {
-                self.plan(at, Happening::Arrival { from, to, node, bytes: self.packet[..len].to_vec() });
+                self.agenda.plan_arrival(at, from, to, node, &self.packet[..len]);
             }
         }
     }

@@ -1,11 +1,12 @@
 //! A game that uses everything, and checks the guarantees that only a game can see: G4, G5 and G7.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use mesh_proto::{
     Channel, EntityId, Event, Motion, Outcome, PeerId, Session, Spawn, Tenure, To, Tuning, WriteId,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::network::stream;
 use crate::{Game, Guarantee, Node, Sim, Violation};
@@ -39,8 +40,8 @@ struct Player {
     /// The last confirmed value of its own key, and in which branch.
     confirmed: Option<(u32, u32)>,
     /// Where it last put each entity that it moves.
-    placed: HashMap<EntityId, [f64; 3]>,
-    latest: HashMap<PeerId, u32>,
+    placed: BTreeMap<EntityId, [f64; 3]>,
+    latest: FxHashMap<PeerId, u32>,
 }
 
 /// The game that [`Scenario::run`](crate::Scenario::run) plays: every member sends on every kind of
@@ -49,12 +50,12 @@ struct Player {
 pub struct Workload {
     seed: u64,
     resting: bool,
-    players: HashMap<PeerId, Player>,
-    streams: HashMap<(PeerId, PeerId, u8), Stream>,
+    players: FxHashMap<PeerId, Player>,
+    streams: FxHashMap<(PeerId, PeerId, u8), Stream>,
     /// Who has been told that their link to whom was reset, or that the other is gone.
-    told: HashSet<(PeerId, PeerId)>,
+    told: FxHashSet<(PeerId, PeerId)>,
     /// The counter values that have been raised, in each branch.
-    raised: HashSet<(u32, u32)>,
+    raised: FxHashSet<(u32, u32)>,
     broken: Option<Violation>,
 }
 
@@ -64,7 +65,9 @@ fn number(bytes: Option<&[u8]>) -> u32 {
 
 /// A message is its serial, and then bytes that follow from it.
 fn message(serial: u32, len: usize) -> Vec<u8> {
-    serial.to_le_bytes().into_iter().chain((4..len).map(|at| (at as u32 ^ serial) as u8)).collect()
+    let mut bytes: Vec<u8> = (0..len.max(4)).map(|at| (at as u32 ^ serial) as u8).collect();
+    bytes[..4].copy_from_slice(&serial.to_le_bytes());
+    bytes
 }
 
 impl Workload {
@@ -206,8 +209,8 @@ impl Game for Workload {
             serial: 0,
             writes: BTreeMap::new(),
             confirmed: None,
-            placed: HashMap::new(),
-            latest: HashMap::new(),
+            placed: BTreeMap::new(),
+            latest: FxHashMap::default(),
         };
         self.players.insert(session.id(), player);
         let _ = session.set_profile(format!("n{}", node.0).as_bytes());

@@ -4,11 +4,11 @@ mod rest;
 mod story;
 mod violation;
 
-use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use mesh_proto::testing::{Inside, Part, Step};
 use mesh_proto::{Address, EntityId, Event, JoinFailure, LeaveReason, PeerId, Session, SessionTime};
+use rustc_hash::{FxHashMap, FxHashSet};
 use story::Story;
 pub use violation::{Guarantee, Marks, Violation};
 
@@ -25,10 +25,10 @@ pub(crate) struct Watch {
     time: SessionTime,
     /// One bit for each node from which a datagram has arrived, and the peers ever linked to.
     heard: u128,
-    linked: HashSet<PeerId>,
-    epochs: HashMap<EntityId, u64>,
+    linked: FxHashSet<PeerId>,
+    epochs: FxHashMap<EntityId, u64>,
     /// The members that it has been told of, and would look for.
-    pub has_known: HashSet<PeerId>,
+    pub has_known: FxHashSet<PeerId>,
     /// Whether its last try at a merge found no room.
     pub crowded_out: bool,
     /// Whether an earlier join ended with no answer, and so may have been admitted unawares.
@@ -50,13 +50,15 @@ pub(crate) struct Checker {
     pub watches: Vec<Watch>,
     /// Recent turns, with their rounds.
     pub turns: Vec<(Node, u64)>,
-    nodes: HashMap<PeerId, Node>,
-    entries: HashMap<(u32, u64), u64>,
-    hosts: HashMap<Reign, PeerId>,
+    nodes: FxHashMap<PeerId, Node>,
+    entries: FxHashMap<(u32, u64), u64>,
+    hosts: FxHashMap<Reign, PeerId>,
     /// Who has said, in which branch and under which term number, that the host is lost.
-    said_lost: HashSet<(u32, u32, PeerId)>,
-    handed_over: HashSet<(u32, u32)>,
-    refused: HashSet<PeerId>,
+    said_lost: FxHashSet<(u32, u32, PeerId)>,
+    handed_over: FxHashSet<(u32, u32)>,
+    refused: FxHashSet<PeerId>,
+    /// Empty between observations, and kept for its capacity.
+    steps: Vec<Step>,
 }
 
 impl Checker {
@@ -89,7 +91,7 @@ impl Checker {
     }
 
     pub fn on_send(&mut self, from: Node, to: Address, len: usize) {
-        if to == node::outside() {
+        if node::node_at(to).is_none() && to == node::outside() {
             self.watches[from.0].outsider_credit -= len as i64;
             if self.watches[from.0].outsider_credit < 0 {
                 self.report(Guarantee::G9, &[from], "it sent an outsider more than the outsider sent".into());
@@ -113,12 +115,15 @@ impl Checker {
         if !same_seating {
             watch.epochs.clear();
         }
-        let time = std::mem::replace(&mut watch.time, session.time());
-        if same_seating && session.time() < time {
+        let time = session.time();
+        if time < std::mem::replace(&mut watch.time, time) && same_seating {
             self.report(Guarantee::Events, &[node], "session time ran backwards".into());
         }
-        let steps: Vec<Step> = session.drain_steps().collect();
-        steps.into_iter().for_each(|step| self.on_step(node, session, step));
+        self.steps.extend(session.drain_steps());
+        for at in 0..self.steps.len() {
+            self.on_step(node, session, self.steps[at]);
+        }
+        self.steps.clear();
         if let Some(inside) = inside.filter(|_| before != inside) {
             if before.is_some_and(|before| same_seating && inside.applied < before.applied) {
                 self.report(Guarantee::G4, &[node], "an applied entry was undone".into());
@@ -236,7 +241,7 @@ impl Checker {
             Event::MemberLeft { member, reason: LeaveReason::Left | LeaveReason::Kicked } => {
                 _ = watch.has_known.remove(&member)
             }
-            Event::Left { .. } => (watch.has_known, watch.in_doubt) = (HashSet::new(), true),
+            Event::Left { .. } => (watch.has_known, watch.in_doubt) = (FxHashSet::default(), true),
             Event::LinkReset { .. } => self.marks.link_resets += 1,
             Event::Turn { round } => {
                 let last = std::mem::replace(&mut watch.round, round);

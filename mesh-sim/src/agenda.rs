@@ -1,0 +1,101 @@
+//! What is planned to happen, in order of time.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use mesh_proto::Address;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Datagram {
+    pub from: Address,
+    pub to: Address,
+    /// The node that it is on its way to.
+    pub node: usize,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Happening {
+    Arrival(Box<Datagram>),
+    Wake(usize),
+    Tick,
+}
+
+#[derive(Clone, Debug)]
+struct Item {
+    /// The time and then a serial, so that happenings at one instant keep the order of their planning.
+    key: u128,
+    happening: Happening,
+}
+
+impl Item {
+    fn at(&self) -> u64 {
+        (self.key >> 64) as u64
+    }
+}
+
+/// The earliest is the greatest, and so comes first out of the heap.
+impl Ord for Item {
+    fn cmp(&self, other: &Item) -> Ordering {
+        other.key.cmp(&self.key)
+    }
+}
+
+impl PartialOrd for Item {
+    fn partial_cmp(&self, other: &Item) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Item {
+    fn eq(&self, other: &Item) -> bool {
+        self.key == other.key
+    }
+}
+
+impl Eq for Item {}
+
+/// Times are in microseconds.
+#[derive(Debug, Default)]
+pub(crate) struct Agenda {
+    items: BinaryHeap<Item>,
+    /// How many happenings have ever been planned.
+    pub planned: u64,
+    /// Datagrams that have arrived, kept so that the next ones need no allocation.
+    #[expect(clippy::vec_box, reason = "it is the boxes that are reused")]
+    spare: Vec<Box<Datagram>>,
+}
+
+impl Clone for Agenda {
+    fn clone(&self) -> Agenda {
+        Agenda { items: self.items.clone(), planned: self.planned, spare: Vec::new() }
+    }
+}
+
+impl Agenda {
+    pub fn plan(&mut self, at: u64, happening: Happening) {
+        self.planned += 1;
+        self.items.push(Item { key: u128::from(at) << 64 | u128::from(self.planned), happening });
+    }
+
+    pub fn plan_arrival(&mut self, at: u64, from: Address, to: Address, node: usize, bytes: &[u8]) {
+        let blank = || Box::new(Datagram { from, to, node, bytes: Vec::new() });
+        let mut datagram = self.spare.pop().unwrap_or_else(blank);
+        (datagram.from, datagram.to, datagram.node) = (from, to, node);
+        bytes.clone_into(&mut datagram.bytes);
+        self.plan(at, Happening::Arrival(datagram));
+    }
+
+    pub fn recycle(&mut self, datagram: Box<Datagram>) {
+        self.spare.push(datagram);
+    }
+
+    #[inline]
+    pub fn peek(&self) -> Option<(u64, &Happening)> {
+        self.items.peek().map(|item| (item.at(), &item.happening))
+    }
+
+    pub fn pop(&mut self) -> Option<(u64, Happening)> {
+        self.items.pop().map(|item| (item.at(), item.happening))
+    }
+}

@@ -56,6 +56,9 @@
 //! | `alloc` | `Session::new`, which owns its memory |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt |
 //! | `log` | logging through the `log` crate |
+//! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |
+//! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
+//! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
 //! | `testing` | forking and inspection for simulators, fuzzers and model checkers |
 
 #![no_std]
@@ -71,23 +74,29 @@ mod base;
 
 mod clock;
 mod election;
+#[cfg(feature = "world")]
+mod interest;
 mod join;
 mod ledger;
 mod link;
 mod liveness;
 mod log;
 mod motion;
+#[cfg(feature = "rendezvous")]
+mod rendezvous;
 mod ring;
 mod route;
 mod session;
 mod wire;
+#[cfg(feature = "world")]
+pub mod world;
 
 pub use base::{
     Address, Command, DeviceId, Error, Input, Instant, Key, Limit, Limits, Machine, PeerId, Security, Seed,
     SessionTime, Slot,
 };
 pub use join::{JoinFailure, Listing, Screening};
-pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Rules, SessionId, Tenure};
+pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Rules, SessionId, Spawn, Tenure};
 pub use link::Channel;
 pub use liveness::Timing;
 pub use log::{Outcome, WriteId};
@@ -96,7 +105,12 @@ pub use ring::Pacing;
 pub use route::{PeerStats, Stats};
 #[cfg(feature = "testing")]
 pub use session::testing;
-pub use session::{Entity, Event, Member, Presence, Session, Settings, Spawn, To};
+pub use session::{Entity, Event, Member, Presence, Session, Settings, To};
+#[cfg(feature = "rendezvous")]
+pub use {
+    join::RoomFailure,
+    rendezvous::{Rendezvous, RendezvousSettings},
+};
 
 /// Reads a message that was sent with [`Session::send_value`].
 ///

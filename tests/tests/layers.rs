@@ -9,10 +9,10 @@ const LAYERS: [&[&str]; 9] = [
     &["link"],
     &["liveness"],
     &["route", "clock"],
-    &["log", "ring", "motion"],
+    &["log", "ring", "motion", "interest"],
     &["ledger"],
     &["join", "election"],
-    &["session"],
+    &["session", "world", "rendezvous"],
 ];
 
 fn height(folder: &str) -> Option<usize> {

@@ -61,6 +61,17 @@ impl Address {
         &self.bytes[..usize::from(self.len)]
     }
 
+    /// Which of two addresses that both work is to be kept: a private one, then IPv6, which no
+    /// router translates, then any other.
+    pub(crate) fn nearness(self) -> u8 {
+        match *self.wire() {
+            [V4, 10 | 127, ..] | [V4, 172, 16..32, ..] | [V4, 192, 168, ..] | [V4, 169, 254, ..] => 2,
+            [V6, 0 | 0xfc..=0xfe, ..] => 2,
+            [V6, ..] => 1,
+            _ => 0,
+        }
+    }
+
     /// What an address means here, given that the peer at `teller` named it: its loopback is its
     /// own machine, and a link-local address lies on the link by which we reach it.
     pub(crate) fn as_told_by(self, teller: Option<Address>) -> Address {

@@ -58,6 +58,8 @@ pub enum Error {
     UnknownEntity,
     /// Only the entity's owner may do this.
     NotOwner,
+    /// The client already has a character.
+    HasCharacter,
     /// A number is NaN or infinite.
     NotFinite,
     /// A number lies outside its documented range.
@@ -91,6 +93,7 @@ impl fmt::Display for Error {
             Error::UnknownGroup => "no such group",
             Error::UnknownEntity => "no such entity",
             Error::NotOwner => "only the entity's owner may do this",
+            Error::HasCharacter => "the client already has a character",
             Error::NotFinite => "a number is NaN or infinite",
             Error::OutOfRange => "a number is out of range",
             Error::Encoding => "the value could not be encoded or decoded",

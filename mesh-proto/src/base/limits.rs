@@ -105,6 +105,9 @@ limits! {
     relay_bytes: u16, RelayBytes;
     /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     history: u8, History;
+    /// Further addresses that are tried for each member, under the `rendezvous` feature: up to 6.
+    /// This peer may offer two fewer of its own.
+    addresses: u8, Addresses;
 }
 
 /// The founder's part of [`Limits`], in field order, as it travels.
@@ -133,6 +136,7 @@ impl Limits {
         in_flight: 64,
         relay_bytes: 32_768,
         history: 8,
+        addresses: 6,
     };
 
     /// Microcontrollers: 8 members and 32 entities in 32 kB.
@@ -156,6 +160,7 @@ impl Limits {
         in_flight: 16,
         relay_bytes: 0,
         history: 1,
+        addresses: 0,
     };
 
     /// Small radios: 4 members, 8 entities and 250-byte datagrams in 10 kB.
@@ -196,6 +201,7 @@ impl Limits {
             Limit::WindowBytes => (0, 64_000),
             Limit::InFlight => (u32::from(self.in_flight).next_power_of_two().clamp(8, 64), 64),
             Limit::RelayBytes => (0, 64_000),
+            Limit::Addresses => (0, 6),
         }
     }
 
@@ -208,7 +214,7 @@ impl Limits {
     /// The longest proposal that a member which keeps to these limits makes.
     pub(crate) fn longest_proposal(&self) -> usize {
         let write = usize::from(self.key_bytes) + usize::from(self.value_bytes) + 14;
-        write.max(usize::from(self.profile_bytes) + 3).max(usize::from(self.spawn_bytes) + 32)
+        write.max(usize::from(self.profile_bytes) + 3).max(usize::from(self.spawn_bytes) + 32).max(46)
     }
 
     /// Checks every field against its range.
@@ -237,6 +243,22 @@ impl Limits {
             spawn_bytes: least(self.spawn_bytes, room.saturating_sub(30)),
             ..*self
         }
+    }
+
+    /// The most data in one event.
+    pub(crate) const fn event_bytes(&self) -> usize {
+        let lengths = [
+            self.message_bytes,
+            self.key_bytes as u16 + self.value_bytes,
+            2 * self.profile_bytes,
+            self.spawn_bytes,
+        ];
+        let (mut longest, mut at) = (0, 0);
+        while at < lengths.len() {
+            longest = if lengths[at] > longest { lengths[at] } else { longest };
+            at += 1;
+        }
+        longest as usize
     }
 
     /// One link to each other member, and one to each joiner.

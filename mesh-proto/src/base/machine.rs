@@ -1,6 +1,6 @@
 //! The two calls through which an adapter drives any machine.
 
-use super::{Address, Instant};
+use super::{Address, Error, Instant};
 
 /// Something that happened outside the machine.
 #[derive(Clone, Copy, Debug)]
@@ -53,4 +53,17 @@ pub trait Machine {
 
     /// The length of the largest datagram that the machine sends or takes.
     fn datagram_bytes(&self) -> usize;
+}
+
+/// Copies two slices into the buffer that the game's events borrow.
+pub(crate) fn lend<'b>(
+    buffer: &'b mut [u8],
+    first: &[u8],
+    second: &[u8],
+) -> Result<(&'b [u8], &'b [u8]), Error> {
+    let needed = first.len() + second.len();
+    let (a, b) = buffer.get_mut(..needed).ok_or(Error::BufferTooSmall { needed })?.split_at_mut(first.len());
+    a.copy_from_slice(first);
+    b.copy_from_slice(second);
+    Ok((a, b))
 }

@@ -4,9 +4,13 @@
 mod logging;
 
 mod address;
+#[cfg(any(feature = "world", feature = "rendezvous"))]
+mod allowance;
 mod error;
 mod id;
 mod limits;
+#[cfg(any(feature = "world", feature = "rendezvous"))]
+mod lists;
 mod machine;
 mod memory;
 mod records;
@@ -20,6 +24,9 @@ pub use id::{DeviceId, PeerId, Slot};
 pub(crate) use id::{SlotSet, fingerprint};
 pub use limits::{Limit, Limits};
 pub(crate) use limits::{MAX_CHANNELS, SharedLimits};
+#[cfg(feature = "world")]
+pub(crate) use lists::bucket;
+pub(crate) use machine::lend;
 pub use machine::{Command, Input, Machine};
 pub(crate) use memory::{Arena, Table};
 pub(crate) use records::Records;
@@ -28,6 +35,11 @@ pub(crate) use secret::{Random, Secret};
 pub(crate) use strips::Strips;
 pub use time::{Instant, SessionTime};
 pub(crate) use time::{Span, Timebase};
+#[cfg(any(feature = "world", feature = "rendezvous"))]
+pub(crate) use {
+    allowance::Allowance,
+    lists::{Directory, Lists},
+};
 
 #[cfg(test)]
 pub(crate) mod tests;

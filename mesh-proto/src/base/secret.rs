@@ -62,6 +62,11 @@ impl Key {
     pub const fn from_bytes(bytes: [u8; 32]) -> Key {
         Key(Secret(bytes))
     }
+
+    /// The key's bytes, for handing it to whoever is to hold it.
+    pub const fn to_bytes(&self) -> [u8; 32] {
+        self.0.0
+    }
 }
 
 /// How links are protected. All peers must choose alike: it is never negotiated.

@@ -44,6 +44,10 @@ pub enum JoinFailure {
     Kicked,
     /// The joiner's own game called `leave`.
     Cancelled,
+    /// The rendezvous has no room with this code, for this application.
+    UnknownRoom,
+    /// The rendezvous did not answer.
+    NoRendezvous,
 }
 
 impl JoinFailure {
@@ -65,6 +69,8 @@ impl JoinFailure {
             JoinFailure::TimedOut => "timed_out",
             JoinFailure::Kicked => "kicked",
             JoinFailure::Cancelled => "cancelled",
+            JoinFailure::UnknownRoom => "unknown_room",
+            JoinFailure::NoRendezvous => "no_rendezvous",
         }
     }
 }
@@ -87,6 +93,8 @@ impl fmt::Display for JoinFailure {
             JoinFailure::TimedOut => "the host did not decide in time",
             JoinFailure::Kicked => "this peer was kicked from the session",
             JoinFailure::Cancelled => "the join was cancelled",
+            JoinFailure::UnknownRoom => "there is no room with this code",
+            JoinFailure::NoRendezvous => "the rendezvous did not answer",
         })
     }
 }

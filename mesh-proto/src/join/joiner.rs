@@ -234,7 +234,8 @@ impl<'m> Joiner<'m> {
         }
     }
 
-    fn answered_call(now: Instant, router: &Router<'_>) -> Result<Option<PeerId>, JoinFailure> {
+    /// Who has answered the router's `Contact` call, if anyone has yet.
+    pub fn answered_call(now: Instant, router: &Router<'_>) -> Result<Option<PeerId>, JoinFailure> {
         let call =
             router.calls.iter().find(|call| call.errand == Errand::Contact).ok_or(JoinFailure::NoAnswer)?;
         match (call.progress, call.refusal) {

@@ -8,6 +8,8 @@ mod beacon;
 mod door;
 mod frames;
 mod joiner;
+#[cfg(feature = "rendezvous")]
+mod room;
 mod standing;
 
 pub use beacon::Listing;
@@ -17,6 +19,10 @@ pub(crate) use door::{Desk, Door, Owed, Question};
 pub use frames::JoinFailure;
 pub(crate) use frames::{Introduce, Petition};
 pub(crate) use joiner::Joiner;
+#[cfg(feature = "rendezvous")]
+pub use room::RoomFailure;
+#[cfg(feature = "rendezvous")]
+pub(crate) use room::{Ask, CARD_BYTES, Concierge, Purpose, RoomState, Tell, Venue, Visitor, proof, room_id};
 pub(crate) use standing::{Footing, Room, Standing};
 
 use crate::base::Span;
@@ -30,3 +36,5 @@ pub(crate) fn reach_within(timing: &Spans) -> Span {
 pub(crate) const DECIDE_WITHIN: Span = Span::millis(30_000);
 /// How long a link that a join needs is dialled after it was last asked for.
 pub(crate) const HOLD: Span = Span::millis(1500);
+/// How long the address given to `join` is called.
+pub(crate) const CALL_CONTACT_FOR: Span = Span::millis(4500);

@@ -110,6 +110,7 @@ impl Ledger<'_> {
                 self.roster.seats[by.index()].changed = index;
             }
             Op::Prefer(preference) => self.roster.seats[by.index()].preference = preference,
+            Op::Book(booking) => self.charter.booking = booking,
             Op::Close(closed) => self.charter.closed = closed,
             Op::Ready { barrier, ready } => {
                 return Some(self.ready(index, by, at, SetName::Barrier(barrier), ready));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EntityId, HostPreference, LeaveReason, Rank, Tenure};
+use super::{Booking, EntityId, HostPreference, LeaveReason, Rank, Tenure};
 use crate::base::{Address, DeviceId, PeerId, SessionTime, Slot, SlotSet, fingerprint};
 use crate::log::Index;
 use crate::motion::Tuning;
@@ -80,6 +80,7 @@ pub(crate) enum Op<'a> {
         entity: EntityId,
         granted: Index,
     },
+    Book(Option<Booking>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

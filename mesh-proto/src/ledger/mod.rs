@@ -10,6 +10,7 @@ mod entry;
 mod roster;
 mod sets;
 mod snapshot;
+mod spawn;
 mod values;
 
 use serde::{Deserialize, Serialize};
@@ -21,9 +22,10 @@ pub(crate) use entry::{Admission, Condition, Entry, GroupChange, Op};
 pub use roster::{HostPreference, LeaveReason};
 pub(crate) use roster::{Roster, Seat};
 pub(crate) use sets::{SetName, Sets};
+pub use spawn::Spawn;
 pub(crate) use values::Values;
 
-use crate::base::{Arena, Limits, SharedLimits};
+use crate::base::{Address, Arena, Limits, SharedLimits};
 use crate::log::{BranchId, Index};
 use crate::ring::Pacing;
 
@@ -99,6 +101,19 @@ pub(crate) struct Charter {
     pub closed: bool,
     /// The entry that last changed the roster.
     pub roster_at: Index,
+    pub booking: Option<Booking>,
+}
+
+/// A hash of the application and a room code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RoomId(pub [u8; 8]);
+
+/// The session's room at a rendezvous, and the secret with which any host of ours may hold it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Booking {
+    pub server: Address,
+    pub room: RoomId,
+    pub token: [u8; 16],
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]

@@ -31,7 +31,7 @@ enum Item<'a> {
 impl Ledger<'_> {
     /// The longest that a snapshot can be: the longest encoding of each item, with its row number.
     pub const fn snapshot_bytes(limits: &Limits) -> usize {
-        let (head, seat, departure, value, set, entity) = (80, 105, 21, 17, 41, 47);
+        let (head, seat, departure, value, set, entity) = (126, 105, 21, 17, 41, 47);
         head + limits.members as usize * (seat + departure + 2 * limits.profile_bytes as usize)
             + limits.keys as usize * (value + limits.key_bytes as usize + limits.value_bytes as usize)
             + limits.groups as usize * set

@@ -48,7 +48,7 @@ pub(crate) struct Hello {
     pub suite: u8,
     pub from: PeerId,
     pub to: PeerId,
-    pub key_id: u64,
+
     /// Wins when both ends dial at once; between equals the lower id does.
     pub leads: bool,
     /// The name of the sender's present link. A receiver that still has it ignores the Hello.

@@ -79,7 +79,7 @@ impl Identity {
             suite: self.suite,
             from: self.id,
             to,
-            key_id: 0,
+
             leads: false,
             resumes: None,
             cookie: None,
@@ -102,14 +102,7 @@ impl Identity {
     }
 
     /// One key for each direction, bound to everything that both ends must agree on.
-    pub fn cipher(
-        &self,
-        key: &Secret,
-        key_id: u64,
-        peer: PeerId,
-        handshake: &Handshake,
-        theirs: &Terms,
-    ) -> Cipher {
+    pub fn cipher(&self, key: &Secret, peer: PeerId, handshake: &Handshake, theirs: &Terms) -> Cipher {
         if !self.seals() {
             return Cipher::Trusted;
         }
@@ -123,7 +116,6 @@ impl Identity {
             b"link",
             &[VERSION, self.suite],
             &self.application,
-            &key_id.to_le_bytes(),
             &dialler.to_bytes(),
             &answerer.to_bytes(),
             &hello.random,

@@ -72,6 +72,11 @@ impl Liveness {
         self.heard_direct_at = Instant::ZERO;
     }
 
+    /// Whether the direct path has lately shown that it works.
+    pub fn has_heard_directly(&self, now: Instant, timing: &Spans) -> bool {
+        now < self.heard_direct_at + timing.probe_after
+    }
+
     pub fn on_sent(&mut self, now: Instant, was_probe: bool) {
         self.sent_at = now;
         if was_probe {

@@ -32,7 +32,7 @@ impl Timing {
     /// Battery power: an idle link carries one datagram each way every two seconds.
     pub const LOW_POWER: Timing = Timing::of(2000, 2500, 250, 5000, 30_000);
 
-    const fn of(keep_alive: u64, probe_after: u64, every: u64, suspect: u64, drop: u64) -> Timing {
+    pub(crate) const fn of(keep_alive: u64, probe_after: u64, every: u64, suspect: u64, drop: u64) -> Timing {
         Timing {
             keep_alive: Duration::from_millis(keep_alive),
             probe_after: Duration::from_millis(probe_after),

@@ -2,6 +2,8 @@
 
 use crate::link::Fates;
 
+/// The usual length of an update, for judging how many fit a packet.
+pub(crate) const UPDATE_BYTES: usize = 24;
 const PAID: u16 = 0x8000;
 
 /// An error from 1 to 2³², as the 5 bits of exponent and 11 of fraction that such an `f32` needs.
@@ -68,7 +70,7 @@ impl Debt {
     }
 }
 
-/// Pays the largest debts through `write`, which says whether there was room; true if all are paid.
+/// Pays the largest debts that are `ready` through `write`, which says whether there was room; true if all are paid.
 ///
 /// About `room` of them fit. Debts are ranked by counting them into classes, which takes three
 /// passes and no memory. One that is passed over grows, so nothing starves.
@@ -76,10 +78,11 @@ pub(crate) fn pay(
     debts: &mut [Debt],
     packet: u64,
     room: usize,
+    ready: impl Fn(usize) -> bool,
     mut write: impl FnMut(usize) -> bool,
 ) -> bool {
     let mut counts = [0u16; Amount::CLASSES];
-    for debt in debts.iter().filter(|debt| debt.is_owed()) {
+    for (_, debt) in debts.iter().enumerate().filter(|&(at, debt)| debt.is_owed() && ready(at)) {
         counts[debt.error.class()] += 1;
     }
     let (mut full, mut paid) = (false, 0u16);
@@ -92,7 +95,7 @@ pub(crate) fn pay(
             taken += usize::from(counts[floor]);
         }
         for (at, debt) in debts.iter_mut().enumerate() {
-            if debt.is_owed() && (floor..ceiling).contains(&debt.error.class()) {
+            if debt.is_owed() && (floor..ceiling).contains(&debt.error.class()) && ready(at) {
                 full = !write(at);
                 if full {
                     break;

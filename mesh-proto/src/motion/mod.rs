@@ -17,7 +17,7 @@ mod tuning;
 mod view;
 
 pub(crate) use codec::{Batch, Updates};
-pub(crate) use debt::{Debt, pay};
+pub(crate) use debt::{Debt, UPDATE_BYTES, pay};
 pub(crate) use sample::Sample;
 pub use state::{EntityState, Motion, Pose, Update};
 pub(crate) use track::Track;

@@ -113,6 +113,14 @@ impl Track {
         self.converge(shown, samples, tuning, view);
     }
 
+    /// How much viewers that have the latest sample need this one, for a peer that passes it on.
+    #[cfg(feature = "world")]
+    pub fn surprise(&self, samples: &[Sample], sample: &Sample, tuning: &Tuning) -> f32 {
+        let guess = self.latest(samples).map(|latest| latest.predict(sample.time, tuning));
+        let error = guess.and_then(|guess| excess(&guess, &sample.pose(tuning), tuning));
+        error.unwrap_or(THRESHOLD / 2.0) * f32::from(tuning.priority)
+    }
+
     /// Session time may have jumped: keeps where the entity is, and forgets when it was there.
     pub fn restart(&mut self, samples: &mut [Sample], now: SessionTime) {
         if let Some(&latest) = self.latest(samples) {

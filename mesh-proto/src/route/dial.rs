@@ -1,8 +1,8 @@
 //! Both ends of the handshake: from a call or a held peer to an open line.
 
 use super::link::{Line, Path};
-use super::{Change, Errand, Progress, Router, Upper};
-use crate::base::{Address, Instant, PeerId, Span};
+use super::{Change, Errand, Progress, Router, Topology, Upper};
+use crate::base::{Address, Instant, PeerId, Random, Span};
 use crate::link::{
     Accept, Call, Connection, Cookie, Echo, Greeting, Handshake, Hello, Identity, LinkId, Refusal, Refuse,
     Side, Terms,
@@ -19,6 +19,12 @@ const RELAY_AFTER: Span = Span::millis(200);
 pub(super) enum Reply {
     Cookie(Echo),
     Refuse(Echo, Refusal),
+}
+
+/// What only someone who receives at `address` can know.
+pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
+    let period = (now.as_micros() >> COOKIE_PERIOD_BITS).wrapping_sub(periods_ago);
+    random.private().derive(&[b"cookie", &period.to_le_bytes(), address.wire()])
 }
 
 impl Router<'_> {
@@ -41,7 +47,8 @@ impl Router<'_> {
                 self.on_hello(now, path, hello, datagram, upper)
             }
             Greeting::Call(_) | Greeting::Hello(_) => None,
-            Greeting::Cookie(cookie) => self.on_cookie(now, cookie, upper),
+            _ if self.topology() == Topology::Hub => None,
+            Greeting::Cookie(cookie) => self.on_cookie(now, path, cookie, upper),
             Greeting::Accept(accept) => self.on_accept(now, path, accept, datagram, upper),
             Greeting::Refuse(refuse) => self.on_refuse(refuse, upper),
         }
@@ -62,24 +69,27 @@ impl Router<'_> {
         let (address, reply) = self.replies[self.replies_waiting].take()?;
         let greeting = match reply {
             Reply::Refuse(echo, reason) => Greeting::Refuse(Refuse { echo, reason }),
-            Reply::Cookie(echo) => {
-                Greeting::Cookie(Cookie { echo, id: self.identity.id, cookie: self.cookie(now, 0, address) })
-            }
+            Reply::Cookie(echo) => Greeting::Cookie(Cookie {
+                echo,
+                id: self.identity.id,
+                cookie: cookie(&self.random, now, 0, address),
+            }),
         };
         Some((address, greeting))
-    }
-
-    fn cookie(&self, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
-        let period = (now.as_micros() >> COOKIE_PERIOD_BITS).wrapping_sub(periods_ago);
-        self.random.private().derive(&[b"cookie", &period.to_le_bytes(), address.wire()])
     }
 
     /// Whether a Hello comes from where it seems to: a relay or a member vouches, or a cookie does.
     fn is_verified(&self, now: Instant, path: Path, hello: &Hello) -> bool {
         let Path::Direct(address) = path else { return true };
-        let named = self.find(hello.from).map(|link| self.link(link));
-        named.is_some_and(|link| link.is_held(now) && link.address == Some(address))
-            || hello.cookie.is_some_and(|cookie| (0..2).any(|ago| cookie == self.cookie(now, ago, address)))
+        self.find(hello.from).is_some_and(|id| self.link(id).is_held(now) && self.is_named(id, address))
+            || hello
+                .cookie
+                .is_some_and(|given| (0..2).any(|ago| given == cookie(&self.random, now, ago, address)))
+    }
+
+    /// Whether we have been given this address for the peer on a link.
+    fn is_named(&self, id: LinkId, address: Address) -> bool {
+        self.link(id).address == Some(address) || self.offers.has(id, address)
     }
 
     fn on_hello(
@@ -102,10 +112,8 @@ impl Router<'_> {
             self.reply(path, Reply::Cookie(echo));
             return Some(());
         }
-        let key = upper.key(hello.from, hello.key_id);
-        // One key must not take over the link of a peer that holds another.
-        let usurps = self.find(hello.from).is_some_and(|link| self.link(link).key_id != hello.key_id);
-        if usurps || !key.is_some_and(|key| Greeting::is_signed(datagram, &key, &hello.terms.random)) {
+        if !upper.key(hello.from).is_some_and(|key| Greeting::is_signed(datagram, &key, &hello.terms.random))
+        {
             self.reply(path, Reply::Refuse(echo, Refusal::Key));
             return None;
         }
@@ -115,7 +123,7 @@ impl Router<'_> {
         };
         let we_lead = (upper.leads(), hello.from) > (hello.leads, self.identity.id);
         let link = &mut self.links[id.index()];
-        link.key_id = hello.key_id;
+
         if let Some(line) = link.open_line() {
             if line.connection.began_with == hello.terms.random[..4] {
                 self.stats.replayed += 1;
@@ -182,7 +190,7 @@ impl Router<'_> {
         })
     }
 
-    fn on_cookie(&mut self, now: Instant, answer: &Cookie, upper: &mut impl Upper) -> Option<()> {
+    fn on_cookie(&mut self, now: Instant, path: Path, answer: &Cookie, upper: &mut impl Upper) -> Option<()> {
         let side = Side::Dialling { cookie: Some(answer.cookie) };
         let id = match self.dialling(answer.echo) {
             Some(id) => id,
@@ -193,6 +201,12 @@ impl Router<'_> {
             && handshake.side != side
         {
             (handshake.side, handshake.send_at) = (side, now);
+            // The cookie is only good on the path that it came by.
+            if let Path::Direct(from) = path
+                && self.offers.has(id, from)
+            {
+                self.links[id.index()].rumoured = Some(from);
+            }
         }
         self.schedule.wake(id, now);
         Some(())
@@ -251,14 +265,18 @@ impl Router<'_> {
         let id = self.labelled(u16::from_le_bytes(accept.label))?;
         let link = self.link(id);
         let (handshake, _) = link.handshake.as_ref()?;
-        let key = upper.key(link.peer?, link.key_id)?;
+        let key = upper.key(link.peer?)?;
         let genuine = matches!(handshake.side, Side::Dialling { .. })
             && Greeting::is_signed(datagram, &key, &handshake.ours.random);
         let connection = self.connection(now, id, &accept.terms, upper).filter(|_| genuine)?;
-        // The source of an Accept proves nothing, so the address that was dialled stands.
-        let via = if let Path::Via(relay) = path { Some(relay) } else { None };
+        // The source of an Accept proves nothing, but tells which of those that were dialled answered.
+        let (via, answered) = match path {
+            Path::Via(relay) => (Some(relay), None),
+            Path::Direct(from) => (None, Some(from).filter(|&from| self.is_named(id, from))),
+        };
         let link = &mut self.links[id.index()];
-        link.address = link.rumoured.take().filter(|_| via.is_none()).or(link.address);
+        link.address = answered.or(link.rumoured.take().filter(|_| via.is_none())).or(link.address);
+        link.rumoured = None;
         self.open(now, id, connection, &accept.terms, via, upper)
     }
 
@@ -272,8 +290,7 @@ impl Router<'_> {
     ) -> Option<Connection> {
         let link = self.link(id);
         let ((handshake, _), peer) = (link.handshake.as_ref()?, link.peer?);
-        let cipher =
-            self.identity.cipher(&upper.key(peer, link.key_id)?, link.key_id, peer, handshake, theirs);
+        let cipher = self.identity.cipher(&upper.key(peer)?, peer, handshake, theirs);
         Some(Connection::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
     }
 
@@ -306,6 +323,7 @@ impl Router<'_> {
             motion_first: false,
             farewells: 0,
         });
+        self.offers.on_opened(id);
         self.on_responsive(peer);
         self.schedule.wake(id, now);
         upper.on_change(id, peer, Change::Opened { reset });
@@ -345,7 +363,10 @@ impl Router<'_> {
             Some(line) => line.liveness.since + self.timing.suspect_after / 2,
             None => now,
         };
-        if !link.is_held(now) {
+        if !link.is_held(now)
+            || self.topology() == Topology::Hub
+            || self.topology() == Topology::Spoke(Some(id))
+        {
             return Instant::NEVER;
         }
         if dial_at <= now {
@@ -364,27 +385,38 @@ impl Router<'_> {
     ) -> Option<(Path, usize)> {
         let link = self.link(id);
         let (mut handshake, mut path) = link.handshake.filter(|(handshake, _)| handshake.send_at <= now)?;
-        let (peer, key_id) = (link.peer?, link.key_id);
         handshake.sent_at = now;
-        let (greeting, context) = match handshake.side {
+        let len = match handshake.side {
             Side::Answering { theirs } => {
                 handshake.send_at = Instant::NEVER;
-                (Greeting::Accept(Identity::accept(&theirs, handshake.ours)), theirs.random)
+                let accept = Greeting::Accept(Identity::accept(&theirs, handshake.ours));
+                link.peer.and_then(|peer| accept.write_signed(&upper.key(peer)?, &theirs.random, out))
             }
-            Side::Dialling { cookie } => {
+            Side::Dialling { .. } => {
                 handshake.send_at = now + handshake.retry_after(now);
-                let resumes = link.line.as_ref().map(|line| line.connection.name);
-                let hello = self.identity.hello(peer, handshake.ours);
-                let hello = Hello { key_id, leads: upper.leads(), resumes, cookie, ..hello };
-                let address = link.rumoured.or(link.address);
-                let overdue = now.since(handshake.started_at) >= RELAY_AFTER || address.is_none();
-                let relays_turn = address.is_none() || matches!(path, Path::Direct(_));
-                let relay = if link.may_relay && overdue && relays_turn { self.any_relay(id) } else { None };
+                let (address, age) = (link.rumoured.or(link.address), now.since(handshake.started_at));
+                let relays_turn =
+                    address.is_none() || (age >= RELAY_AFTER && matches!(path, Path::Direct(_)));
+                let relay = if link.may_relay && relays_turn {
+                    self.any_relay(id, age >= RELAY_AFTER * 4)
+                } else {
+                    None
+                };
                 path = relay.map(Path::Via).or(address.map(Path::Direct)).unwrap_or(Path::Via(id));
-                (Greeting::Hello(hello), handshake.ours.random)
+                self.write_hello(id, out, upper)
             }
         };
         self.links[id.index()].handshake = Some((handshake, path));
-        Some((path, greeting.write_signed(&upper.key(peer, key_id)?, &context, out)?))
+        Some((path, len?))
+    }
+
+    pub(super) fn write_hello(&self, id: LinkId, out: &mut [u8], upper: &impl Upper) -> Option<usize> {
+        let (link, peer) = (self.link(id), self.link(id).peer?);
+        let (Handshake { side: Side::Dialling { cookie }, ours, .. }, _) = link.handshake? else {
+            return None;
+        };
+        let resumes = link.line.as_ref().map(|line| line.connection.name);
+        let hello = Hello { leads: upper.leads(), resumes, cookie, ..self.identity.hello(peer, ours) };
+        Greeting::Hello(hello).write_signed(&upper.key(peer)?, &ours.random, out)
     }
 }

@@ -45,8 +45,7 @@ pub(super) struct Line {
 pub(crate) struct Link {
     pub peer: Option<PeerId>,
     pub address: Option<Address>,
-    /// Which key the peer holds, where there is more than one.
-    pub(super) key_id: u64,
+
     /// Until then the peer is dialled whenever there is no working line to it.
     pub(super) held_until: Instant,
     /// Whether a relay may be tried when the direct path fails.
@@ -81,6 +80,12 @@ impl Link {
 
     pub fn is_responsive(&self) -> bool {
         self.health() != Health::Unresponsive
+    }
+
+    /// Since when an open line has been unresponsive.
+    #[cfg(feature = "world")]
+    pub fn silent_since(&self) -> Option<Instant> {
+        self.open_line().filter(|_| !self.is_responsive()).map(|line| line.liveness.since)
     }
 
     pub fn is_held(&self, now: Instant) -> bool {

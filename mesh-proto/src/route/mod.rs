@@ -6,6 +6,8 @@
 mod calls;
 mod dial;
 mod link;
+mod offers;
+mod places;
 mod receive;
 mod relay;
 mod schedule;
@@ -15,15 +17,33 @@ mod upper;
 pub(crate) use calls::{Calls, Errand, Progress};
 use link::Link;
 pub use link::{PeerStats, Stats};
+use offers::Offers;
 use relay::Forwards;
 use schedule::Schedule;
 pub(crate) use transmit::Polled;
 pub(crate) use upper::{Change, Closing, Over, Upper};
+#[cfg(feature = "rendezvous")]
+pub(crate) use {
+    dial::cookie,
+    offers::{ADDRESS_BYTES, OWN_ADDRESSES},
+};
 
 use crate::base::{Address, Arena, Error, Instant, Limits, PeerId, Random, Span, Table};
 use crate::link::{Channel, Channels, Identity, LinkId, Payload, Received, Rtt, Sent};
 use crate::liveness::{Health, Spans};
 use dial::Reply;
+
+/// Who dials and who relays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "world"), allow(dead_code))]
+pub(crate) enum Topology {
+    /// Everyone does both.
+    Mesh,
+    /// We never dial, and nobody relays for us.
+    Hub,
+    /// Only the hub on this link relays, and a line to it is never made again.
+    Spoke(Option<LinkId>),
+}
 
 /// How many of each thing a router holds.
 #[derive(Clone, Copy)]
@@ -32,6 +52,14 @@ pub(crate) struct Sizes {
     pub calls: usize,
     /// Answers to strangers that may wait for the next poll.
     pub replies: usize,
+    pub topology: Topology,
+}
+
+impl Sizes {
+    /// Whether each link has a share of the message pool that no other can take.
+    const fn isolates(self) -> bool {
+        !matches!(self.topology, Topology::Mesh)
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -41,6 +69,15 @@ pub(crate) struct Router<'m> {
     pub timing: Spans,
     pub channels: Channels<'m>,
     pub calls: Calls<'m>,
+    /// A rendezvous that relays, and what it knows us by.
+    #[cfg(feature = "rendezvous")]
+    pub rendezvous: Option<(Address, [u8; 8])>,
+    pub topology: Topology,
+    /// A hub's links by peer. The others are few enough to search.
+    #[cfg(feature = "world")]
+    directory: Option<crate::base::Directory<'m>>,
+    last_assigned: LinkId,
+    offers: Offers<'m>,
     stats: Stats,
     /// The game's cap on each link, in bytes a second.
     max_rate: u32,
@@ -62,7 +99,17 @@ pub(crate) struct Router<'m> {
 
 impl<'m> Router<'m> {
     pub const fn memory(limits: &Limits, sizes: Sizes) -> usize {
-        Channels::memory(limits, sizes.links)
+        #[cfg(feature = "world")]
+        let directory = if matches!(sizes.topology, Topology::Hub) {
+            crate::base::Directory::memory(sizes.links)
+        } else {
+            0
+        };
+        #[cfg(not(feature = "world"))]
+        let directory = 0;
+        Channels::memory(limits, sizes.links, sizes.isolates())
+            + directory
+            + Offers::memory(limits, sizes.links)
             + Calls::memory(sizes.calls)
             + Table::<Link>::memory(sizes.links)
             + Table::<Sent>::memory(sizes.links * limits.in_flight as usize)
@@ -82,10 +129,20 @@ impl<'m> Router<'m> {
         max_rate: u32,
     ) -> Self {
         Router {
+            #[cfg(feature = "rendezvous")]
+            rendezvous: None,
+            topology: sizes.topology,
+            #[cfg(feature = "world")]
+            directory: (sizes.topology == Topology::Hub).then(|| {
+                let salt = u64::from_le_bytes(random.private().derive(&[b"salt"]));
+                crate::base::Directory::new(arena, sizes.links, salt)
+            }),
+            last_assigned: LinkId(0),
+            offers: Offers::new(arena, limits, sizes.links),
             identity,
             random,
             timing,
-            channels: Channels::new(arena, limits, sizes.links),
+            channels: Channels::new(arena, limits, sizes.links, sizes.isolates()),
             calls: Calls::new(arena, sizes.calls),
             stats: Stats::default(),
             max_rate,
@@ -115,8 +172,9 @@ impl<'m> Router<'m> {
         &self.links[link.index()]
     }
 
-    pub fn find(&self, peer: PeerId) -> Option<LinkId> {
-        self.links.iter().position(|link| link.peer == Some(peer)).map(|at| LinkId(at as u16))
+    /// The constant lets a build without worlds leave the other cases out.
+    fn topology(&self) -> Topology {
+        if cfg!(feature = "world") { self.topology } else { Topology::Mesh }
     }
 
     /// The link to a peer, if the peer is responsive on it.
@@ -136,25 +194,6 @@ impl<'m> Router<'m> {
     /// Gives a link the chance to write.
     pub fn wake(&mut self, now: Instant, link: LinkId) {
         self.schedule.wake(link, now);
-    }
-
-    /// Finds or makes a peer's link. One that we `insist` on may push out one that nobody holds.
-    fn assign(&mut self, now: Instant, peer: PeerId, insist: bool) -> Option<LinkId> {
-        if let Some(link) = self.find(peer) {
-            return Some(link);
-        }
-        let cost = |id: LinkId| match self.link(id) {
-            link if link.peer.is_none() => 0,
-            link if link.is_idle(now) => 1 + u8::from(self.channels.is_readable(id)),
-            link if insist && !link.is_held(now) => 3 + u8::from(link.is_responsive()),
-            _ => u8::MAX,
-        };
-        let id = self.ids().min_by_key(|&id| cost(id)).filter(|&id| cost(id) < u8::MAX)?;
-        self.channels.clear_outbound(id);
-        self.channels.clear_inbound(id);
-        let generation = u16::from_le_bytes(self.random.bytes());
-        self.links[id.index()] = Link { peer: Some(peer), generation, ..Link::default() };
-        Some(id)
     }
 
     /// Keeps a link to a peer until `until`, and dials it whenever there is none. `address` is
@@ -243,8 +282,45 @@ impl<'m> Router<'m> {
         Ok(())
     }
 
+    /// Queues a message for one link. An unreliable one passes an unresponsive peer by.
+    #[cfg(feature = "world")]
+    pub fn send_to(
+        &mut self,
+        now: Instant,
+        link: LinkId,
+        channel: Channel,
+        payload: &dyn Payload,
+    ) -> Result<(), Error> {
+        let waits = matches!(channel, Channel::Reliable(_) | Channel::Urgent(_));
+        self.send(
+            now,
+            (waits || self.link(link).is_responsive()).then_some(link).into_iter(),
+            channel,
+            payload,
+        )
+    }
+
+    /// Queues a message for each of `links` that has room, and names the others to `missed`.
+    #[cfg(feature = "world")]
+    pub fn send_to_each(
+        &mut self,
+        now: Instant,
+        links: &mut dyn Iterator<Item = LinkId>,
+        channel: Channel,
+        bytes: &[u8],
+        missed: &mut dyn FnMut(PeerId),
+    ) -> Result<(), Error> {
+        self.send(now, None.into_iter(), channel, &bytes)?;
+        for link in links {
+            if self.send_to(now, link, channel, &bytes).is_err() {
+                self.link(link).peer.into_iter().for_each(&mut *missed);
+            }
+        }
+        Ok(())
+    }
+
     /// The next link in turn that has a message from a peer that is `wanted`.
-    pub fn next_readable(&mut self, wanted: impl Fn(PeerId) -> bool) -> Option<(LinkId, PeerId)> {
+    pub fn next_readable(&mut self, wanted: impl Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
         let (words, turn) = (self.readable.len(), self.read_turn);
         // The word that holds the turn is visited twice: from the turn on, and at the end whole.
         for step in 0..=words {
@@ -255,7 +331,7 @@ impl<'m> Router<'m> {
                 let bit = bits & bits.wrapping_neg();
                 bits ^= bit;
                 match self.link(id).peer.filter(|_| self.channels.is_readable(id)) {
-                    Some(peer) if wanted(peer) => return Some((id, peer)),
+                    Some(peer) if wanted(id, peer) => return Some((id, peer)),
                     Some(_) => {}
                     None => self.readable[word] ^= bit,
                 }

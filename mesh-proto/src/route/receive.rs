@@ -12,12 +12,22 @@ use crate::wire::{Frames, HEADER, Header, Kind};
 impl Router<'_> {
     /// Takes any datagram. One that is not ours is counted, and changes nothing.
     pub fn receive(&mut self, now: Instant, from: Address, datagram: &[u8], upper: &mut impl Upper) {
+        self.receive_by(now, Path::Direct(from), datagram, upper);
+    }
+
+    /// Takes a datagram that a rendezvous has relayed.
+    #[cfg(feature = "rendezvous")]
+    pub fn receive_relayed(&mut self, now: Instant, datagram: &[u8], upper: &mut impl Upper) {
+        self.receive_by(now, Path::Via(super::relay::RENDEZVOUS), datagram, upper);
+    }
+
+    fn receive_by(&mut self, now: Instant, path: Path, datagram: &[u8], upper: &mut impl Upper) {
         self.count_received(datagram, true);
         let mut scratch = mem::take(&mut self.scratch);
         match scratch.get_mut(..datagram.len()) {
             Some(copy) => {
                 copy.copy_from_slice(datagram);
-                if let Some((relay, inner)) = self.on_datagram(now, Path::Direct(from), copy, upper) {
+                if let Some((relay, inner)) = self.on_datagram(now, path, copy, upper) {
                     self.on_datagram(now, Path::Via(relay), inner, upper);
                 }
             }
@@ -129,7 +139,13 @@ impl Router<'_> {
         }
         match path {
             Path::Via(relay) => line.via = Some(relay),
-            Path::Direct(from) if newest && link.address != Some(from) => line.consider(from, len),
+            Path::Direct(from) if newest && link.address != Some(from) => {
+                // Two paths may both work, and the ends must not chase each other between them.
+                let worse = Some(from.nearness()) < link.address.map(Address::nearness);
+                if !(worse && line.liveness.has_heard_directly(now, &self.timing)) {
+                    line.consider(from, len);
+                }
+            }
             Path::Direct(_) => {}
         }
         self.update_health(now, id, upper);
@@ -163,7 +179,7 @@ impl Router<'_> {
         frames: &[u8],
         upper: &mut impl Upper,
     ) -> Option<core::ops::Range<usize>> {
-        let (peer, direct) = (self.link(id).peer?, matches!(path, Path::Direct(_)));
+        let direct = matches!(path, Path::Direct(_));
         let (mut rest, mut forwarded) = (Frames(frames), None);
         while let Some((kind, body)) = rest.next() {
             let well_formed = match kind {
@@ -174,8 +190,10 @@ impl Router<'_> {
                     return None;
                 }
                 // Relaying is one hop, so neither is taken from a relayed packet.
-                Kind::FORWARD if direct => self.on_forward(peer, body),
-                Kind::FORWARDED if direct => {
+                Kind::FORWARD if direct => self.on_forward(now, id, body, upper),
+                Kind::ADDRESSES if self.offers.in_use() => self.on_addresses(now, id, body),
+                Kind::WHERE if direct && self.offers.in_use() => self.on_where(id, body),
+                Kind::FORWARDED if direct && self.is_relay(id) => {
                     let end = frames.len() - rest.0.len();
                     body.len().checked_sub(8).map(|len| forwarded = Some(end - len..end))
                 }
@@ -213,6 +231,7 @@ impl Router<'_> {
     pub(super) fn on_fates(&mut self, id: LinkId, fates: &Fates, upper: &mut impl Upper) {
         if !fates.is_empty() {
             self.channels.on_fates(id, fates);
+            self.offers.on_fates(id, fates);
             upper.on_fates(id, fates);
         }
     }

@@ -3,17 +3,19 @@
 //! A relay sees only sealed datagrams. Nobody announces whom it can reach: a member tries each
 //! relay in turn with its probes, and answers by the relay that it was last reached through.
 
-use super::Router;
 use super::link::Path;
+use super::{Router, Topology, Upper};
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Table};
 use crate::link::{Inbox, LinkId};
 use crate::liveness::Health;
-use crate::wire::{Flags, HEADER, Kind};
+use crate::wire::{Envelope, Flags, HEADER, Kind};
 
 /// Where a wrapped datagram starts: after a header, a kind, a two-byte length and a peer id.
 const INNER: usize = HEADER + 3 + 8;
 /// What is queued before each datagram: its source's id and its destination's link.
 const LABEL: usize = 10;
+/// Stands for a rendezvous that relays, to which there is no link.
+pub(super) const RENDEZVOUS: LinkId = LinkId(u16::MAX);
 
 /// Datagrams that wait to be forwarded. They have their own room, so that an election which needs
 /// a relay never waits for the message pool.
@@ -42,58 +44,105 @@ impl<'m> Forwards<'m> {
         self.inbox.is_empty()
     }
 
-    fn pop(&mut self, out: &mut [u8]) -> Option<usize> {
-        let (_, len) = self.inbox.front(&self.ring)?;
+    fn pop(&mut self, out: &mut [u8]) -> Option<(u8, usize)> {
+        let (tag, len) = self.inbox.front(&self.ring)?;
         self.inbox.pop(&mut self.ring, len, out);
-        Some(len)
+        Some((tag, len))
     }
 }
 
 impl Router<'_> {
-    pub(super) fn can_relay(&self, link: LinkId) -> bool {
+    pub(super) fn is_direct(&self, link: LinkId) -> bool {
         self.link(link).health() == Health::Direct
     }
 
-    /// The next link after `after` that could relay to `target`.
-    pub(super) fn next_relay(&self, target: LinkId, after: LinkId) -> Option<LinkId> {
-        let round = self.ids().skip(after.index() + 1).chain(self.ids().take(after.index() + 1));
-        round.into_iter().find(|&link| link != target && self.can_relay(link))
+    /// Whether the peer on a link is trusted to pass datagrams on.
+    pub(super) fn is_relay(&self, link: LinkId) -> bool {
+        self.topology() == Topology::Mesh || self.topology() == Topology::Spoke(Some(link))
+    }
+
+    /// The address of a rendezvous that relays, and what it knows us by.
+    fn rendezvous(&self) -> Option<(Address, [u8; 8])> {
+        #[cfg(feature = "rendezvous")]
+        return self.rendezvous;
+        #[cfg(not(feature = "rendezvous"))]
+        None
+    }
+
+    pub(super) fn can_relay(&self, link: LinkId) -> bool {
+        if link == RENDEZVOUS {
+            self.rendezvous().is_some()
+        } else {
+            self.is_relay(link) && self.is_direct(link)
+        }
+    }
+
+    /// The relays to `target`. A rendezvous is one only if no member is, or as a `last_resort`.
+    fn relays(&self, target: LinkId, last_resort: bool) -> impl Iterator<Item = LinkId> + Clone {
+        let members = self.ids().filter(move |&link| link != target && self.can_relay(link));
+        let needed = self.rendezvous().is_some() && (last_resort || members.clone().next().is_none());
+        members.chain(needed.then_some(RENDEZVOUS))
+    }
+
+    /// The next relay to `target` after `after`, going round.
+    pub(super) fn next_relay(&self, target: LinkId, after: LinkId, last_resort: bool) -> Option<LinkId> {
+        self.relays(target, last_resort).min_by_key(|&link| (link <= after, link))
     }
 
     /// A relay picked at random, for a dial, which has no line on which to keep its place.
-    pub(super) fn any_relay(&mut self, target: LinkId) -> Option<LinkId> {
+    pub(super) fn any_relay(&mut self, target: LinkId, last_resort: bool) -> Option<LinkId> {
         let pick = usize::from(u16::from_le_bytes(self.random.bytes()));
-        let mut relays = self.ids().filter(|&link| link != target && self.can_relay(link));
+        let mut relays = self.relays(target, last_resort);
         let count = relays.clone().count();
         relays.nth(pick.checked_rem(count)?)
     }
 
-    /// Queues a datagram that `source` wants passed on; `None` if the frame is malformed.
-    pub(super) fn on_forward(&mut self, source: PeerId, body: &[u8]) -> Option<()> {
+    /// Queues a datagram that the peer on `source` wants passed on; `None` if the frame is malformed.
+    pub(super) fn on_forward(
+        &mut self,
+        now: Instant,
+        source: LinkId,
+        body: &[u8],
+        upper: &mut impl Upper,
+    ) -> Option<()> {
         let (&target, inner) = body.split_first_chunk()?;
-        if let Some(target) = self.find(PeerId::from_bytes(target)).filter(|&link| self.can_relay(link)) {
-            let Forwards { inbox, ring } = &mut self.forwards;
-            if inbox.room(ring) < Inbox::ring_for(LABEL) + Inbox::ring_for(inner.len()) {
-                self.stats.overflowed += 1;
-                return Some(());
-            }
-            let mut label = [0; LABEL];
-            label[..8].copy_from_slice(&source.to_bytes());
-            label[8..].copy_from_slice(&target.0.to_le_bytes());
-            inbox.push(ring, 0, &label);
-            inbox.push(ring, 0, inner);
+        if let Some(target) = self.find(PeerId::from_bytes(target)).filter(|&link| self.is_direct(link))
+            && upper.forwards(now, source, target, inner.len())
+        {
+            self.queue_forward(Kind::FORWARDED, self.link(source).peer?, target, inner);
         }
         Some(())
+    }
+
+    /// Queues a frame that holds a peer's id and `rest`, in a packet of its own. `kind` is below 16.
+    pub(super) fn queue_forward(&mut self, kind: Kind, peer: PeerId, target: LinkId, rest: &[u8]) {
+        let Forwards { inbox, ring } = &mut self.forwards;
+        if inbox.room(ring) < Inbox::ring_for(LABEL) + Inbox::ring_for(rest.len()) {
+            self.stats.overflowed += 1;
+            return;
+        }
+        let mut label = [0; LABEL];
+        label[..8].copy_from_slice(&peer.to_bytes());
+        label[8..].copy_from_slice(&target.0.to_le_bytes());
+        inbox.push(ring, 0, &label);
+        inbox.push(ring, kind.0, rest);
     }
 
     /// Takes one datagram off the queue; `None` if it can no longer be passed on.
     pub(super) fn write_forward(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
         let mut label = [0; LABEL];
         self.forwards.pop(&mut label)?;
-        let len = self.forwards.pop(out)?;
+        let (kind, len) = self.forwards.pop(out)?;
         let [source @ .., low, high] = label;
-        self.stats.relayed += 1;
-        self.wrap(now, LinkId(u16::from_le_bytes([low, high])), Kind::FORWARDED, source, len, out)
+        self.stats.relayed += u64::from(Kind(kind) == Kind::FORWARDED);
+        self.wrap(
+            now,
+            LinkId(u16::from_le_bytes([low, high])),
+            Kind(kind),
+            PeerId::from_bytes(source),
+            len,
+            out,
+        )
     }
 
     /// Readies the `len` bytes at the start of `out` for their path to the peer on link `id`.
@@ -108,24 +157,30 @@ impl Router<'_> {
         link.bytes_sent += len as u64;
         match (path, link.peer?) {
             (Path::Direct(address), _) => Some((address, len)),
-            (Path::Via(relay), peer) => self.wrap(now, relay, Kind::FORWARD, peer.to_bytes(), len, out),
+            (Path::Via(RENDEZVOUS), to) => {
+                let (address, pass) = self.rendezvous()?;
+                Some((address, Envelope { pass, from: self.identity.id, to }.wrap(len, out)?))
+            }
+            (Path::Via(relay), peer) => self.wrap(now, relay, Kind::FORWARD, peer, len, out),
         }
     }
 
-    fn wrap(
+    /// Seals a packet for link `over` with one frame: a peer's id, and the first `len` bytes of `out`.
+    pub(super) fn wrap(
         &mut self,
         now: Instant,
         over: LinkId,
         kind: Kind,
-        peer: [u8; 8],
+        peer: PeerId,
         len: usize,
         out: &mut [u8],
     ) -> Option<(Address, usize)> {
-        let address = self.link(over).address.filter(|_| self.can_relay(over) && INNER + len <= out.len())?;
+        let address = self.links.get(over.index())?.address;
+        let address = address.filter(|_| self.is_direct(over) && INNER + len <= out.len())?;
         out.copy_within(..len, INNER);
-        let body = peer.len() + len;
+        let body = 8 + len;
         out[HEADER..INNER - 8].copy_from_slice(&[kind.0, body as u8 | 0x80, (body >> 7) as u8]);
-        out[INNER - 8..INNER].copy_from_slice(&peer);
+        out[INNER - 8..INNER].copy_from_slice(&peer.to_bytes());
         let len = self.seal(now, over, Flags::NONE, 3 + body, out)?;
         Some((address, len))
     }

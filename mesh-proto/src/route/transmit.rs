@@ -26,6 +26,11 @@ struct Written {
 }
 
 impl Router<'_> {
+    /// More pieces of work than there can be at one instant, with only so many links and calls.
+    pub fn most_work(&self) -> usize {
+        8 * self.links.len() + 64
+    }
+
     /// Does one piece of work. `out` holds at least one datagram.
     pub fn poll(&mut self, now: Instant, out: &mut [u8], upper: &mut impl Upper) -> Polled {
         let (due_at, id) = self.schedule.first();
@@ -81,6 +86,10 @@ impl Router<'_> {
             Ok(check) => return again(check),
             Err(check_at) => next = next.min(check_at),
         }
+        match self.write_search(now, id, out, upper) {
+            Ok(attempt) => return again(attempt),
+            Err(search_at) => next = next.min(search_at),
+        }
         let written = self.write_packet(now, id, out, upper).unwrap_or(Written { datagram: None, next });
         let earliest = if written.datagram.is_some() { now } else { now + MIN_SLEEP };
         Written { next: written.next.min(next).max(earliest), ..written }
@@ -115,7 +124,7 @@ impl Router<'_> {
         packet.frame(Kind::CLOSE, 0);
         let frames = packet.len();
         line.farewells = left.max(1);
-        let farewell = self.path(id, false).zip(self.seal(now, id, Flags::NONE, frames, out));
+        let farewell = self.path(now, id, false).zip(self.seal(now, id, Flags::NONE, frames, out));
         if left == 0 {
             self.end_line(id, Closing::ByUs, upper);
         }
@@ -162,7 +171,7 @@ impl Router<'_> {
     }
 
     /// The path for a link's traffic. A probe moves on to the next relay.
-    fn path(&mut self, id: LinkId, probing: bool) -> Option<Path> {
+    fn path(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
         let link = self.link(id);
         let (line, direct) = (link.line.as_ref()?, link.address.map(Path::Direct));
         if line.liveness.health == Health::Direct && direct.is_some() {
@@ -170,7 +179,8 @@ impl Router<'_> {
         }
         let working = line.via.filter(|&relay| self.can_relay(relay));
         let search = link.may_relay && (probing || working.is_none());
-        let via = if search { self.next_relay(id, line.via.unwrap_or(id)) } else { working };
+        let last_resort = now >= line.liveness.since + self.timing.suspect_after;
+        let via = if search { self.next_relay(id, line.via.unwrap_or(id), last_resort) } else { working };
         self.links[id.index()].line.as_mut()?.via = via;
         via.map(Path::Via).or(direct)
     }
@@ -203,6 +213,7 @@ impl Router<'_> {
             line.connection.receipts.write(now, &mut packet);
         }
         let over = Over { now, link: id, peer: link.peer?, address: link.address, responsive, rtt: &rtt };
+        self.offers.write(id, self.identity.id, &mut packet);
         upper.write_control(&over, &mut packet);
         if line.motion_first {
             upper.write_motion(&over, &mut packet);
@@ -224,7 +235,7 @@ impl Router<'_> {
         if packet.leaving {
             let flags = Flags::NONE.with(Flags::ACK_SOON, packet.tracked).with(Flags::ACK_NOW, probing);
             line.liveness.on_sent(now, probing);
-            datagram = self.path(id, probing).zip(self.seal(now, id, flags, frames, out));
+            datagram = self.path(now, id, probing).zip(self.seal(now, id, flags, frames, out));
         }
         let line = self.link(id).line.as_ref()?;
         let (recovery, sent) = (&line.connection.recovery, &self.sent[records]);

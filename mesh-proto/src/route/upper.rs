@@ -41,7 +41,10 @@ pub(crate) trait Upper {
     fn leads(&self) -> bool;
 
     /// The key that this peer must hold.
-    fn key(&self, peer: PeerId, key_id: u64) -> Option<Secret>;
+    fn key(&self, peer: PeerId) -> Option<Secret>;
+
+    /// Whether to relay a datagram of `len` bytes from one link to another.
+    fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool;
 
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change);
 

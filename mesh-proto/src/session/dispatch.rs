@@ -24,8 +24,12 @@ impl Upper for State<'_> {
         self.joiner.is_active()
     }
 
-    fn key(&self, _: PeerId, key_id: u64) -> Option<Secret> {
-        (key_id == 0).then(|| self.key.clone())
+    fn key(&self, _: PeerId) -> Option<Secret> {
+        Some(self.key.clone())
+    }
+
+    fn forwards(&mut self, _: Instant, _: LinkId, _: LinkId, _: usize) -> bool {
+        true
     }
 
     fn on_change(&mut self, link: LinkId, id: PeerId, change: Change) {

@@ -10,14 +10,14 @@ use crate::base::{Arena, Instant, Limits, PeerId, SessionTime, Slot, SlotSet, Sp
 use crate::ledger::{EntityId, Op, Tenure, Touched};
 use crate::link::{Fates, Notice};
 use crate::log::Index;
-use crate::motion::{Batch, Debt, Lateness, Sample, Track, Tuning, Updates, Viewing, Viewpoint, pay};
+use crate::motion::{
+    Batch, Debt, Lateness, Sample, Track, Tuning, UPDATE_BYTES, Updates, Viewing, Viewpoint, pay,
+};
 use crate::route::{Over, Router};
 use crate::wire::{Kind, Packet, decode_prefix, encode};
 
 /// Heartbeats are looked for no more often than this, however many entities there are.
 const BEAT_SCAN: Span = Span::millis(20);
-/// The usual length of an update, for judging how many fit a packet.
-const UPDATE_BYTES: usize = 24;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tracked {
@@ -321,12 +321,18 @@ impl State<'_> {
         let len = encode(&granted, body).and_then(|head| {
             let room = (body.len() - head) / UPDATE_BYTES;
             let mut batch = Batch::new(&mut body[head..], self.ledger.limits.entities.into(), time);
-            paid = pay(debts, number, room, |row| {
-                rows[row]
-                    .track
-                    .latest(&samples[row * *history..])
-                    .is_none_or(|sample| batch.push(row, sample))
-            });
+            paid = pay(
+                debts,
+                number,
+                room,
+                |_| true,
+                |row| {
+                    rows[row]
+                        .track
+                        .latest(&samples[row * *history..])
+                        .is_none_or(|sample| batch.push(row, sample))
+                },
+            );
             Some(head + batch.finish()?)
         });
         packet.tracked |= packet.finish(Kind::MOTION, len);

@@ -208,4 +208,13 @@ pub enum Event<'a> {
     },
     /// A session answered a search. Each answers again twice a second.
     SessionFound(Listing),
+    /// As host: the rendezvous holds the session's room, so its code can be shared.
+    #[cfg(feature = "rendezvous")]
+    RoomOpened,
+    /// As host: the rendezvous does not hold the session's room. The session goes on, and keeps trying.
+    #[cfg(feature = "rendezvous")]
+    RoomFailed {
+        /// Why.
+        reason: crate::join::RoomFailure,
+    },
 }

@@ -12,6 +12,8 @@ mod event;
 mod gathering;
 mod hosting;
 mod reports;
+#[cfg(feature = "rendezvous")]
+mod rooms;
 mod settings;
 mod settle;
 mod state;
@@ -23,7 +25,7 @@ pub mod testing;
 use core::fmt;
 use core::mem::MaybeUninit;
 
-pub use api::{Entity, Member, Spawn, To};
+pub use api::{Entity, Member, To};
 pub use event::{Event, Presence};
 pub use settings::Settings;
 use state::State;
@@ -33,7 +35,7 @@ use crate::base::{
 };
 use crate::join::Beacon;
 use crate::link::Identity;
-use crate::route::{Polled, Router, Sizes};
+use crate::route::{Polled, Router, Sizes, Topology};
 
 /// One peer's part in a session: see the [crate's front page](crate) for how to drive it.
 ///
@@ -47,7 +49,12 @@ pub struct Session<'m> {
 }
 
 const fn sizes(limits: &Limits) -> Sizes {
-    Sizes { links: limits.links(), calls: limits.members as usize, replies: limits.links() }
+    Sizes {
+        links: limits.links(),
+        calls: limits.members as usize,
+        replies: limits.links(),
+        topology: Topology::Mesh,
+    }
 }
 
 impl<'m> Session<'m> {
@@ -122,6 +129,10 @@ impl Machine for Session<'_> {
             Input::Datagram { from, bytes } if Beacon::is_one(bytes) => {
                 self.state.on_beacon(now, &mut self.router, from, bytes);
             }
+            #[cfg(feature = "rendezvous")]
+            Input::Datagram { from, bytes } if rooms::Rooms::is_for_us(bytes) => {
+                self.state.on_room_datagram(now, &mut self.router, from, bytes);
+            }
             Input::Datagram { from, bytes } => self.router.receive(now, from, bytes, &mut self.state),
             Input::Unreachable { address } => self.router.on_unreachable(now, address, &mut self.state),
             // Timers wait for the poll, so that datagrams which are already queued come first.
@@ -136,12 +147,16 @@ impl Machine for Session<'_> {
         let now = self.advance(now);
         let mut deadline = now + Span::millis(100);
         if let Some(packet) = packet.get_mut(..self.router.datagram_bytes()) {
-            // Each round finishes one piece of work, and there are only so many links and calls.
-            for _ in 0..8 * self.router.ids().count() + 64 {
+            for _ in 0..self.router.most_work() {
                 self.settle();
                 deadline = now;
                 let polled = match self.router.poll(now, packet, &mut self.state) {
                     Polled::Idle(until) => self.state.poll_beacon(now, &mut self.router, packet, until),
+                    polled => polled,
+                };
+                #[cfg(feature = "rendezvous")]
+                let polled = match polled {
+                    Polled::Idle(until) => self.state.poll_room(now, &mut self.router, packet, until),
                     polled => polled,
                 };
                 match polled {

@@ -249,7 +249,9 @@ impl State<'_> {
     }
 
     pub(super) fn next_message(&self, router: &mut Router<'_>) -> Option<Report> {
-        router.next_readable(|peer| self.reports.knows(peer)).map(|(link, peer)| Report::Message(link, peer))
+        router
+            .next_readable(|_, peer| self.reports.knows(peer))
+            .map(|(link, peer)| Report::Message(link, peer))
     }
 
     /// Whether a resolved write waits for the game. A spawn that took effect is told as the entity.
@@ -281,7 +283,7 @@ impl State<'_> {
             }
             if let Some(change) = self.next_change() {
                 let leaver = if let Report::Departure(at) = change { self.reports.members[at] } else { None };
-                let last_words = leaver.and_then(|leaver| router.next_readable(|peer| peer == leaver.id));
+                let last_words = leaver.and_then(|leaver| router.next_readable(|_, peer| peer == leaver.id));
                 return Some(Ok(last_words.map_or(change, |(link, peer)| Report::Message(link, peer))));
             }
             if self.has_resolved_write() {
@@ -290,6 +292,10 @@ impl State<'_> {
             if let Some(event) = self.next_status() {
                 return Some(Err(event));
             }
+        }
+        #[cfg(feature = "rendezvous")]
+        if let Some(event) = self.rooms.next_event() {
+            return Some(Err(event));
         }
         if let Some(reason) = self.reports.merge_failed.take() {
             return Some(Err(Event::MergeFailed { reason }));

@@ -45,6 +45,8 @@ impl State<'_> {
         } else {
             self.door.clear();
         }
+        #[cfg(feature = "rendezvous")]
+        self.tend_room(now, router);
         self.gather(now, router);
         self.leave(now, router);
         self.serve_snapshots(router);

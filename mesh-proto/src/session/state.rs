@@ -189,6 +189,8 @@ pub(super) struct State<'m> {
     pub door: Door<'m>,
     pub gathering: Gathering,
     pub lan: Lan<'m>,
+    #[cfg(feature = "rendezvous")]
+    pub rooms: super::rooms::Rooms,
     pub ring: Ring,
     pub tracks: Tracks<'m>,
     pub reports: Reports<'m>,
@@ -249,6 +251,8 @@ impl<'m> State<'m> {
             door: Door::new(arena, limits, settings.screening),
             gathering: Gathering::new(wall, settings.listed),
             lan: Lan::new(arena, limits),
+            #[cfg(feature = "rendezvous")]
+            rooms: Default::default(),
             ring: Ring::default(),
             tracks: Tracks::new(arena, limits, settings.viewing),
             reports: Reports::new(arena, limits),

@@ -3,21 +3,12 @@
 use super::reports::{Known, KnownSet, Report};
 use super::state::State;
 use super::{Event, Presence, Session};
-use crate::base::{Error, Limits};
+use crate::base::{Error, Limits, lend};
 use crate::join::{JoinFailure, Question};
 use crate::ledger::{Op, SetName};
 use crate::log::Index;
 use crate::route::Router;
 use crate::wire::decode;
-
-/// Copies two slices into the game's buffer.
-fn lend<'b>(buffer: &'b mut [u8], first: &[u8], second: &[u8]) -> Result<(&'b [u8], &'b [u8]), Error> {
-    let needed = first.len() + second.len();
-    let (a, b) = buffer.get_mut(..needed).ok_or(Error::BufferTooSmall { needed })?.split_at_mut(first.len());
-    a.copy_from_slice(first);
-    b.copy_from_slice(second);
-    Ok((a, b))
-}
 
 impl State<'_> {
     /// Turns a report into an event, and notes that the game has been told, unless that fails.
@@ -172,17 +163,6 @@ impl Session<'_> {
 
     /// The length of a buffer that holds any event under these limits.
     pub const fn event_bytes(limits: &Limits) -> usize {
-        let lengths = [
-            limits.message_bytes,
-            limits.key_bytes as u16 + limits.value_bytes,
-            2 * limits.profile_bytes,
-            limits.spawn_bytes,
-        ];
-        let (mut longest, mut at) = (0, 0);
-        while at < lengths.len() {
-            longest = if lengths[at] > longest { lengths[at] } else { longest };
-            at += 1;
-        }
-        longest as usize
+        limits.event_bytes()
     }
 }

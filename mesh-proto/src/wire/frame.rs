@@ -12,6 +12,8 @@ impl Kind {
     pub const CREDIT: Kind = Kind(0x03);
     pub const FORWARD: Kind = Kind(0x04);
     pub const FORWARDED: Kind = Kind(0x05);
+    pub const ADDRESSES: Kind = Kind(0x06);
+    pub const WHERE: Kind = Kind(0x07);
     pub const TIME_ASK: Kind = Kind(0x08);
     pub const TIME_TELL: Kind = Kind(0x09);
     pub const STANCE: Kind = Kind(0x10);
@@ -43,6 +45,18 @@ impl Kind {
     pub fn family(self) -> (Kind, u8) {
         (Kind(self.0 & !7), self.0 & 7)
     }
+}
+
+#[cfg(feature = "world")]
+impl Kind {
+    pub const ENTER: Kind = Kind(0x30);
+    pub const VERDICT: Kind = Kind(0x31);
+    pub const STATUS: Kind = Kind(0x32);
+    pub const VIEW: Kind = Kind(0x33);
+    pub const UPDATES: Kind = Kind(0x34);
+    pub const MOVE: Kind = Kind(0x35);
+    pub const CONTACT: Kind = Kind(0x36);
+    pub const SERVING: Kind = Kind(0x37);
 }
 
 /// The frames of an opened packet, up to the first that is cut short.

@@ -16,6 +16,11 @@ impl Plain {
     pub const ACCEPT: u8 = 4;
     pub const REFUSE: u8 = 5;
     pub const BEACON: u8 = 6;
+    #[cfg(feature = "rendezvous")]
+    pub const ASK: u8 = 7;
+    #[cfg(feature = "rendezvous")]
+    pub const TELL: u8 = 8;
+    pub const RELAY: u8 = 9;
 }
 
 /// The first byte of a packet on a link.

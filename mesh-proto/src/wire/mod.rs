@@ -2,10 +2,12 @@
 //!
 //! `docs/protocol.md` specifies every byte.
 
+mod envelope;
 mod frame;
 mod header;
 mod packet;
 
+pub(crate) use envelope::Envelope;
 pub(crate) use frame::{Frames, Kind, decode, decode_prefix, encode, encoded_len};
 pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
 pub(crate) use packet::Packet;

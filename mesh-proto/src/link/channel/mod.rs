@@ -75,6 +75,10 @@ pub(crate) struct Channels<'m> {
     lanes_each: usize,
     chunks_each: usize,
     ring_each: usize,
+    /// The bytes of all of one link's rings.
+    rings_each: usize,
+    /// The blocks that one link may hold.
+    quota: usize,
     /// The limits that all ends keep to: the session's, once there is one.
     agreed: Limits,
     /// The longest message that the game was told to expect.
@@ -106,6 +110,25 @@ const fn ring_each(limits: &Limits) -> usize {
     if asked > least { asked } else { least }
 }
 
+/// The unreliable lane comes last, and its messages fit a datagram.
+const fn rings_each(limits: &Limits) -> usize {
+    let longest = if limits.message_bytes < limits.datagram_bytes {
+        limits.message_bytes
+    } else {
+        limits.datagram_bytes
+    };
+    let (least, asked) = (Inbox::ring_for(longest as usize), limits.window_bytes as usize / WORD * WORD);
+    limits.channels as usize * ring_each(limits) + if asked > least { asked } else { least }
+}
+
+const fn quota(limits: &Limits) -> usize {
+    limits.pool_bytes as usize / BLOCK / 2
+}
+
+const fn pool_blocks(limits: &Limits, links: usize, isolated: bool) -> usize {
+    if isolated { links * (quota(limits) + quota(limits) / 4) } else { limits.pool_bytes as usize / BLOCK }
+}
+
 const fn chunks_each(limits: &Limits) -> usize {
     limits.queue as usize + limits.message_bytes as usize / MIN_CHUNK + FEW_CHUNKS - 1
 }
@@ -121,23 +144,26 @@ fn in_turn(set: u16, turn: u8) -> impl Iterator<Item = usize> {
 }
 
 impl<'m> Channels<'m> {
-    pub const fn memory(limits: &Limits, links: usize) -> usize {
+    pub const fn memory(limits: &Limits, links: usize, isolated: bool) -> usize {
         let lanes = links * (limits.channels as usize + 1);
-        Pool::memory(limits.pool_bytes as usize)
+        Pool::memory(pool_blocks(limits, links, isolated))
             + Table::<Account>::memory(links)
             + Table::<Lane>::memory(lanes)
             + Table::<Chunk>::memory(lanes * chunks_each(limits))
-            + Table::<u8>::memory(lanes * ring_each(limits))
+            + Table::<u8>::memory(links * rings_each(limits))
     }
 
-    pub fn new(arena: &mut Arena<'m>, limits: &Limits, links: usize) -> Self {
+    /// With `isolated` links, the pool holds all that each may queue, so that none can starve another.
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, links: usize, isolated: bool) -> Self {
         let lanes_each = usize::from(limits.channels) + 1;
         Channels {
-            pool: Pool::new(arena, limits.pool_bytes as usize),
+            pool: Pool::new(arena, pool_blocks(limits, links, isolated)),
+            quota: quota(limits),
             accounts: arena.table(links),
             lanes: arena.table(links * lanes_each),
             chunks: arena.table(links * lanes_each * chunks_each(limits)),
-            rings: arena.table(links * lanes_each * ring_each(limits)),
+            rings: arena.table(links * rings_each(limits)),
+            rings_each: rings_each(limits),
             lanes_each,
             chunks_each: chunks_each(limits),
             ring_each: ring_each(limits),
@@ -180,8 +206,14 @@ impl<'m> Channels<'m> {
     }
 
     fn inbound(&mut self, link: LinkId, lane: usize) -> (&mut Inbound, &mut [u8]) {
+        let start = link.index() * self.rings_each + lane * self.ring_each;
+        let end = if lane == self.unreliable_lane() {
+            (link.index() + 1) * self.rings_each
+        } else {
+            start + self.ring_each
+        };
         let lane = self.lane(link, lane);
-        (&mut self.lanes[lane].inbound, &mut self.rings[lane * self.ring_each..][..self.ring_each])
+        (&mut self.lanes[lane].inbound, &mut self.rings[start..end])
     }
 
     /// Drops what was queued for a link that has ended.
@@ -250,9 +282,9 @@ impl<'m> Channels<'m> {
             let queued = usize::from(self.lanes[self.lane(link, lane)].outbound.len) - usize::from(replaces);
             // A lane that is nearly idle gets a little beyond the quota, so that bulk on another
             // does not shut it out.
-            let allowance = if queued < 8 { self.pool.capacity() / 8 } else { 0 };
+            let allowance = if queued < 8 { self.quota / 4 } else { 0 };
             let held = self.accounts[link.index()].held as usize;
-            let quota = self.pool.capacity() / 2 + if chunks == 1 { allowance } else { 0 };
+            let quota = self.quota + if chunks == 1 { allowance } else { 0 };
             if queued + chunks > self.chunks_each || held + blocks > quota {
                 return Err(Error::Full);
             }

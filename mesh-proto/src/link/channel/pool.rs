@@ -27,20 +27,16 @@ pub(super) fn blocks_for(len: usize) -> usize {
 }
 
 impl<'m> Pool<'m> {
-    pub const fn memory(bytes: usize) -> usize {
-        Table::<Block>::memory(bytes / BLOCK)
+    pub const fn memory(blocks: usize) -> usize {
+        Table::<Block>::memory(blocks)
     }
 
-    pub fn new(arena: &mut Arena<'m>, bytes: usize) -> Self {
-        let mut blocks: Table<'m, Block> = arena.table(bytes / BLOCK);
+    pub fn new(arena: &mut Arena<'m>, blocks: usize) -> Self {
+        let mut blocks: Table<'m, Block> = arena.table(blocks);
         for (next, block) in (1..).zip(blocks.iter_mut()) {
             block.next = next;
         }
         Pool { free: blocks.len(), blocks, first_free: 0 }
-    }
-
-    pub fn capacity(&self) -> usize {
-        self.blocks.len()
     }
 
     /// Stores a message that `holders` queues will each take whole. There must be room for it.

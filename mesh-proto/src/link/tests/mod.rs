@@ -33,7 +33,7 @@ impl End {
             End {
                 connection,
                 sent: vec![Sent::default(); own.in_flight.into()],
-                channels: Channels::new(&mut Arena::Heap, own, 1),
+                channels: Channels::new(&mut Arena::Heap, own, 1, false),
                 taken: Vec::new(),
                 fates: Vec::new(),
             }

@@ -3,42 +3,10 @@
 use core::time::Duration;
 
 use crate::base::{Error, PeerId};
-use crate::ledger::{EntityId, Op, Tenure};
+use crate::ledger::{EntityId, Op, Spawn};
 use crate::log::{Index, WriteId};
-use crate::motion::{Motion, Pose, Tuning, Update, Viewing, Viewpoint};
+use crate::motion::{Motion, Pose, Update, Viewing, Viewpoint};
 use crate::session::Session;
-
-/// A new entity.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Spawn<'a> {
-    motion: Motion,
-    data: &'a [u8],
-    tuning: Tuning,
-    tenure: Tenure,
-}
-
-impl<'a> Spawn<'a> {
-    /// An entity that starts like this, has the default tuning, and leaves with its owner.
-    pub const fn new(motion: Motion) -> Self {
-        Spawn { motion, data: &[], tuning: Tuning::DEFAULT, tenure: Tenure::Owner }
-    }
-
-    /// Says what it is, in bytes that every member gets with its `EntitySpawned` event.
-    pub const fn data(self, data: &'a [u8]) -> Self {
-        Spawn { data, ..self }
-    }
-
-    /// Sets how closely it is followed.
-    pub const fn tuning(self, tuning: Tuning) -> Self {
-        Spawn { tuning, ..self }
-    }
-
-    /// Sets what becomes of it when its owner goes.
-    pub const fn tenure(self, tenure: Tenure) -> Self {
-        Spawn { tenure, ..self }
-    }
-}
 
 /// One entity, as this member sees it now.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,9 +35,7 @@ impl Session<'_> {
         let Spawn { motion, data, tuning, tenure } = spawn;
         self.require_member()?;
         let limits = *self.limits();
-        Error::check_len(data.len(), limits.spawn_bytes.into())?;
-        tuning.check()?;
-        motion.check(&tuning)?;
+        spawn.check(&limits)?;
         // Each member starts from its own part of the table, so that two seldom pick the same row.
         let home =
             self.state.seating.slot.index() * usize::from(limits.entities) / usize::from(limits.members);

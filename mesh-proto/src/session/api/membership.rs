@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use crate::base::{Address, Error, Instant, PeerId, Span};
-use crate::join::{JoinFailure, Room};
+use crate::join::{CALL_CONTACT_FOR, JoinFailure, Room};
 use crate::ledger::{LeaveReason, Op};
 use crate::log::WriteId;
 use crate::route::Errand;
@@ -11,11 +11,8 @@ use crate::session::Session;
 use crate::session::gathering::CALL_PARTICIPANT_FOR;
 use crate::session::state::{Leaving, Phase};
 
-/// How long the address given to `join` is called.
-const CALL_CONTACT_FOR: Span = Span::millis(4500);
-
 impl Session<'_> {
-    fn require_idle(&self) -> Result<(), Error> {
+    pub(in crate::session) fn require_idle(&self) -> Result<(), Error> {
         if self.is_idle() { Ok(()) } else { Err(Error::AlreadyInSession) }
     }
 

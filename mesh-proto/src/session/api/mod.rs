@@ -6,7 +6,7 @@ mod messages;
 mod roster;
 mod shared;
 
-pub use entities::{Entity, Spawn};
+pub use entities::Entity;
 pub use messages::To;
 pub use roster::Member;
 
@@ -21,7 +21,7 @@ impl Session<'_> {
     }
 
     /// Lets a call take effect at once, so that getters agree with it.
-    fn changed(&mut self) {
+    pub(super) fn changed(&mut self) {
         self.state.due.settle_now();
         self.settle();
     }
@@ -30,7 +30,7 @@ impl Session<'_> {
         if self.state.is_member() { Ok(()) } else { Err(Error::NotInSession) }
     }
 
-    fn require_host(&self) -> Result<(), Error> {
+    pub(super) fn require_host(&self) -> Result<(), Error> {
         self.require_member()?;
         if self.is_host() { Ok(()) } else { Err(Error::NotHost) }
     }
@@ -46,7 +46,7 @@ impl Session<'_> {
     }
 
     /// Queues a write. It takes effect at the next poll at the earliest, even on the host.
-    fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
+    pub(super) fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
         self.require_member()?;
         let id = self.state.outbox.push(op)?;
         self.state.due.settle_now();

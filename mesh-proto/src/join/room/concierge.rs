@@ -1,0 +1,282 @@
+//! A peer's dealings with a rendezvous: when to ask what, and dialling whom it introduces.
+
+use core::fmt;
+use core::mem::discriminant;
+
+use super::{Ask, CARD_BYTES, Purpose, RoomState, Tell, Visitor, proof};
+use crate::base::{Address, Instant, PeerId, Secret, Span};
+use crate::join::{HOLD, JoinFailure};
+use crate::ledger::RoomId;
+use crate::link::Refusal;
+use crate::route::Router;
+use crate::wire::VERSION;
+
+/// How often a settled peer asks. Routers keep an idle mapping for several times as long.
+const REFRESH: Span = Span::millis(5000);
+/// A joiner gives up after this long, whatever the cause.
+const PATIENCE: Span = Span::millis(4500);
+/// A room that is unknown may be about to open, and a refusal may be forged.
+const DOUBT: Span = Span::millis(1000);
+
+/// Why a rendezvous does not hold a session's room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum RoomFailure {
+    /// It does not answer.
+    NoAnswer,
+    /// It speaks another version of the protocol.
+    WrongVersion,
+    /// Another session has the code.
+    Taken,
+    /// It holds as many rooms as it can.
+    Full,
+}
+
+impl RoomFailure {
+    /// A short name in snake case, for scripts and logs.
+    pub const fn name(&self) -> &'static str {
+        match self {
+            RoomFailure::NoAnswer => "no_answer",
+            RoomFailure::WrongVersion => "wrong_version",
+            RoomFailure::Taken => "taken",
+            RoomFailure::Full => "full",
+        }
+    }
+}
+
+impl fmt::Display for RoomFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            RoomFailure::NoAnswer => "the rendezvous does not answer",
+            RoomFailure::WrongVersion => "the rendezvous speaks another protocol version",
+            RoomFailure::Taken => "another session has this room code",
+            RoomFailure::Full => "the rendezvous is full",
+        })
+    }
+}
+
+impl core::error::Error for RoomFailure {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Venue {
+    pub server: Address,
+    pub room: RoomId,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Errand {
+    venue: Venue,
+    /// Its proof is filled in when it is sent.
+    purpose: Purpose,
+    token: [u8; 16],
+    /// Whether someone is waiting, or missing, so that it is repeated quickly at first.
+    pressing: bool,
+    since: Instant,
+    /// What the server last said of the room.
+    state: Option<RoomState>,
+    unanswered_since: Option<Instant>,
+    ask_at: Instant,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Concierge {
+    pass: Option<[u8; 8]>,
+    cookie: [u8; 8],
+    pub observed: Option<Address>,
+    errand: Option<Errand>,
+    /// Whom we were last introduced to; or that the holder's card was under another key.
+    found: Option<Result<PeerId, JoinFailure>>,
+}
+
+fn card_mac(
+    key: &Secret,
+    router: &Router<'_>,
+    room: RoomId,
+    who: (PeerId, Address),
+    addresses: &[u8],
+) -> [u8; 8] {
+    let (id, observed) = (who.0.to_bytes(), who.1.wire());
+    key.derive(&[b"card", &[router.identity.suite, observed.len() as u8], &room.0, &id, observed, addresses])
+}
+
+impl Concierge {
+    /// Asks about `venue` from now on, unless that is what it is already doing.
+    pub fn pursue(&mut self, now: Instant, venue: Venue, purpose: Purpose, token: [u8; 16], pressing: bool) {
+        let same = |it: &Errand| {
+            (it.venue, discriminant(&it.purpose), it.token) == (venue, discriminant(&purpose), token)
+        };
+        let earlier = self.errand.filter(same);
+        if earlier.is_none_or(|it| it.pressing != pressing) {
+            let state = earlier.and_then(|it| it.state);
+            let (since, ask_at, unanswered_since) = (now, now, None);
+            self.errand =
+                Some(Errand { venue, purpose, token, pressing, since, state, unanswered_since, ask_at });
+            self.found = None;
+        }
+    }
+
+    /// Stops asking. A room that we still hold is given up, so that its code is free at once.
+    pub fn stop(&mut self, now: Instant, router: &mut Router<'_>) {
+        router.rendezvous = None;
+        match &mut self.errand {
+            Some(errand @ Errand { purpose: Purpose::Hold { .. }, .. }) => {
+                (errand.purpose, errand.ask_at) = (Purpose::Release { proof: [0; 8] }, now);
+            }
+            Some(Errand { purpose: Purpose::Release { .. }, .. }) => {}
+            _ => self.errand = None,
+        }
+    }
+
+    /// Whether we are asking about another room than `venue`, which is to be wound up first.
+    pub fn is_elsewhere(&self, venue: Venue) -> bool {
+        self.errand.is_some_and(|errand| errand.venue != venue)
+    }
+
+    pub fn pass(&self, from: Address) -> Option<[u8; 8]> {
+        self.pass.filter(|_| self.errand.is_some_and(|errand| errand.venue.server == from))
+    }
+
+    /// Writes a question if one is due; or else says when one will be.
+    pub fn poll(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        out: &mut [u8],
+    ) -> Result<Option<(Address, usize)>, Instant> {
+        let errand = self.errand.as_mut().ok_or(Instant::NEVER)?;
+        if now < errand.ask_at {
+            return Err(errand.ask_at);
+        }
+        let waited = now.since(*errand.unanswered_since.get_or_insert(now));
+        errand.ask_at = now + (waited / 4).clamp(Span::millis(150), REFRESH / 2);
+        let Errand { venue: Venue { server, room }, purpose, token, state, .. } = *errand;
+        let proof = proof(&token, &self.cookie);
+        let purpose = match purpose {
+            Purpose::Hold { .. } => {
+                let unknown = matches!(state, Some(RoomState::Unknown | RoomState::Full));
+                Purpose::Hold { proof, token: unknown.then_some(token) }
+            }
+            Purpose::Release { .. } => {
+                self.errand = None;
+                Purpose::Release { proof }
+            }
+            other => other,
+        };
+        let (mut card, id) = ([0; CARD_BYTES], router.identity.id);
+        let len = router.write_own_offers(self.observed, &mut card[8..]).unwrap_or(0);
+        if let Some(observed) = self.observed {
+            let mac = card_mac(key, router, room, (id, observed), &card[8..8 + len]);
+            card[..8].copy_from_slice(&mac);
+        }
+        let pass = *self.pass.get_or_insert_with(|| router.random.bytes());
+        let ask =
+            Ask { version: VERSION, pass, cookie: self.cookie, room, id, purpose, card: &card[..8 + len] };
+        Ok(ask.write(out).map(|len| (server, len)))
+    }
+
+    /// Takes the server's word, whose pass has been checked.
+    pub fn on_tell(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        tell: &Tell<'_>,
+    ) -> Option<()> {
+        let errand = self.errand.as_mut()?;
+        let renewed = core::mem::replace(&mut self.cookie, tell.cookie) != tell.cookie;
+        self.observed = Some(tell.observed);
+        router.set_own_offers(now, 0..1, &[tell.observed]);
+        match tell.state {
+            RoomState::Knocked => {}
+            // A server that keeps asking for a retry is not answering, and is not hurried.
+            RoomState::Retry if renewed && errand.unanswered_since.is_some_and(|at| now < at + DOUBT) => {
+                errand.ask_at = now
+            }
+            RoomState::Retry => {}
+            state => {
+                let needs_token = state == RoomState::Unknown
+                    && errand.state != Some(state)
+                    && matches!(errand.purpose, Purpose::Hold { .. });
+                let pause = match errand.pressing {
+                    _ if needs_token => Span::ZERO,
+                    true => (now.since(errand.since) / 8).clamp(Span::millis(200), REFRESH),
+                    false => REFRESH,
+                };
+                (errand.state, errand.unanswered_since, errand.ask_at) = (Some(state), None, now + pause);
+                router.rendezvous = tell.relays.then_some((errand.venue.server, tell.pass));
+            }
+        }
+        let venue = errand.venue;
+        if let Some(visitor) = tell.visitor.filter(|visitor| visitor.id != router.identity.id) {
+            self.found = Some(Self::dial(now, router, key, venue, &visitor).ok_or(JoinFailure::WrongKey));
+        }
+        Some(())
+    }
+
+    /// Dials a peer at all of its addresses, if its card shows that it holds our key (G9).
+    fn dial(
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        venue: Venue,
+        visitor: &Visitor<'_>,
+    ) -> Option<PeerId> {
+        let Visitor { id, address, card } = *visitor;
+        let (mac, addresses) = card.split_first_chunk::<8>()?;
+        // As numbers, the two are compared in one step.
+        if u64::from_le_bytes(*mac)
+            != u64::from_le_bytes(card_mac(key, router, venue.room, (id, address), addresses))
+        {
+            return None;
+        }
+        let address = Some(address.as_told_by(Some(venue.server)));
+        if router.responsive(id).is_none() {
+            router.readdress(id, address);
+            if let Some(link) = router.hold(now, id, address, now + HOLD, true) {
+                router.offer(now, link, address, addresses);
+            }
+        }
+        Some(id)
+    }
+
+    /// For a joiner: the member that has been reached, if one has yet.
+    pub fn contact(&self, now: Instant, router: &Router<'_>) -> Result<Option<PeerId>, JoinFailure> {
+        let Some(errand) = &self.errand else { return Ok(None) };
+        let (reason, patience) = match (self.found, errand.state) {
+            (Some(Ok(holder)), _) if router.responsive(holder).is_some() => return Ok(Some(holder)),
+            (Some(Ok(holder)), _) => match router.find(holder).and_then(|link| router.link(link).refusal) {
+                Some(refusal) if refusal != Refusal::Busy => (refusal.into(), DOUBT),
+                Some(busy) => (busy.into(), PATIENCE),
+                None => (JoinFailure::Unreachable(holder), PATIENCE),
+            },
+            (Some(Err(reason)), _) => (reason, DOUBT),
+            (None, Some(RoomState::WrongVersion)) => (JoinFailure::WrongVersion, DOUBT),
+            (None, Some(_)) => (JoinFailure::UnknownRoom, DOUBT * 2),
+            (None, None) => (JoinFailure::NoRendezvous, PATIENCE),
+        };
+        if now.since(errand.since) < patience { Ok(None) } else { Err(reason) }
+    }
+
+    /// For a host: whether the server holds the room, once that is known.
+    pub fn holding(&self, now: Instant) -> Option<Result<(), RoomFailure>> {
+        let errand = self.errand.as_ref().filter(|errand| matches!(errand.purpose, Purpose::Hold { .. }))?;
+        match errand.state {
+            _ if errand.unanswered_since.is_some_and(|since| now >= since + PATIENCE) => {
+                Some(Err(RoomFailure::NoAnswer))
+            }
+            Some(RoomState::Open) => Some(Ok(())),
+            Some(RoomState::WrongVersion) => Some(Err(RoomFailure::WrongVersion)),
+            Some(RoomState::Taken) => Some(Err(RoomFailure::Taken)),
+            Some(RoomState::Full) => Some(Err(RoomFailure::Full)),
+            _ => None,
+        }
+    }
+
+    /// When [`Self::holding`] would change if no answer came.
+    pub fn gives_up_at(&self, now: Instant) -> Instant {
+        let since = self.errand.map(|errand| errand.unanswered_since.unwrap_or(errand.ask_at));
+        since.map(|since| since + PATIENCE).filter(|&at| at > now).unwrap_or(Instant::NEVER)
+    }
+}

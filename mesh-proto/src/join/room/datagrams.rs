@@ -1,0 +1,115 @@
+//! The two datagrams of a rendezvous.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Address, Error, PeerId, Secret};
+use crate::ledger::RoomId;
+use crate::route::{ADDRESS_BYTES, OWN_ADDRESSES};
+use crate::wire::{Plain, decode, encode};
+
+/// The longest code, once its spaces are gone.
+const CODE_BYTES: usize = 64;
+/// A card is a MAC under the session's key and then a peer's addresses. The server only passes it on.
+pub(crate) const CARD_BYTES: usize = 8 + OWN_ADDRESSES * ADDRESS_BYTES;
+
+/// The room that a code names, whatever its letter case, spaces and hyphens.
+pub(crate) fn room_id(application: [u8; 8], code: &str) -> Result<RoomId, Error> {
+    let mut plain = heapless::String::<CODE_BYTES>::new();
+    // Going by way of upper case also joins the letters that have two lower-case forms.
+    let letters = code.chars().filter(|&c| !c.is_whitespace() && c != '-').flat_map(char::to_uppercase);
+    for letter in letters.flat_map(char::to_lowercase) {
+        plain.push(letter).map_err(|_| Error::TooLarge { max: CODE_BYTES })?;
+    }
+    if plain.is_empty() {
+        return Err(Error::OutOfRange);
+    }
+    Ok(RoomId(Secret::default().derive(&[b"room", &application, plain.as_bytes()])))
+}
+
+/// Shows that a peer holds a room's token, and is of no use from another address or later on.
+pub(crate) fn proof(token: &[u8; 16], cookie: &[u8; 8]) -> [u8; 8] {
+    Secret::default().derive(&[b"proof", token, cookie])
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Purpose {
+    /// Only to learn our address, and to stay within reach of the relay.
+    Stay,
+    /// To be introduced to the room's holder.
+    Knock,
+    /// To be the room's holder. The token itself is only sent to a server that does not know the room.
+    Hold {
+        proof: [u8; 8],
+        token: Option<[u8; 16]>,
+    },
+    Release {
+        proof: [u8; 8],
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ask<'a> {
+    pub version: u8,
+    /// A secret of the asker's, which the server repeats in all that it sends there.
+    pub pass: [u8; 8],
+    pub cookie: [u8; 8],
+    pub room: RoomId,
+    pub id: PeerId,
+    pub purpose: Purpose,
+    pub card: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum RoomState {
+    /// Ask again with this cookie.
+    Retry,
+    WrongVersion,
+    Unknown,
+    /// It is held under another token.
+    Taken,
+    /// The server has no place for it.
+    Full,
+    Open,
+    /// This is no answer: someone has asked to be introduced to the receiver.
+    Knocked,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Visitor<'a> {
+    pub id: PeerId,
+    pub address: Address,
+    pub card: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Tell<'a> {
+    pub pass: [u8; 8],
+    pub state: RoomState,
+    pub cookie: [u8; 8],
+    /// Where the server sees the receiver.
+    pub observed: Address,
+    pub relays: bool,
+    /// Someone to dial, who has been told to dial the receiver.
+    #[serde(borrow)]
+    pub visitor: Option<Visitor<'a>>,
+}
+
+impl<'a> Ask<'a> {
+    pub fn parse(datagram: &'a [u8]) -> Option<Self> {
+        decode(datagram.strip_prefix(&[Plain::ASK])?).filter(|ask: &Self| ask.card.len() <= CARD_BYTES)
+    }
+
+    pub fn write(&self, out: &mut [u8]) -> Option<usize> {
+        encode(&(Plain::ASK, self), out)
+    }
+}
+
+impl<'a> Tell<'a> {
+    pub fn parse(datagram: &'a [u8]) -> Option<Self> {
+        decode(datagram.strip_prefix(&[Plain::TELL])?)
+    }
+
+    pub fn write(&self, out: &mut [u8]) -> Option<usize> {
+        encode(&(Plain::TELL, self), out)
+    }
+}

@@ -1,0 +1,11 @@
+//! Room codes: what a peer and a rendezvous say to each other, and the peer's side of it.
+//!
+//! There is no connection. A peer repeats one question, and the server answers with where things
+//! stand. The answer also shows the peer its own address, and keeps its router's mapping alive.
+
+mod concierge;
+mod datagrams;
+
+pub use concierge::RoomFailure;
+pub(crate) use concierge::{Concierge, Venue};
+pub(crate) use datagrams::{Ask, CARD_BYTES, Purpose, RoomState, Tell, Visitor, proof, room_id};

@@ -1,0 +1,186 @@
+//! What a world's server and clients say to each other.
+//!
+//! The server keeps two small tables at each client, of views and of contacts. A frame carries one
+//! row's current state and is repeated until it is acknowledged; the newest packet wins.
+
+use serde::{Deserialize, Serialize};
+
+use super::ClientId;
+use crate::base::{Address, Limit, Limits, PeerId, SessionTime};
+use crate::join::JoinFailure;
+use crate::ledger::EntityId;
+use crate::motion::{Batch, Sample, Tuning, Updates};
+use crate::wire::{Kind, Packet, decode_prefix, encode};
+
+/// The most groups that a client is in, so that a list of them fits any datagram.
+pub(super) const MAX_GROUPS: u8 = 16;
+
+/// The limits that concern both ends.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub contacts: u8,
+    pub views: u16,
+    pub groups: u8,
+    channels: u8,
+    datagram_bytes: u16,
+    message_bytes: u16,
+    profile_bytes: u16,
+    spawn_bytes: u16,
+}
+
+impl Terms {
+    pub const fn of(limits: &Limits) -> Terms {
+        let Limits { channels, datagram_bytes, message_bytes, profile_bytes, spawn_bytes, .. } = *limits;
+        Terms {
+            contacts: limits.members.saturating_sub(1),
+            views: limits.entities,
+            groups: if limits.groups < MAX_GROUPS { limits.groups } else { MAX_GROUPS },
+            channels,
+            datagram_bytes,
+            message_bytes,
+            profile_bytes,
+            spawn_bytes,
+        }
+    }
+
+    /// The server's terms for a client that can hold `theirs`; or what it has too little of.
+    pub fn granted_to(self, theirs: Terms) -> Result<Terms, Limit> {
+        let short = [
+            (Limit::Entities, theirs.views == 0),
+            (Limit::Channels, theirs.channels < self.channels),
+            (Limit::DatagramBytes, theirs.datagram_bytes < self.datagram_bytes),
+            (Limit::MessageBytes, theirs.message_bytes < self.message_bytes),
+            (Limit::ProfileBytes, theirs.profile_bytes < self.profile_bytes),
+            (Limit::SpawnBytes, theirs.spawn_bytes < self.spawn_bytes),
+        ];
+        if let Some(&(limit, _)) = short.iter().find(|(_, short)| *short) {
+            return Err(limit);
+        }
+        Ok(Terms {
+            contacts: self.contacts.min(theirs.contacts),
+            views: self.views.min(theirs.views),
+            groups: self.groups.min(theirs.groups),
+            ..self
+        })
+    }
+
+    /// A client's limits under the terms that it was granted, if it can keep to them.
+    pub fn applied_to(self, capacity: &Limits) -> Option<Limits> {
+        let Terms {
+            contacts,
+            views,
+            groups,
+            channels,
+            datagram_bytes,
+            message_bytes,
+            profile_bytes,
+            spawn_bytes,
+        } = self.granted_to(Terms::of(capacity)).ok()?;
+        let limits = Limits {
+            members: contacts + 1,
+            entities: views,
+            groups,
+            channels,
+            datagram_bytes,
+            message_bytes,
+            profile_bytes,
+            spawn_bytes,
+            ..*capacity
+        };
+        limits.check().is_ok().then_some(limits)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Enter<'a> {
+    pub terms: Terms,
+    /// Whether the client takes part in mixed-phase delivery.
+    pub mixes: bool,
+    pub data: &'a [u8],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Verdict<'a> {
+    Admitted { terms: Terms, now: SessionTime, welcome: &'a [u8] },
+    Refused(JoinFailure, &'a [u8]),
+    Kicked(&'a [u8]),
+}
+
+/// Rises whenever any entity is spawned, changes owner or is placed by the server. It therefore names
+/// the entity as well as the owner that may move it (G7).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Epoch(pub u64);
+
+/// A View frame is a row's number and, unless the row is empty, this and one update.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Shown<'a> {
+    pub entity: EntityId,
+    pub epoch: Epoch,
+    pub owner: Option<ClientId>,
+    /// `None` for the default.
+    pub tuning: Option<Tuning>,
+    pub data: &'a [u8],
+}
+
+/// A Contact frame is a row's number and, unless the row is empty, this and the groups that the two share.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tie {
+    /// Left out once it has been acknowledged.
+    pub introduction: Option<Introduction>,
+    /// The row in which the other client sees the receiver's character.
+    pub watches: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Introduction {
+    pub id: PeerId,
+    pub address: Option<Address>,
+    pub key: [u8; 16],
+}
+
+/// Writes a frame of `head` and then each of `groups`.
+pub(super) fn put_with_groups<T: Serialize>(
+    packet: &mut Packet<'_>,
+    kind: Kind,
+    head: &T,
+    mut groups: impl Iterator<Item = u32>,
+) -> bool {
+    let body = packet.body();
+    let len = encode(head, body)
+        .and_then(|at| groups.try_fold(at, |at, group| Some(at + encode(&group, &mut body[at..])?)));
+    packet.finish(kind, len)
+}
+
+/// A client's groups, or those that two share.
+pub(super) type Groups = heapless::Vec<u32, { MAX_GROUPS as usize }, u8>;
+
+pub(super) fn read_groups(mut list: &[u8]) -> Option<Groups> {
+    let mut groups = Groups::new();
+    while !list.is_empty() {
+        let group;
+        (group, list) = decode_prefix(list)?;
+        groups.push(group).ok()?;
+    }
+    Some(groups)
+}
+
+/// Writes a frame of `head` and then one update.
+pub(super) fn put_with_sample<T: Serialize>(
+    packet: &mut Packet<'_>,
+    kind: Kind,
+    head: &T,
+    sample: &Sample,
+    now: SessionTime,
+) -> bool {
+    let body = packet.body();
+    let len = encode(head, body).and_then(|at| {
+        let mut batch = Batch::new(&mut body[at..], 1, now);
+        batch.push(0, sample);
+        Some(at + batch.finish()?)
+    });
+    packet.finish(kind, len)
+}
+
+pub(super) fn read_sample(bytes: &[u8], now: SessionTime) -> Option<Sample> {
+    Some(Updates::new(bytes, 1, now)?.next()?.1)
+}

@@ -1,0 +1,112 @@
+//! Worlds: more players than a full mesh can hold, around one server that works out who sees whom.
+//!
+//! ```
+//! use core::mem::MaybeUninit;
+//! use mesh_proto::world::*;
+//! use mesh_proto::{Address, Command, Input, Instant, Key, Machine, Motion, Security, Seed, Spawn};
+//!
+//! // The server and the game's login service share a secret. Each client gets a key of its own.
+//! let (secret, id) = (Key::from_bytes([7; 32]), ClientId(42));
+//! let client_settings = ClientSettings::new("my-game", id, Security::Key(id.key(&secret)));
+//! let mut server_settings = ServerSettings::new("my-game", Security::Key(secret));
+//! server_settings.clients = 100;
+//!
+//! let mut server_memory = vec![MaybeUninit::uninit(); WorldServer::memory(&server_settings)];
+//! let mut client_memory = vec![MaybeUninit::uninit(); WorldClient::memory(&client_settings.limits)];
+//! let mut now = Instant::ZERO;
+//! let mut server = WorldServer::new_in(&mut server_memory, &server_settings, Seed::from_bytes([1; 32]), now)?;
+//! let mut client = WorldClient::new_in(&mut client_memory, &client_settings, Seed::from_bytes([2; 32]), now)?;
+//! let [here, there] = [b"client", b"server"].map(|name| Address::opaque(name).unwrap());
+//!
+//! server.spawn(None, Spawn::new(Motion::at([3.0, 4.0, 0.0])).data(b"well"))?;
+//! client.join(there, b"")?;
+//!
+//! let (mut packet, mut payload) = ([0; 1200], [0; 2048]);
+//! 'game: loop {
+//!     now = now + core::time::Duration::from_millis(10);
+//!     while let Command::Transmit { len, .. } = client.poll_command(now, &mut packet) {
+//!         server.handle(now, Input::Datagram { from: here, bytes: &packet[..len] });
+//!     }
+//!     while let Some(event) = server.poll_event(&mut payload)? {
+//!         if let ServerEvent::JoinRequested { client, .. } = event {
+//!             server.accept(client, b"")?;
+//!             server.spawn(Some(client), Spawn::new(Motion::at([0.0; 3])))?;
+//!         }
+//!     }
+//!     while let Command::Transmit { len, .. } = server.poll_command(now, &mut packet) {
+//!         client.handle(now, Input::Datagram { from: there, bytes: &packet[..len] });
+//!     }
+//!     while let Some(event) = client.poll_event(&mut payload)? {
+//!         if let ClientEvent::Appeared { data: b"well", .. } = event {
+//!             break 'game;
+//!         }
+//!     }
+//! }
+//! # Ok::<(), mesh_proto::Error>(())
+//! ```
+//!
+//! # Mixed-phase delivery
+//!
+//! With the `mixed-phase` feature, which is off by default, owners send updates straight to their
+//! viewers. ProudNet's documentation describes this technique as covered by Korean patent 10-0812019
+//! and licensed only to projects that use ProudNet. We have not checked the patent's claims or
+//! status. Check before you turn it on.
+
+mod client;
+mod engine;
+mod frames;
+mod server;
+mod settings;
+
+use core::fmt;
+
+pub use client::{ClientEvent, WorldClient};
+use serde::{Deserialize, Serialize};
+pub use server::{Audience, ServerEvent, Sight, WorldServer};
+pub use settings::{ClientSettings, ServerSettings};
+
+use crate::base::{Key, PeerId, Secret};
+use crate::ledger::EntityId;
+use crate::motion::Pose;
+
+/// A client's lasting name, which the game's login service chooses: an account number, say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct ClientId(pub u64);
+
+impl ClientId {
+    /// This client's own key, given the server's. It is good for this id alone, and tells nothing
+    /// about the server's key or another client's.
+    pub fn key(self, server: &Key) -> Key {
+        Key(Secret(server.0.derive(&[b"client", &self.peer().to_bytes()])))
+    }
+
+    fn peer(self) -> PeerId {
+        PeerId::from_bytes(self.0.to_le_bytes())
+    }
+
+    fn of(peer: PeerId) -> ClientId {
+        ClientId(u64::from_le_bytes(peer.to_bytes()))
+    }
+}
+
+impl fmt::Display for ClientId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One entity of a world, as the server or a client has it now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct WorldEntity<'a> {
+    /// Its id.
+    pub id: EntityId,
+    /// The client whose character it is; `None` for one of the server's own.
+    pub owner: Option<ClientId>,
+    /// What it is.
+    pub data: &'a [u8],
+    /// Where it is.
+    pub pose: Pose,
+}

@@ -1,0 +1,108 @@
+//! Which part takes each frame, and in which order the parts write a packet.
+
+use super::state::{Stage, State};
+use crate::base::{Instant, Key, PeerId, Secret};
+use crate::ledger::LeaveReason;
+use crate::link::{Fates, LinkId, Notice};
+use crate::route::{Change, Closing, Over, Upper};
+use crate::wire::{Kind, Packet, decode};
+use crate::world::ClientId;
+use crate::world::frames::put_with_groups;
+
+impl Upper for State<'_> {
+    fn is_listening(&self) -> bool {
+        true
+    }
+
+    fn leads(&self) -> bool {
+        false
+    }
+
+    fn key(&self, peer: PeerId) -> Option<Secret> {
+        Some(self.key.clone().map_or(Secret::default(), |key| ClientId::of(peer).key(&Key(key)).0))
+    }
+
+    /// Only between clients that share a group, and each within its own rate.
+    fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
+        self.contact(from, to).is_some_and(|at| self.contacts[at].grouped)
+            && self.clients[from.index()].relaying.spend(now, len + 32, self.max_rate)
+    }
+
+    fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
+        match change {
+            Change::Progressed => {}
+            Change::Opened { .. } => self.on_line(link, Some(peer), LeaveReason::Rebooted),
+            Change::Closed(Closing::ByPeer) => self.on_line(link, None, LeaveReason::Left),
+            Change::Closed(_) => self.on_line(link, None, LeaveReason::Dropped),
+        }
+    }
+
+    fn on_dialling(&mut self) {}
+
+    #[cfg_attr(not(feature = "mixed-phase"), allow(unused_variables))]
+    fn on_frame(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        let client = &mut self.clients[over.link.index()];
+        match kind {
+            Kind::ENTER => self.on_enter(over, &decode(body)?),
+            _ if client.stage != Stage::Member => {}
+            Kind::TIME_ASK => self.clock.on_ask(self.wall, &mut client.asked, body)?,
+            Kind::MOVE => self.on_move(over.link, body)?,
+            #[cfg(feature = "mixed-phase")]
+            Kind::SERVING => self.on_serving(over.link, number, decode(body)?),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn on_fates(&mut self, link: LinkId, fates: &Fates) {
+        let client = &mut self.clients[link.index()];
+        client.verdict.on_fates(fates);
+        client.status.on_fates(fates);
+        if client.telling {
+            self.on_view_fates(link, fates);
+            self.contacts_of(link).for_each(|at| self.contacts[at].on_fates(fates));
+        }
+        if fates.lost != 0 {
+            self.repair_updates(link, fates);
+        }
+    }
+
+    fn write_control(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
+        let (link, at) = (over.link, over.link.index());
+        if self.clients[at].verdict == Notice::Owed {
+            self.write_verdict(link, packet);
+        } else if self.clients[at].is_settled()
+            && self.clients[at].status == Notice::Owed
+            && over.responsive
+            && put_with_groups(packet, Kind::STATUS, &self.clients[at].spared, self.groups_of(link))
+        {
+            self.clients[at].status.sent(packet);
+        }
+    }
+
+    /// What the client sees changes at most once in `update_every`, so that changes share packets.
+    fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
+        let (link, client, before) = (over.link, &self.clients[over.link.index()], packet.len());
+        if !client.is_settled() || !(client.telling || client.owing) {
+            return;
+        } else if over.now < client.updates_at {
+            return packet.wake_at(client.updates_at);
+        } else if !packet.claim_budget() {
+            return;
+        }
+        if client.telling {
+            // These take about half of a packet at most, so that a stream of arrivals leaves room for updates.
+            let share = before + packet.body().len() / 2;
+            let unsettled = self.write_views(link, share, packet) | self.write_contacts(link, share, packet);
+            self.clients[link.index()].telling = unsettled;
+        }
+        self.write_updates(link, packet);
+        if packet.len() > before && !packet.overflowed {
+            self.clients[link.index()].updates_at = over.now + self.update_every;
+        }
+    }
+
+    fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
+        self.clock.write_tell(self.wall, &mut self.clients[over.link.index()].asked, packet);
+    }
+}

@@ -1,0 +1,144 @@
+//! A world's server.
+
+mod admission;
+mod contacts;
+mod dispatch;
+mod entities;
+mod events;
+mod groups;
+mod messages;
+#[cfg(feature = "mixed-phase")]
+mod mixed;
+mod state;
+mod survey;
+mod sweep;
+mod views;
+
+use core::mem::MaybeUninit;
+
+pub use events::ServerEvent;
+pub use messages::Audience;
+use state::State;
+pub use survey::Sight;
+
+use super::ServerSettings;
+use super::engine::{Engine, machine};
+use super::frames::MAX_GROUPS;
+use crate::base::{Arena, Error, Instant, Limit, Limits, PeerId, Random, Seed, SessionTime, Timebase};
+use crate::link::Identity;
+use crate::route::{Router, Sizes, Stats, Topology};
+
+/// Links to every client, holds every entity, and works out who sees whom: see [the module](super).
+pub struct WorldServer<'m> {
+    engine: Engine<'m, State<'m>>,
+}
+
+machine!(WorldServer);
+
+/// The most clients, and the most other entities, so that each is numbered in 16 bits.
+const MOST: u16 = 32_000;
+
+impl ServerSettings {
+    /// A few links beyond the clients', on which a full server can say so.
+    const fn links(&self) -> usize {
+        self.clients as usize + self.clients as usize / 64 + 8
+    }
+
+    const fn entities(&self) -> usize {
+        self.clients as usize + self.extra_entities as usize
+    }
+
+    const fn sizes(&self) -> Sizes {
+        Sizes { links: self.links(), calls: 0, replies: 256, topology: Topology::Hub }
+    }
+
+    const fn fitted(&self) -> Limits {
+        Limits { addresses: 0, ..self.limits.fitted() }
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.limits.check()?;
+        if self.limits.groups > MAX_GROUPS {
+            return Err(Error::BadLimit { limit: Limit::Groups, min: 0, max: MAX_GROUPS.into() });
+        } else if self.limits.entities == 0 {
+            return Err(Error::BadLimit { limit: Limit::Entities, min: 1, max: 8192 });
+        } else if self.view_radius.is_nan() {
+            return Err(Error::NotFinite);
+        }
+        let in_range = (1..=MOST).contains(&self.clients)
+            && self.extra_entities <= MOST
+            && self.view_radius > 0.0
+            && self.max_rate >= 1000;
+        if in_range { Ok(()) } else { Err(Error::OutOfRange) }
+    }
+}
+
+impl<'m> WorldServer<'m> {
+    /// The bytes that [`Self::new_in`] needs for these settings, at any alignment.
+    pub const fn memory(settings: &ServerSettings) -> usize {
+        Arena::SLACK + Router::memory(&settings.fitted(), settings.sizes()) + State::memory(settings)
+    }
+
+    /// Builds a server in the caller's memory. It listens at once, and never allocates.
+    ///
+    /// # Errors
+    /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] or [`Error::NotFinite`] for a
+    /// setting, or [`Error::MemoryTooSmall`] with the size that is needed.
+    pub fn new_in(
+        memory: &'m mut [MaybeUninit<u8>],
+        settings: &ServerSettings,
+        seed: Seed,
+        now: Instant,
+    ) -> Result<Self, Error> {
+        settings.check()?;
+        Self::build(&mut Arena::new(memory, Self::memory(settings))?, settings, seed, now)
+    }
+
+    fn build(
+        arena: &mut Arena<'m>,
+        settings: &ServerSettings,
+        seed: Seed,
+        now: Instant,
+    ) -> Result<Self, Error> {
+        let (timing, time, mut random) = (settings.timing.spans()?, Timebase::new(now), Random::new(seed));
+        let identity =
+            Identity::new(PeerId::from_bytes(random.bytes()), settings.application, &settings.security);
+        let state = State::new(arena, settings, &mut random, time.wall());
+        let router = Router::new(
+            arena,
+            &settings.fitted(),
+            settings.sizes(),
+            (identity, random),
+            timing,
+            settings.max_rate,
+        );
+        Ok(WorldServer { engine: Engine { time, router, state } })
+    }
+
+    /// The limits in force.
+    pub fn limits(&self) -> &Limits {
+        &self.engine.state.limits
+    }
+
+    /// The time that the server and its clients share. It starts when the server is built.
+    pub fn time(&self) -> SessionTime {
+        self.engine.state.time()
+    }
+
+    /// Totals over the server's life, with the counts of bad datagrams.
+    pub fn stats(&self) -> Stats {
+        self.engine.router.stats()
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl WorldServer<'static> {
+    /// Builds a server that owns its memory. It allocates here and never again.
+    ///
+    /// # Errors
+    /// As [`Self::new_in`].
+    pub fn new(settings: &ServerSettings, seed: Seed, now: Instant) -> Result<Self, Error> {
+        settings.check()?;
+        Self::build(&mut Arena::Heap, settings, seed, now)
+    }
+}

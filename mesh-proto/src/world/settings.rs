@@ -1,0 +1,144 @@
+//! What a world's server and clients are built from.
+
+use core::time::Duration;
+
+use super::ClientId;
+use crate::base::{Limits, Security, fingerprint};
+use crate::liveness::Timing;
+use crate::motion::Viewing;
+
+impl Limits {
+    /// For each client of a world, at both ends: 128 entities in view, 47 other clients to be
+    /// linked to, 8 groups and 2 kB messages.
+    ///
+    /// In a world, `entities` is how many a client sees at once, `members` is the client and those
+    /// that it links to, and `groups` is how many it can be in, up to 16: for these the lesser of the
+    /// client's and the server's holds. `pool_bytes` is for each link, which may hold half of it.
+    /// `channels`, `datagram_bytes`, `message_bytes`, `spawn_bytes` and `profile_bytes` are the
+    /// server's, and a client with less is refused by name.
+    pub const WORLD: Limits = Limits {
+        members: 48,
+        entities: 128,
+        keys: 0,
+        groups: 8,
+        channels: 2,
+        message_bytes: 2048,
+        key_bytes: 0,
+        value_bytes: 0,
+        profile_bytes: 128,
+        spawn_bytes: 64,
+        queue: 16,
+        pool_bytes: 4096,
+        window_bytes: 0,
+        in_flight: 32,
+        history: 4,
+        addresses: 0,
+        ..Limits::DEFAULT
+    };
+}
+
+impl Timing {
+    /// Worlds, where nothing fails over: two idle datagrams a second, and dropped after 12 s.
+    pub const WORLD: Timing = Timing::of(500, 750, 100, 2000, 10_000);
+}
+
+/// A session and a world of one game must not take each other for their own kind.
+const fn application(name: &str) -> [u8; 8] {
+    (!u64::from_le_bytes(fingerprint(name.as_bytes()))).to_le_bytes()
+}
+
+/// What a [`WorldServer`](super::WorldServer) is built from. Start from [`ServerSettings::new`] and
+/// change fields.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct ServerSettings {
+    pub(super) application: [u8; 8],
+    /// How links are protected. A key is the server's own, from which [`ClientId::key`] derives the
+    /// clients'. Without one, anybody can join under any id.
+    pub security: Security,
+    /// Capacities for each client: see [`Limits::WORLD`].
+    pub limits: Limits,
+    /// How patient to be with silence.
+    pub timing: Timing,
+    /// The most clients: 1 to 32,000.
+    pub clients: u16,
+    /// The most entities beyond one for each client: up to 32,000.
+    pub extra_entities: u16,
+    /// The most groups.
+    pub groups: u16,
+    /// An entity appears within this distance, and disappears a tenth further out. It is above zero,
+    /// and may be infinite.
+    pub view_radius: f32,
+    /// Whether the game has the last word on who sees what, by calling
+    /// [`review`](super::WorldServer::review) each tick.
+    pub custom_rule: bool,
+    /// The least time between a client's packets of updates.
+    pub update_every: Duration,
+    /// The most bytes a second of messages and motion to each client, and as much again that each
+    /// may have relayed: at least 1,000.
+    pub max_rate: u32,
+    /// Whether owners send updates straight to their viewers: see [the module](super#mixed-phase-delivery).
+    #[cfg(feature = "mixed-phase")]
+    pub mixed_phase: bool,
+}
+
+impl ServerSettings {
+    /// The defaults: 1,000 clients that see 50 units far, at 20 Hz and up to 32 kB a second.
+    pub const fn new(application_name: &str, security: Security) -> ServerSettings {
+        ServerSettings {
+            application: application(application_name),
+            security,
+            limits: Limits::WORLD,
+            timing: Timing::WORLD,
+            clients: 1000,
+            extra_entities: 1000,
+            groups: 1000,
+            view_radius: 50.0,
+            custom_rule: false,
+            update_every: Duration::from_millis(50),
+            max_rate: 32_000,
+            #[cfg(feature = "mixed-phase")]
+            mixed_phase: false,
+        }
+    }
+}
+
+/// What a [`WorldClient`](super::WorldClient) is built from. Start from [`ClientSettings::new`] and
+/// change fields.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct ClientSettings {
+    pub(super) application: [u8; 8],
+    /// Who this client is.
+    pub id: ClientId,
+    /// How links are protected. A key is this client's own.
+    pub security: Security,
+    /// Capacities: see [`Limits::WORLD`].
+    pub limits: Limits,
+    /// How patient to be with silence.
+    pub timing: Timing,
+    /// How other entities are shown.
+    pub viewing: Viewing,
+    /// The most bytes a second of updates that go straight to viewers; the server carries the rest.
+    /// With zero, this client takes no part, and only those in its groups learn its address.
+    #[cfg(feature = "mixed-phase")]
+    pub uplink: u32,
+}
+
+impl ClientSettings {
+    /// The defaults.
+    pub const fn new(application_name: &str, id: ClientId, security: Security) -> ClientSettings {
+        ClientSettings {
+            application: application(application_name),
+            id,
+            security,
+            limits: Limits::WORLD,
+            timing: Timing::WORLD,
+            viewing: Viewing::DEFAULT,
+            #[cfg(feature = "mixed-phase")]
+            uplink: 32_000,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The whole comparison, one table at a time.
+
+mod cost;
+mod markdown;
+mod protocol;
+mod session;
+
+use std::fs;
+use std::process::Command;
+
+use markdown::Table;
+
+use crate::harness::{Build, Field, Harness};
+use crate::job::Contestant;
+use crate::{Result, output, root};
+
+/// A piece of the manual's page.
+pub struct Section {
+    pub name: &'static str,
+    pub markdown: String,
+}
+
+/// Each target, and whether this run met it.
+struct Targets(Table);
+
+impl Targets {
+    fn judge(&mut self, what: &str, target: &str, met: bool) {
+        self.0.row(what, [target, if met { "met" } else { "**missed**" }]);
+    }
+}
+
+fn label(contestant: Contestant) -> &'static str {
+    match contestant {
+        "mesh-urgent" => "mesh, `Channel::Urgent`",
+        "mesh-trusted" => "mesh, `TrustTransport`",
+        "quinn" => "quinn-proto",
+        "enet" => "rusty_enet",
+        "enet-paced" => "rusty_enet, told the link's rate",
+        "renet-70" => "renet, resend after 70 ms",
+        "renet-0" => "renet, resend at once",
+        "renet-paced" => "renet, told the link's rate",
+        "netcode" => "renet + renetcode",
+        "netcode-70" => "renet + renetcode, resend after 70 ms",
+        "netcode-0" => "renet + renetcode, resend at once",
+        plain => plain,
+    }
+}
+
+fn machine() -> Result<String> {
+    let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let (model, cores) = (model.map_or("unknown CPU", |it| it.1), std::thread::available_parallelism()?);
+    let rustc = output(Command::new("rustc").current_dir(root()).arg("--version"))?;
+    let rust = rustc.split(' ').nth(1).unwrap_or_default();
+    let valgrind = output(Command::new("valgrind").arg("--version"))?.trim().replace('-', " ");
+    Ok(format!(
+        "Measured on {model} ({}, {cores} cores) with Rust {rust} and {valgrind}.\n",
+        std::env::consts::ARCH
+    ))
+}
+
+/// They are in virtual time, so the profile that the tests have already built gives the same.
+fn session_figures() -> Result<String> {
+    let arguments = ["bench", "--profile", "dev", "-p", "mesh-tests", "--bench", "sessions"];
+    output(Command::new(env!("CARGO")).current_dir(root()).args(arguments))
+}
+
+/// Prints each table as soon as it is measured.
+pub fn print_all() -> Result<Vec<Section>> {
+    let machine = machine()?;
+    let recommended = Harness::build(Build::Recommended, Field::WithPeers)?;
+    let default = Harness::build(Build::Default, Field::WithPeers)?;
+    let (mut sections, mut targets) = (Vec::new(), Targets(Table::new(&["", "target", ""])));
+    let mut add = |name, markdown| {
+        println!("## {name}\n\n{markdown}");
+        sections.push(Section { name, markdown });
+    };
+    add("machine", machine);
+    add("cost of a message", cost::table(&recommended, Some(&mut targets))?.0);
+    add("cost of a message, default build", cost::table(&default, None)?.0);
+    add("bytes around a message", protocol::overhead(&recommended, &mut targets)?.0);
+    add("latency under loss", protocol::latency(&recommended, &mut targets)?.0);
+    add("bulk transfer", protocol::bulk(&recommended, &mut targets)?.0);
+    add("cost of a frame", session::frames(&recommended, &default, &mut targets)?.0);
+    add("cost of an idle poll", session::idle(&recommended, &mut targets)?.0);
+    add("sessions", session_figures()?);
+    add("targets", targets.0.0);
+    Ok(sections)
+}

@@ -1,0 +1,50 @@
+//! Each library behind the same few calls, and the settings under which it competes.
+
+#[cfg(feature = "peers")]
+mod enet;
+mod mesh;
+#[cfg(feature = "peers")]
+mod netcode;
+#[cfg(feature = "peers")]
+mod quinn;
+#[cfg(feature = "peers")]
+mod renet;
+
+use mesh_proto::{Channel, Security};
+
+use crate::pair::Contestant;
+
+pub fn named(name: &str) -> Option<Contestant> {
+    use crate::session::sealed;
+    Some(match name {
+        "mesh" => |ports, seed| mesh::pair(ports, seed, sealed(), Channel::Reliable(0)),
+        "mesh-urgent" => |ports, seed| mesh::pair(ports, seed, sealed(), Channel::Urgent(0)),
+        "mesh-trusted" => {
+            |ports, seed| mesh::pair(ports, seed, Security::TrustTransport, Channel::Reliable(0))
+        }
+        _ => return peer(name),
+    })
+}
+
+#[cfg(feature = "peers")]
+fn peer(name: &str) -> Option<Contestant> {
+    use self::renet::{defaults, paced, resending_after};
+    Some(match name {
+        "quinn" => quinn::pair,
+        "enet" => |ports, seed| enet::pair(ports, seed, None),
+        "enet-paced" => |ports, seed| enet::pair(ports, seed, Some(125_000)),
+        "renet" => |ports, _| renet::pair(ports, defaults()),
+        "renet-70" => |ports, _| renet::pair(ports, resending_after(70)),
+        "renet-0" => |ports, _| renet::pair(ports, resending_after(0)),
+        "renet-paced" => |ports, _| renet::pair(ports, paced()),
+        "netcode" => |ports, _| netcode::pair(ports, defaults()),
+        "netcode-70" => |ports, _| netcode::pair(ports, resending_after(70)),
+        "netcode-0" => |ports, _| netcode::pair(ports, resending_after(0)),
+        _ => return None,
+    })
+}
+
+#[cfg(not(feature = "peers"))]
+fn peer(_: &str) -> Option<Contestant> {
+    None
+}

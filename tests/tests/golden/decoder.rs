@@ -101,7 +101,6 @@ impl Decoder {
             b"link",
             &[hello.number("version") as u8, suite],
             hello.bytes("application"),
-            &hello.number("key_id").to_le_bytes(),
             hello.bytes("from"),
             hello.bytes("to"),
             hello.bytes("terms.random"),

@@ -56,6 +56,7 @@ impl Kind {
     pub const UPDATES: Kind = Kind(0x34);
     pub const MOVE: Kind = Kind(0x35);
     pub const CONTACT: Kind = Kind(0x36);
+    #[cfg(feature = "mixed-phase")]
     pub const SERVING: Kind = Kind(0x37);
 }
 

@@ -75,6 +75,20 @@ impl<M: Machine> Mesh<'_, M> {
         .await
     }
 
+    /// Waits for the next event that `poll` gives.
+    pub(crate) async fn event<'b, E>(
+        &self,
+        buffer: &'b mut [u8],
+        poll: impl Fn(&mut M, &'b mut [u8]) -> Result<Option<E>, mesh_proto::Error>,
+    ) -> Result<E, Error> {
+        // `buffer` can be lent for `'b` only once, so the wait does without it: an event either needs
+        // no buffer, or is refused and stays queued.
+        match self.until(|machine| poll(machine, &mut []).transpose()).await {
+            Ok(event) => Ok(event),
+            Err(refusal) => Ok(self.with(|machine| poll(machine, buffer))?.ok_or(refusal)?),
+        }
+    }
+
     /// Waits until the machine has nothing to send for now, and the driver has all that it did send.
     /// That says nothing of what has arrived.
     pub async fn flush(&self) {

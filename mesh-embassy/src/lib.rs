@@ -70,6 +70,9 @@
 //! | `ipv4` (default), `ipv6` | that family of addresses; at least one is needed |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt, the core's included |
 //! | `log` | logging through the `log` crate; it may be on together with `defmt` |
+//! | `rendezvous` | room codes: `Mesh::open_room` and `Mesh::join_room` |
+//! | `world` | `proto::world`, and `join`, `next_event`, `send` and `leave` on the handle of a `WorldClient` |
+//! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
 
 #![no_std]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::unreachable))]
@@ -91,6 +94,8 @@ mod setup;
 mod shared;
 mod sockets;
 mod time;
+#[cfg(feature = "world")]
+mod world;
 
 pub use error::Error;
 pub use handle::Mesh;

@@ -24,6 +24,26 @@ impl Mesh<'_, Session<'_>> {
         Ok(self.with(|session| session.gather(room, broadcast))?)
     }
 
+    /// As host: [opens a room](Session::open_room) at the rendezvous `server`.
+    ///
+    /// # Errors
+    /// Those of [`Self::usable`] and of [`Session::open_room`].
+    #[cfg(feature = "rendezvous")]
+    pub fn open_room(&self, server: impl Into<Address>, code: &str) -> Result<mesh_proto::WriteId, Error> {
+        let server = self.usable(server)?;
+        Ok(self.with(|session| session.open_room(server, code))?)
+    }
+
+    /// Starts to [join](Session::join_room) the session that has the room `code` at `server`.
+    ///
+    /// # Errors
+    /// Those of [`Self::usable`] and of [`Session::join_room`].
+    #[cfg(feature = "rendezvous")]
+    pub fn join_room(&self, server: impl Into<Address>, code: &str, data: &[u8]) -> Result<(), Error> {
+        let server = self.usable(server)?;
+        Ok(self.with(|session| session.join_room(server, code, data))?)
+    }
+
     /// Waits for the next event. Each event goes to one task only.
     ///
     /// A `buffer` of [`Session::event_bytes`] holds any event.
@@ -31,12 +51,7 @@ impl Mesh<'_, Session<'_>> {
     /// # Errors
     /// [`BufferTooSmall`](mesh_proto::Error::BufferTooSmall); the event stays queued.
     pub async fn next_event<'b>(&self, buffer: &'b mut [u8]) -> Result<Event<'b>, Error> {
-        // `buffer` can be lent for `'b` only once, so the wait does without it: an event either needs
-        // no buffer, or is refused and stays queued.
-        match self.until(|session| session.poll_event(&mut []).transpose()).await {
-            Ok(event) => Ok(event),
-            Err(refusal) => Ok(self.with(|session| session.poll_event(buffer))?.ok_or(refusal)?),
-        }
+        self.event(buffer, Session::poll_event).await
     }
 
     /// Waits until every receiver's queue has room, and [queues](Session::send) a message.

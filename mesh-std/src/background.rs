@@ -66,7 +66,7 @@ struct Notes {
 }
 
 /// A game that panics between two calls leaves the machine whole, so poison means nothing here.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -172,16 +172,6 @@ impl<M: EventSource> Background<M> {
         let sleeper = ended.unwrap_or_else(|payload| panic::resume_unwind(payload));
         let driver = Arc::into_inner(self.driver).expect("the thread has ended");
         Peer { driver: driver.into_inner().unwrap_or_else(PoisonError::into_inner), sleeper }
-    }
-}
-
-impl Background {
-    /// Leaves the session as [`Peer::close`] does.
-    ///
-    /// # Errors
-    /// As [`Peer::close`].
-    pub fn close(self) -> io::Result<()> {
-        self.into_foreground().close()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reading a machine's events without a buffer of the game's.
 
+#[cfg(feature = "world")]
+use mesh_proto::world::{ClientEvent, ServerEvent, WorldClient, WorldServer};
 use mesh_proto::{Error, Event, Machine, Session};
 
 /// A [`Machine`] that has events for its game. A [`Peer`](crate::Peer) drives any such machine.
@@ -17,14 +19,38 @@ pub trait EventSource: Machine {
     fn shorten<'a>(event: Self::Event<'static>) -> Self::Event<'a>;
 }
 
-impl EventSource for Session<'_> {
-    type Event<'a> = Event<'a>;
+macro_rules! event_source {
+    ($machine:ident, $event:ident) => {
+        impl EventSource for $machine<'_> {
+            type Event<'a> = $event<'a>;
 
-    fn poll_event<'a>(&mut self, buffer: &'a mut [u8]) -> Result<Option<Event<'a>>, Error> {
-        Session::poll_event(self, buffer)
+            fn poll_event<'a>(&mut self, buffer: &'a mut [u8]) -> Result<Option<$event<'a>>, Error> {
+                $machine::poll_event(self, buffer)
+            }
+
+            fn shorten<'a>(event: $event<'static>) -> $event<'a> {
+                event
+            }
+        }
+    };
+}
+
+event_source!(Session, Event);
+#[cfg(feature = "world")]
+event_source!(WorldClient, ClientEvent);
+#[cfg(feature = "world")]
+event_source!(WorldServer, ServerEvent);
+
+/// A rendezvous has no events.
+#[cfg(feature = "rendezvous")]
+impl EventSource for mesh_proto::Rendezvous<'_> {
+    type Event<'a> = std::convert::Infallible;
+
+    fn poll_event<'a>(&mut self, _: &'a mut [u8]) -> Result<Option<Self::Event<'a>>, Error> {
+        Ok(None)
     }
 
-    fn shorten<'a>(event: Event<'static>) -> Event<'a> {
+    fn shorten<'a>(event: Self::Event<'static>) -> Self::Event<'a> {
         event
     }
 }

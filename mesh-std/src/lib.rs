@@ -50,19 +50,38 @@
 //! | stay responsive while the game stalls | [`Peer::into_background`] |
 //! | find sessions with no address given | [`Peer::allow_broadcast`], [`local_network`] |
 //! | drive another [`Machine`] | [`Peer::with_machine`], [`EventSource`] |
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `rendezvous` | room codes and `Peer::offer_local_addresses`; `Peer::bind` takes `RendezvousSettings` |
+//! | `upnp` | `Peer::map_port`, which asks the home router to forward a port |
+//! | `world` | the `world` module; `Peer::bind` takes its `ServerSettings` and `ClientSettings` |
+//! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
+//! | `log` | logging through the `log` crate |
 
 mod background;
+mod blueprint;
 mod broadcast;
+mod closing;
 mod driver;
 mod events;
+#[cfg(feature = "rendezvous")]
+mod offers;
 mod password;
 mod peer;
 mod sleep;
 mod socket;
+#[cfg(feature = "upnp")]
+mod upnp;
 
 pub use background::{Background, Guard};
+pub use blueprint::Blueprint;
 pub use broadcast::local_network;
 pub use events::EventSource;
 pub use mesh_proto::*;
 pub use password::key_from_password;
 pub use peer::Peer;
+#[cfg(feature = "upnp")]
+pub use upnp::{MappingState, PortMapping};

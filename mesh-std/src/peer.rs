@@ -6,13 +6,14 @@ use std::task::Waker;
 use std::time::Duration;
 use std::{fmt, io};
 
-use mesh_proto::{Error, Instant, Seed, Session, Settings};
+use mesh_proto::{Error, Instant, Seed, Session};
 
 use crate::background::Background;
+use crate::blueprint::Blueprint;
 use crate::driver::Driver;
 use crate::events::EventSource;
 use crate::sleep::Sleeper;
-use crate::socket::Socket;
+use crate::socket::{Load, Socket};
 
 /// A [`Session`], or another machine, on a UDP socket. It dereferences to the machine.
 ///
@@ -23,56 +24,20 @@ pub struct Peer<M: EventSource = Session<'static>> {
     pub(crate) sleeper: Sleeper,
 }
 
-impl Peer {
-    /// Binds an idle session to `address`. Port 0 takes any free port, and `[::]` takes both IPv6 and
-    /// IPv4.
+impl<M: EventSource> Peer<M> {
+    /// Binds the machine that `settings` describe to `address`: an idle [`Session`] for
+    /// [`Settings`](crate::Settings), and likewise a world's server or client, or a rendezvous. Port 0
+    /// takes any free port, and `[::]` takes both IPv6 and IPv4.
+    ///
+    /// It asks the system for socket buffers of 2 MiB, or 16 MiB for a server.
     ///
     /// # Errors
     /// The system's, if the address cannot be bound or there is no randomness; or
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around the [`Error`] of [`Session::new`].
-    pub fn bind(address: impl ToSocketAddrs, settings: &Settings) -> io::Result<Peer> {
-        Peer::with_machine(address, |seed, now| Session::new(settings, seed, now))
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around the [`Error`] of the machine's `new`.
+    pub fn bind<S: Blueprint<M>>(address: impl ToSocketAddrs, settings: &S) -> io::Result<Self> {
+        Peer::open(address, S::LOAD, |seed, now| settings.build(seed, now))
     }
 
-    /// Drives the session for a few round trips, and at most a second, so that the others hear what
-    /// the game has just said. Call it between [`away`](Session::away) and the absence itself.
-    /// Events stay queued.
-    ///
-    /// # Errors
-    /// As [`Self::update`].
-    pub fn flush(&mut self) -> io::Result<()> {
-        let links = self.members().filter_map(|member| self.peer_stats(member.id));
-        let Some(round_trip) = links.map(|link| link.rtt + 4 * link.jitter).max() else {
-            return self.update();
-        };
-        // Long enough to lose a datagram, and repeat it, when acknowledgements are delayed.
-        let linger = (3 * round_trip + Duration::from_millis(100)).min(Duration::from_secs(1));
-        let start = std::time::Instant::now();
-        self.update()?;
-        while let Some(left) = linger.checked_sub(start.elapsed()) {
-            self.sleep(left)?;
-        }
-        Ok(())
-    }
-
-    /// Leaves the session, and blocks until the others have been told. That takes a few round trips,
-    /// or some seconds if messages wait for a silent member. Unread events are discarded.
-    ///
-    /// # Errors
-    /// As [`Self::update`].
-    pub fn close(mut self) -> io::Result<()> {
-        self.leave();
-        self.update()?;
-        while !self.is_idle() {
-            // Unread messages would hold up a member that is flushing its own before it leaves.
-            while self.next_event().is_some() {}
-            self.wait(Duration::from_millis(100))?;
-        }
-        self.update()
-    }
-}
-
-impl<M: EventSource> Peer<M> {
     /// Binds the machine that `build` makes from a fresh seed and the time.
     ///
     /// # Errors
@@ -81,12 +46,20 @@ impl<M: EventSource> Peer<M> {
         address: impl ToSocketAddrs,
         build: impl FnOnce(Seed, Instant) -> Result<M, Error>,
     ) -> io::Result<Self> {
+        Peer::open(address, Load::PLAYER, build)
+    }
+
+    fn open(
+        address: impl ToSocketAddrs,
+        load: Load,
+        build: impl FnOnce(Seed, Instant) -> Result<M, Error>,
+    ) -> io::Result<Self> {
         let mut seed = zeroize::Zeroizing::new([0; 32]);
         getrandom::fill(&mut *seed)?;
         let machine = build(Seed::from_bytes(*seed), Instant::ZERO)
             .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         let sleeper = Sleeper::new()?;
-        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, &sleeper)?), sleeper })
+        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, load, &sleeper)?), sleeper })
     }
 
     /// The address that is bound.
@@ -123,7 +96,7 @@ impl<M: EventSource> Peer<M> {
         if self.driver.has_event() { Ok(()) } else { self.sleep(timeout) }
     }
 
-    fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
+    pub(crate) fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
         self.sleeper.sleep(timeout.min(self.driver.idle_for()))?;
         self.update()
     }

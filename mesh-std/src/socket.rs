@@ -10,8 +10,24 @@ use crate::broadcast::{Subnet, Subnets};
 use crate::driver::Transport;
 use crate::sleep::Sleeper;
 
-/// Room for what a full session sends during a long frame. The system may grant less.
-const BUFFER_BYTES: usize = 1 << 21;
+/// How much may arrive while the machine is not being driven.
+#[derive(Clone, Copy)]
+pub struct Load {
+    buffer_bytes: usize,
+}
+
+impl Load {
+    /// What a full session sends during a long frame.
+    pub const PLAYER: Load = Load { buffer_bytes: 1 << 21 };
+    /// A datagram from each of ten thousand clients, with what the system spends on holding it.
+    #[cfg(any(feature = "world", feature = "rendezvous"))]
+    pub const SERVER: Load = Load { buffer_bytes: 1 << 24 };
+
+    /// Linux grants what it can. Other systems refuse too large a wish, and are then asked for half.
+    fn wish(self, set: impl Fn(usize) -> io::Result<()>) {
+        (0..7).find(|halvings| set(self.buffer_bytes >> halvings).is_ok());
+    }
+}
 
 pub(crate) struct Socket {
     udp: UdpSocket,
@@ -27,13 +43,13 @@ struct Listener {
     subnet: Subnet,
 }
 
-fn open(address: SocketAddr, shared: bool, sleeper: &Sleeper) -> io::Result<UdpSocket> {
+fn open(address: SocketAddr, shared: bool, load: Load, sleeper: &Sleeper) -> io::Result<UdpSocket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
     socket.set_nonblocking(true)?;
     socket.set_reuse_address(shared)?;
     // These are wishes: a system that refuses one still gives a working socket.
-    let _ = socket.set_recv_buffer_size(BUFFER_BYTES);
-    let _ = socket.set_send_buffer_size(BUFFER_BYTES);
+    load.wish(|bytes| socket.set_recv_buffer_size(bytes));
+    load.wish(|bytes| socket.set_send_buffer_size(bytes));
     if address.is_ipv6() {
         let _ = socket.set_only_v6(false);
     }
@@ -45,10 +61,10 @@ fn open(address: SocketAddr, shared: bool, sleeper: &Sleeper) -> io::Result<UdpS
 
 impl Socket {
     /// Binds the first of `addresses` that can be bound.
-    pub fn bind(addresses: impl ToSocketAddrs, sleeper: &Sleeper) -> io::Result<Socket> {
+    pub fn bind(addresses: impl ToSocketAddrs, load: Load, sleeper: &Sleeper) -> io::Result<Socket> {
         let mut udp = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
         for address in addresses.to_socket_addrs()? {
-            udp = udp.or_else(|_| open(address, false, sleeper));
+            udp = udp.or_else(|_| open(address, false, load, sleeper));
         }
         let udp = udp?;
         Ok(Socket { local: udp.local_addr()?, udp, subnets: None, listeners: Vec::new() })
@@ -67,7 +83,7 @@ impl Socket {
         let (mut subnets, mut listeners) = (Subnets::new(bound), Vec::new());
         if cfg!(unix) && !bound.is_unspecified() {
             for &subnet in subnets.current() {
-                let listen = |ip| open((ip, self.local.port()).into(), true, sleeper);
+                let listen = |ip| open((ip, self.local.port()).into(), true, Load::PLAYER, sleeper);
                 listeners.push(Listener { udp: listen(subnet.broadcast)?, subnet });
                 // Boards send to this one, which not every system lets a socket bind.
                 listeners.extend(listen(Ipv4Addr::BROADCAST).map(|udp| Listener { udp, subnet }));

@@ -4,6 +4,7 @@ mod absent_peers;
 mod addresses;
 mod any_machine;
 mod playing;
+mod servers;
 mod start_up;
 mod support;
 mod waiting;

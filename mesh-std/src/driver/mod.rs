@@ -10,6 +10,8 @@ use std::time::Duration;
 use mesh_proto::{Command, Input, Instant};
 
 use crate::events::{EventSource, Inbox};
+#[cfg(feature = "rendezvous")]
+use crate::offers::Offers;
 use crate::socket::Socket;
 
 /// Datagrams between polls: few enough that their replies and relayed copies fit the machine's queues.
@@ -29,6 +31,8 @@ pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub machine: M,
     pub transport: T,
     pub send_error: Option<io::Error>,
+    #[cfg(feature = "rendezvous")]
+    pub offers: Offers<M>,
     inbox: Inbox<M>,
     /// It holds any datagram whole, so the machine sees the true length of one that is too long.
     packet: Box<[u8]>,
@@ -61,6 +65,8 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
             machine,
             transport,
             send_error: None,
+            #[cfg(feature = "rendezvous")]
+            offers: Offers::new(),
             inbox: Inbox::new(),
             packet: vec![0; u16::MAX.into()].into(),
             origin: std::time::Instant::now(),
@@ -103,6 +109,8 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
 
     /// Hands the machine what has arrived, and sends what it has to say.
     pub fn update(&mut self) -> io::Result<()> {
+        #[cfg(feature = "rendezvous")]
+        self.offers.refresh(&mut self.machine);
         // After a stall, timers must not run before the machine has heard all that it missed.
         let batch = if self.now() - self.due > PAUSE { MOST } else { BATCH };
         for _ in 0..MOST / batch {

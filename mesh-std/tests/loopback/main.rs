@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use mesh_std::*;
 
+mod servers;
+
 const PATIENCE: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::MAX;
 const CHAT: Channel = Channel::Reliable(0);
@@ -27,7 +29,10 @@ fn host_on(address: &str) -> Background {
 
 /// Drives a peer until `pick` takes one of its events.
 #[track_caller]
-fn until<T>(peer: &mut Peer, mut pick: impl FnMut(Event<'_>) -> Option<T>) -> T {
+fn until<M: EventSource + std::fmt::Debug, T>(
+    peer: &mut Peer<M>,
+    mut pick: impl FnMut(M::Event<'_>) -> Option<T>,
+) -> T {
     let start = Instant::now();
     while start.elapsed() < PATIENCE {
         peer.wait(Duration::from_millis(100)).unwrap();

@@ -1,0 +1,136 @@
+//! The addresses that a session offers to its peers: this machine's own, and one that a router maps.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+
+use mesh_proto::{Address, Error, Session};
+
+use crate::Peer;
+#[cfg(feature = "upnp")]
+use crate::upnp::Watch;
+
+/// What a machine is to offer. Only a session has a use for it.
+pub(crate) struct Offers<M> {
+    /// Set once there is anything to offer.
+    tell: Option<fn(&mut M, &[Address])>,
+    local: Vec<SocketAddr>,
+    #[cfg(feature = "upnp")]
+    mapped: Option<Watch>,
+    untold: bool,
+}
+
+impl<M> Offers<M> {
+    pub fn new() -> Self {
+        Offers {
+            tell: None,
+            local: Vec::new(),
+            #[cfg(feature = "upnp")]
+            mapped: None,
+            untold: false,
+        }
+    }
+
+    /// Tells the machine if the list has changed.
+    pub fn refresh(&mut self, machine: &mut M) {
+        let Some(tell) = self.tell else { return };
+        #[cfg(feature = "upnp")]
+        let mapped = self.mapped.as_mut().and_then(|watch| {
+            self.untold |= watch.has_changed();
+            watch.address
+        });
+        #[cfg(not(feature = "upnp"))]
+        let mapped = None;
+        if std::mem::take(&mut self.untold) {
+            let all = mapped.iter().chain(&self.local).map(|&address| address.into());
+            tell(machine, &all.collect::<Vec<_>>());
+        }
+    }
+}
+
+#[cfg(feature = "upnp")]
+impl Offers<Session<'static>> {
+    pub fn watch(&mut self, mapped: Watch) {
+        self.tell = Some(offer_what_fits);
+        self.mapped = Some(mapped);
+    }
+}
+
+fn offer_what_fits(session: &mut Session<'static>, addresses: &[Address]) {
+    if let Err(Error::TooLarge { max }) = session.offer_addresses(addresses) {
+        let _ = session.offer_addresses(&addresses[..max]);
+    }
+}
+
+/// Those of a machine's addresses at which a socket bound to `bound` is reached, likeliest first.
+fn choose(mut all: Vec<IpAddr>, bound: IpAddr) -> Vec<IpAddr> {
+    all.retain(|ip| match ip {
+        _ if ip.is_loopback() => false,
+        _ if !bound.is_unspecified() => *ip == bound,
+        IpAddr::V4(_) => true,
+        IpAddr::V6(ip) => bound.is_ipv6() && !ip.is_unicast_link_local(),
+    });
+    // Home networks come before the ranges that tunnels and containers take.
+    all.sort_by_key(|ip| match ip {
+        IpAddr::V4(ip) if ip.is_link_local() => 3,
+        IpAddr::V4(ip) if ip.octets()[0] == 172 && ip.is_private() => 2,
+        IpAddr::V4(ip) => u8::from(ip.octets()[0] == 10),
+        IpAddr::V6(ip) => ip.is_unique_local().into(),
+    });
+    // There is room for few, so neither family may crowd out the other.
+    let (v4, v6): (Vec<_>, Vec<_>) = all.into_iter().partition(IpAddr::is_ipv4);
+    (0..v4.len().max(v6.len())).flat_map(|at| [v4.get(at), v6.get(at)]).flatten().copied().collect()
+}
+
+impl Peer {
+    /// [Offers](Session::offer_addresses) this machine's own addresses, as many as fit, so that players
+    /// behind one router, or with IPv6, go direct. IPv6 addresses need a socket bound to `[::]`.
+    ///
+    /// It replaces whatever the game has offered itself. Call it again after a change of network.
+    ///
+    /// # Errors
+    /// The system's, if it will not list its interfaces.
+    pub fn offer_local_addresses(&mut self) -> io::Result<()> {
+        let (bound, interfaces) = (self.local_addr(), if_addrs::get_if_addrs()?);
+        let usable = interfaces.iter().filter(|it| it.oper_status != if_addrs::IfOperStatus::Down);
+        let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical());
+        self.driver.lend();
+        let offers = &mut self.driver.offers;
+        offers.local = chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect();
+        offers.tell = Some(offer_what_fits);
+        offers.untold = true;
+        offers.refresh(&mut self.driver.machine);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn offered(bound: &str) -> Vec<String> {
+        let laptop = [
+            "127.0.0.1",
+            "172.17.0.1",
+            "10.8.0.2",
+            "192.168.1.7",
+            "::1",
+            "fe80::7",
+            "fd00::7",
+            "2001:db8::7",
+        ];
+        let chosen = choose(laptop.map(|ip| ip.parse().unwrap()).into(), bound.parse().unwrap());
+        chosen.iter().map(IpAddr::to_string).collect()
+    }
+
+    #[test]
+    fn a_dual_stack_socket_offers_the_best_of_each_family_first() {
+        assert_eq!(offered("::"), ["192.168.1.7", "2001:db8::7", "10.8.0.2", "fd00::7", "172.17.0.1"]);
+    }
+
+    #[test]
+    fn nothing_is_offered_that_the_socket_would_not_hear() {
+        assert_eq!(offered("0.0.0.0"), ["192.168.1.7", "10.8.0.2", "172.17.0.1"]);
+        assert_eq!(offered("10.8.0.2"), ["10.8.0.2"]);
+        assert_eq!(offered("127.0.0.1"), [""; 0]);
+    }
+}

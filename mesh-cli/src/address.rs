@@ -7,17 +7,19 @@ use anyhow::{Context, Result, ensure};
 use crate::options::Usage;
 
 pub const DEFAULT_PORT: u16 = 7777;
+/// Another, so that a host and its rendezvous can share a machine.
+pub const RENDEZVOUS_PORT: u16 = 7778;
 
-fn candidates(text: &str) -> Result<Vec<SocketAddr>> {
+fn candidates(text: &str, usual_port: u16) -> Result<Vec<SocketAddr>> {
     let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
     if let Ok(ip) = bare.parse::<IpAddr>() {
-        return Ok(vec![(ip, DEFAULT_PORT).into()]);
+        return Ok(vec![(ip, usual_port).into()]);
     }
     if let Ok(address) = text.parse() {
         return Ok(vec![address]);
     }
     let (name, port) =
-        text.split_once(':').map_or((text, Ok(DEFAULT_PORT)), |(name, port)| (name, port.parse()));
+        text.split_once(':').map_or((text, Ok(usual_port)), |(name, port)| (name, port.parse()));
     let is_name = name.contains(char::is_alphabetic)
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_'));
     let Some(port) = port.ok().filter(|_| is_name) else {
@@ -30,7 +32,11 @@ fn candidates(text: &str) -> Result<Vec<SocketAddr>> {
 
 /// An address to bind. Of a name's addresses IPv4 comes first, since that is what members bind by default.
 pub fn local(text: &str) -> Result<SocketAddr> {
-    candidates(text)?
+    local_on(text, DEFAULT_PORT)
+}
+
+pub fn local_on(text: &str, usual_port: u16) -> Result<SocketAddr> {
+    candidates(text, usual_port)?
         .into_iter()
         .min_by_key(SocketAddr::is_ipv6)
         .with_context(|| format!("`{text}` has no address"))
@@ -38,19 +44,29 @@ pub fn local(text: &str) -> Result<SocketAddr> {
 
 /// An address that a socket bound to `from` can send to.
 pub fn remote(text: &str, from: Option<SocketAddr>) -> Result<SocketAddr> {
-    let reachable = |to: &SocketAddr| match from.map(|from| from.ip().to_canonical()) {
+    remote_on(text, DEFAULT_PORT, from)
+}
+
+pub fn remote_on(text: &str, usual_port: u16, from: Option<SocketAddr>) -> Result<SocketAddr> {
+    let in_reach = |to: &SocketAddr| match from.map(|from| from.ip().to_canonical()) {
         None | Some(IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => true,
         Some(from) => from.is_ipv4() == to.ip().to_canonical().is_ipv4(),
     };
-    let Some(mut to) = candidates(text)?.into_iter().filter(reachable).min_by_key(SocketAddr::is_ipv6) else {
+    let Some(to) = candidates(text, usual_port)?.into_iter().filter(in_reach).min_by_key(SocketAddr::is_ipv6)
+    else {
         return Err(Usage(format!("`{text}` and --bind are not both IPv4 or both IPv6")).into());
     };
     ensure!(to.port() != 0, Usage(format!("`{text}` needs a port other than 0")));
     // A member that listens everywhere prints such an address, and it gets pasted here.
-    if to.ip().is_unspecified() {
-        to.set_ip(loopback_like(to.ip()));
+    Ok(reachable(to))
+}
+
+/// Where this machine reaches its own socket that is bound to `local`.
+pub fn reachable(mut local: SocketAddr) -> SocketAddr {
+    if local.ip().is_unspecified() {
+        local.set_ip(loopback_like(local.ip()));
     }
-    Ok(to)
+    local
 }
 
 pub fn loopback_like(ip: IpAddr) -> IpAddr {

@@ -2,6 +2,7 @@
 
 mod address;
 mod arena;
+mod console;
 mod demo;
 mod find;
 mod interrupt;
@@ -9,12 +10,15 @@ mod member;
 mod options;
 mod output;
 mod reckon;
+mod rendezvous;
 mod sim;
+mod upnp;
+mod world;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::output::{Output, Plain};
 
@@ -37,10 +41,25 @@ enum Command {
     Member(member::Command),
     /// List the sessions on the local network
     Find(find::Args),
+    /// Introduce players by room code, on port 7778 by default
+    Rendezvous(rendezvous::Args),
+    /// Serve or enter a world, which holds more players than a session
+    #[command(subcommand)]
+    World(world::Command),
     /// Replay a recorded path, to tune dead reckoning on your own game's movement
     Reckon(reckon::Args),
     /// Play seeded faults against simulated sessions, and check every guarantee
     Sim(sim::Args),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn complete(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    // The generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "mesh", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
@@ -50,6 +69,9 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(&args, output),
         Command::Member(command) => member::run(&command, output),
         Command::Find(args) => find::run(&args, output),
+        Command::Rendezvous(args) => rendezvous::run(&args, output),
+        Command::World(command) => world::run(&command, output),
+        Command::Completions { shell } => complete(shell),
         Command::Reckon(args) => reckon::run(&args, output),
         Command::Sim(args) => sim::run(&args, output),
     };

@@ -1,12 +1,15 @@
 //! Flags that several subcommands share, and the settings that they make.
 
 use std::fmt;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use mesh_std::{DeviceId, HostPreference, Key, Limits, OnSplit, Pacing, Peer, Security, Settings, Timing};
+use mesh_std::{
+    Blueprint, DeviceId, EventSource, HostPreference, Key, Limits, OnSplit, Pacing, Peer, Security, Settings,
+    Timing,
+};
 
 use crate::address;
 
@@ -51,10 +54,16 @@ pub struct Identity {
     /// Local address; `[::]:PORT` takes both IPv6 and IPv4 [default: every interface]
     #[arg(long, value_name = "ADDRESS")]
     bind: Option<String>,
-    /// What the others see this member as
+    /// What the others see this player as
     #[arg(long, value_name = "TEXT", default_value = "player")]
     pub name: String,
-    /// The session's key, in 64 hexadecimal digits. With no key and no password, anyone may join
+    #[command(flatten)]
+    secret: Secret,
+}
+
+#[derive(Args)]
+pub struct Secret {
+    /// The key of the session or world, in 64 hexadecimal digits. With no key and no password, anyone may join
     #[arg(long, value_name = "HEX", env = "MESH_KEY", hide_env_values = true, conflicts_with = "password")]
     key: Option<String>,
     /// A password to derive the key from
@@ -67,24 +76,33 @@ impl Identity {
         self.bind.as_deref().map(address::local).transpose()
     }
 
+    pub fn security(&self) -> Result<Security> {
+        self.secret.security()
+    }
+
     pub fn settings(&self) -> Result<Settings> {
-        let security = match (&self.key, &self.password) {
-            (Some(hex), _) => Security::Key(parse_key(hex)?),
+        Ok(Settings::new(APPLICATION, self.security()?))
+    }
+}
+
+impl Secret {
+    pub fn security(&self) -> Result<Security> {
+        Ok(match (&self.key, &self.password) {
+            (Some(hex), _) => Security::Key(parse_key("--key", hex)?),
             (None, Some(password)) => {
                 ensure!(!password.is_empty(), Usage("--password is empty".into()));
                 Security::Key(mesh_std::key_from_password(APPLICATION, password))
             }
             (None, None) => Security::Open,
-        };
-        Ok(Settings::new(APPLICATION, security))
+        })
     }
 }
 
 /// The error does not repeat the text, which may be a slip away from a real key.
-fn parse_key(hex: &str) -> Result<Key, Usage> {
+pub fn parse_key(flag: &str, hex: &str) -> Result<Key, Usage> {
     let digits: Option<Vec<u32>> = hex.chars().map(|c| c.to_digit(16)).collect();
     let digits = digits.filter(|digits| digits.len() == 64);
-    let digits = digits.ok_or_else(|| Usage("--key must be 64 hexadecimal digits".into()))?;
+    let digits = digits.ok_or_else(|| Usage(format!("{flag} must be 64 hexadecimal digits")))?;
     Ok(Key::from_bytes(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
 }
 
@@ -162,8 +180,17 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.ok_or("expected a number of seconds")
 }
 
-pub fn bind(address: SocketAddr, settings: &Settings) -> Result<Peer> {
+pub fn metres(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|&metres| metres > 0.0).ok_or("expected a number of metres above 0")
+}
+
+pub fn bind<M: EventSource>(address: SocketAddr, settings: &impl Blueprint<M>) -> Result<Peer<M>> {
     Peer::bind(address, settings).with_context(|| format!("cannot bind {address}"))
+}
+
+/// Binds every interface, for IPv4 alone if the machine has no IPv6.
+pub fn bind_both_families<M: EventSource>(port: u16, settings: &impl Blueprint<M>) -> Result<Peer<M>> {
+    Peer::bind((Ipv6Addr::UNSPECIFIED, port), settings).or_else(|_| bind(address::any(port, &[]), settings))
 }
 
 /// Where to call the local network: `given`, or else everyone on `port`.

@@ -1,6 +1,6 @@
 //! How a scene is laid out.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -11,15 +11,19 @@ use ratatui::widgets::canvas::{Canvas, Circle};
 use ratatui::widgets::{Block, BorderType, Paragraph, RenderDirection, Row, Sparkline, Table, Widget};
 
 use super::{HALF_HEIGHT, HALF_WIDTH, Scene};
+use crate::console::{Id, Peer};
 use crate::output::Plain;
 
 const COLOURS: [Color; 6] =
     [Color::Cyan, Color::Yellow, Color::Green, Color::Magenta, Color::LightRed, Color::LightBlue];
 /// Room for a character at the wall, in metres.
 const MARGIN: f64 = 2.0;
+/// With more characters than this, each is a dot with no name.
+const CROWD: usize = 16;
 
-fn colour(slot: usize) -> Color {
-    COLOURS[slot % COLOURS.len()]
+fn colour(peer: &Peer) -> Color {
+    let number = if let Id::Client(client) = peer.id { client.0 as usize } else { peer.slot.unwrap_or(0) };
+    COLOURS[number % COLOURS.len()]
 }
 
 fn panel<'a>(title: impl std::fmt::Display) -> Block<'a> {
@@ -65,15 +69,26 @@ fn field<'a>(scene: &'a Scene<'_>, area: Rect) -> impl Widget + 'a {
     let (width, height) = (HALF_WIDTH + MARGIN, HALF_HEIGHT + MARGIN);
     let block = panel(scene.title).title_bottom(" ● true  ◯ reckoned ".fg(Color::Reset));
     let inner = block.inner(area);
-    let in_cell = move |[x, y, _]: [f64; 3]| (align(x, width, inner.width), -align(-y, height, inner.height));
+    let in_cell = move |[x, y]: [f64; 2]| (align(x, width, inner.width), -align(-y, height, inner.height));
     Canvas::default().block(block).x_bounds([-width, width]).y_bounds([-height, height]).paint(
         move |canvas| {
+            let shown: HashMap<_, _> =
+                scene.status.entities.iter().map(|it| (it.owner, it.position)).collect();
+            let crowded = scene.status.peers.len() > CROWD && scene.status.session.is_none();
             for peer in &scene.status.peers {
-                let color = colour(peer.slot);
+                let color = colour(peer);
                 let truth = scene.truths.iter().find(|&&(id, _)| id == peer.id).map(|&(_, truth)| truth);
-                let reckoned = scene.status.position_of(peer.id).filter(|_| peer.id != scene.status.id);
-                if let Some([x, y, _]) = reckoned {
-                    canvas.draw(&Circle { x, y, radius: 1.1, color });
+                let reckoned = shown.get(&peer.id).copied().filter(|_| peer.id != scene.status.id);
+                let [truth, reckoned] =
+                    [truth, reckoned].map(|place| place.map(|it| scene.camera.project(it)));
+                match reckoned {
+                    Some(place) if crowded => {
+                        let (x, y) = in_cell(place);
+                        canvas.print(x, y, "◯".fg(color));
+                        continue;
+                    }
+                    Some([x, y]) => canvas.draw(&Circle { x, y, radius: 1.1, color }),
+                    None => {}
                 }
                 if let Some((x, y)) = truth.map(in_cell) {
                     canvas.print(x, y, "●".fg(color));
@@ -94,6 +109,7 @@ fn members(scene: &Scene<'_>) -> impl Widget {
             Some(link) if peer.presence == "responsive" => {
                 format!("{:.1} ms{}", link.rtt_ms, if link.relayed { " via" } else { "" })
             }
+            None if peer.slot.is_none() => String::new(),
             _ => peer.presence.into(),
         };
         let mark = |holder, word: &str| if holder == Some(peer.id) { word.into() } else { String::new() };
@@ -103,13 +119,16 @@ fn members(scene: &Scene<'_>) -> impl Widget {
             mark(status.token, "token"),
             link,
         ])
-        .fg(colour(peer.slot))
+        .fg(colour(peer))
     });
-    let title = match status.host {
-        _ if status.members.is_empty() => "joining",
-        _ if !status.majority => "members: no majority",
-        None => "members: electing",
-        Some(_) => "members, in host order",
+    let title = match (status.id, status.host) {
+        (Id::Server, _) => format!("clients: {}", status.members.len()),
+        _ if status.members.is_empty() => "joining".into(),
+        (Id::Client(_), _) if !status.majority => "the server is silent".into(),
+        (Id::Client(_), _) => format!("in view: {}", status.members.len()),
+        _ if !status.majority => "members: no majority".into(),
+        (_, None) => "members: electing".into(),
+        (_, Some(_)) => "members, in host order".into(),
     };
     let round = scene.round.map(|round| format!(" token round {round} ")).unwrap_or_default();
     Table::new(rows, [Fill(1), Length(4), Length(5), Length(12)])

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use mesh_std::{Pacing, Security, Settings};
 
 use crate::arena::{HALF_HEIGHT, HALF_WIDTH};
-use crate::member::{Id, Player, Report, Status};
+use crate::console::{Desk, Game, Id, Report, Status};
+use crate::member::Player;
 use crate::options::{self, APPLICATION};
-use crate::output::Text;
 
 const NAMES: [&str; 16] = [
     "ada", "bo", "cy", "dee", "eli", "fay", "gus", "hal", "ivy", "jo", "kit", "lou", "max", "ned", "oz",
@@ -66,13 +66,18 @@ impl Cast {
 
         let start = Instant::now();
         match self.actors.last() {
-            Some(contact) => peer.join(contact.player.peer.local_addr(), b"")?,
+            Some(contact) => peer.join(contact.player.peer().local_addr(), b"")?,
             None => peer.found()?,
         }
-        let mut actor = Actor { name: NAMES[part], id: Text(peer.id()), player: Player::new(peer)?, part };
+        let mut actor = Actor {
+            name: NAMES[part],
+            id: peer.id().into(),
+            player: Player::new(peer, Desk::default())?,
+            part,
+        };
         actor.player.steer(actor.path(0.0).0, [0.0; 3])?;
         while !actor.player.step()?.iter().any(|report| matches!(report, Report::Joined { .. })) {
-            if let Some(Err(why)) = &actor.player.ending {
+            if let Some(Err(why)) = &actor.player.desk().ending {
                 bail!("{} {why}", actor.name);
             }
             actor.player.wait(Duration::from_secs(1));
@@ -97,7 +102,7 @@ impl Cast {
     /// How far each other living character is from where `view` shows it; `None` if it does not.
     pub fn errors(&self, view: &Status) -> impl Iterator<Item = Option<f64>> {
         let others = self.actors.iter().filter(|actor| actor.id != view.id);
-        others.map(|actor| Some(distance(view.position_of(actor.id)?, actor.player.position())))
+        others.map(|actor| Some(distance(view.position_of(actor.id)?, actor.player.place())))
     }
 
     /// The place of the living member that all take for host, if there is one.

@@ -12,7 +12,8 @@ use anyhow::{Result, bail};
 use ratatui::crossterm::event::KeyCode;
 
 use self::plot::Plot;
-use crate::arena::{Arena, Press, Scene};
+use crate::arena::{Arena, Camera, Press, Scene};
+use crate::console::Game;
 use crate::output::Output;
 use crate::{address, interrupt};
 
@@ -75,10 +76,8 @@ fn watch(plot: &mut Plot) -> Result<()> {
                 arena.draw(&Scene {
                     title: &format!("mesh demo, as {} sees it", actor.name),
                     status: &actor.player.status()?,
-                    truths: &actors
-                        .iter()
-                        .map(|actor| (actor.id, actor.player.position()))
-                        .collect::<Vec<_>>(),
+                    truths: &actors.iter().map(|actor| (actor.id, actor.player.place())).collect::<Vec<_>>(),
+                    camera: Camera::FIXED,
                     round: actor.player.round(),
                     prompt: None,
                     help: HELP,

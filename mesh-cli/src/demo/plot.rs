@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cast::Cast;
-use crate::member::{Id, Order, Report, Status};
+use crate::console::{Game, Id, Order, Report, Status};
 
 /// How long an election, or agreement at the end, may take before the demo has failed.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -131,7 +131,7 @@ impl Plot {
         let (mut cast, mut lines) = (Cast::default(), Vec::new());
         for place in 0..members {
             let (actor, took) = cast.enter(ip)?;
-            let (name, id, address) = (actor.name, actor.id, actor.player.peer.local_addr());
+            let (name, id, address) = (actor.name, actor.id, actor.player.peer().local_addr());
             lines.push(Line::Joined { name, id, address, founder: place == 0, ms: millis(took) });
         }
         Ok(Plot {

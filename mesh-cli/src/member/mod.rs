@@ -1,25 +1,19 @@
 //! `mesh host`, `join`, `participate` and `auto`: four ways into a session, and one way to be in it.
 
-mod keyboard;
-mod order;
 mod player;
-mod report;
-mod script;
 
-use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use mesh_std::{Error, Peer};
+use anyhow::Result;
+use mesh_std::{Error, Peer, Session};
 
-pub use self::order::Order;
 pub use self::player::Player;
-pub use self::report::{Id, Report, Status};
-use crate::address::{self, DEFAULT_PORT};
-use crate::interrupt;
+use crate::address::{self, DEFAULT_PORT, RENDEZVOUS_PORT};
+use crate::console::{self, Desk};
 use crate::options::{self, Conduct, Identity, Rules, Usage};
 use crate::output::Output;
+use crate::upnp::Upnp;
 
 const INPUT_HELP: &str = "On a terminal this shows the arena. Otherwise it reads lines: \
     `say TEXT`, `set KEY VALUE`, `move X Y Z`, `status`, `leave`.";
@@ -30,15 +24,20 @@ pub enum Command {
     #[command(after_help = INPUT_HELP)]
     Host {
         #[command(flatten)]
+        room: Room,
+        #[command(flatten)]
         member: Member,
         #[command(flatten)]
         rules: Rules,
     },
-    /// Join a session through any of its members
+    /// Join a session through any of its members, or by its room code
     #[command(after_help = INPUT_HELP)]
     Join {
         /// HOST or HOST:PORT
-        address: String,
+        #[arg(required_unless_present = "rendezvous", conflicts_with = "rendezvous")]
+        address: Option<String>,
+        #[command(flatten)]
+        room: Room,
         #[command(flatten)]
         member: Member,
     },
@@ -75,20 +74,58 @@ pub struct Member {
     identity: Identity,
     #[command(flatten)]
     conduct: Conduct,
+    #[command(flatten)]
+    upnp: Upnp,
+}
+
+#[derive(clap::Args)]
+pub struct Room {
+    /// Where `mesh rendezvous` runs: HOST, for its port 7778, or HOST:PORT
+    #[arg(long, value_name = "ADDRESS", requires = "room")]
+    rendezvous: Option<String>,
+    /// The code to meet under. Letter case, spaces and hyphens do not count
+    #[arg(long, value_name = "CODE", requires = "rendezvous")]
+    room: Option<String>,
+}
+
+impl Room {
+    fn resolve(&self, member: &Member) -> Result<Option<(SocketAddr, &str)>> {
+        let (Some(server), Some(code)) = (&self.rendezvous, &self.room) else { return Ok(None) };
+        Ok(Some((address::remote_on(server, RENDEZVOUS_PORT, member.identity.bind_address()?)?, code)))
+    }
+}
+
+fn bad_code(error: Error) -> Usage {
+    Usage(if error == Error::OutOfRange { "--room is empty".into() } else { format!("--room is {error}") })
+}
+
+/// Whom a member must be able to reach.
+#[derive(Clone, Copy)]
+enum Reach<'a> {
+    These(&'a [SocketAddr]),
+    /// Whoever a rendezvous introduces, in either family.
+    Anyone,
 }
 
 impl Member {
-    /// Binds an idle peer that can reach `others`, on `port` unless told otherwise, and resolves them.
-    fn open(&self, rules: Option<&Rules>, port: u16, others: &[String]) -> Result<(Peer, Vec<SocketAddr>)> {
+    fn resolve(&self, others: &[String]) -> Result<Vec<SocketAddr>> {
         let local = self.identity.bind_address()?;
-        let others = others.iter().map(|text| address::remote(text, local)).collect::<Result<Vec<_>>>()?;
+        others.iter().map(|text| address::remote(text, local)).collect()
+    }
+
+    /// Binds an idle peer, on `port` unless told otherwise.
+    fn open(&self, rules: Option<&Rules>, port: u16, reach: Reach<'_>) -> Result<(Peer, Desk)> {
         let mut settings = self.identity.settings()?;
         self.conduct.apply(&mut settings, rules.is_some())?;
         if let Some(rules) = rules {
             rules.apply(&mut settings);
         }
 
-        let mut peer = options::bind(local.unwrap_or(address::any(port, &others)), &settings)?;
+        let mut peer = match (self.identity.bind_address()?, reach) {
+            (Some(local), _) => options::bind(local, &settings)?,
+            (None, Reach::These(others)) => options::bind(address::any(port, others), &settings)?,
+            (None, Reach::Anyone) => options::bind_both_families(port, &settings)?,
+        };
         peer.set_profile(self.identity.name.as_bytes())
             .map_err(|error| Usage(format!("--name is {error}")))?;
         let ip = peer.local_addr().ip();
@@ -96,55 +133,52 @@ impl Member {
             // Only `mesh find` depends on this, so a member goes on without it.
             let _ = peer.allow_broadcast();
         }
-        Ok((peer, others))
+        // Without these, peers still reach it wherever it is seen from.
+        let _ = peer.offer_local_addresses();
+        let desk = self.upnp.start(&mut peer, Peer::<Session<'_>>::map_port)?;
+        Ok((peer, desk))
     }
 }
 
-fn start(command: &Command) -> Result<Peer> {
+fn start(command: &Command) -> Result<(Peer, Desk)> {
     match command {
-        Command::Host { member, rules } => {
-            let (mut peer, _) = member.open(Some(rules), DEFAULT_PORT, &[])?;
+        Command::Host { room, member, rules } => {
+            let room = room.resolve(member)?;
+            let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&[]) };
+            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, reach)?;
             peer.found()?;
-            Ok(peer)
+            room.map(|(server, code)| peer.open_room(server, code)).transpose().map_err(bad_code)?;
+            Ok((peer, desk))
         }
-        Command::Join { address, member } => {
-            let (mut peer, others) = member.open(None, 0, std::slice::from_ref(address))?;
-            peer.join(others[0], b"")?;
-            Ok(peer)
+        Command::Join { address, room, member } => {
+            let (room, contact) = (room.resolve(member)?, member.resolve(address.as_slice())?);
+            let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&contact) };
+            let (mut peer, desk) = member.open(None, 0, reach)?;
+            match room {
+                Some((server, code)) => peer.join_room(server, code, b"").map_err(bad_code)?,
+                None => peer.join(contact[0], b"")?,
+            }
+            Ok((peer, desk))
         }
         Command::Participate { addresses, member, rules } => {
-            let (mut peer, others) = member.open(Some(rules), DEFAULT_PORT, addresses)?;
+            let others = member.resolve(addresses)?;
+            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&others))?;
             match others.into_iter().try_for_each(|address| peer.add_participant(address)) {
                 Err(Error::Full) => Err(Usage("there are more addresses than --max-members".into()).into()),
-                result => Ok(result.map(|()| peer)?),
+                result => Ok(result.map(|()| (peer, desk))?),
             }
         }
         Command::Auto { room, broadcast, member, rules } => {
-            let (mut peer, _) = member.open(Some(rules), DEFAULT_PORT, &[])?;
+            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]))?;
             let port = peer.local_addr().port();
             let everyone = options::broadcast_address(&mut peer, broadcast.as_deref(), port)?;
             peer.gather(room, everyone)?;
-            Ok(peer)
+            Ok((peer, desk))
         }
     }
 }
 
 pub fn run(command: &Command, output: Output) -> Result<ExitCode> {
-    let mut player = Player::new(start(command)?)?;
-    interrupt::catch(player.peer.waker())?;
-    let played = match output.is_interactive() {
-        true => keyboard::play(&mut player),
-        false => script::play(&mut player, output),
-    };
-    // Even if the output has broken, the others are owed a goodbye.
-    let ending = player.ending.take();
-    let closed = player.peer.close().context("cannot leave");
-    played.and(closed)?;
-    Ok(match ending {
-        Some(Err(why)) => {
-            let _ = writeln!(io::stderr(), "error: {why}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    })
+    let (peer, desk) = start(command)?;
+    console::run(Player::new(peer, desk)?, output).map(|()| ExitCode::SUCCESS)
 }

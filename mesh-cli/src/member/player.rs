@@ -1,95 +1,107 @@
-//! One member with one character. It takes orders and gives reports, and knows of no screen.
+//! One member with one character.
 
-use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
-use std::{io, mem};
+use std::collections::HashMap;
+use std::io;
 
+use anyhow::Result;
 use mesh_std::{
     Background, Channel, EntityId, Error, Event, JoinFailure, LeaveReason, Motion, Outcome, Peer, PeerId,
     Presence, Session, Spawn, To, WriteId,
 };
 
-use super::Order;
-use super::report::{Report, Status, presence_name};
-use crate::output::{Text, lossy};
+use crate::arena::{Camera, HALF_HEIGHT, HALF_WIDTH};
+use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status, presence_name};
+use crate::output::{Output, Text, lossy};
 
-/// No event says that a full queue has room again, so it is tried this often.
-const RETRY_EVERY: Duration = Duration::from_millis(2);
-
-/// The session runs in the background, so that a slow terminal or a full pipe does not stall it.
 pub struct Player {
-    pub peer: Background,
-    /// Set once the session is over, with what went wrong if anything did.
-    pub ending: Option<Result<(), String>>,
-    game: Game,
+    peer: Background,
+    state: State,
 }
 
 #[derive(Default)]
-struct Game {
-    /// Orders that wait for the join or for room, oldest first.
-    backlog: VecDeque<Order>,
-    reports: Vec<Report>,
+struct State {
+    desk: Desk,
     writes: HashMap<WriteId, String>,
     /// Kept here because the session has forgotten a member by the time it reports the departure.
     names: HashMap<PeerId, String>,
     character: Option<EntityId>,
     position: [f64; 3],
+    /// The round of this member's last turn, under token pacing.
     round: Option<u64>,
+    /// Whether it has had an open room or company, and so has a reason to outlast the rendezvous.
+    established: bool,
 }
 
 impl Player {
-    pub fn new(peer: Peer) -> io::Result<Player> {
-        let reports = vec![Report::Listening { id: Text(peer.id()), address: peer.local_addr() }];
-        Ok(Player { peer: peer.into_background()?, ending: None, game: Game { reports, ..Game::default() } })
+    pub fn new(peer: Peer, mut desk: Desk) -> io::Result<Player> {
+        desk.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        Ok(Player { peer: peer.into_background()?, state: State { desk, ..State::default() } })
     }
 
-    /// Carries out an order after those before it. Only `status` does not wait its turn.
-    pub fn order(&mut self, order: Order) -> io::Result<()> {
-        let asks = order == Order::Status;
-        if !asks {
-            self.game.backlog.push_back(order);
-        }
-        self.catch_up(asks)
+    pub fn place(&self) -> [f64; 3] {
+        self.state.position
     }
 
-    /// Carries out a line of input, or reports what is wrong with it.
-    pub fn order_line(&mut self, line: &str) -> io::Result<()> {
-        match line.parse() {
-            Ok(order) => return self.order(order),
-            Err(_) if line.trim().is_empty() => {}
-            Err(message) => self.complain(message),
-        }
-        Ok(())
-    }
-
-    pub fn complain(&mut self, message: &str) {
-        self.game.reports.push(Report::Error { message: message.into() });
-    }
-
-    /// Leaves now, giving up the orders that still wait.
-    pub fn quit(&mut self) -> io::Result<()> {
-        self.game.backlog.clear();
-        self.peer.lock()?.leave();
-        Ok(())
-    }
-
-    pub fn backlog(&self) -> usize {
-        self.game.backlog.len()
-    }
-
-    pub fn position(&self) -> [f64; 3] {
-        self.game.position
-    }
-
-    /// The round of this member's last turn, under token pacing.
     pub fn round(&self) -> Option<u64> {
-        self.game.round
+        self.state.round
+    }
+}
+
+impl Game for Player {
+    type Machine = Session<'static>;
+
+    const WALLS: [f64; 2] = [HALF_WIDTH, HALF_HEIGHT];
+
+    fn peer(&self) -> &Background {
+        &self.peer
     }
 
-    /// Says where the character has run to. Viewers are told only if they have guessed wrong.
-    pub fn steer(&mut self, position: [f64; 3], velocity: [f64; 3]) -> io::Result<()> {
-        self.game.position = position;
-        if let Some(character) = self.game.character {
+    fn desk(&mut self) -> &mut Desk {
+        &mut self.state.desk
+    }
+
+    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+        let (state, mut session) = (&mut self.state, self.peer.lock()?);
+        while let Some((event, session)) = session.next_event() {
+            state.established |= matches!(event, Event::RoomOpened | Event::MemberJoined { .. });
+            state.desk.ending = state.desk.ending.take().or_else(|| ending(&event, state.established));
+            let report = state.report(event, session);
+            state.desk.reports.extend(report);
+        }
+        state.desk.explain(|| session.take_send_error());
+        state.embody(&mut session);
+        while let Some(order) = state.desk.backlog.pop_front() {
+            let outcome = state.obey(&order, &mut session);
+            if !state.desk.settle(order, outcome) {
+                break;
+            }
+        }
+        if with_status {
+            state.desk.reports.push(Report::Status(Box::new(Status::of(&session))));
+        }
+        Ok(())
+    }
+
+    fn status(&self) -> io::Result<Status> {
+        Ok(Status::of(&*self.peer.lock()?))
+    }
+
+    fn look(&self, _: &Status) -> Look {
+        Look {
+            title: format!("mesh on {}", self.peer.local_addr()),
+            camera: Camera::FIXED,
+            round: self.round(),
+            help: "arrows move · type and Enter to chat · /set KEY VALUE · /move X Y Z · Esc leaves",
+        }
+    }
+
+    fn position(&self) -> Option<[f64; 3]> {
+        Some(self.place())
+    }
+
+    fn steer(&mut self, position: [f64; 3], velocity: [f64; 3]) -> io::Result<()> {
+        self.state.position = position;
+        if let Some(character) = self.state.character {
             let motion = Motion::at::<f64>(position).velocity(velocity.map(|axis| axis as f32));
             // A merge may have taken the character. The next step then spawns another, here.
             let _ = self.peer.lock()?.move_entity(character, motion);
@@ -97,54 +109,30 @@ impl Player {
         Ok(())
     }
 
-    pub fn status(&self) -> io::Result<Status> {
-        Ok(Status::of(&*self.peer.lock()?))
-    }
-
-    /// Sleeps until there may be something for [`Self::step`] to do.
-    pub fn wait(&self, timeout: Duration) {
-        self.peer.wait(if self.game.backlog.is_empty() { timeout } else { timeout.min(RETRY_EVERY) });
-    }
-
-    /// Does what can be done now, and returns all that has happened since the last step.
-    pub fn step(&mut self) -> io::Result<Vec<Report>> {
-        self.catch_up(false)?;
-        Ok(mem::take(&mut self.game.reports))
-    }
-
-    /// All under one lock, so that a status agrees with the reports before it.
-    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
-        let mut session = self.peer.lock()?;
-        while let Some((event, session)) = session.next_event() {
-            self.ending = self.ending.take().or_else(|| ending(&event));
-            let report = self.game.report(event, session);
-            self.game.reports.extend(report);
-        }
-        if let Some(Err(why)) = &mut self.ending
-            && let Some(error) = session.take_send_error()
-        {
-            *why += &format!(" (sending failed: {error})");
-        }
-        self.game.embody(&mut session);
-        self.game.work_off(&mut session);
-        if with_status {
-            self.game.reports.push(Report::Status(Box::new(Status::of(&session))));
-        }
+    fn leave(&mut self) -> io::Result<()> {
+        self.peer.lock()?.leave();
         Ok(())
+    }
+
+    fn close(self, _: Output) -> Result<()> {
+        console::left(self.peer.close())
     }
 }
 
-fn ending(event: &Event<'_>) -> Option<Result<(), String>> {
+fn ending(event: &Event<'_>, established: bool) -> Option<Result<(), String>> {
     match event {
         Event::Left { reason: LeaveReason::Left }
         | Event::JoinFailed { reason: JoinFailure::Cancelled, .. } => Some(Ok(())),
         Event::Left { reason } => Some(Err(format!("removed from the session: {reason}"))),
         Event::JoinFailed { reason, .. } => Some(Err(format!("cannot join: {reason}"))),
+        Event::RoomFailed { reason, .. } if !established => {
+            Some(Err(format!("cannot open the room: {reason}")))
+        }
         _ => None,
     }
 }
 
-impl Game {
+impl State {
     /// Sees to it that a member has its character: after a join, a merge that took it, or a restart
     /// that gave it back.
     fn embody(&mut self, session: &mut Session<'_>) {
@@ -158,16 +146,6 @@ impl Game {
             Some(character) => session.teleport(character, at_rest).map(|()| character).ok(),
             None => session.spawn(Spawn::new(at_rest)).ok(),
         };
-    }
-
-    fn work_off(&mut self, session: &mut Session<'_>) {
-        while let Some(order) = self.backlog.pop_front() {
-            match self.obey(&order, session) {
-                Ok(()) => {}
-                Err(Error::Full | Error::NotInSession) => return self.backlog.push_front(order),
-                Err(error) => self.reports.push(Report::Error { message: error.to_string() }),
-            }
-        }
     }
 
     /// Whether writes or messages are on their way to members that can take them. `leave` allows them
@@ -188,10 +166,10 @@ impl Game {
                 session.teleport(self.character.ok_or(Error::NotInSession)?, Motion::at::<f64>(position))?;
                 self.position = position;
             }
-            Order::Status => self.reports.push(Report::Status(Box::new(Status::of(session)))),
+            Order::Status => self.desk.reports.push(Report::Status(Box::new(Status::of(session)))),
             Order::Leave if self.is_delivering(session) => return Err(Error::Full),
             Order::Leave => {
-                self.backlog.clear();
+                self.desk.backlog.clear();
                 session.leave();
             }
         }
@@ -209,12 +187,16 @@ impl Game {
             Event::JoinFailed { reason, .. } => Report::JoinFailed {
                 reason: reason.name(),
                 detail: reason.to_string(),
-                member: if let JoinFailure::Unreachable(member) = reason { Some(Text(member)) } else { None },
+                member: if let JoinFailure::Unreachable(member) = reason {
+                    Some(member.into())
+                } else {
+                    None
+                },
             },
             Event::Left { reason } => Report::Left { reason: Text(reason) },
             Event::MemberJoined { member, slot, profile } => {
                 self.names.insert(member, lossy(profile));
-                Report::MemberJoined { id: Text(member), name: lossy(profile), slot: slot.index() }
+                Report::MemberJoined { id: member.into(), name: lossy(profile), slot: slot.index() }
             }
             Event::ProfileChanged { member, profile } => {
                 self.names.insert(member, lossy(profile));
@@ -222,13 +204,13 @@ impl Game {
             }
             Event::MemberLeft { member, reason } => {
                 let name = self.names.remove(&member).unwrap_or_default();
-                Report::MemberLeft { id: Text(member), name, reason: Text(reason) }
+                Report::MemberLeft { id: member.into(), name, reason: Text(reason) }
             }
             Event::PresenceChanged { member, presence } => {
-                Report::Presence { id: Text(member), name: name(member), presence: presence_name(presence) }
+                Report::Presence { id: member.into(), name: name(member), presence: presence_name(presence) }
             }
             Event::HostChanged { host, previous } => {
-                Report::HostChanged { host: Text(host), name: name(host), previous: previous.map(Text) }
+                Report::HostChanged { host: host.into(), name: name(host), previous: previous.map(Id::from) }
             }
             Event::MajorityLost => Report::MajorityLost,
             Event::MajorityRegained => Report::MajorityRegained,
@@ -238,9 +220,9 @@ impl Game {
                 Report::MergeFailed { reason: reason.name(), detail: reason.to_string() }
             }
             Event::Message { from, bytes, .. } => {
-                Report::Message { from: Text(from), name: name(from), text: lossy(bytes) }
+                Report::Message { from: from.into(), name: name(from), text: lossy(bytes) }
             }
-            Event::LinkReset { member } => Report::LinkReset { id: Text(member), name: name(member) },
+            Event::LinkReset { member } => Report::LinkReset { id: member.into(), name: name(member) },
             Event::ValueChanged { key, value } => Report::Value { key: key.into(), value: value.map(lossy) },
             Event::WriteResolved { write, outcome } => {
                 let key = self.writes.remove(&write)?;
@@ -251,11 +233,15 @@ impl Game {
                     _ => Report::WriteFailed { key, reason: "lost" },
                 }
             }
-            Event::EntitySpawned { owner, .. } => Report::Appeared { owner: Text(owner) },
-            Event::EntityDespawned { owner, .. } => Report::Disappeared { owner: Text(owner) },
+            Event::EntitySpawned { owner, .. } => Report::Appeared { owner: owner.into() },
+            Event::EntityDespawned { owner, .. } => Report::Disappeared { owner: owner.into() },
             Event::OwnerChanged { owner, previous, .. } => {
-                self.reports.push(Report::Disappeared { owner: Text(previous) });
-                Report::Appeared { owner: Text(owner) }
+                self.desk.reports.push(Report::Disappeared { owner: previous.into() });
+                Report::Appeared { owner: owner.into() }
+            }
+            Event::RoomOpened => Report::RoomOpened,
+            Event::RoomFailed { reason, .. } => {
+                Report::RoomFailed { reason: reason.name(), detail: reason.to_string() }
             }
             Event::Turn { round } => Report::Turn { round: *self.round.insert(round) },
             _ => return None,

@@ -3,4 +3,6 @@
 mod process;
 mod reckon;
 mod refusals;
+mod rooms;
 mod sessions;
+mod worlds;

@@ -13,8 +13,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mesh"));
-    command.args(args).env_remove("MESH_KEY").env_remove("MESH_PASSWORD");
+    command.args(args).env_remove("MESH_KEY").env_remove("MESH_PASSWORD").env_remove("MESH_CLIENT_KEY");
     command
+}
+
+pub fn json_lines(args: &[&str]) -> Vec<Value> {
+    let output = command(args).arg("--json").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 /// Killed when dropped.
@@ -60,6 +67,12 @@ impl Mesh {
         let guest = self.joiner(flags);
         guest.next("joined");
         guest
+    }
+
+    #[track_caller]
+    pub fn fails_to_join(mut self, reason: &str) {
+        assert_eq!(self.next("join_failed")["reason"], reason);
+        assert_eq!(self.exit_code(), Some(1));
     }
 
     pub fn type_in(&self, line: impl AsRef<[u8]>) {

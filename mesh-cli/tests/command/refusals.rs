@@ -7,10 +7,7 @@ use crate::process::{Mesh, command};
 #[test]
 fn a_failed_join_names_its_reason_and_exits_with_1() {
     let host = Mesh::host(&["--max-members", "2"]);
-    let fails = |mut joiner: Mesh, reason: &str| {
-        assert_eq!(joiner.next("join_failed")["reason"], reason);
-        assert_eq!(joiner.exit_code(), Some(1));
-    };
+    let fails = Mesh::fails_to_join;
     fails(host.joiner(&["--password", "guess"]), "wrong_key");
     fails(host.joiner(&["--limits", "tiny"]), "too_small");
     let _guest = host.guest(&[]);
@@ -52,6 +49,14 @@ fn a_bad_flag_gets_one_line_that_names_it() {
         (&["host", "--bind", "127.0.0.1:0", "--key", "abc"], 2, "--key"),
         (&["host", "--bind", "127.0.0.1:0", "--name", &long], 2, "--name"),
         (&["host", "--bind", "127.0.0.1:0", "--drop-after", "0.1"], 2, "--drop-after"),
+        (&["host", "--bind", "127.0.0.1:0", "--upnp"], 2, "--upnp"),
+        (&["host", "--bind", "127.0.0.1:0", "--rendezvous", &taken, "--room", " - "], 2, "--room"),
+        (&["join", "--bind", "127.0.0.1:0", "--rendezvous", &taken, "--room", &long], 2, "--room"),
+        (&["rendezvous", "--bind", &taken], 1, &taken),
+        (&["world", "serve", "--bind", &taken], 1, &taken),
+        (&["world", "join", &taken, "--name", &long], 2, "--name"),
+        (&["world", "join", &taken, "--id", "1", "--client-key", "abc"], 2, "--client-key"),
+        (&["world", "key", "--id", "1"], 2, "--password"),
     ] {
         let output = command(args).output().unwrap();
         let stderr = String::from_utf8(output.stderr).unwrap();

@@ -5,14 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::process::{Mesh, command};
-
-fn json_lines(args: &[&str]) -> Vec<Value> {
-    let output = command(args).arg("--json").output().unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
+use crate::process::{Mesh, command, json_lines};
 
 #[test]
 fn the_demo_loses_its_host_and_ends_in_agreement() {
@@ -134,4 +127,16 @@ fn find_lists_a_session_that_it_asks() {
     let fields = ["address", "name", "members", "capacity", "locked"].map(|field| &found[field]);
     assert_eq!(json!(fields), json!([host.address, "ada", 1, 4, true]));
     assert_eq!(done["sessions"], 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_a_flag() {
+    let script = String::from_utf8(command(&["completions", "bash"]).output().unwrap().stdout).unwrap();
+    let press_tab =
+        "COMP_WORDS=(mesh world serve --vi); COMP_CWORD=3; _mesh mesh --vi serve; echo $COMPREPLY";
+    let mut bash = std::process::Command::new("bash");
+    let mut bash = bash.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(bash.stdin.take().unwrap(), "{script}\n{press_tab}").unwrap();
+    assert_eq!(bash.wait_with_output().unwrap().stdout, b"--view-radius\n");
 }

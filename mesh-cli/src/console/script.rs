@@ -1,4 +1,4 @@
-//! A member that reads lines and prints lines.
+//! A game that reads lines and prints lines.
 
 use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, Receiver};
@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Player;
+use super::Game;
 use crate::interrupt;
 use crate::output::Output;
 
 /// Beyond this many waiting orders, input stays in its pipe and the writer blocks.
 const MOST_WAITING: usize = 16_384;
-/// Lines taken between two looks at the session.
+/// Lines taken between two looks at the game.
 const BATCH: usize = 256;
 /// Longer than any message.
 const LONGEST_LINE: usize = 1 << 16;
@@ -34,7 +34,7 @@ fn read_line(input: &mut impl BufRead) -> Option<Line> {
 }
 
 /// Standard input cannot be polled on every platform, so a thread blocks on it.
-fn read_lines(waker: Waker) -> Receiver<Line> {
+pub fn read_lines(waker: Waker) -> Receiver<Line> {
     let (sender, receiver) = mpsc::sync_channel(BATCH);
     thread::spawn(move || {
         let mut stdin = io::stdin().lock();
@@ -45,28 +45,28 @@ fn read_lines(waker: Waker) -> Receiver<Line> {
     receiver
 }
 
-pub fn play(player: &mut Player, output: Output) -> Result<()> {
-    let lines = read_lines(player.peer.waker());
+pub fn play(game: &mut impl Game, output: Output) -> Result<()> {
+    let lines = read_lines(game.waker());
     loop {
         let mut taken = 0;
-        for line in lines.try_iter().take(BATCH.min(MOST_WAITING - player.backlog())) {
+        for line in lines.try_iter().take(BATCH.min(MOST_WAITING - game.desk().backlog.len())) {
             taken += 1;
             match line {
-                Ok(line) => player.order_line(&line)?,
-                Err(message) => player.complain(message),
+                Ok(line) => game.order_line(&line)?,
+                Err(message) => game.desk().complain(message),
             }
         }
         if interrupt::is_requested() {
-            player.quit()?;
+            game.quit()?;
         }
-        for report in player.step()?.iter().filter(|report| output.json || report.is_news()) {
+        for report in game.step()?.iter().filter(|report| output.json || report.is_news()) {
             output.print(report)?;
         }
-        if player.ending.is_some() {
+        if game.desk().ending.is_some() {
             return Ok(());
         }
         if taken == 0 {
-            player.wait(Duration::from_secs(1));
+            game.wait(Duration::from_secs(1));
         }
     }
 }

@@ -1,19 +1,18 @@
-//! A member that a person plays in the arena.
+//! A game that a person plays in the arena.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ratatui::crossterm::event::KeyCode;
 
-use super::{Order, Player};
-use crate::arena::{Arena, HALF_HEIGHT, HALF_WIDTH, Press, Scene};
+use super::{Game, Look, Order};
+use crate::arena::{Arena, Press, Scene};
 use crate::interrupt;
 
 /// In metres a second.
 const SPEED: f64 = 8.0;
 /// Terminals do not report that a key was released, so each press runs the character for this long.
 const STRIDE: Duration = Duration::from_millis(250);
-const HELP: &str = "arrows move · type and Enter to chat · /set KEY VALUE · /move X Y Z · Esc leaves";
 
 struct Stride {
     direction: [f64; 2],
@@ -22,27 +21,27 @@ struct Stride {
 
 impl Stride {
     /// Moves the character on by one frame, and stops it at the walls.
-    fn advance(&self, player: &mut Player, frame: Duration) -> Result<bool> {
+    fn advance<G: Game>(&self, game: &mut G, frame: Duration) -> Result<bool> {
         let running = Instant::now() < self.until;
-        let (mut position, mut velocity) = (player.position(), [0.0; 3]);
-        for (axis, wall) in [HALF_WIDTH, HALF_HEIGHT].into_iter().enumerate() {
+        let (Some(mut position), mut velocity) = (game.position(), [0.0; 3]) else { return Ok(false) };
+        for (axis, wall) in G::WALLS.into_iter().enumerate() {
             if running && position[axis] * self.direction[axis] < wall {
                 velocity[axis] = self.direction[axis] * SPEED;
                 position[axis] += velocity[axis] * frame.min(STRIDE).as_secs_f64();
             }
         }
-        player.steer(position, velocity)?;
+        game.steer(position, velocity)?;
         Ok(running)
     }
 }
 
-pub fn play(player: &mut Player) -> Result<()> {
+pub fn play(game: &mut impl Game) -> Result<()> {
     let mut arena = Arena::open()?;
     let (mut typed, mut stride, mut last_frame) = (String::new(), None, Instant::now());
-    while player.ending.is_none() {
+    while game.desk().ending.is_none() {
         let towards = |direction| Some(Stride { direction, until: Instant::now() + STRIDE });
         match arena.next_press()? {
-            Some(Press::Quit) => player.quit()?,
+            Some(Press::Quit) => game.quit()?,
             Some(Press::Key(KeyCode::Left)) => stride = towards([-1.0, 0.0]),
             Some(Press::Key(KeyCode::Right)) => stride = towards([1.0, 0.0]),
             Some(Press::Key(KeyCode::Down)) => stride = towards([0.0, -1.0]),
@@ -52,32 +51,34 @@ pub fn play(player: &mut Player) -> Result<()> {
             Some(Press::Key(KeyCode::Enter)) if !typed.is_empty() => {
                 let line = std::mem::take(&mut typed);
                 if let Some(order) = line.strip_prefix('/') {
-                    player.order_line(order)?;
+                    game.order_line(order)?;
                 } else {
                     arena.log(format_args!("<you> {line}"));
-                    player.order(Order::Say(line))?;
+                    game.order(Order::Say(line))?;
                 }
             }
             Some(Press::Key(_)) => {}
             None => {
                 if interrupt::is_requested() {
-                    player.quit()?;
+                    game.quit()?;
                 }
                 let frame = std::mem::replace(&mut last_frame, Instant::now()).elapsed();
                 if let Some(current) = &stride
-                    && !current.advance(player, frame)?
+                    && !current.advance(game, frame)?
                 {
                     stride = None;
                 }
-                player.step()?.iter().filter(|report| report.is_news()).for_each(|report| arena.log(report));
-                let status = player.status()?;
+                game.step()?.iter().filter(|report| report.is_news()).for_each(|report| arena.log(report));
+                let status = game.status()?;
+                let Look { title, camera, round, help } = game.look(&status);
                 arena.draw(&Scene {
-                    title: &format!("mesh on {}", player.peer.local_addr()),
-                    truths: &[(status.id, player.position())],
+                    title: &title,
+                    truths: game.position().map(|position| (status.id, position)).as_slice(),
                     status: &status,
-                    round: player.round(),
+                    camera,
+                    round,
                     prompt: Some(&typed),
-                    help: HELP,
+                    help,
                 })?;
             }
         }

@@ -1,4 +1,4 @@
-//! The lines that a member reads.
+//! The lines that a game reads.
 
 use std::str::FromStr;
 

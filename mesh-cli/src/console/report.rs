@@ -1,0 +1,100 @@
+//! The lines that a game prints. Scripts rely on these names: add to them, and change none.
+
+use std::fmt;
+use std::net::SocketAddr;
+
+use mesh_std::LeaveReason;
+use serde::Serialize;
+
+use super::{Id, Status};
+use crate::output::Text;
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Report {
+    Listening { id: Id, address: SocketAddr },
+    Joined { slot: usize },
+    JoinFailed { reason: &'static str, detail: String, member: Option<Id> },
+    Left { reason: Text<LeaveReason> },
+    MemberJoined { id: Id, name: String, slot: usize },
+    MemberLeft { id: Id, name: String, reason: Text<LeaveReason> },
+    Presence { id: Id, name: String, presence: &'static str },
+    HostChanged { host: Id, name: String, previous: Option<Id> },
+    MajorityLost,
+    MajorityRegained,
+    Branched,
+    StateReplaced,
+    MergeFailed { reason: &'static str, detail: String },
+    Message { from: Id, name: String, text: String },
+    LinkReset { id: Id, name: String },
+    Value { key: String, value: Option<String> },
+    Confirmed { key: String },
+    WriteFailed { key: String, reason: &'static str },
+    Turn { round: u64 },
+    Appeared { owner: Id },
+    Disappeared { owner: Id },
+    RoomOpened,
+    RoomFailed { reason: &'static str, detail: String },
+    PortMapped { address: SocketAddr },
+    MappingFailed { reason: &'static str },
+    Bots(Tally),
+    Status(Box<Status>),
+    Error { message: String },
+}
+
+impl Report {
+    /// Whether a person would want a line about it.
+    pub fn is_news(&self) -> bool {
+        !matches!(self, Report::Turn { .. } | Report::Appeared { .. } | Report::Disappeared { .. })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Report::Listening { id, address } => write!(f, "listening on {address} as {id}"),
+            Report::Joined { slot } => write!(f, "joined in slot {slot}"),
+            Report::JoinFailed { detail, .. } => write!(f, "the join failed: {detail}"),
+            Report::Left { reason } => write!(f, "out of the game ({reason})"),
+            Report::MemberJoined { name, slot, .. } => write!(f, "{name} is here, in slot {slot}"),
+            Report::MemberLeft { name, reason, .. } => write!(f, "{name} is gone ({reason})"),
+            Report::Presence { name, presence, .. } => write!(f, "{name} is {presence}"),
+            Report::HostChanged { name, .. } => write!(f, "{name} is host"),
+            Report::MajorityLost => write!(f, "too few members answer: writes wait"),
+            Report::MajorityRegained => write!(f, "writes are confirmed again"),
+            Report::Branched => write!(f, "going on without the others"),
+            Report::StateReplaced => write!(f, "back with the others, whose state replaces ours"),
+            Report::MergeFailed { detail, .. } => write!(f, "cannot merge with another branch: {detail}"),
+            Report::Message { name, text, .. } => write!(f, "<{name}> {text}"),
+            Report::LinkReset { name, .. } => write!(f, "messages to and from {name} may have been lost"),
+            Report::Value { key, value: Some(value) } => write!(f, "{key} = {value}"),
+            Report::Value { key, value: None } => write!(f, "{key} was removed"),
+            Report::Confirmed { key } => write!(f, "the write to {key} is confirmed"),
+            Report::WriteFailed { key, reason } => write!(f, "the write to {key} failed ({reason})"),
+            Report::Turn { round } => write!(f, "turn in round {round}"),
+            Report::Appeared { owner } => write!(f, "the character of {owner} appeared"),
+            Report::Disappeared { owner } => write!(f, "the character of {owner} disappeared"),
+            Report::RoomOpened => write!(f, "the room is open"),
+            Report::RoomFailed { detail, .. } => write!(f, "the room is not open: {detail}"),
+            Report::PortMapped { address } => write!(f, "the router forwards {address}"),
+            Report::MappingFailed { reason } => write!(f, "no port is forwarded ({reason})"),
+            Report::Bots(Tally { bots, connected, refused, dropped, in_view }) => write!(
+                f,
+                "bots: {connected} of {bots} connected, {refused} refused, {dropped} dropped; each sees {in_view:.1}"
+            ),
+            Report::Status(status) => status.fmt(f),
+            Report::Error { message } => write!(f, "error: {message}"),
+        }
+    }
+}
+
+/// How a process's bots fare.
+#[derive(Clone, Copy, Serialize)]
+pub struct Tally {
+    pub bots: usize,
+    pub connected: usize,
+    pub refused: usize,
+    pub dropped: usize,
+    /// How many others a bot sees, on average.
+    pub in_view: f64,
+}

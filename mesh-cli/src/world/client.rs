@@ -1,0 +1,198 @@
+//! One client with one character.
+
+use std::collections::HashMap;
+use std::io;
+
+use anyhow::Result;
+use mesh_std::world::{ClientEvent, WorldClient};
+use mesh_std::{Background, EntityId, Error, JoinFailure, LeaveReason, Motion, Peer};
+
+use super::bots::{self, Swarm};
+use super::chat::{LINES, Line, RECEIPTS, Window};
+use super::status::{self, owner};
+use crate::arena::Camera;
+use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status};
+use crate::output::{Output, Text, lossy};
+
+pub struct Client {
+    peer: Background<WorldClient<'static>>,
+    swarm: Option<Swarm>,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    desk: Desk,
+    /// Kept here because the client has forgotten an entity by the time it reports the disappearance.
+    owners: HashMap<EntityId, Id>,
+    position: Option<[f64; 3]>,
+    window: Window,
+}
+
+impl Client {
+    pub fn new(peer: Peer<WorldClient<'static>>, mut desk: Desk, swarm: Option<Swarm>) -> io::Result<Client> {
+        desk.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        Ok(Client { peer: peer.into_background()?, swarm, state: State { desk, ..State::default() } })
+    }
+}
+
+fn status_of(client: &WorldClient<'_>) -> Status {
+    let link = |to| if to == client.id() { client.server_stats() } else { client.peer_stats(to) };
+    let mut status =
+        status::status(client.id().into(), client.entities(), link, client.time(), client.stats());
+    status.host.take_if(|_| client.server_stats().is_none());
+    status.majority = client.is_connected();
+    status
+}
+
+/// The library words these for sessions.
+fn detail(reason: JoinFailure, data: &[u8]) -> String {
+    match reason {
+        JoinFailure::Rejected if data.is_empty() => "the server refused".into(),
+        JoinFailure::Rejected => format!("the server refused this client: {}", lossy(data)),
+        JoinFailure::WrongApplication => "that is not a world of this application".into(),
+        reason => reason.to_string().replace("the session", "the world"),
+    }
+}
+
+fn ending(reason: LeaveReason, data: &[u8]) -> Result<(), String> {
+    Err(match reason {
+        LeaveReason::Left => return Ok(()),
+        LeaveReason::Kicked if data.is_empty() => "the server has closed the world".into(),
+        LeaveReason::Kicked => format!("the server removed this client: {}", lossy(data)),
+        _ => "the link to the server is lost".into(),
+    })
+}
+
+impl State {
+    fn report(&mut self, event: ClientEvent<'_>, client: &WorldClient<'_>) -> Option<Report> {
+        Some(match event {
+            ClientEvent::Joined { welcome, .. } => {
+                Report::Joined { slot: welcome.try_into().map_or(0, u16::from_le_bytes).into() }
+            }
+            ClientEvent::JoinFailed { reason: JoinFailure::Cancelled, .. } => {
+                self.desk.ending = Some(Ok(()));
+                return None;
+            }
+            ClientEvent::JoinFailed { reason, data, .. } => {
+                let detail = detail(reason, data);
+                self.desk.ending = Some(Err(format!("cannot join: {detail}")));
+                Report::JoinFailed { reason: reason.name(), detail, member: None }
+            }
+            ClientEvent::Left { reason, data, .. } => {
+                self.desk.ending = Some(ending(reason, data));
+                Report::Left { reason: Text(reason) }
+            }
+            ClientEvent::Appeared { entity, owner: client, .. }
+            | ClientEvent::OwnerChanged { entity, owner: client, .. } => {
+                let previous = self.owners.insert(entity, owner(client));
+                self.desk.reports.extend(previous.map(|owner| Report::Disappeared { owner }));
+                Report::Appeared { owner: owner(client) }
+            }
+            ClientEvent::Disappeared { entity, .. } => {
+                Report::Disappeared { owner: self.owners.remove(&entity)? }
+            }
+            ClientEvent::Placed { entity, .. } => {
+                self.position = client.pose(entity).map(|pose| pose.position);
+                return None;
+            }
+            ClientEvent::Message { from: None, channel: LINES, bytes, .. } => {
+                let Line { from, name, text } = mesh_std::decode(bytes).ok()?;
+                Report::Message { from: owner(from), name, text }
+            }
+            ClientEvent::Message { from: None, channel: RECEIPTS, bytes, .. } => {
+                self.window.passed = mesh_std::decode(bytes).ok()?;
+                return None;
+            }
+            _ => return None,
+        })
+    }
+
+    fn obey(&mut self, order: &Order, client: &mut WorldClient<'_>) -> Result<(), Error> {
+        let is_delivering =
+            client.is_connected() && client.server_stats().is_some_and(|it| it.queued_bytes > 0);
+        match order {
+            Order::Say(text) => self.window.spend(text, || client.send(LINES, text.as_bytes()))?,
+            Order::Move(_) if self.position.is_none() => return Err(Error::NotInSession),
+            &Order::Move(position) => {
+                client.teleport(Motion::at::<f64>(position))?;
+                self.position = Some(position);
+            }
+            Order::Leave if is_delivering => return Err(Error::Full),
+            Order::Leave => {
+                self.desk.backlog.clear();
+                client.leave();
+            }
+            _ => self.desk.complain("a world has no shared table"),
+        }
+        Ok(())
+    }
+}
+
+impl Game for Client {
+    type Machine = WorldClient<'static>;
+
+    fn peer(&self) -> &Background<Self::Machine> {
+        &self.peer
+    }
+
+    fn desk(&mut self) -> &mut Desk {
+        &mut self.state.desk
+    }
+
+    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+        let (state, mut client) = (&mut self.state, self.peer.lock()?);
+        while let Some((event, client)) = client.next_event() {
+            let report = state.report(event, client);
+            state.desk.reports.extend(report);
+        }
+        state.desk.explain(|| client.take_send_error());
+        while let Some(order) = state.desk.backlog.pop_front() {
+            let outcome = state.obey(&order, &mut client);
+            if !state.desk.settle(order, outcome) {
+                break;
+            }
+        }
+        if with_status {
+            state.desk.reports.push(Report::Status(Box::new(status_of(&client))));
+        }
+        Ok(())
+    }
+
+    fn status(&self) -> io::Result<Status> {
+        Ok(status_of(&*self.peer.lock()?))
+    }
+
+    fn look(&self, status: &Status) -> Look {
+        let here @ [x, y, _] = self.state.position.unwrap_or_default();
+        Look {
+            title: format!("mesh world, at {x:.0}, {y:.0}"),
+            camera: Camera::fitting(here, status),
+            round: None,
+            help: "arrows move · type and Enter to chat · /move X Y Z · Esc leaves",
+        }
+    }
+
+    fn position(&self) -> Option<[f64; 3]> {
+        self.state.position
+    }
+
+    fn steer(&mut self, position: [f64; 3], velocity: [f64; 3]) -> io::Result<()> {
+        let motion = Motion::at::<f64>(position).velocity(velocity.map(|axis| axis as f32));
+        // It is refused at the edge of the world, and once the client is out of it.
+        if self.peer.lock()?.move_character(motion).is_ok() {
+            self.state.position = Some(position);
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self) -> io::Result<()> {
+        self.peer.lock()?.leave();
+        Ok(())
+    }
+
+    fn close(self, output: Output) -> Result<()> {
+        let dismissed = bots::dismiss(self.swarm, output);
+        console::left(self.peer.close()).and(dismissed)
+    }
+}

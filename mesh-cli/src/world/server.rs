@@ -1,0 +1,175 @@
+//! The server's game: it lets everyone in, gives each a character at the origin, and passes on chat.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+
+use anyhow::Result;
+use mesh_std::world::{ClientId, ServerEvent, WorldServer};
+use mesh_std::{Background, Error, Motion, Peer, Spawn};
+
+use super::bots::{self, Swarm};
+use super::chat::{Chat, LINES, Line};
+use super::{NAME_BYTES, status};
+use crate::arena::Camera;
+use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status};
+use crate::output::{Output, Text, lossy};
+
+pub struct Server {
+    peer: Background<WorldServer<'static>>,
+    swarm: Option<Swarm>,
+    state: State,
+}
+
+struct State {
+    desk: Desk,
+    name: String,
+    /// Each client's slot and name.
+    seats: HashMap<ClientId, (usize, String)>,
+    /// Slots that have been given up. With none of these, the next is the number of seats.
+    vacated: BTreeSet<usize>,
+    chat: Chat,
+}
+
+impl Server {
+    pub fn new(
+        peer: Peer<WorldServer<'static>>,
+        mut desk: Desk,
+        name: &str,
+        swarm: Option<Swarm>,
+    ) -> io::Result<Server> {
+        desk.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr() });
+        let (seats, vacated, chat) = Default::default();
+        let state = State { desk, name: name.into(), seats, vacated, chat };
+        Ok(Server { peer: peer.into_background()?, swarm, state })
+    }
+}
+
+fn status_of(server: &WorldServer<'_>) -> Status {
+    let link = |client| server.peer_stats(client);
+    status::status(Id::Server, server.entities(), link, server.time(), server.stats())
+}
+
+impl State {
+    fn admit(&mut self, client: ClientId, name: &[u8], server: &mut WorldServer<'_>) -> Result<(), Error> {
+        let Some(name) = str::from_utf8(name).ok().filter(|name| name.len() <= NAME_BYTES) else {
+            return server.reject(client, b"its name is too long, or not UTF-8");
+        };
+        let slot = self.vacated.first().copied().unwrap_or(self.seats.len());
+        server.accept(client, &(slot as u16).to_le_bytes())?;
+        self.vacated.remove(&slot);
+        self.seats.insert(client, (slot, name.into()));
+        self.chat.enter(client);
+        self.desk.reports.push(Report::MemberJoined { id: client.into(), name: name.into(), slot });
+        // There is an entity for each seat.
+        server.spawn(Some(client), Spawn::new(Motion::at([0.0; 3])).data(name.as_bytes()))?;
+        self.desk.reports.push(Report::Appeared { owner: client.into() });
+        Ok(())
+    }
+
+    /// An error means that the client is gone, or has been told that the world is full.
+    fn on_event(&mut self, event: ServerEvent<'_>, server: &mut WorldServer<'_>) -> Result<(), Error> {
+        match event {
+            ServerEvent::JoinRequested { client, data, .. } => self.admit(client, data, server)?,
+            ServerEvent::ClientLeft { client, reason, .. } => {
+                let (slot, name) = self.seats.remove(&client).ok_or(Error::UnknownPeer)?;
+                self.vacated.insert(slot);
+                self.chat.leave(client);
+                self.desk.reports.push(Report::Disappeared { owner: client.into() });
+                self.desk.reports.push(Report::MemberLeft { id: client.into(), name, reason: Text(reason) });
+            }
+            ServerEvent::Message { from, channel: LINES, bytes, .. } => {
+                let (name, text) = (&self.seats.get(&from).ok_or(Error::UnknownPeer)?.1, lossy(bytes));
+                match self.chat.say(Line { from: Some(from), name: name.clone(), text: text.clone() }) {
+                    Ok(()) => self.desk.reports.push(Report::Message {
+                        from: from.into(),
+                        name: name.clone(),
+                        text,
+                    }),
+                    Err(_) => server.kick(from, b"it said too much at once")?,
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, order: &Order) -> Result<(), Error> {
+        match order {
+            Order::Say(text) => {
+                self.chat.say(Line { from: None, name: self.name.clone(), text: text.clone() })?
+            }
+            Order::Leave if self.chat.is_waiting() => return Err(Error::Full),
+            Order::Leave => {
+                self.desk.backlog.clear();
+                self.desk.ending = Some(Ok(()));
+            }
+            _ => self.desk.complain("a world's server takes `say TEXT`, `status` and `leave`"),
+        }
+        Ok(())
+    }
+}
+
+impl Game for Server {
+    type Machine = WorldServer<'static>;
+
+    fn peer(&self) -> &Background<Self::Machine> {
+        &self.peer
+    }
+
+    fn desk(&mut self) -> &mut Desk {
+        &mut self.state.desk
+    }
+
+    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+        let (state, mut server) = (&mut self.state, self.peer.lock()?);
+        while let Some((event, server)) = server.next_event() {
+            let _ = state.on_event(event, server);
+        }
+        while let Some(order) = state.desk.backlog.pop_front() {
+            let outcome = state.obey(&order);
+            if !state.desk.settle(order, outcome) {
+                break;
+            }
+        }
+        state.chat.pass_on(&mut server);
+        if with_status {
+            state.desk.reports.push(Report::Status(Box::new(status_of(&server))));
+        }
+        Ok(())
+    }
+
+    fn is_held_up(&self) -> bool {
+        self.state.chat.is_waiting()
+    }
+
+    fn status(&self) -> io::Result<Status> {
+        Ok(status_of(&*self.peer.lock()?))
+    }
+
+    fn look(&self, status: &Status) -> Look {
+        Look {
+            title: format!("mesh world on {}", self.peer.local_addr()),
+            camera: Camera::fitting([0.0; 3], status),
+            round: None,
+            help: "type and Enter to chat · Esc closes the world",
+        }
+    }
+
+    fn position(&self) -> Option<[f64; 3]> {
+        None
+    }
+
+    fn steer(&mut self, _: [f64; 3], _: [f64; 3]) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn leave(&mut self) -> io::Result<()> {
+        self.state.desk.ending = Some(Ok(()));
+        Ok(())
+    }
+
+    fn close(self, output: Output) -> Result<()> {
+        let dismissed = bots::dismiss(self.swarm, output);
+        console::left(self.peer.close()).and(dismissed)
+    }
+}

@@ -1,0 +1,1578 @@
+// mesh: peer-to-peer game sessions with no I/O, no clock, no thread and no heap. C99 or C++17.
+// Licence: MIT or Apache-2.0. cbindgen writes this file; to change it, edit mesh-ffi/src and run
+//
+//     MESH_BLESS=1 cargo test -p mesh-ffi --test header
+//
+// These rules hold for every call.
+//
+// Status   A call returns a MeshStatus, unless it only looks up text. One that is refused changes
+//          nothing. Null or misaligned pointers, short structs and unknown enum values are refused.
+// Structs  One that starts with `size` may grow at its end. Zero it and set `size` to its sizeof,
+//          whether the library reads it or fills it. A newer library takes an older struct, and an
+//          older library takes a newer one whose added fields are zero.
+// Enums    They are 32 bits wide and may gain values. Ignore events that you do not know.
+// Memory   The library keeps no pointer that it is given, except to the memory that it lives in.
+//          Buffers given to one call must not overlap each other or that memory.
+// Bytes    Those in an event lie in the buffer that you lent for it. Those from a getter lie in the
+//          session, and last until the next call that takes it as non-const: copy them first.
+// Lists    A call fills up to `capacity` items and sets `count` to how many there are. If that is
+//          more, it returns MESH_STATUS_BUFFER_TOO_SMALL. `capacity` may be 0, to count them.
+// Threads  Any thread may call, one at a time for each session. Sessions share nothing.
+
+#ifndef MESH_H
+#define MESH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The boundary on which a machine's memory must start. What `malloc` returns does.
+#define MESH_ALIGNMENT 8
+
+// The longest datagram under any limits.
+#define MESH_MAX_DATAGRAM_BYTES 1200
+
+// How a call ended. `mesh_status_message` puts it into words.
+enum MeshStatus
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The call did what was asked.
+    MESH_STATUS_OK = 0,
+    // There is nothing to give: no event, no such key, no pose yet. This is not a fault.
+    MESH_STATUS_NONE = 1,
+    // A pointer that is needed is null.
+    MESH_STATUS_NULL_POINTER = 2,
+    // A pointer is not aligned for its type, or memory not to `MESH_ALIGNMENT`.
+    MESH_STATUS_MISALIGNED = 3,
+    // A struct's `size` is not that of any version of it.
+    MESH_STATUS_BAD_SIZE = 4,
+    // An enum, or a bool in a struct, holds none of its values.
+    MESH_STATUS_BAD_ENUM = 5,
+    // The handle has been dropped, or its memory has been moved or overwritten.
+    MESH_STATUS_BAD_HANDLE = 6,
+    // The address is of no kind, has the wrong length, or could not be parsed.
+    MESH_STATUS_BAD_ADDRESS = 7,
+    // The seed is all zero, so it was never filled.
+    MESH_STATUS_BAD_SEED = 8,
+    // The key is not 32 bytes long, or is given with a security mode that takes none.
+    MESH_STATUS_BAD_KEY = 9,
+    // This build of the library lacks what was asked for, such as a field of a newer header.
+    MESH_STATUS_UNSUPPORTED = 10,
+    // The core gave a reason for which there is no other status.
+    MESH_STATUS_REFUSED = 11,
+    // A queue has no room now. Drive the machine, read its events and try again.
+    MESH_STATUS_FULL = 12,
+    // The data can never fit its limit.
+    MESH_STATUS_TOO_LARGE = 13,
+    // Call again with a longer buffer. An event stays queued.
+    MESH_STATUS_BUFFER_TOO_SMALL = 14,
+    // The memory is shorter than these limits need.
+    MESH_STATUS_MEMORY_TOO_SMALL = 15,
+    // A limit lies outside its range. `mesh_limits_check` says which.
+    MESH_STATUS_BAD_LIMIT = 16,
+    // Timing is not ordered as 0 < probe_every <= keep_alive <= probe_after < suspect_after < drop_after.
+    MESH_STATUS_BAD_TIMING = 17,
+    // This peer is not a member of a session.
+    MESH_STATUS_NOT_IN_SESSION = 18,
+    // This peer is already in a session, or on its way into one.
+    MESH_STATUS_ALREADY_IN_SESSION = 19,
+    // Only the host may do this.
+    MESH_STATUS_NOT_HOST = 20,
+    // No host is known yet.
+    MESH_STATUS_NO_HOST = 21,
+    // The peer is not one of the members, or not one that is waiting for this answer.
+    MESH_STATUS_UNKNOWN_PEER = 22,
+    // The member is not responsive.
+    MESH_STATUS_UNRESPONSIVE = 23,
+    // The channel's number is beyond the limit.
+    MESH_STATUS_UNKNOWN_CHANNEL = 24,
+    // There is no such group.
+    MESH_STATUS_UNKNOWN_GROUP = 25,
+    // There is no such entity.
+    MESH_STATUS_UNKNOWN_ENTITY = 26,
+    // Only the entity's owner may do this.
+    MESH_STATUS_NOT_OWNER = 27,
+    // A number is NaN or infinite.
+    MESH_STATUS_NOT_FINITE = 28,
+    // A number lies outside its documented range.
+    MESH_STATUS_OUT_OF_RANGE = 29,
+    // Text is not UTF-8.
+    MESH_STATUS_ENCODING = 30,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshStatus MeshStatus;
+#else
+typedef uint32_t MeshStatus;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What an address's bytes mean.
+enum MeshAddressKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // There is no address.
+    MESH_ADDRESS_KIND_NONE = 0,
+    // Four bytes in network order, and a port.
+    MESH_ADDRESS_KIND_IPV4 = 1,
+    // Sixteen bytes in network order, a port and a scope. One that maps an IPv4 address becomes that.
+    MESH_ADDRESS_KIND_IPV6 = 2,
+    // Up to 16 bytes that name the same peer on every device: a platform's user id, a radio's MAC.
+    MESH_ADDRESS_KIND_OPAQUE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshAddressKind MeshAddressKind;
+#else
+typedef uint32_t MeshAddressKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Names one field of `MeshLimits`.
+enum MeshLimit
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // No limit.
+    MESH_LIMIT_NONE = 0,
+    // `members`
+    MESH_LIMIT_MEMBERS = 1,
+    // `entities`
+    MESH_LIMIT_ENTITIES = 2,
+    // `keys`
+    MESH_LIMIT_KEYS = 3,
+    // `groups`
+    MESH_LIMIT_GROUPS = 4,
+    // `channels`
+    MESH_LIMIT_CHANNELS = 5,
+    // `datagram_bytes`
+    MESH_LIMIT_DATAGRAM_BYTES = 6,
+    // `message_bytes`
+    MESH_LIMIT_MESSAGE_BYTES = 7,
+    // `key_bytes`
+    MESH_LIMIT_KEY_BYTES = 8,
+    // `value_bytes`
+    MESH_LIMIT_VALUE_BYTES = 9,
+    // `profile_bytes`
+    MESH_LIMIT_PROFILE_BYTES = 10,
+    // `spawn_bytes`
+    MESH_LIMIT_SPAWN_BYTES = 11,
+    // `log_bytes`
+    MESH_LIMIT_LOG_BYTES = 12,
+    // `joiners`
+    MESH_LIMIT_JOINERS = 13,
+    // `queue`
+    MESH_LIMIT_QUEUE = 14,
+    // `pool_bytes`
+    MESH_LIMIT_POOL_BYTES = 15,
+    // `window_bytes`
+    MESH_LIMIT_WINDOW_BYTES = 16,
+    // `in_flight`
+    MESH_LIMIT_IN_FLIGHT = 17,
+    // `relay_bytes`
+    MESH_LIMIT_RELAY_BYTES = 18,
+    // `history`
+    MESH_LIMIT_HISTORY = 19,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshLimit MeshLimit;
+#else
+typedef uint32_t MeshLimit;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What viewers assume between updates.
+enum MeshModel
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It stays where it is: doors, pickups, cursors.
+    MESH_MODEL_STATIC = 0,
+    // It keeps its velocity and angular velocity: characters, whose acceleration is erratic.
+    MESH_MODEL_FIRST_ORDER = 1,
+    // It also keeps its acceleration: vehicles and projectiles.
+    MESH_MODEL_SECOND_ORDER = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshModel MeshModel;
+#else
+typedef uint32_t MeshModel;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// The two ways to show an entity.
+enum MeshViewingKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Where it should be now. An update is blended in over `blend`.
+    MESH_VIEWING_KIND_EXTRAPOLATE = 0,
+    // Where it was a moment ago, on a curve through its updates.
+    MESH_VIEWING_KIND_INTERPOLATE = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshViewingKind MeshViewingKind;
+#else
+typedef uint32_t MeshViewingKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How links are protected. All peers must choose alike: it is never negotiated.
+enum MeshSecurity
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Only holders of the key can join, read or forge.
+    MESH_SECURITY_KEY = 0,
+    // Anyone may join. Datagrams are sealed, which stops whoever did not see the handshake.
+    MESH_SECURITY_OPEN = 1,
+    // Nothing is sealed, because the platform already secures its sockets.
+    MESH_SECURITY_TRUST_TRANSPORT = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshSecurity MeshSecurity;
+#else
+typedef uint32_t MeshSecurity;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Who may send updates, and when.
+enum MeshPacing
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Everyone sends as soon as there is something to say.
+    MESH_PACING_FREE = 0,
+    // Only the holder of a circulating token sends updates, at most 20 times a second. A round
+    // costs one hop for each member, so this suits a LAN or a shared radio.
+    MESH_PACING_TOKEN = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshPacing MeshPacing;
+#else
+typedef uint32_t MeshPacing;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a side of a split does when it has no majority.
+enum MeshOnSplit
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It goes on as a branch of its own. When branches meet, the lesser gives up its state.
+    MESH_ON_SPLIT_BRANCH = 0,
+    // It waits for a majority for ever, so no confirmed write is ever lost to a merge.
+    MESH_ON_SPLIT_WAIT = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshOnSplit MeshOnSplit;
+#else
+typedef uint32_t MeshOnSplit;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// When the host's game is asked about a joiner.
+enum MeshScreening
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Never: whoever has the key and reaches every member is admitted.
+    MESH_SCREENING_AUTOMATIC = 0,
+    // On its request, before it learns who the members are.
+    MESH_SCREENING_ON_REQUEST = 1,
+    // Once it has reached every member.
+    MESH_SCREENING_ONCE_VERIFIED = 2,
+    // At both points.
+    MESH_SCREENING_TWICE = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshScreening MeshScreening;
+#else
+typedef uint32_t MeshScreening;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// A member's place in the line of succession.
+enum MeshHostPreference
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Succeeds in order of admission.
+    MESH_HOST_PREFERENCE_NORMAL = 0,
+    // Succeeds before all others. It does not unseat a host that is working.
+    MESH_HOST_PREFERENCE_PREFER = 1,
+    // Hosts only while no other member can, and hands over as soon as one can.
+    MESH_HOST_PREFERENCE_NEVER = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshHostPreference MeshHostPreference;
+#else
+typedef uint32_t MeshHostPreference;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What has happened outside the machine.
+enum MeshInputKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Only time has passed.
+    MESH_INPUT_KIND_WAKE = 0,
+    // `bytes` have arrived from `address`, as one whole datagram.
+    MESH_INPUT_KIND_DATAGRAM = 1,
+    // The platform has given up on the path to `address`. Do not pass on ICMP errors: anyone can
+    // forge them.
+    MESH_INPUT_KIND_UNREACHABLE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshInputKind MeshInputKind;
+#else
+typedef uint32_t MeshInputKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the engine is to do next. This list is complete.
+enum MeshCommandKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // There is nothing to send. Poll again at `until`, after an input, or after a call by the game.
+    MESH_COMMAND_KIND_SLEEP = 0,
+    // Send the first `len` bytes of the packet buffer to `to`, then poll again. A datagram that
+    // cannot be sent may be dropped.
+    MESH_COMMAND_KIND_TRANSMIT = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshCommandKind MeshCommandKind;
+#else
+typedef uint32_t MeshCommandKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What an event says. Each kind names the fields of `MeshEvent` that it sets.
+enum MeshEventKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing that this header has a name for.
+    MESH_EVENT_KIND_NONE = 0,
+    // This peer is now a member, in `slot`, with the host's `welcome`. The other members, the host,
+    // the table and the entities follow.
+    MESH_EVENT_KIND_JOINED = 1,
+    // The join ended in `join_failure`, with the host's `data` if it was rejected. The session is idle.
+    MESH_EVENT_KIND_JOIN_FAILED = 2,
+    // This peer is no longer a member, for `leave_reason`. The session is idle.
+    MESH_EVENT_KIND_LEFT = 3,
+    // The session is dialling `peer` at `address`. A platform that must open a path should do so now.
+    MESH_EVENT_KIND_PATH_WANTED = 4,
+    // As host: `peer` asks to join, with its `profile` and `data`. Accept or reject it.
+    MESH_EVENT_KIND_JOIN_REQUESTED = 5,
+    // As host: `peer`, with its `profile` and `data`, has reached every member. Accept or reject it.
+    MESH_EVENT_KIND_JOIN_VERIFIED = 6,
+    // Another `member` is in the roster, in `slot`, with `profile`. No message from it comes earlier.
+    MESH_EVENT_KIND_MEMBER_JOINED = 7,
+    // Another `member` is out of the roster, for `leave_reason`. No message from it comes later.
+    MESH_EVENT_KIND_MEMBER_LEFT = 8,
+    // Another `member` has a new `profile`.
+    MESH_EVENT_KIND_PROFILE_CHANGED = 9,
+    // Another `member` has a new `presence`.
+    MESH_EVENT_KIND_PRESENCE_CHANGED = 10,
+    // `host`, which may be this peer, has taken over from `previous`, which is 0 the first time.
+    MESH_EVENT_KIND_HOST_CHANGED = 11,
+    // Too few members are responsive to agree on anything. Writes wait; messages and motion go on.
+    MESH_EVENT_KIND_MAJORITY_LOST = 12,
+    // Writes are being confirmed again.
+    MESH_EVENT_KIND_MAJORITY_REGAINED = 13,
+    // This side of a split has gone on without the rest.
+    MESH_EVENT_KIND_BRANCHED = 14,
+    // This peer has been admitted again, or into a better branch, and the differences follow. Its slot
+    // may have changed, session time may have jumped, and reliable messages may have been lost.
+    MESH_EVENT_KIND_STATE_REPLACED = 15,
+    // A better branch was met, and joining it ended in `join_failure`. It is tried again.
+    MESH_EVENT_KIND_MERGE_FAILED = 16,
+    // `bytes` have come `from` a member, on `channel` and `channel_number`.
+    MESH_EVENT_KIND_MESSAGE = 17,
+    // The link to `member` was made afresh, so reliable messages either way may have been lost.
+    MESH_EVENT_KIND_LINK_RESET = 18,
+    // `key` in the shared table was set to `value` or, without `has_value`, removed.
+    MESH_EVENT_KIND_VALUE_CHANGED = 19,
+    // This peer's `write` has ended in `outcome`. The change that it made has already been reported.
+    MESH_EVENT_KIND_WRITE_RESOLVED = 20,
+    // A member has become ready at `barrier`, or ceased to be.
+    MESH_EVENT_KIND_READY_CHANGED = 21,
+    // Every member is ready at `barrier`. All get the same time `at`, from which to count down.
+    MESH_EVENT_KIND_ALL_READY = 22,
+    // `group` was created or deleted, or its members changed.
+    MESH_EVENT_KIND_GROUP_CHANGED = 23,
+    // `entity` exists, with `owner` and `data`. Its first update may follow a moment later.
+    MESH_EVENT_KIND_ENTITY_SPAWNED = 24,
+    // `entity`, last of `owner`, no longer exists.
+    MESH_EVENT_KIND_ENTITY_DESPAWNED = 25,
+    // `entity` has passed from `previous` to `owner`, which may be this peer.
+    MESH_EVENT_KIND_OWNER_CHANGED = 26,
+    // `entity`, which this peer spawned, will not exist.
+    MESH_EVENT_KIND_SPAWN_FAILED = 27,
+    // Under token pacing: this peer has had its turn in `round`.
+    MESH_EVENT_KIND_TURN = 28,
+    // `session` answered a search from `address`, with its `members`, `capacity`, `closed`, `locked`
+    // and `name`. Each answers again twice a second.
+    MESH_EVENT_KIND_SESSION_FOUND = 29,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshEventKind MeshEventKind;
+#else
+typedef uint32_t MeshEventKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a message travels. Each kind but the first has as many channels as `MeshLimits.channels`,
+// numbered from 0, and none of them holds up another.
+enum MeshChannel
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // At most once, in any order. Its number is 0.
+    MESH_CHANNEL_UNRELIABLE = 0,
+    // At most once, and never after a later message with the same number.
+    MESH_CHANNEL_LATEST = 1,
+    // Once, whole, and in order with the other messages of this number.
+    MESH_CHANNEL_RELIABLE = 2,
+    // On the reliable channel of this number, but repeated every 15 ms until it is acknowledged.
+    // It arrives as `MESH_CHANNEL_RELIABLE`.
+    MESH_CHANNEL_URGENT = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshChannel MeshChannel;
+#else
+typedef uint32_t MeshChannel;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Whether a member can be counted on right now.
+enum MeshPresence
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // We hear it and it hears us, directly or through a relay.
+    MESH_PRESENCE_RESPONSIVE = 0,
+    // It has fallen silent. It keeps its seat for a while, and nobody waits for it.
+    MESH_PRESENCE_UNRESPONSIVE = 1,
+    // It has said that it will be away, and keeps its seat until it is due back.
+    MESH_PRESENCE_AWAY = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshPresence MeshPresence;
+#else
+typedef uint32_t MeshPresence;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a write ended.
+enum MeshOutcome
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has none, or one for which there is no other value.
+    MESH_OUTCOME_NONE = 0,
+    // It took effect, and every responsive member holds it.
+    MESH_OUTCOME_CONFIRMED = 1,
+    // Its condition did not hold when its turn came, so it had no effect.
+    MESH_OUTCOME_CONFLICT = 2,
+    // The table that it adds to was full, so it had no effect.
+    MESH_OUTCOME_FULL = 3,
+    // This member left, or its state was replaced, before the result was known. The new state
+    // shows whether the write is in it; if it is not, it never will be.
+    MESH_OUTCOME_LOST = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshOutcome MeshOutcome;
+#else
+typedef uint32_t MeshOutcome;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Why a member is one no longer.
+enum MeshLeaveReason
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has none, or one for which there is no other value.
+    MESH_LEAVE_REASON_NONE = 0,
+    // It chose to leave.
+    MESH_LEAVE_REASON_LEFT = 1,
+    // The host's game removed it.
+    MESH_LEAVE_REASON_KICKED = 2,
+    // It was unresponsive for too long, or is in another branch. It comes back by itself if it can.
+    MESH_LEAVE_REASON_DROPPED = 3,
+    // Its device came back under a new id, and took over its seat, profile and entities.
+    MESH_LEAVE_REASON_REBOOTED = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshLeaveReason MeshLeaveReason;
+#else
+typedef uint32_t MeshLeaveReason;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Why a join or a merge failed.
+enum MeshJoinFailure
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has none, or one for which there is no other value.
+    MESH_JOIN_FAILURE_NONE = 0,
+    // Nothing answered at the address, or everyone that did has gone silent.
+    MESH_JOIN_FAILURE_NO_ANSWER = 1,
+    // The session speaks another version of the protocol.
+    MESH_JOIN_FAILURE_WRONG_VERSION = 2,
+    // The session belongs to another application.
+    MESH_JOIN_FAILURE_WRONG_APPLICATION = 3,
+    // The session has another key, or another security mode.
+    MESH_JOIN_FAILURE_WRONG_KEY = 4,
+    // There are not enough free seats.
+    MESH_JOIN_FAILURE_FULL = 5,
+    // The session is closed to newcomers.
+    MESH_JOIN_FAILURE_CLOSED = 6,
+    // The host's game said no.
+    MESH_JOIN_FAILURE_REJECTED = 7,
+    // The event's `member` could not be reached.
+    MESH_JOIN_FAILURE_UNREACHABLE = 8,
+    // The session needs more of the event's `limit` than the joiner has.
+    MESH_JOIN_FAILURE_TOO_SMALL = 9,
+    // The profile or the request's data is longer than the session allows.
+    MESH_JOIN_FAILURE_TOO_LARGE = 10,
+    // A responsive member has the same device id.
+    MESH_JOIN_FAILURE_DEVICE_IN_USE = 11,
+    // The session has no host, or no majority, and did not find one in time.
+    MESH_JOIN_FAILURE_NO_HOST = 12,
+    // The session was too busy, or the host's game did not decide in time.
+    MESH_JOIN_FAILURE_TIMED_OUT = 13,
+    // The joiner was kicked from this session.
+    MESH_JOIN_FAILURE_KICKED = 14,
+    // The joiner's own game called `mesh_session_leave`.
+    MESH_JOIN_FAILURE_CANCELLED = 15,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshJoinFailure MeshJoinFailure;
+#else
+typedef uint32_t MeshJoinFailure;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What becomes of an entity when its owner goes.
+enum MeshTenure
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It leaves with its owner: a player's character.
+    MESH_TENURE_OWNER = 0,
+    // It passes to the host when its owner loses its seat: a ball.
+    MESH_TENURE_SESSION = 1,
+    // It belongs to whoever is host, and moves on at failover: a computer's car.
+    MESH_TENURE_HOST = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshTenure MeshTenure;
+#else
+typedef uint32_t MeshTenure;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Who gets a message. The sender never does.
+enum MeshTo
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Every other member. `whom` is 0.
+    MESH_TO_ALL = 0,
+    // The other member whose id is `whom`.
+    MESH_TO_MEMBER = 1,
+    // The host, which must be another member. `whom` is 0.
+    MESH_TO_HOST = 2,
+    // The other members of the group whose number is `whom`. The sender need not be in it.
+    MESH_TO_GROUP = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshTo MeshTo;
+#else
+typedef uint32_t MeshTo;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// One peer's part in a session. It lives in the engine's memory, which must stay where it is.
+typedef struct MeshSession MeshSession;
+
+// Borrowed bytes, or UTF-8 text with no final zero. `data` may be null if `len` is 0.
+typedef struct MeshBytes {
+    // The first byte.
+    const uint8_t *data;
+    // How many there are.
+    size_t len;
+} MeshBytes;
+
+// Where a datagram goes. It grows by new kinds, and keeps its size. Those that the library writes are
+// zero wherever they hold nothing, so `memcmp` compares them.
+typedef struct MeshAddress {
+    // What the bytes mean.
+    MeshAddressKind kind;
+    // The zone of a link-local IPv6 address.
+    uint32_t scope;
+    // The port, in the host's byte order.
+    uint16_t port;
+    // How many of `bytes` are in use.
+    uint16_t len;
+    // The address.
+    uint8_t bytes[20];
+} MeshAddress;
+
+// The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
+//
+// The fields up to and including `log_bytes` are set for everyone by the founder: a peer with a smaller
+// value is refused by name. Small datagrams lower `value_bytes`, `profile_bytes` and `spawn_bytes` to
+// what fits; `mesh_session_limits` gives the values in force.
+typedef struct MeshLimits {
+    // `sizeof(MeshLimits)`.
+    uint32_t size;
+    // Members, this one included: 2 to 64.
+    uint32_t members;
+    // Entities: up to 8,192.
+    uint32_t entities;
+    // Keys in the shared table: up to 8,192.
+    uint32_t keys;
+    // Groups and ready barriers together.
+    uint32_t groups;
+    // Reliable channels, and as many latest-only ones: 1 to 8.
+    uint32_t channels;
+    // The longest datagram: 250 to 1,200 bytes.
+    uint32_t datagram_bytes;
+    // The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    uint32_t message_bytes;
+    // The longest key: up to 64 bytes.
+    uint32_t key_bytes;
+    // The longest value: up to 960 bytes.
+    uint32_t value_bytes;
+    // The longest profile, and the longest data in a join request or its answer: up to 480 bytes.
+    uint32_t profile_bytes;
+    // The longest description of an entity: up to 960 bytes.
+    uint32_t spawn_bytes;
+    // Recent ledger entries, and as much again for this peer's unresolved writes.
+    uint32_t log_bytes;
+    // Joiners that are dealt with at once: 1 to 32. More wait their turn.
+    uint32_t joiners;
+    // Messages that may wait for one member on one channel: up to 4,096.
+    uint32_t queue;
+    // Outgoing messages for all members together. One member may hold half of it.
+    uint32_t pool_bytes;
+    // Unread messages from one member on one channel: up to 64,000. The longest message always fits.
+    uint32_t window_bytes;
+    // Unacknowledged datagrams to one member: 8, 16, 32 or 64.
+    uint32_t in_flight;
+    // Datagrams waiting to be relayed for others. The longest datagram always fits.
+    uint32_t relay_bytes;
+    // Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
+    uint32_t history;
+} MeshLimits;
+
+// A limit that is out of its range.
+typedef struct MeshBadLimit {
+    // `sizeof(MeshBadLimit)`.
+    uint32_t size;
+    // Which limit.
+    MeshLimit limit;
+    // Its least value, given the others.
+    uint32_t min;
+    // Its greatest value.
+    uint32_t max;
+} MeshBadLimit;
+
+// An entity at one moment.
+typedef struct MeshPose {
+    // `sizeof(MeshPose)`.
+    uint32_t size;
+    // Where it is.
+    double position[3];
+    // A unit quaternion x, y, z, w.
+    float rotation[4];
+    // In units a second.
+    float velocity[3];
+    // In units a second squared.
+    float acceleration[3];
+    // About the world's axes, in radians a second.
+    float angular_velocity[3];
+    // How many bytes of `state` are in use.
+    uint32_t state_len;
+    // The game's own bytes.
+    uint8_t state[8];
+} MeshPose;
+
+// Where an entity truly is, as its owner's game reports it. Only the position is needed: rates that are
+// left out are estimated from earlier reports.
+typedef struct MeshMotion {
+    // `sizeof(MeshMotion)`.
+    uint32_t size;
+    // Whether `rotation` is given. If not, the entity is unrotated.
+    bool has_rotation;
+    // Whether `velocity` is given.
+    bool has_velocity;
+    // Whether `acceleration` is given.
+    bool has_acceleration;
+    // Whether `angular_velocity` is given.
+    bool has_angular_velocity;
+    // Where it is. An axis that stays zero costs no bytes.
+    double position[3];
+    // A quaternion x, y, z, w, of any length but zero.
+    float rotation[4];
+    // In units a second.
+    float velocity[3];
+    // In units a second squared.
+    float acceleration[3];
+    // About the world's axes, in radians a second.
+    float angular_velocity[3];
+    // How many bytes of `state` are in use.
+    uint32_t state_len;
+    // The game's own bytes, which travel with every update. A change is sent at once.
+    uint8_t state[8];
+} MeshMotion;
+
+// A length of time in microseconds.
+typedef uint64_t MeshDuration;
+
+// How patient a peer is with silence. Start from a preset. All members should use the same values.
+typedef struct MeshTiming {
+    // `sizeof(MeshTiming)`.
+    uint32_t size;
+    // An empty datagram goes to a peer after this long with nothing sent to it.
+    MeshDuration keep_alive;
+    // A peer is probed after this long with nothing heard from it.
+    MeshDuration probe_after;
+    // The time between probes.
+    MeshDuration probe_every;
+    // A peer that is silent for this long is unresponsive: it loses the host role and its turns.
+    MeshDuration suspect_after;
+    // A member that is unresponsive for this long loses its seat.
+    MeshDuration drop_after;
+    // How long a member that was dropped is still looked for.
+    MeshDuration search_for;
+} MeshTiming;
+
+// How closely an entity is followed. Start from `mesh_tuning_default`. Lengths are in the game's own unit,
+// which the defaults take to be metres.
+typedef struct MeshTuning {
+    // `sizeof(MeshTuning)`.
+    uint32_t size;
+    // What viewers assume between updates.
+    MeshModel model;
+    // The error in position at which an update is sent: zero or more.
+    float threshold;
+    // The error in rotation at which an update is sent: zero or more radians.
+    float angle_threshold;
+    // The quantum of position: from 0.000001 to 1,000. Coordinates may reach a billion quanta.
+    float precision;
+    // The weight of this entity's error when a link cannot carry every update: from 1 to 255.
+    uint32_t priority;
+    // The longest time between updates: from 10 ms to 60 s.
+    MeshDuration heartbeat;
+    // How long viewers go on extrapolating from one update: up to 60 s.
+    MeshDuration horizon;
+} MeshTuning;
+
+// How other peers' entities are shown.
+typedef struct MeshViewing {
+    // `sizeof(MeshViewing)`.
+    uint32_t size;
+    // Which way.
+    MeshViewingKind kind;
+    // When extrapolating: shorter is more accurate, longer is smoother.
+    MeshDuration blend;
+    // When interpolating: added to the measured delay.
+    MeshDuration margin;
+} MeshViewing;
+
+// What the founder decides for everyone. Zero is the default in each field.
+typedef struct MeshRules {
+    // `sizeof(MeshRules)`.
+    uint32_t size;
+    // Who may send updates, and when.
+    MeshPacing pacing;
+    // What a side without a majority does.
+    MeshOnSplit on_split;
+    // Whether a newcomer may join although it reaches some members only through a relay.
+    bool join_over_relay;
+} MeshRules;
+
+// What a session is built from. Set `application`, and `security` or `key`; elsewhere zero or null is the
+// default.
+typedef struct MeshSettings {
+    // `sizeof(MeshSettings)`.
+    uint32_t size;
+    // How links are protected.
+    MeshSecurity security;
+    // Peers only meet if they give the same text, so put a version of the game's own protocol in it.
+    struct MeshBytes application;
+    // With `MESH_SECURITY_KEY`, the 32 random bytes that everyone shares. Otherwise empty.
+    struct MeshBytes key;
+    // Whatever sets this device apart, such as an account. With it, a rebooted device takes back its
+    // seat, profile and entities.
+    struct MeshBytes device;
+    // Capacities.
+    const struct MeshLimits *limits;
+    // How patient to be with silence.
+    const struct MeshTiming *timing;
+    // The rules of a session that this peer founds. A joiner takes the session's.
+    const struct MeshRules *rules;
+    // How other members' entities are shown.
+    const struct MeshViewing *viewing;
+    // When the game is asked about joiners, while this peer is host.
+    MeshScreening screening;
+    // This peer's place in the line of succession.
+    MeshHostPreference host_preference;
+    // The most bytes a second of messages and motion to each member: 1,000 or more, or 0 for no cap.
+    uint32_t max_rate;
+    // Whether to answer searches, which shows anyone there the session's size and its host's profile.
+    bool listed;
+} MeshSettings;
+
+// All the randomness of one run.
+//
+// NEVER USE A SEED TWICE. That repeats the peer's id, its link keys and its nonces, which exposes traffic
+// to reading and forgery. The library cannot tell.
+typedef struct MeshSeed {
+    // `sizeof(MeshSeed)`.
+    uint32_t size;
+    // For a device with no generator: `bytes` are a lasting secret of its own, and `boot` sets this
+    // run apart.
+    bool from_counter;
+    // With `from_counter`: a number that was raised in lasting storage before this call.
+    uint64_t boot;
+    // Bytes from a cryptographic generator, or fixed ones in a test.
+    uint8_t bytes[32];
+} MeshSeed;
+
+// A moment on the engine's monotonic clock, in microseconds from any origin.
+typedef uint64_t MeshInstant;
+
+// Something that happened outside the machine.
+typedef struct MeshInput {
+    // `sizeof(MeshInput)`.
+    uint32_t size;
+    // What happened.
+    MeshInputKind kind;
+    // Where.
+    struct MeshAddress address;
+    // The datagram.
+    struct MeshBytes bytes;
+} MeshInput;
+
+// What the engine is to do next.
+typedef struct MeshCommand {
+    // `sizeof(MeshCommand)`.
+    uint32_t size;
+    // What to do.
+    MeshCommandKind kind;
+    // The datagram's destination.
+    struct MeshAddress to;
+    // The next deadline, always in the future; `UINT64_MAX` if there is none.
+    MeshInstant until;
+    // The datagram's length.
+    size_t len;
+} MeshCommand;
+
+// A peer's random name, which lasts one run. Print it as 16 hexadecimal digits. Zero is nobody.
+typedef uint64_t MeshPeerId;
+
+// Names an entity on every peer.
+typedef uint64_t MeshEntityId;
+
+// Names one of this peer's writes: a change that takes effect on every member in one agreed order, and
+// ends in `MESH_EVENT_KIND_WRITE_RESOLVED`. Zero is no write. A call's `write` may be null.
+typedef uint64_t MeshWriteId;
+
+// A moment on the clock that all members share, in microseconds since the session was founded.
+typedef uint64_t MeshSessionTime;
+
+// Tells one session from another.
+typedef uint32_t MeshSessionId;
+
+// What a session tells its game. Fields that its kind does not name are zero.
+//
+// Events about state are the difference from what the game was last told, in the order in which the session
+// agreed on them. A game that reads slowly sees changes merged, and never misses the last.
+typedef struct MeshEvent {
+    // `sizeof(MeshEvent)`.
+    uint32_t size;
+    // What it says.
+    MeshEventKind kind;
+    // A peer that may not be a member yet.
+    MeshPeerId peer;
+    // The member that it is about, or that a join could not reach.
+    MeshPeerId member;
+    // Who sent the message.
+    MeshPeerId from;
+    // The new host.
+    MeshPeerId host;
+    // The entity's owner.
+    MeshPeerId owner;
+    // The host or the owner that was last reported.
+    MeshPeerId previous;
+    // Which entity.
+    MeshEntityId entity;
+    // Which write.
+    MeshWriteId write;
+    // When the host learnt that the last member was ready.
+    MeshSessionTime at;
+    // The token's round. It rises with every turn.
+    uint64_t round;
+    // The message.
+    struct MeshBytes bytes;
+    // What the peer says about itself.
+    struct MeshBytes profile;
+    // What the host's game accepted this peer with.
+    struct MeshBytes welcome;
+    // What a joiner asked with, what it was rejected with, or what an entity is.
+    struct MeshBytes data;
+    // The key, as text.
+    struct MeshBytes key;
+    // The key's value.
+    struct MeshBytes value;
+    // Where the peer is, or a member of the session that was found.
+    struct MeshAddress address;
+    // A seat: a number below `MeshLimits.members`, for indexing the game's own tables.
+    uint32_t slot;
+    // Which barrier.
+    uint32_t barrier;
+    // Which group.
+    uint32_t group;
+    // How the message travelled.
+    MeshChannel channel;
+    // On which channel of that kind.
+    uint32_t channel_number;
+    // How the member now stands.
+    MeshPresence presence;
+    // How the write ended.
+    MeshOutcome outcome;
+    // Why the member left.
+    MeshLeaveReason leave_reason;
+    // Why the join failed.
+    MeshJoinFailure join_failure;
+    // With `MESH_JOIN_FAILURE_TOO_SMALL`: which limit.
+    MeshLimit limit;
+    // Tells one session that was found from another.
+    MeshSessionId session;
+    // How many members it has.
+    uint32_t members;
+    // How many it may have.
+    uint32_t capacity;
+    // How many bytes of `name` are in use.
+    uint32_t name_len;
+    // The start of its host's profile.
+    uint8_t name[32];
+    // Whether it is closed to newcomers.
+    bool closed;
+    // Whether it takes a key.
+    bool locked;
+    // Whether the key has a value, which may be empty.
+    bool has_value;
+} MeshEvent;
+
+// A new entity. Set `motion`; elsewhere zero or null is the default.
+typedef struct MeshSpawn {
+    // `sizeof(MeshSpawn)`.
+    uint32_t size;
+    // What becomes of it when its owner goes.
+    MeshTenure tenure;
+    // How it starts.
+    const struct MeshMotion *motion;
+    // How closely it is followed.
+    const struct MeshTuning *tuning;
+    // What it is, in up to `spawn_bytes` that every member gets.
+    struct MeshBytes data;
+} MeshSpawn;
+
+// What an entity is, and whose.
+typedef struct MeshEntity {
+    // `sizeof(MeshEntity)`.
+    uint32_t size;
+    // Its id.
+    MeshEntityId id;
+    // Its owner.
+    MeshPeerId owner;
+    // What it is. In a session, this is empty until its spawn is confirmed.
+    struct MeshBytes data;
+} MeshEntity;
+
+// One member of the session.
+typedef struct MeshMember {
+    // `sizeof(MeshMember)`.
+    uint32_t size;
+    // Its seat: a number below `MeshLimits.members`, for indexing the game's own tables.
+    uint32_t slot;
+    // Its id.
+    MeshPeerId id;
+    // What it says about itself: a name, a colour.
+    struct MeshBytes profile;
+    // Whether it can be counted on right now.
+    MeshPresence presence;
+    // Its place in the line of succession.
+    MeshHostPreference host_preference;
+} MeshMember;
+
+// How the link to one peer is doing.
+typedef struct MeshPeerStats {
+    // `sizeof(MeshPeerStats)`.
+    uint32_t size;
+    // The share of the peer's recent datagrams that did not arrive, from 0 to 1.
+    float loss;
+    // Where the peer is reached directly, if anywhere.
+    struct MeshAddress address;
+    // The smoothed round-trip time.
+    MeshDuration rtt;
+    // The mean deviation of the round-trip time.
+    MeshDuration jitter;
+    // Datagram bytes sent to the peer.
+    uint64_t bytes_sent;
+    // Datagram bytes received from the peer.
+    uint64_t bytes_received;
+    // Message bytes that wait to be sent or acknowledged, in whole blocks of 32.
+    size_t queued_bytes;
+    // The most that `queued_bytes` has been on this link.
+    size_t peak_queued_bytes;
+    // Whether traffic goes through a relay.
+    bool relayed;
+} MeshPeerStats;
+
+// Totals over a machine's life.
+typedef struct MeshStats {
+    // `sizeof(MeshStats)`.
+    uint32_t size;
+    // Datagrams handed to the engine.
+    uint64_t datagrams_sent;
+    // Their bytes.
+    uint64_t bytes_sent;
+    // Datagrams handed to the machine, good or bad.
+    uint64_t datagrams_received;
+    // Their bytes.
+    uint64_t bytes_received;
+    // Datagrams longer than the limit.
+    uint64_t oversized;
+    // Datagrams and frames that could not be parsed.
+    uint64_t malformed;
+    // Datagrams for no known link or call, or with a wrong seal.
+    uint64_t unauthenticated;
+    // Datagrams seen before, or too old to tell.
+    uint64_t replayed;
+    // Datagrams forwarded for other members.
+    uint64_t relayed;
+    // Unreliable messages, relayed datagrams and handshake replies dropped for lack of room.
+    uint64_t overflowed;
+} MeshStats;
+
+// One key of the shared table, with its value. This never grows.
+typedef struct MeshKeyValue {
+    // The key, as text.
+    struct MeshBytes key;
+    // Its confirmed value.
+    struct MeshBytes value;
+} MeshKeyValue;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Makes an address of up to 16 bytes in the platform's own terms.
+MeshStatus mesh_address_opaque(struct MeshBytes bytes,
+                               struct MeshAddress *address);
+
+// Reads an address such as `192.0.2.1:7777` or `[fe80::1%2]:7777`. It looks up no names.
+MeshStatus mesh_address_parse(struct MeshBytes text,
+                              struct MeshAddress *address);
+
+// Limits for desktops and consoles: 16 members, 256 entities and 16 kB messages.
+MeshStatus mesh_limits_default(struct MeshLimits *limits);
+
+// Limits for microcontrollers: 8 members and 32 entities.
+MeshStatus mesh_limits_small(struct MeshLimits *limits);
+
+// Limits for small radios: 4 members, 8 entities and 250-byte datagrams.
+MeshStatus mesh_limits_tiny(struct MeshLimits *limits);
+
+// Checks every limit against its range. With `MESH_STATUS_BAD_LIMIT`, `bad` describes the first that is
+// out of it. `bad` may be null.
+MeshStatus mesh_limits_check(const struct MeshLimits *limits,
+                             struct MeshBadLimit *bad);
+
+// The name of a limit's field. The text is never null, ends in a zero and lasts for ever.
+const char *mesh_limit_name(MeshLimit limit);
+
+// Makes the motion that carries on from a pose, as an entity's new owner does.
+MeshStatus mesh_motion_from_pose(const struct MeshPose *pose,
+                                 struct MeshMotion *motion);
+
+// A status in words. The text is never null, ends in a zero and lasts for ever.
+const char *mesh_status_message(MeshStatus status);
+
+// The library's version, such as "0.1.0". The text ends in a zero and lasts for ever.
+const char *mesh_version(void);
+
+// Timing for wired networks and the internet: a silent host is replaced in about 0.6 s.
+MeshStatus mesh_timing_default(struct MeshTiming *timing);
+
+// Timing for Wi-Fi, whose scans and retries cause gaps of a few hundred milliseconds.
+MeshStatus mesh_timing_wifi(struct MeshTiming *timing);
+
+// Timing for battery power: an idle link carries one datagram each way every two seconds.
+MeshStatus mesh_timing_low_power(struct MeshTiming *timing);
+
+// Second order, within 0.1 and 3 degrees, to a precision of 0.01, with a heartbeat each second.
+MeshStatus mesh_tuning_default(struct MeshTuning *tuning);
+
+// Checks every value of a tuning against its range.
+MeshStatus mesh_tuning_check(const struct MeshTuning *tuning);
+
+// Extrapolation with a blend of 100 ms.
+MeshStatus mesh_viewing_default(struct MeshViewing *viewing);
+
+// Interpolation with a margin of 50 ms, which covers one round of the token.
+MeshStatus mesh_viewing_interpolate(struct MeshViewing *viewing);
+
+// The bytes of memory that a session needs for these limits, or for the default ones if null.
+MeshStatus mesh_session_memory(const struct MeshLimits *limits,
+                               size_t *bytes);
+
+// The length of a buffer that holds any event under these limits, or under the default ones if null.
+MeshStatus mesh_session_event_bytes(const struct MeshLimits *limits,
+                                    size_t *bytes);
+
+// Builds an idle session in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It
+// never allocates, then or later. Founding, joining, adding a participant or gathering starts it.
+MeshStatus mesh_session_new_in(void *memory,
+                               size_t len,
+                               const struct MeshSettings *settings,
+                               const struct MeshSeed *seed,
+                               MeshInstant now,
+                               struct MeshSession **session);
+
+// Ends a session and wipes its memory, keys and all, which is then the engine's again. Unless it has
+// left first, the others take it to have crashed.
+MeshStatus mesh_session_drop(struct MeshSession *session);
+
+// Takes an input, and moves the session's time to `now`. Bad datagrams are counted, and are no error.
+MeshStatus mesh_session_handle(struct MeshSession *session,
+                               MeshInstant now,
+                               const struct MeshInput *input);
+
+// Moves the session's time to `now`, and writes the next datagram into `packet`, which must hold
+// `datagram_bytes`. Call it until the command is to sleep.
+MeshStatus mesh_session_poll_command(struct MeshSession *session,
+                                     MeshInstant now,
+                                     uint8_t *packet,
+                                     size_t capacity,
+                                     struct MeshCommand *command);
+
+// The length of the largest datagram that the session sends or takes.
+MeshStatus mesh_session_datagram_bytes(const struct MeshSession *session,
+                                       size_t *bytes);
+
+// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each
+// frame. The event's bytes lie in `buffer`, so the game may pass them straight to another call.
+MeshStatus mesh_session_poll_event(struct MeshSession *session,
+                                   uint8_t *buffer,
+                                   size_t capacity,
+                                   struct MeshEvent *event);
+
+// Spawns an entity. Its id can be moved and sampled at once; the other members see it when the spawn is
+// confirmed, or else this one gets `MESH_EVENT_KIND_SPAWN_FAILED`. `entity` may be null.
+MeshStatus mesh_session_spawn(struct MeshSession *session,
+                              const struct MeshSpawn *spawn,
+                              MeshEntityId *entity);
+
+// Reports where an entity that this member owns is now. Call it in every frame: an update is sent only when
+// the viewers' guess has gone wrong.
+MeshStatus mesh_session_move_entity(struct MeshSession *session,
+                                    MeshEntityId entity,
+                                    const struct MeshMotion *motion);
+
+// Moves an entity so that viewers snap to the new place. It is at rest there, unless it is given a velocity.
+MeshStatus mesh_session_teleport(struct MeshSession *session,
+                                 MeshEntityId entity,
+                                 const struct MeshMotion *motion);
+
+// Removes an entity, as its owner or as host.
+MeshStatus mesh_session_despawn(struct MeshSession *session,
+                                MeshEntityId entity,
+                                MeshWriteId *write);
+
+// Gives an entity to another member. Go on moving it until its owner has changed. It conflicts for an entity
+// that belongs to the host role.
+MeshStatus mesh_session_give(struct MeshSession *session,
+                             MeshEntityId entity,
+                             MeshPeerId to,
+                             MeshWriteId *write);
+
+// Takes an entity from its owner. Of several members that claim it from the same owner, exactly one is
+// confirmed. Carry on from its pose, and viewers see no jump.
+MeshStatus mesh_session_claim(struct MeshSession *session,
+                              MeshEntityId entity,
+                              MeshWriteId *write);
+
+// Lists every entity.
+MeshStatus mesh_session_entities(const struct MeshSession *session,
+                                 MeshEntityId *entities,
+                                 size_t capacity,
+                                 size_t *count);
+
+// What an entity is, and whose.
+MeshStatus mesh_session_entity(const struct MeshSession *session,
+                               MeshEntityId id,
+                               struct MeshEntity *entity);
+
+// Where to show an entity now; `MESH_STATUS_NONE` until its first update has arrived.
+MeshStatus mesh_session_pose(const struct MeshSession *session,
+                             MeshEntityId entity,
+                             struct MeshPose *pose);
+
+// An entity's last update as it was sent, and its `age`, for a physics engine to extrapolate in its own way;
+// `MESH_STATUS_NONE` until there is one. `age` may be null.
+MeshStatus mesh_session_last_update(const struct MeshSession *session,
+                                    MeshEntityId entity,
+                                    struct MeshPose *pose,
+                                    MeshDuration *age);
+
+// Changes how other members' entities are shown.
+MeshStatus mesh_session_set_viewing(struct MeshSession *session,
+                                    const struct MeshViewing *viewing);
+
+// How far behind session time other members' entities are shown; zero when extrapolating.
+MeshStatus mesh_session_view_delay(const struct MeshSession *session,
+                                   MeshDuration *delay);
+
+// Whether this peer is neither in a session nor on its way into one.
+MeshStatus mesh_session_is_idle(const struct MeshSession *session,
+                                bool *is_idle);
+
+// Founds a session under this peer's limits and rules, with this peer as host.
+MeshStatus mesh_session_found(struct MeshSession *session);
+
+// Joins the session of any member at `address`. The host's game sees `data`, of up to `profile_bytes`, if
+// it screens joiners. This ends in `MESH_EVENT_KIND_JOINED` or `MESH_EVENT_KIND_JOIN_FAILED`.
+MeshStatus mesh_session_join(struct MeshSession *session,
+                             const struct MeshAddress *address,
+                             struct MeshBytes data);
+
+// Adds a peer from a matchmaking list, with no host agreed. Call it for each; the list may include this
+// peer. The one that has been running longest founds the session and the others join it. With no answer
+// from anyone in 30 s, the join fails.
+MeshStatus mesh_session_add_participant(struct MeshSession *session,
+                                        const struct MeshAddress *address);
+
+// Restarts this peer's age, so that time spent playing alone does not make it host. Call it just before
+// entering a lobby; it is refused once this peer has met another.
+MeshStatus mesh_session_reset_host_calculation(struct MeshSession *session);
+
+// Finds or founds the session of `room` on the local network, by beacons to `broadcast`. Devices with the
+// same application, key and room end up in one session. All must listen on the port in `broadcast`.
+MeshStatus mesh_session_gather(struct MeshSession *session,
+                               struct MeshBytes room,
+                               const struct MeshAddress *broadcast);
+
+// Asks `broadcast` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
+MeshStatus mesh_session_search(struct MeshSession *session,
+                               const struct MeshAddress *broadcast);
+
+// Ends a search.
+MeshStatus mesh_session_stop_search(struct MeshSession *session);
+
+// Leaves the session, or gives up joining one. Keep driving it until it is idle and sleeps. A host hands
+// over at once. Reliable messages and writes are first given time to arrive, until none has for 5 s.
+MeshStatus mesh_session_leave(struct MeshSession *session);
+
+// Says that this member may be silent for up to `duration`, at most 18 hours, as when it loads a level. It
+// hands over the host role and keeps its seat. Drive the session for a round trip more, so that the others
+// hear of it.
+MeshStatus mesh_session_away(struct MeshSession *session,
+                             MeshDuration duration);
+
+// Ends an absence before its time is up.
+MeshStatus mesh_session_back(struct MeshSession *session);
+
+// As host: lets a joiner go on, with a `welcome` of up to `profile_bytes`. It waits 30 s for an answer.
+MeshStatus mesh_session_accept(struct MeshSession *session,
+                               MeshPeerId peer,
+                               struct MeshBytes welcome);
+
+// As host: refuses a joiner, which gets `data` of up to `profile_bytes`.
+MeshStatus mesh_session_reject(struct MeshSession *session,
+                               MeshPeerId peer,
+                               struct MeshBytes data);
+
+// As host: removes a member. If the host changes before it has left, the kick may have to be repeated.
+MeshStatus mesh_session_kick(struct MeshSession *session,
+                             MeshPeerId member);
+
+// As host: hands the role to a responsive member.
+MeshStatus mesh_session_hand_over(struct MeshSession *session,
+                                  MeshPeerId member);
+
+// As host: closes the session to newcomers, or opens it again. Members that were dropped, and rebooted
+// devices, can always come back.
+MeshStatus mesh_session_set_closed(struct MeshSession *session,
+                                   bool closed,
+                                   MeshWriteId *write);
+
+// Copies a message into the queue for all of its receivers, or for none: it is `MESH_STATUS_FULL` while any
+// receiver's queue is. Reliable messages wait for an unresponsive member until it is back or dropped;
+// unreliable ones pass it by.
+MeshStatus mesh_session_send(struct MeshSession *session,
+                             MeshTo to,
+                             uint64_t whom,
+                             MeshChannel channel,
+                             uint32_t channel_number,
+                             struct MeshBytes bytes);
+
+// The longest message on a kind of channel.
+MeshStatus mesh_session_max_message_bytes(const struct MeshSession *session,
+                                          MeshChannel channel,
+                                          size_t *bytes);
+
+// Why a join failed, in words. The text is never null, ends in a zero and lasts for ever.
+const char *mesh_join_failure_message(MeshJoinFailure failure);
+
+// Why a member left, in a word. The text is never null, ends in a zero and lasts for ever.
+const char *mesh_leave_reason_message(MeshLeaveReason reason);
+
+// This peer's id.
+MeshStatus mesh_session_id(const struct MeshSession *session,
+                           MeshPeerId *id);
+
+// This peer's seat, while it is a member.
+MeshStatus mesh_session_slot(const struct MeshSession *session,
+                             uint32_t *slot);
+
+// The session's id, while this peer is a member.
+MeshStatus mesh_session_session_id(const struct MeshSession *session,
+                                   MeshSessionId *id);
+
+// The host; `MESH_STATUS_NO_HOST` before a join, and while one is being elected.
+MeshStatus mesh_session_host(const struct MeshSession *session,
+                             MeshPeerId *host);
+
+// Whether this peer is host.
+MeshStatus mesh_session_is_host(const struct MeshSession *session,
+                                bool *is_host);
+
+// Whether enough members are responsive for writes to be confirmed.
+MeshStatus mesh_session_has_majority(const struct MeshSession *session,
+                                     bool *has_majority);
+
+// Whether the session is closed to newcomers.
+MeshStatus mesh_session_is_closed(const struct MeshSession *session,
+                                  bool *is_closed);
+
+// Lists all members, this one included, in host order: the host, and then who would succeed it.
+MeshStatus mesh_session_members(const struct MeshSession *session,
+                                MeshPeerId *members,
+                                size_t capacity,
+                                size_t *count);
+
+// One member, which may be this one.
+MeshStatus mesh_session_member(const struct MeshSession *session,
+                               MeshPeerId id,
+                               struct MeshMember *member);
+
+// The member that last took a turn under token pacing, or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_token_holder(const struct MeshSession *session,
+                                     MeshPeerId *holder);
+
+// Sets what others see of this peer. Before a join it travels with the request, and the write is 0.
+MeshStatus mesh_session_set_profile(struct MeshSession *session,
+                                    struct MeshBytes profile,
+                                    MeshWriteId *write);
+
+// Sets this peer's place in the line of succession. Before a join the write is 0.
+MeshStatus mesh_session_set_host_preference(struct MeshSession *session,
+                                            MeshHostPreference preference,
+                                            MeshWriteId *write);
+
+// The limits in force: the session's while this peer is a member, and otherwise its own.
+MeshStatus mesh_session_limits(const struct MeshSession *session,
+                               struct MeshLimits *limits);
+
+// The rules in force: the session's while this peer is a member, and otherwise its own.
+MeshStatus mesh_session_rules(const struct MeshSession *session,
+                              struct MeshRules *rules);
+
+// The time that all members share, as of the last input or poll; zero while this peer is not one. It is
+// continuous across a change of host, and only a merge can make it jump back.
+MeshStatus mesh_session_time(const struct MeshSession *session,
+                             MeshSessionTime *time);
+
+// How far session time may be from the host's. The true error is usually far smaller.
+MeshStatus mesh_session_time_uncertainty(const struct MeshSession *session,
+                                         MeshDuration *uncertainty);
+
+// How the link to another member is doing; `MESH_STATUS_NONE` while there is no link.
+MeshStatus mesh_session_peer_stats(const struct MeshSession *session,
+                                   MeshPeerId member,
+                                   struct MeshPeerStats *stats);
+
+// Totals over this peer's life, with the counts of bad datagrams.
+MeshStatus mesh_session_stats(const struct MeshSession *session,
+                              struct MeshStats *stats);
+
+// Sets a key in the shared table. A key is text, and not empty. Like every write, this is
+// `MESH_STATUS_FULL` while too many are unresolved or unread.
+MeshStatus mesh_session_set(struct MeshSession *session,
+                            struct MeshBytes key,
+                            struct MeshBytes value,
+                            MeshWriteId *write);
+
+// Sets a key, or removes it if `value` is null, only if it holds `expected` when its turn comes; null
+// expects it to be absent. Of several members that try the same, exactly one is confirmed.
+MeshStatus mesh_session_set_if(struct MeshSession *session,
+                               struct MeshBytes key,
+                               const struct MeshBytes *expected,
+                               const struct MeshBytes *value,
+                               MeshWriteId *write);
+
+// Removes a key from the shared table.
+MeshStatus mesh_session_remove(struct MeshSession *session,
+                               struct MeshBytes key,
+                               MeshWriteId *write);
+
+// A key's confirmed value, or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_get(const struct MeshSession *session,
+                            struct MeshBytes key,
+                            struct MeshBytes *value);
+
+// Lists every key with its confirmed value, in an order that is the same on all members.
+MeshStatus mesh_session_values(const struct MeshSession *session,
+                               struct MeshKeyValue *values,
+                               size_t capacity,
+                               size_t *count);
+
+// Says whether this member is ready at a barrier. When all members are, each gets one
+// `MESH_EVENT_KIND_ALL_READY`, and the barrier has passed for good: use a new number for the next. A member
+// that leaves does not block it.
+MeshStatus mesh_session_set_ready(struct MeshSession *session,
+                                  uint32_t barrier,
+                                  bool ready,
+                                  MeshWriteId *write);
+
+// Lists the members that are ready at a barrier.
+MeshStatus mesh_session_ready_members(const struct MeshSession *session,
+                                      uint32_t barrier,
+                                      MeshPeerId *members,
+                                      size_t capacity,
+                                      size_t *count);
+
+// When a barrier passed, or `MESH_STATUS_NONE`. The oldest is forgotten when its place is needed.
+MeshStatus mesh_session_all_ready_at(const struct MeshSession *session,
+                                     uint32_t barrier,
+                                     MeshSessionTime *at);
+
+// Creates an empty group under a number of the game's choosing. It conflicts if that exists.
+MeshStatus mesh_session_create_group(struct MeshSession *session,
+                                     uint32_t group,
+                                     MeshWriteId *write);
+
+// Deletes a group. It conflicts if there is none.
+MeshStatus mesh_session_delete_group(struct MeshSession *session,
+                                     uint32_t group,
+                                     MeshWriteId *write);
+
+// Adds a member to a group, which it leaves when it leaves the session. This may directly follow the
+// group's creation, and conflicts if either is gone when its turn comes.
+MeshStatus mesh_session_add_to_group(struct MeshSession *session,
+                                     uint32_t group,
+                                     MeshPeerId member,
+                                     MeshWriteId *write);
+
+// Takes a member out of a group.
+MeshStatus mesh_session_remove_from_group(struct MeshSession *session,
+                                          uint32_t group,
+                                          MeshPeerId member,
+                                          MeshWriteId *write);
+
+// Lists a group's members.
+MeshStatus mesh_session_group(const struct MeshSession *session,
+                              uint32_t group,
+                              MeshPeerId *members,
+                              size_t capacity,
+                              size_t *count);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The engine defines this. It is called only if the library finds a bug in itself, with a message that ends
+// in a zero, and must not return: log, and then abort or reset. The shared library has one of its own, which
+// prints to stderr and aborts; on ELF systems the program's takes its place.
+void mesh_on_panic(const char *message);
+
+// Borrows `len` bytes.
+static inline MeshBytes mesh_bytes(const void *data, size_t len) {
+    MeshBytes bytes;
+#ifdef __cplusplus
+    bytes.data = static_cast<const uint8_t *>(data);
+#else
+    bytes.data = data;
+#endif
+    bytes.len = len;
+    return bytes;
+}
+
+// Borrows text up to its final zero. Null is empty.
+static inline MeshBytes mesh_text(const char *text) {
+    size_t len = 0;
+    while (text && text[len]) len++;
+    return mesh_bytes(text, len);
+}
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  /* MESH_H */

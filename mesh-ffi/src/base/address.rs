@@ -1,0 +1,113 @@
+//! Where a datagram goes.
+
+use core::net::{IpAddr, SocketAddr, SocketAddrV6};
+
+use mesh_proto::Address;
+
+use crate::boundary::{Field, Out, Result, check, status};
+use crate::{MeshBytes, MeshStatus};
+
+/// What an address's bytes mean.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MeshAddressKind {
+    /// There is no address.
+    None = 0,
+    /// Four bytes in network order, and a port.
+    Ipv4 = 1,
+    /// Sixteen bytes in network order, a port and a scope. One that maps an IPv4 address becomes that.
+    Ipv6 = 2,
+    /// Up to 16 bytes that name the same peer on every device: a platform's user id, a radio's MAC.
+    Opaque = 3,
+}
+
+choice!(MeshAddressKind { None, Ipv4, Ipv6, Opaque });
+
+/// Where a datagram goes. It grows by new kinds, and keeps its size. Those that the library writes are
+/// zero wherever they hold nothing, so `memcmp` compares them.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MeshAddress {
+    /// What the bytes mean.
+    pub kind: MeshAddressKind,
+    /// The zone of a link-local IPv6 address.
+    pub scope: u32,
+    /// The port, in the host's byte order.
+    pub port: u16,
+    /// How many of `bytes` are in use.
+    pub len: u16,
+    /// The address.
+    pub bytes: [u8; 20],
+}
+
+unsafe impl Field for MeshAddress {
+    unsafe fn is_valid(place: *const Self) -> bool {
+        unsafe { Field::is_valid(&raw const (*place).kind) }
+    }
+}
+
+impl MeshAddress {
+    fn new(kind: MeshAddressKind, used: &[u8], port: u16, scope: u32) -> Self {
+        let mut bytes = [0; 20];
+        bytes.iter_mut().zip(used).for_each(|(place, byte)| *place = *byte);
+        MeshAddress { kind, scope, port, len: used.len() as u16, bytes }
+    }
+
+    pub(crate) fn get(&self) -> Result<Address> {
+        let bytes = self.bytes.get(..self.len.into()).ok_or(MeshStatus::BadAddress)?;
+        let address = match self.kind {
+            MeshAddressKind::None => None,
+            MeshAddressKind::Ipv4 => {
+                <[u8; 4]>::try_from(bytes).ok().map(|ip| SocketAddr::from((ip, self.port)).into())
+            }
+            MeshAddressKind::Ipv6 => <[u8; 16]>::try_from(bytes)
+                .ok()
+                .map(|ip| SocketAddrV6::new(ip.into(), self.port, 0, self.scope).into()),
+            MeshAddressKind::Opaque => Address::opaque(bytes),
+        };
+        address.ok_or(MeshStatus::BadAddress)
+    }
+
+    pub(crate) unsafe fn at(place: *const MeshAddress) -> Result<Address> {
+        check(place)?;
+        unsafe { if Field::is_valid(place) { (*place).get() } else { Err(MeshStatus::BadEnum) } }
+    }
+}
+
+impl Default for MeshAddress {
+    fn default() -> Self {
+        Self::new(MeshAddressKind::None, &[], 0, 0)
+    }
+}
+
+impl From<Address> for MeshAddress {
+    fn from(address: Address) -> Self {
+        let Some(socket) = address.as_socket() else {
+            let opaque = |bytes| Self::new(MeshAddressKind::Opaque, bytes, 0, 0);
+            return address.as_opaque().map(opaque).unwrap_or_default();
+        };
+        let scope = if let SocketAddr::V6(socket) = socket { socket.scope_id() } else { 0 };
+        match socket.ip() {
+            IpAddr::V4(ip) => Self::new(MeshAddressKind::Ipv4, &ip.octets(), socket.port(), scope),
+            IpAddr::V6(ip) => Self::new(MeshAddressKind::Ipv6, &ip.octets(), socket.port(), scope),
+        }
+    }
+}
+
+/// Makes an address of up to 16 bytes in the platform's own terms.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_address_opaque(bytes: MeshBytes, address: *mut MeshAddress) -> MeshStatus {
+    status(|| unsafe {
+        Out::new(address)?.put(Address::opaque(bytes.get()?).ok_or(MeshStatus::BadAddress)?.into())
+    })
+}
+
+/// Reads an address such as `192.0.2.1:7777` or `[fe80::1%2]:7777`. It looks up no names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_address_parse(text: MeshBytes, address: *mut MeshAddress) -> MeshStatus {
+    status(|| unsafe {
+        let socket: SocketAddr = text.text()?.parse().map_err(|_| MeshStatus::BadAddress)?;
+        Out::new(address)?.put(Address::from(socket).into())
+    })
+}

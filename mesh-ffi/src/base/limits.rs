@@ -1,0 +1,233 @@
+//! Capacities.
+
+use core::ffi::{CStr, c_char};
+use core::mem::MaybeUninit;
+
+use mesh_proto::{Error, Limit, Limits};
+
+use crate::MeshStatus;
+use crate::boundary::{Form, Result, chosen, fill, read, read_optional, status};
+
+/// The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
+///
+/// The fields up to and including `log_bytes` are set for everyone by the founder: a peer with a smaller
+/// value is refused by name. Small datagrams lower `value_bytes`, `profile_bytes` and `spawn_bytes` to
+/// what fits; `mesh_session_limits` gives the values in force.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MeshLimits {
+    /// `sizeof(MeshLimits)`.
+    pub size: u32,
+    /// Members, this one included: 2 to 64.
+    pub members: u32,
+    /// Entities: up to 8,192.
+    pub entities: u32,
+    /// Keys in the shared table: up to 8,192.
+    pub keys: u32,
+    /// Groups and ready barriers together.
+    pub groups: u32,
+    /// Reliable channels, and as many latest-only ones: 1 to 8.
+    pub channels: u32,
+    /// The longest datagram: 250 to 1,200 bytes.
+    pub datagram_bytes: u32,
+    /// The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    pub message_bytes: u32,
+    /// The longest key: up to 64 bytes.
+    pub key_bytes: u32,
+    /// The longest value: up to 960 bytes.
+    pub value_bytes: u32,
+    /// The longest profile, and the longest data in a join request or its answer: up to 480 bytes.
+    pub profile_bytes: u32,
+    /// The longest description of an entity: up to 960 bytes.
+    pub spawn_bytes: u32,
+    /// Recent ledger entries, and as much again for this peer's unresolved writes.
+    pub log_bytes: u32,
+    /// Joiners that are dealt with at once: 1 to 32. More wait their turn.
+    pub joiners: u32,
+    /// Messages that may wait for one member on one channel: up to 4,096.
+    pub queue: u32,
+    /// Outgoing messages for all members together. One member may hold half of it.
+    pub pool_bytes: u32,
+    /// Unread messages from one member on one channel: up to 64,000. The longest message always fits.
+    pub window_bytes: u32,
+    /// Unacknowledged datagrams to one member: 8, 16, 32 or 64.
+    pub in_flight: u32,
+    /// Datagrams waiting to be relayed for others. The longest datagram always fits.
+    pub relay_bytes: u32,
+    /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
+    pub history: u32,
+}
+
+/// Names one field of `MeshLimits`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MeshLimit {
+    /// No limit.
+    None = 0,
+    /// `members`
+    Members = 1,
+    /// `entities`
+    Entities = 2,
+    /// `keys`
+    Keys = 3,
+    /// `groups`
+    Groups = 4,
+    /// `channels`
+    Channels = 5,
+    /// `datagram_bytes`
+    DatagramBytes = 6,
+    /// `message_bytes`
+    MessageBytes = 7,
+    /// `key_bytes`
+    KeyBytes = 8,
+    /// `value_bytes`
+    ValueBytes = 9,
+    /// `profile_bytes`
+    ProfileBytes = 10,
+    /// `spawn_bytes`
+    SpawnBytes = 11,
+    /// `log_bytes`
+    LogBytes = 12,
+    /// `joiners`
+    Joiners = 13,
+    /// `queue`
+    Queue = 14,
+    /// `pool_bytes`
+    PoolBytes = 15,
+    /// `window_bytes`
+    WindowBytes = 16,
+    /// `in_flight`
+    InFlight = 17,
+    /// `relay_bytes`
+    RelayBytes = 18,
+    /// `history`
+    History = 19,
+}
+
+/// A limit that is out of its range.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MeshBadLimit {
+    /// `sizeof(MeshBadLimit)`.
+    pub size: u32,
+    /// Which limit.
+    pub limit: MeshLimit,
+    /// Its least value, given the others.
+    pub min: u32,
+    /// Its greatest value.
+    pub max: u32,
+}
+
+record!(MeshBadLimit);
+
+macro_rules! limits {
+    ($($field:ident $variant:ident,)*) => {
+        record!(MeshLimits { $($field),* });
+        choice!(MeshLimit { None, $($variant),* });
+        mirror!(MeshLimit = Limit { $($variant),* } else None);
+
+        impl MeshLimit {
+            fn name(self) -> &'static CStr {
+                let name = match self {
+                    MeshLimit::None => "none\0",
+                    $(MeshLimit::$variant => concat!(stringify!($field), "\0"),)*
+                };
+                CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default()
+            }
+        }
+
+        impl From<Limits> for MeshLimits {
+            fn from(limits: Limits) -> Self {
+                MeshLimits { size: size_of::<Self>() as u32, $($field: limits.$field.into()),* }
+            }
+        }
+
+        impl MeshLimits {
+            /// The fields are wider here, so that C cannot cut a number short without being told.
+            fn narrowed(&self) -> core::result::Result<Limits, Error> {
+                let (mut limits, mut too_wide) = (Limits::DEFAULT, None);
+                $(limits.$field = self.$field.try_into().unwrap_or(!0);)*
+                limits.check()?;
+                $(if u32::from(limits.$field) != self.$field {
+                    too_wide = too_wide.or(Some((Limit::$variant, limits.$field.into())));
+                    limits.$field = 0;
+                })*
+                let Some((limit, max)) = too_wide else { return Ok(limits) };
+                // Its range ends where its type does. Zero in its place draws out where it starts.
+                let min = match limits.check() {
+                    Err(Error::BadLimit { limit: named, min, .. }) if named == limit => min,
+                    _ => 0,
+                };
+                Err(Error::BadLimit { limit, min, max })
+            }
+        }
+    };
+}
+
+limits! {
+    members Members,
+    entities Entities,
+    keys Keys,
+    groups Groups,
+    channels Channels,
+    datagram_bytes DatagramBytes,
+    message_bytes MessageBytes,
+    key_bytes KeyBytes,
+    value_bytes ValueBytes,
+    profile_bytes ProfileBytes,
+    spawn_bytes SpawnBytes,
+    log_bytes LogBytes,
+    joiners Joiners,
+    queue Queue,
+    pool_bytes PoolBytes,
+    window_bytes WindowBytes,
+    in_flight InFlight,
+    relay_bytes RelayBytes,
+    history History,
+}
+
+impl MeshLimits {
+    /// Checked limits; the default ones for null.
+    pub(crate) unsafe fn at(place: *const MeshLimits) -> Result<Limits> {
+        Ok(unsafe { read_optional(place) }?.map_or(Ok(Limits::DEFAULT), |limits| limits.narrowed())?)
+    }
+}
+
+/// Limits for desktops and consoles: 16 members, 256 entities and 16 kB messages.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_default(limits: *mut MeshLimits) -> MeshStatus {
+    unsafe { fill(limits, Limits::DEFAULT.into()) }
+}
+
+/// Limits for microcontrollers: 8 members and 32 entities.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_small(limits: *mut MeshLimits) -> MeshStatus {
+    unsafe { fill(limits, Limits::SMALL.into()) }
+}
+
+/// Limits for small radios: 4 members, 8 entities and 250-byte datagrams.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_tiny(limits: *mut MeshLimits) -> MeshStatus {
+    unsafe { fill(limits, Limits::TINY.into()) }
+}
+
+/// Checks every limit against its range. With `MESH_STATUS_BAD_LIMIT`, `bad` describes the first that is
+/// out of it. `bad` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_check(limits: *const MeshLimits, bad: *mut MeshBadLimit) -> MeshStatus {
+    status(|| unsafe {
+        let form = (!bad.is_null()).then(|| Form::new(bad)).transpose()?;
+        let checked = read(limits)?.narrowed();
+        if let (Some(form), Err(Error::BadLimit { limit, min, max })) = (form, checked) {
+            form.put(MeshBadLimit { limit: limit.into(), min, max, ..Default::default() })?;
+        }
+        Ok(checked.map(drop)?)
+    })
+}
+
+/// The name of a limit's field. The text is never null, ends in a zero and lasts for ever.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limit_name(limit: MaybeUninit<MeshLimit>) -> *const c_char {
+    unsafe { chosen(limit) }.map_or(c"unknown", MeshLimit::name).as_ptr()
+}

@@ -1,0 +1,147 @@
+//! What the game says about an entity, and what it is told.
+
+use mesh_proto::{EntityState, Motion, Pose, Update};
+
+use crate::boundary::{Form, Out, Result, read, status};
+use crate::{MeshDuration, MeshStatus, micros};
+
+/// Where an entity truly is, as its owner's game reports it. Only the position is needed: rates that are
+/// left out are estimated from earlier reports.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MeshMotion {
+    /// `sizeof(MeshMotion)`.
+    pub size: u32,
+    /// Whether `rotation` is given. If not, the entity is unrotated.
+    pub has_rotation: bool,
+    /// Whether `velocity` is given.
+    pub has_velocity: bool,
+    /// Whether `acceleration` is given.
+    pub has_acceleration: bool,
+    /// Whether `angular_velocity` is given.
+    pub has_angular_velocity: bool,
+    /// Where it is. An axis that stays zero costs no bytes.
+    pub position: [f64; 3],
+    /// A quaternion x, y, z, w, of any length but zero.
+    pub rotation: [f32; 4],
+    /// In units a second.
+    pub velocity: [f32; 3],
+    /// In units a second squared.
+    pub acceleration: [f32; 3],
+    /// About the world's axes, in radians a second.
+    pub angular_velocity: [f32; 3],
+    /// How many bytes of `state` are in use.
+    pub state_len: u32,
+    /// The game's own bytes, which travel with every update. A change is sent at once.
+    pub state: [u8; 8],
+}
+
+record!(MeshMotion {
+    has_rotation,
+    has_velocity,
+    has_acceleration,
+    has_angular_velocity,
+    position,
+    rotation,
+    velocity,
+    acceleration,
+    angular_velocity,
+    state_len,
+    state,
+});
+
+impl MeshMotion {
+    pub(crate) unsafe fn at(place: *const MeshMotion) -> Result<Motion> {
+        let given = unsafe { read(place) }?;
+        let state = given.state.get(..given.state_len as usize).ok_or(MeshStatus::TooLarge)?;
+        let mut motion = Motion::at::<f64>(given.position).state(EntityState::new(state)?);
+        if given.has_rotation {
+            motion = motion.rotation(given.rotation);
+        }
+        if given.has_velocity {
+            motion = motion.velocity(given.velocity);
+        }
+        if given.has_acceleration {
+            motion = motion.acceleration(given.acceleration);
+        }
+        if given.has_angular_velocity {
+            motion = motion.angular_velocity(given.angular_velocity);
+        }
+        Ok(motion)
+    }
+}
+
+/// An entity at one moment.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MeshPose {
+    /// `sizeof(MeshPose)`.
+    pub size: u32,
+    /// Where it is.
+    pub position: [f64; 3],
+    /// A unit quaternion x, y, z, w.
+    pub rotation: [f32; 4],
+    /// In units a second.
+    pub velocity: [f32; 3],
+    /// In units a second squared.
+    pub acceleration: [f32; 3],
+    /// About the world's axes, in radians a second.
+    pub angular_velocity: [f32; 3],
+    /// How many bytes of `state` are in use.
+    pub state_len: u32,
+    /// The game's own bytes.
+    pub state: [u8; 8],
+}
+
+record!(MeshPose { position, rotation, velocity, acceleration, angular_velocity, state_len, state });
+
+impl From<Pose> for MeshPose {
+    fn from(pose: Pose) -> Self {
+        let Pose { position, rotation, velocity, acceleration, angular_velocity, .. } = pose;
+        let (mut state, state_len) = ([0; EntityState::MAX], pose.state.len() as u32);
+        state.iter_mut().zip(pose.state.iter()).for_each(|(place, byte)| *place = *byte);
+        MeshPose {
+            position,
+            rotation,
+            velocity,
+            acceleration,
+            angular_velocity,
+            state_len,
+            state,
+            ..Self::default()
+        }
+    }
+}
+
+/// Gives an update as its two parts, since one struct that grows cannot hold another.
+pub(crate) unsafe fn put_update(
+    update: Result<Update>,
+    pose: *mut MeshPose,
+    age: *mut MeshDuration,
+) -> Result {
+    let (pose, age, update) = unsafe { (Form::new(pose)?, Out::optional(age)?, update?) };
+    pose.put(update.pose.into())?;
+    age.put(micros(update.age))
+}
+
+/// Makes the motion that carries on from a pose, as an entity's new owner does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_motion_from_pose(pose: *const MeshPose, motion: *mut MeshMotion) -> MeshStatus {
+    status(|| unsafe {
+        let pose = read(pose)?;
+        Form::new(motion)?.put(MeshMotion {
+            has_rotation: true,
+            has_velocity: true,
+            has_acceleration: true,
+            has_angular_velocity: true,
+            position: pose.position,
+            rotation: pose.rotation,
+            velocity: pose.velocity,
+            acceleration: pose.acceleration,
+            angular_velocity: pose.angular_velocity,
+            state_len: pose.state_len,
+            state: pose.state,
+            ..MeshMotion::default()
+        })
+    })
+}

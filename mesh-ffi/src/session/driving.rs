@@ -1,0 +1,101 @@
+//! Building a session, driving it and dropping it.
+
+use core::ffi::c_void;
+
+use mesh_proto::{Instant, Machine, Session};
+
+use crate::base::machine;
+use crate::boundary::{Form, Handle, Out, act, ask, buffer as lent, status};
+use crate::{
+    MeshCommand, MeshEvent, MeshInput, MeshInstant, MeshLimits, MeshSeed, MeshSession, MeshSettings,
+    MeshStatus,
+};
+
+/// The bytes of memory that a session needs for these limits, or for the default ones if null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_memory(limits: *const MeshLimits, bytes: *mut usize) -> MeshStatus {
+    status(|| unsafe { Out::new(bytes)?.put(MeshSession::memory(Session::memory(&MeshLimits::at(limits)?))) })
+}
+
+/// The length of a buffer that holds any event under these limits, or under the default ones if null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_event_bytes(
+    limits: *const MeshLimits,
+    bytes: *mut usize,
+) -> MeshStatus {
+    status(|| unsafe { Out::new(bytes)?.put(Session::event_bytes(&MeshLimits::at(limits)?)) })
+}
+
+/// Builds an idle session in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It
+/// never allocates, then or later. Founding, joining, adding a participant or gathering starts it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_new_in(
+    memory: *mut c_void,
+    len: usize,
+    settings: *const MeshSettings,
+    seed: *const MeshSeed,
+    now: MeshInstant,
+    session: *mut *mut MeshSession,
+) -> MeshStatus {
+    status(|| unsafe {
+        let (out, settings, seed) = (Out::new(session)?, MeshSettings::at(settings)?, MeshSeed::at(seed)?);
+        out.put(MeshSession::build(memory, len, Session::memory(&settings.limits), |tables| {
+            Ok(Session::new_in(tables, &settings, seed, Instant::from_micros(now))?)
+        })?)
+    })
+}
+
+/// Ends a session and wipes its memory, keys and all, which is then the engine's again. Unless it has
+/// left first, the others take it to have crashed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_drop(session: *mut MeshSession) -> MeshStatus {
+    status(|| unsafe { MeshSession::destroy(session) })
+}
+
+/// Takes an input, and moves the session's time to `now`. Bad datagrams are counted, and are no error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_handle(
+    session: *mut MeshSession,
+    now: MeshInstant,
+    input: *const MeshInput,
+) -> MeshStatus {
+    unsafe { act(session, |it| machine::handle(it, now, input)) }
+}
+
+/// Moves the session's time to `now`, and writes the next datagram into `packet`, which must hold
+/// `datagram_bytes`. Call it until the command is to sleep.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_poll_command(
+    session: *mut MeshSession,
+    now: MeshInstant,
+    packet: *mut u8,
+    capacity: usize,
+    command: *mut MeshCommand,
+) -> MeshStatus {
+    unsafe { act(session, |it| machine::poll_command(it, now, packet, capacity, command)) }
+}
+
+/// The length of the largest datagram that the session sends or takes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_datagram_bytes(
+    session: *const MeshSession,
+    bytes: *mut usize,
+) -> MeshStatus {
+    unsafe { ask(session, bytes, |it| Ok(it.datagram_bytes())) }
+}
+
+/// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each
+/// frame. The event's bytes lie in `buffer`, so the game may pass them straight to another call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_poll_event(
+    session: *mut MeshSession,
+    buffer: *mut u8,
+    capacity: usize,
+    event: *mut MeshEvent,
+) -> MeshStatus {
+    unsafe {
+        act(session, |it| {
+            Form::new(event)?.put(it.poll_event(lent(buffer, capacity)?)?.ok_or(MeshStatus::None)?.into())
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Getting into a session and out of it, and letting others in.
+
+use core::time::Duration;
+
+use mesh_proto::Session;
+
+use super::{propose, tell};
+use crate::boundary::{act, ask};
+use crate::{
+    MeshAddress, MeshBytes, MeshDuration, MeshPeerId, MeshSession, MeshStatus, MeshWriteId, peer_id,
+};
+
+/// Whether this peer is neither in a session nor on its way into one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_is_idle(session: *const MeshSession, is_idle: *mut bool) -> MeshStatus {
+    unsafe { ask(session, is_idle, |it| Ok(it.is_idle())) }
+}
+
+/// Founds a session under this peer's limits and rules, with this peer as host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_found(session: *mut MeshSession) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.found()?)) }
+}
+
+/// Joins the session of any member at `address`. The host's game sees `data`, of up to `profile_bytes`, if
+/// it screens joiners. This ends in `MESH_EVENT_KIND_JOINED` or `MESH_EVENT_KIND_JOIN_FAILED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_join(
+    session: *mut MeshSession,
+    address: *const MeshAddress,
+    data: MeshBytes,
+) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.join(MeshAddress::at(address)?, data.get()?)?)) }
+}
+
+/// Adds a peer from a matchmaking list, with no host agreed. Call it for each; the list may include this
+/// peer. The one that has been running longest founds the session and the others join it. With no answer
+/// from anyone in 30 s, the join fails.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_add_participant(
+    session: *mut MeshSession,
+    address: *const MeshAddress,
+) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.add_participant(MeshAddress::at(address)?)?)) }
+}
+
+/// Restarts this peer's age, so that time spent playing alone does not make it host. Call it just before
+/// entering a lobby; it is refused once this peer has met another.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_reset_host_calculation(session: *mut MeshSession) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.reset_host_calculation()?)) }
+}
+
+/// Finds or founds the session of `room` on the local network, by beacons to `broadcast`. Devices with the
+/// same application, key and room end up in one session. All must listen on the port in `broadcast`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_gather(
+    session: *mut MeshSession,
+    room: MeshBytes,
+    broadcast: *const MeshAddress,
+) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.gather(room.text()?, MeshAddress::at(broadcast)?)?)) }
+}
+
+/// Asks `broadcast` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_search(
+    session: *mut MeshSession,
+    broadcast: *const MeshAddress,
+) -> MeshStatus {
+    unsafe { act(session, |it| MeshAddress::at(broadcast).map(|broadcast| it.search(broadcast))) }
+}
+
+/// Ends a search.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_stop_search(session: *mut MeshSession) -> MeshStatus {
+    unsafe { tell(session, Session::stop_search) }
+}
+
+/// Leaves the session, or gives up joining one. Keep driving it until it is idle and sleeps. A host hands
+/// over at once. Reliable messages and writes are first given time to arrive, until none has for 5 s.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_leave(session: *mut MeshSession) -> MeshStatus {
+    unsafe { tell(session, Session::leave) }
+}
+
+/// Says that this member may be silent for up to `duration`, at most 18 hours, as when it loads a level. It
+/// hands over the host role and keeps its seat. Drive the session for a round trip more, so that the others
+/// hear of it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_away(session: *mut MeshSession, duration: MeshDuration) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.away(Duration::from_micros(duration))?)) }
+}
+
+/// Ends an absence before its time is up.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_back(session: *mut MeshSession) -> MeshStatus {
+    unsafe { tell(session, Session::back) }
+}
+
+/// As host: lets a joiner go on, with a `welcome` of up to `profile_bytes`. It waits 30 s for an answer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_accept(
+    session: *mut MeshSession,
+    peer: MeshPeerId,
+    welcome: MeshBytes,
+) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.accept(peer_id(peer), welcome.get()?)?)) }
+}
+
+/// As host: refuses a joiner, which gets `data` of up to `profile_bytes`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_reject(
+    session: *mut MeshSession,
+    peer: MeshPeerId,
+    data: MeshBytes,
+) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.reject(peer_id(peer), data.get()?)?)) }
+}
+
+/// As host: removes a member. If the host changes before it has left, the kick may have to be repeated.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_kick(session: *mut MeshSession, member: MeshPeerId) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.kick(peer_id(member))?)) }
+}
+
+/// As host: hands the role to a responsive member.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_hand_over(session: *mut MeshSession, member: MeshPeerId) -> MeshStatus {
+    unsafe { act(session, |it| Ok(it.hand_over(peer_id(member))?)) }
+}
+
+/// As host: closes the session to newcomers, or opens it again. Members that were dropped, and rebooted
+/// devices, can always come back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_set_closed(
+    session: *mut MeshSession,
+    closed: bool,
+    write: *mut MeshWriteId,
+) -> MeshStatus {
+    unsafe { propose(session, write, |it| Ok(it.set_closed(closed)?)) }
+}

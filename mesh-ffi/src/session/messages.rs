@@ -1,0 +1,62 @@
+//! Sending messages.
+
+use core::mem::MaybeUninit;
+
+use mesh_proto::To;
+
+use crate::boundary::{act, ask, chosen};
+use crate::{MeshBytes, MeshChannel, MeshSession, MeshStatus, peer_id};
+
+/// Who gets a message. The sender never does.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MeshTo {
+    /// Every other member. `whom` is 0.
+    All = 0,
+    /// The other member whose id is `whom`.
+    Member = 1,
+    /// The host, which must be another member. `whom` is 0.
+    Host = 2,
+    /// The other members of the group whose number is `whom`. The sender need not be in it.
+    Group = 3,
+}
+
+choice!(MeshTo { All, Member, Host, Group });
+
+/// Copies a message into the queue for all of its receivers, or for none: it is `MESH_STATUS_FULL` while any
+/// receiver's queue is. Reliable messages wait for an unresponsive member until it is back or dropped;
+/// unreliable ones pass it by.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_send(
+    session: *mut MeshSession,
+    to: MaybeUninit<MeshTo>,
+    whom: u64,
+    channel: MaybeUninit<MeshChannel>,
+    channel_number: u32,
+    bytes: MeshBytes,
+) -> MeshStatus {
+    unsafe {
+        act(session, |it| {
+            let to = match chosen(to)? {
+                MeshTo::Member => To::Member(peer_id(whom)),
+                MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
+                // Whoever names a receiver does not mean to tell everyone.
+                _ if whom != 0 => return Err(MeshStatus::OutOfRange),
+                MeshTo::All => To::All,
+                MeshTo::Host => To::Host,
+            };
+            Ok(it.send(to, MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
+        })
+    }
+}
+
+/// The longest message on a kind of channel.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_max_message_bytes(
+    session: *const MeshSession,
+    channel: MaybeUninit<MeshChannel>,
+    bytes: *mut usize,
+) -> MeshStatus {
+    unsafe { ask(session, bytes, |it| Ok(it.max_message_bytes(MeshChannel::numbered(channel, 0)?))) }
+}

@@ -1,0 +1,65 @@
+//! A session's calls, by subject as in the core.
+
+mod driving;
+mod entities;
+mod event;
+mod membership;
+mod messages;
+mod reasons;
+mod roster;
+mod rules;
+mod settings;
+mod shared;
+
+pub use driving::*;
+pub use entities::*;
+pub use event::*;
+pub use membership::*;
+pub use messages::*;
+pub use reasons::*;
+pub use roster::*;
+pub use rules::*;
+pub use settings::*;
+pub use shared::*;
+
+use mesh_proto::{Session, WriteId};
+
+use crate::MeshStatus;
+use crate::boundary::{Handle, Out, Result, act};
+
+/// One peer's part in a session. It lives in the engine's memory, which must stay where it is.
+pub struct MeshSession {
+    _opaque: (),
+}
+
+impl Handle for MeshSession {
+    type Machine = Session<'static>;
+    const KIND: usize = 0x5e55_1015;
+}
+
+/// Names one of this peer's writes: a change that takes effect on every member in one agreed order, and
+/// ends in `MESH_EVENT_KIND_WRITE_RESOLVED`. Zero is no write. A call's `write` may be null.
+pub type MeshWriteId = u64;
+
+fn write_number(write: WriteId) -> MeshWriteId {
+    write.to_bits() + 1
+}
+
+/// A call that makes a write, or may make one.
+unsafe fn propose<W: Into<Option<WriteId>>>(
+    session: *mut MeshSession,
+    write: *mut MeshWriteId,
+    call: impl FnOnce(&mut Session<'static>) -> Result<W>,
+) -> MeshStatus {
+    unsafe { act(session, |it| Out::optional(write)?.put(call(it)?.into().map_or(0, write_number))) }
+}
+
+/// A call that takes nothing from C, and that the core never refuses.
+unsafe fn tell(session: *mut MeshSession, call: fn(&mut Session<'static>)) -> MeshStatus {
+    unsafe {
+        act(session, |it| {
+            call(it);
+            Ok(())
+        })
+    }
+}

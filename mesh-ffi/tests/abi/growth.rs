@@ -1,0 +1,43 @@
+//! An engine that was built against a newer header than its library.
+
+use mesh_ffi::*;
+
+use crate::support::*;
+
+#[repr(C)]
+struct NewerLimits {
+    known: MeshLimits,
+    added: u32,
+}
+
+fn newer(added: u32) -> NewerLimits {
+    NewerLimits { known: MeshLimits { size: size_of::<NewerLimits>() as u32, ..tiny() }, added }
+}
+
+#[test]
+fn added_fields_are_taken_if_zero_and_refused_otherwise() {
+    let memory = |limits: NewerLimits| unsafe { mesh_session_memory((&raw const limits).cast(), &mut 0) };
+    assert_eq!(memory(newer(0)), MeshStatus::Ok);
+    assert_eq!(memory(newer(1)), MeshStatus::Unsupported);
+}
+
+#[test]
+fn added_fields_are_cleared_and_the_size_is_kept() {
+    let mut limits = newer(7);
+    ok(unsafe { mesh_limits_small((&raw mut limits).cast()) });
+    assert_eq!((limits.known.size, limits.known.members, limits.added), (newer(0).known.size, 8, 0));
+}
+
+/// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn the_sizes_that_were_published_stay() {
+    macro_rules! sizes {
+        ($($name:ident $size:literal)*) => { assert_eq!([$(size_of::<$name>()),*], [$($size),*]) };
+    }
+    sizes! {
+        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 312 MeshInput 56
+        MeshKeyValue 32 MeshLimits 80 MeshMember 40 MeshMotion 96 MeshPeerStats 96 MeshPose 96 MeshRules 16
+        MeshSeed 48 MeshSettings 104 MeshSpawn 40 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
+    }
+}

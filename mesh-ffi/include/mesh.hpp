@@ -1,0 +1,318 @@
+// mesh for C++17: mesh.h with RAII and spans. It never allocates and never throws.
+// Licence: MIT or Apache-2.0. Each method is the C call of the same name, and mesh.h documents it.
+
+#ifndef MESH_HPP
+#define MESH_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "mesh.h"
+
+namespace mesh {
+
+// How a call ended. It is true if it did what was asked.
+struct Status {
+    MeshStatus code = MESH_STATUS_OK;
+
+    explicit operator bool() const { return code == MESH_STATUS_OK; }
+    const char *message() const { return mesh_status_message(code); }
+};
+
+// A status, and a value that is zero or empty unless the status is true.
+template <class T> struct Result : Status {
+    T value{};
+
+    T &operator*() & { return value; }
+    const T &operator*() const & { return value; }
+    T operator*() && { return std::move(value); }
+    T *operator->() { return &value; }
+    const T *operator->() const { return &value; }
+};
+
+// Borrowed items: an array, a vector, a std::span, or a pointer and a count.
+template <class T> class Span {
+    template <class Items> using Item = std::remove_pointer_t<decltype(std::data(std::declval<Items &>()))>;
+
+public:
+    Span() = default;
+    Span(T *data, std::size_t size) : data_(data), size_(size) {}
+    template <class Items, class = std::enable_if_t<std::is_convertible_v<Item<Items> (*)[], T (*)[]>>>
+    Span(Items &&items) : Span(std::data(items), std::size(items)) {}
+
+    T *data() const { return data_; }
+    std::size_t size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    T *begin() const { return data_; }
+    T *end() const { return data_ + size_; }
+    T &operator[](std::size_t index) const { return data_[index]; }
+
+private:
+    T *data_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+// Borrowed bytes: those of an event, or any container of bytes. An array of `char` is text, up to its zero.
+struct Bytes : MeshBytes {
+    Bytes() : MeshBytes{} {}
+    Bytes(MeshBytes bytes) : MeshBytes(bytes) {}
+    Bytes(const void *first, std::size_t count) : MeshBytes(mesh_bytes(first, count)) {}
+    Bytes(const char *text) : MeshBytes(mesh_text(text)) {}
+    template <class Items, class = std::enable_if_t<sizeof *std::data(std::declval<const Items &>()) == 1 &&
+                                                    !std::is_same_v<std::decay_t<Items>, char *>>>
+    Bytes(const Items &items) : Bytes(std::data(items), std::size(items)) {}
+
+    const std::uint8_t *begin() const { return data; }
+    const std::uint8_t *end() const { return data + len; }
+    std::string_view text() const { return {reinterpret_cast<const char *>(data), len}; }
+};
+
+// A struct of mesh.h, zeroed and with its `size` set.
+template <class T> struct Sized : T {
+    Sized() : T{} { this->size = sizeof(T); }
+};
+
+using Address = MeshAddress;
+using BadLimit = Sized<MeshBadLimit>;
+using Command = Sized<MeshCommand>;
+using Entity = Sized<MeshEntity>;
+using Event = Sized<MeshEvent>;
+using Input = Sized<MeshInput>;
+using Limits = Sized<MeshLimits>;
+using Member = Sized<MeshMember>;
+using Motion = Sized<MeshMotion>;
+using PeerStats = Sized<MeshPeerStats>;
+using Pose = Sized<MeshPose>;
+using Rules = Sized<MeshRules>;
+using Seed = Sized<MeshSeed>;
+using Settings = Sized<MeshSettings>;
+using Spawn = Sized<MeshSpawn>;
+using Stats = Sized<MeshStats>;
+using Timing = Sized<MeshTiming>;
+using Tuning = Sized<MeshTuning>;
+using Viewing = Sized<MeshViewing>;
+
+struct Update {
+    Pose pose;
+    MeshDuration age = 0;
+};
+
+struct Channel {
+    MeshChannel kind;
+    std::uint32_t number;
+
+    static constexpr Channel unreliable() { return {MESH_CHANNEL_UNRELIABLE, 0}; }
+    static constexpr Channel latest(std::uint32_t number) { return {MESH_CHANNEL_LATEST, number}; }
+    static constexpr Channel reliable(std::uint32_t number) { return {MESH_CHANNEL_RELIABLE, number}; }
+    static constexpr Channel urgent(std::uint32_t number) { return {MESH_CHANNEL_URGENT, number}; }
+};
+
+struct To {
+    MeshTo kind;
+    std::uint64_t whom;
+
+    static constexpr To all() { return {MESH_TO_ALL, 0}; }
+    static constexpr To member(MeshPeerId member) { return {MESH_TO_MEMBER, member}; }
+    static constexpr To host() { return {MESH_TO_HOST, 0}; }
+    static constexpr To group(std::uint32_t group) { return {MESH_TO_GROUP, group}; }
+};
+
+namespace detail {
+
+// Owns a handle, and makes the shapes of call that C has into results.
+template <class Handle, MeshStatus (*drop)(Handle *)> class Owner {
+public:
+    Owner() = default;
+    Owner(Owner &&other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+    Owner &operator=(Owner other) noexcept {
+        std::swap(handle_, other.handle_);
+        return *this;
+    }
+    ~Owner() { drop(handle_); }
+
+    // For the C calls. It is null if this is empty, and then every method is refused.
+    Handle *raw() { return handle_; }
+    const Handle *raw() const { return handle_; }
+
+protected:
+    template <class Call, class... Args> Status act(Call call, Args... args) {
+        return {call(handle_, args...)};
+    }
+
+    template <class T, class Call, class... Args> Result<T> ask(Call call, Args... args) const {
+        Result<T> result;
+        result.code = call(handle_, args..., &result.value);
+        return result;
+    }
+
+    // If `into` is too short, the result is false and has the items that fit.
+    template <class T, class Call, class... Args>
+    Result<Span<T>> list(Span<T> into, Call call, Args... args) const {
+        std::size_t count = 0;
+        const MeshStatus code = call(handle_, args..., into.data(), into.size(), &count);
+        return {{code}, {into.data(), count < into.size() ? count : into.size()}};
+    }
+
+    template <class Call> Result<Update> update(Call call, MeshEntityId entity) const {
+        Result<Update> result;
+        result.code = call(handle_, entity, &result->pose, &result->age);
+        return result;
+    }
+
+    Handle *handle_ = nullptr;
+};
+
+}  // namespace detail
+
+// One peer's part in a session. It borrows its memory, and wipes it when it is destroyed.
+class Session : public detail::Owner<MeshSession, mesh_session_drop> {
+public:
+    using Write = Result<MeshWriteId>;
+    using Peers = Result<Span<MeshPeerId>>;
+
+    static Result<std::size_t> memory(const MeshLimits *limits = nullptr) {
+        Result<std::size_t> result;
+        result.code = mesh_session_memory(limits, &result.value);
+        return result;
+    }
+    static Result<std::size_t> event_bytes(const MeshLimits *limits = nullptr) {
+        Result<std::size_t> result;
+        result.code = mesh_session_event_bytes(limits, &result.value);
+        return result;
+    }
+    static Result<Session> new_in(Span<std::uint8_t> memory, const MeshSettings &settings,
+                                  const MeshSeed &seed, MeshInstant now) {
+        Result<Session> made;
+        made.code = mesh_session_new_in(memory.data(), memory.size(), &settings, &seed, now, &made->handle_);
+        return made;
+    }
+
+    // Driving
+
+    Status handle(MeshInstant now, const MeshInput &input) { return act(mesh_session_handle, now, &input); }
+    Result<Command> poll_command(MeshInstant now, Span<std::uint8_t> packet) {
+        return ask<Command>(mesh_session_poll_command, now, packet.data(), packet.size());
+    }
+    Result<Event> poll_event(Span<std::uint8_t> buffer) {
+        return ask<Event>(mesh_session_poll_event, buffer.data(), buffer.size());
+    }
+    Result<std::size_t> datagram_bytes() const { return ask<std::size_t>(mesh_session_datagram_bytes); }
+
+    // Membership
+
+    bool is_idle() const { return *ask<bool>(mesh_session_is_idle); }
+    Status found() { return act(mesh_session_found); }
+    Status join(const Address &address, Bytes data = {}) { return act(mesh_session_join, &address, data); }
+    Status add_participant(const Address &address) { return act(mesh_session_add_participant, &address); }
+    Status reset_host_calculation() { return act(mesh_session_reset_host_calculation); }
+    Status gather(Bytes room, const Address &broadcast) { return act(mesh_session_gather, room, &broadcast); }
+    Status search(const Address &broadcast) { return act(mesh_session_search, &broadcast); }
+    Status stop_search() { return act(mesh_session_stop_search); }
+    Status leave() { return act(mesh_session_leave); }
+    Status away(MeshDuration duration) { return act(mesh_session_away, duration); }
+    Status back() { return act(mesh_session_back); }
+    Status accept(MeshPeerId peer, Bytes welcome = {}) { return act(mesh_session_accept, peer, welcome); }
+    Status reject(MeshPeerId peer, Bytes data = {}) { return act(mesh_session_reject, peer, data); }
+    Status kick(MeshPeerId member) { return act(mesh_session_kick, member); }
+    Status hand_over(MeshPeerId member) { return act(mesh_session_hand_over, member); }
+    Write set_closed(bool closed) { return write(mesh_session_set_closed, closed); }
+
+    // The roster
+
+    MeshPeerId id() const { return *ask<MeshPeerId>(mesh_session_id); }
+    Result<std::uint32_t> slot() const { return ask<std::uint32_t>(mesh_session_slot); }
+    Result<MeshSessionId> session_id() const { return ask<MeshSessionId>(mesh_session_session_id); }
+    Result<MeshPeerId> host() const { return ask<MeshPeerId>(mesh_session_host); }
+    bool is_host() const { return *ask<bool>(mesh_session_is_host); }
+    bool has_majority() const { return *ask<bool>(mesh_session_has_majority); }
+    bool is_closed() const { return *ask<bool>(mesh_session_is_closed); }
+    Peers members(Span<MeshPeerId> into) const { return list(into, mesh_session_members); }
+    Result<Member> member(MeshPeerId id) const { return ask<Member>(mesh_session_member, id); }
+    Result<MeshPeerId> token_holder() const { return ask<MeshPeerId>(mesh_session_token_holder); }
+    Write set_profile(Bytes profile) { return write(mesh_session_set_profile, profile); }
+    Write set_host_preference(MeshHostPreference it) { return write(mesh_session_set_host_preference, it); }
+    Limits limits() const { return *ask<Limits>(mesh_session_limits); }
+    Rules rules() const { return *ask<Rules>(mesh_session_rules); }
+    MeshSessionTime time() const { return *ask<MeshSessionTime>(mesh_session_time); }
+    MeshDuration time_uncertainty() const { return *ask<MeshDuration>(mesh_session_time_uncertainty); }
+    Result<PeerStats> peer_stats(MeshPeerId id) const { return ask<PeerStats>(mesh_session_peer_stats, id); }
+    Stats stats() const { return *ask<Stats>(mesh_session_stats); }
+
+    // Messages
+
+    Status send(To to, Channel channel, Bytes bytes) {
+        return act(mesh_session_send, to.kind, to.whom, channel.kind, channel.number, bytes);
+    }
+    Result<std::size_t> max_message_bytes(Channel channel) const {
+        return ask<std::size_t>(mesh_session_max_message_bytes, channel.kind);
+    }
+
+    // The shared table, barriers and groups
+
+    Write set(Bytes key, Bytes value) { return write(mesh_session_set, key, value); }
+    Write set_if(Bytes key, std::optional<Bytes> expected, std::optional<Bytes> value) {
+        return write(mesh_session_set_if, key, expected ? &*expected : nullptr, value ? &*value : nullptr);
+    }
+    Write remove(Bytes key) { return write(mesh_session_remove, key); }
+    Result<Bytes> get(Bytes key) const { return ask<Bytes>(mesh_session_get, key); }
+    Result<Span<MeshKeyValue>> values(Span<MeshKeyValue> into) const {
+        return list(into, mesh_session_values);
+    }
+    Write set_ready(std::uint32_t barrier, bool ready) {
+        return write(mesh_session_set_ready, barrier, ready);
+    }
+    Peers ready_members(std::uint32_t barrier, Span<MeshPeerId> into) const {
+        return list(into, mesh_session_ready_members, barrier);
+    }
+    Result<MeshSessionTime> all_ready_at(std::uint32_t barrier) const {
+        return ask<MeshSessionTime>(mesh_session_all_ready_at, barrier);
+    }
+    Write create_group(std::uint32_t group) { return write(mesh_session_create_group, group); }
+    Write delete_group(std::uint32_t group) { return write(mesh_session_delete_group, group); }
+    Write add_to_group(std::uint32_t group, MeshPeerId member) {
+        return write(mesh_session_add_to_group, group, member);
+    }
+    Write remove_from_group(std::uint32_t group, MeshPeerId member) {
+        return write(mesh_session_remove_from_group, group, member);
+    }
+    Peers group(std::uint32_t group, Span<MeshPeerId> into) const {
+        return list(into, mesh_session_group, group);
+    }
+
+    // Entities
+
+    Result<MeshEntityId> spawn(const MeshSpawn &spawn) {
+        return ask<MeshEntityId>(mesh_session_spawn, &spawn);
+    }
+    Status move_entity(MeshEntityId entity, const MeshMotion &motion) {
+        return act(mesh_session_move_entity, entity, &motion);
+    }
+    Status teleport(MeshEntityId entity, const MeshMotion &motion) {
+        return act(mesh_session_teleport, entity, &motion);
+    }
+    Write despawn(MeshEntityId entity) { return write(mesh_session_despawn, entity); }
+    Write give(MeshEntityId entity, MeshPeerId to) { return write(mesh_session_give, entity, to); }
+    Write claim(MeshEntityId entity) { return write(mesh_session_claim, entity); }
+    Result<Span<MeshEntityId>> entities(Span<MeshEntityId> into) const {
+        return list(into, mesh_session_entities);
+    }
+    Result<Entity> entity(MeshEntityId id) const { return ask<Entity>(mesh_session_entity, id); }
+    Result<Pose> pose(MeshEntityId entity) const { return ask<Pose>(mesh_session_pose, entity); }
+    Result<Update> last_update(MeshEntityId entity) const { return update(mesh_session_last_update, entity); }
+    Status set_viewing(const MeshViewing &viewing) { return act(mesh_session_set_viewing, &viewing); }
+    MeshDuration view_delay() const { return *ask<MeshDuration>(mesh_session_view_delay); }
+
+private:
+    template <class Call, class... Args> Write write(Call call, Args... args) {
+        return ask<MeshWriteId>(call, args...);
+    }
+};
+
+}  // namespace mesh
+
+#endif  // MESH_HPP

@@ -7,6 +7,7 @@ project(mesh VERSION ${version} DESCRIPTION "Peer-to-peer game sessions" LANGUAG
 
 get_property(can_share GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
 option(MESH_SHARED "Build the shared library too" ${can_share})
+option(MESH_MIXED_PHASE "Let world clients send updates straight to each other; see the manual first" OFF)
 option(MESH_INSTALL "Install the libraries, the headers and the package files" ${PROJECT_IS_TOP_LEVEL})
 set(MESH_RUST_TARGET "" CACHE STRING "Rust's name for the platform, when cross-compiling")
 set(MESH_CARGO_FLAGS "" CACHE STRING "Further arguments for cargo, as a list")

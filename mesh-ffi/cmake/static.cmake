@@ -4,6 +4,9 @@ find_program(MESH_CARGO cargo HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bi
     NO_CMAKE_FIND_ROOT_PATH)
 
 set(features panic-handler)
+if(MESH_MIXED_PHASE)
+    string(APPEND features ,mixed-phase)
+endif()
 set(flags ${MESH_CARGO_FLAGS})
 if(MESH_RUST_TARGET)
     list(APPEND flags --target ${MESH_RUST_TARGET})

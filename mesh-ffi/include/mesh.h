@@ -3,7 +3,7 @@
 //
 //     MESH_BLESS=1 cargo test -p mesh-ffi --test header
 //
-// These rules hold for every call.
+// A machine is a MeshSession or a MeshWorldClient. These rules hold for every call.
 //
 // Status   A call returns a MeshStatus, unless it only looks up text. One that is refused changes
 //          nothing. Null or misaligned pointers, short structs and unknown enum values are refused.
@@ -14,10 +14,10 @@
 // Memory   The library keeps no pointer that it is given, except to the memory that it lives in.
 //          Buffers given to one call must not overlap each other or that memory.
 // Bytes    Those in an event lie in the buffer that you lent for it. Those from a getter lie in the
-//          session, and last until the next call that takes it as non-const: copy them first.
+//          machine, and last until the next call that takes it as non-const: copy them first.
 // Lists    A call fills up to `capacity` items and sets `count` to how many there are. If that is
 //          more, it returns MESH_STATUS_BUFFER_TOO_SMALL. `capacity` may be 0, to count them.
-// Threads  Any thread may call, one at a time for each session. Sessions share nothing.
+// Threads  Any thread may call, one at a time for each machine. Machines share nothing.
 
 #ifndef MESH_H
 #define MESH_H
@@ -74,9 +74,9 @@ enum MeshStatus
     MESH_STATUS_BAD_LIMIT = 16,
     // Timing is not ordered as 0 < probe_every <= keep_alive <= probe_after < suspect_after < drop_after.
     MESH_STATUS_BAD_TIMING = 17,
-    // This peer is not a member of a session.
+    // This peer is not a member of a session, or not in a world.
     MESH_STATUS_NOT_IN_SESSION = 18,
-    // This peer is already in a session, or on its way into one.
+    // This peer is already in a session or a world, or on its way into one.
     MESH_STATUS_ALREADY_IN_SESSION = 19,
     // Only the host may do this.
     MESH_STATUS_NOT_HOST = 20,
@@ -178,6 +178,8 @@ enum MeshLimit
     MESH_LIMIT_RELAY_BYTES = 18,
     // `history`
     MESH_LIMIT_HISTORY = 19,
+    // `addresses`
+    MESH_LIMIT_ADDRESSES = 20,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -442,6 +444,10 @@ enum MeshEventKind
     // `session` answered a search from `address`, with its `members`, `capacity`, `closed`, `locked`
     // and `name`. Each answers again twice a second.
     MESH_EVENT_KIND_SESSION_FOUND = 29,
+    // As host: the rendezvous holds the session's room, so its code can be shared.
+    MESH_EVENT_KIND_ROOM_OPENED = 30,
+    // As host: the rendezvous does not hold the room, for `room_failure`. The session keeps trying.
+    MESH_EVENT_KIND_ROOM_FAILED = 31,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -584,14 +590,43 @@ enum MeshJoinFailure
     MESH_JOIN_FAILURE_TIMED_OUT = 13,
     // The joiner was kicked from this session.
     MESH_JOIN_FAILURE_KICKED = 14,
-    // The joiner's own game called `mesh_session_leave`.
+    // The joiner's own game chose to leave.
     MESH_JOIN_FAILURE_CANCELLED = 15,
+    // The rendezvous has no room with this code, for this application.
+    MESH_JOIN_FAILURE_UNKNOWN_ROOM = 16,
+    // The rendezvous did not answer.
+    MESH_JOIN_FAILURE_NO_RENDEZVOUS = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
 typedef enum MeshJoinFailure MeshJoinFailure;
 #else
 typedef uint32_t MeshJoinFailure;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Why a rendezvous does not hold a room.
+enum MeshRoomFailure
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has none, or one for which there is no other value.
+    MESH_ROOM_FAILURE_NONE = 0,
+    // It does not answer.
+    MESH_ROOM_FAILURE_NO_ANSWER = 1,
+    // It speaks another version of the protocol.
+    MESH_ROOM_FAILURE_WRONG_VERSION = 2,
+    // Another session has the code.
+    MESH_ROOM_FAILURE_TAKEN = 3,
+    // It holds as many rooms as it can.
+    MESH_ROOM_FAILURE_FULL = 4,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshRoomFailure MeshRoomFailure;
+#else
+typedef uint32_t MeshRoomFailure;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -639,8 +674,50 @@ typedef uint32_t MeshTo;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What a world client's event says. Each kind names the fields of `MeshClientEvent` that it sets.
+enum MeshClientEventKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing that this header has a name for.
+    MESH_CLIENT_EVENT_KIND_NONE = 0,
+    // The server has accepted this client, with `welcome`.
+    MESH_CLIENT_EVENT_KIND_JOINED = 1,
+    // The join ended in `join_failure`, with the server's `data` if it was rejected. The client is idle.
+    MESH_CLIENT_EVENT_KIND_JOIN_FAILED = 2,
+    // This client is out of the world, for `leave_reason`, with the server's `data` if it was kicked. It
+    // is idle, and all its entities and groups are gone.
+    MESH_CLIENT_EVENT_KIND_LEFT = 3,
+    // `entity` has come into view, with `owner` and `data`, and has a pose. It may be this client's own.
+    MESH_CLIENT_EVENT_KIND_APPEARED = 4,
+    // `entity` has gone out of view, or no longer exists.
+    MESH_CLIENT_EVENT_KIND_DISAPPEARED = 5,
+    // `entity` has a new `owner`.
+    MESH_CLIENT_EVENT_KIND_OWNER_CHANGED = 6,
+    // The server has given this client the character `entity`, or put it somewhere. Move it on from
+    // its pose.
+    MESH_CLIENT_EVENT_KIND_PLACED = 7,
+    // This client has entered or left `group`, or the group's other members have changed.
+    MESH_CLIENT_EVENT_KIND_GROUP_CHANGED = 8,
+    // `bytes` have come `from` a client or from the server, on `channel` and `channel_number`.
+    MESH_CLIENT_EVENT_KIND_MESSAGE = 9,
+    // The link to `client` was made afresh, so reliable messages either way may have been lost.
+    MESH_CLIENT_EVENT_KIND_LINK_RESET = 10,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshClientEventKind MeshClientEventKind;
+#else
+typedef uint32_t MeshClientEventKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // One peer's part in a session. It lives in the engine's memory, which must stay where it is.
 typedef struct MeshSession MeshSession;
+
+// One player's part in a world. It lives in the engine's memory, which must stay where it is.
+typedef struct MeshWorldClient MeshWorldClient;
 
 // Borrowed bytes, or UTF-8 text with no final zero. `data` may be null if `len` is 0.
 typedef struct MeshBytes {
@@ -711,6 +788,8 @@ typedef struct MeshLimits {
     uint32_t relay_bytes;
     // Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     uint32_t history;
+    // Further addresses that are tried for each member: up to 6. This peer may offer two fewer of its own.
+    uint32_t addresses;
 } MeshLimits;
 
 // A limit that is out of its range.
@@ -996,6 +1075,8 @@ typedef struct MeshEvent {
     MeshJoinFailure join_failure;
     // With `MESH_JOIN_FAILURE_TOO_SMALL`: which limit.
     MeshLimit limit;
+    // Why the room is not held.
+    MeshRoomFailure room_failure;
     // Tells one session that was found from another.
     MeshSessionId session;
     // How many members it has.
@@ -1036,7 +1117,7 @@ typedef struct MeshEntity {
     MeshEntityId id;
     // Its owner.
     MeshPeerId owner;
-    // What it is. In a session, this is empty until its spawn is confirmed.
+    // What it is. This is empty until its spawn is confirmed.
     struct MeshBytes data;
 } MeshEntity;
 
@@ -1113,6 +1194,88 @@ typedef struct MeshKeyValue {
     // Its confirmed value.
     struct MeshBytes value;
 } MeshKeyValue;
+
+// A client's lasting name, which the game's login service chooses: an account number, say. Zero is a name
+// like any other.
+typedef uint64_t MeshClientId;
+
+// What a world client is built from. Set `application`, `id`, and `security` or `key`; elsewhere zero or
+// null is the default.
+typedef struct MeshClientSettings {
+    // `sizeof(MeshClientSettings)`.
+    uint32_t size;
+    // How links are protected.
+    MeshSecurity security;
+    // Who this client is.
+    MeshClientId id;
+    // The same text as the server's.
+    struct MeshBytes application;
+    // With `MESH_SECURITY_KEY`, this client's own 32 bytes, from the game's login service.
+    struct MeshBytes key;
+    // Capacities. The default is `mesh_limits_world`.
+    const struct MeshLimits *limits;
+    // How patient to be with silence. The default is `mesh_timing_world`.
+    const struct MeshTiming *timing;
+    // How other entities are shown.
+    const struct MeshViewing *viewing;
+    // For mixed-phase delivery: the most bytes a second of updates that go straight to viewers, such as
+    // 32,000. With zero, this client takes no part. Anything else is `MESH_STATUS_UNSUPPORTED` unless the
+    // library was built with that feature.
+    uint32_t uplink;
+} MeshClientSettings;
+
+// What a world client tells its game. Fields that its kind does not name are zero. A game that reads slowly
+// may never hear of an entity that came and went.
+typedef struct MeshClientEvent {
+    // `sizeof(MeshClientEvent)`.
+    uint32_t size;
+    // What it says.
+    MeshClientEventKind kind;
+    // Which entity.
+    MeshEntityId entity;
+    // With `has_owner`: whose character it is.
+    MeshClientId owner;
+    // With `has_from`: which client sent the message.
+    MeshClientId from;
+    // The client that it is about.
+    MeshClientId client;
+    // The message.
+    struct MeshBytes bytes;
+    // What the server's game accepted this client with.
+    struct MeshBytes welcome;
+    // What this client was rejected or kicked with, or what an entity is.
+    struct MeshBytes data;
+    // Which group.
+    uint32_t group;
+    // How the message travelled.
+    MeshChannel channel;
+    // On which channel of that kind.
+    uint32_t channel_number;
+    // Why this client left.
+    MeshLeaveReason leave_reason;
+    // Why the join failed.
+    MeshJoinFailure join_failure;
+    // With `MESH_JOIN_FAILURE_TOO_SMALL`: which limit.
+    MeshLimit limit;
+    // Whether the entity is a client's character, and not one of the server's own.
+    bool has_owner;
+    // Whether the message is from a client, and not from the server.
+    bool has_from;
+} MeshClientEvent;
+
+// What an entity of a world is, and whose.
+typedef struct MeshWorldEntity {
+    // `sizeof(MeshWorldEntity)`.
+    uint32_t size;
+    // Whether it is a client's character, and not one of the server's own.
+    bool has_owner;
+    // Its id.
+    MeshEntityId id;
+    // With `has_owner`: whose character it is.
+    MeshClientId owner;
+    // What it is.
+    struct MeshBytes data;
+} MeshWorldEntity;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1379,6 +1542,39 @@ const char *mesh_join_failure_message(MeshJoinFailure failure);
 // Why a member left, in a word. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_leave_reason_message(MeshLeaveReason reason);
 
+// Why a room is not held, in words. The text is never null, ends in a zero and lasts for ever.
+const char *mesh_room_failure_message(MeshRoomFailure failure);
+
+// As host: has the rendezvous at `server` introduce whoever gives `code`, which is up to 64 bytes of text
+// and ignores letter case, spaces and hyphens. The room stays open through changes of host. Whoever is host
+// gets `MESH_EVENT_KIND_ROOM_OPENED` or `MESH_EVENT_KIND_ROOM_FAILED`.
+MeshStatus mesh_session_open_room(struct MeshSession *session,
+                                  const struct MeshAddress *server,
+                                  struct MeshBytes code,
+                                  MeshWriteId *write);
+
+// As host: gives up the room, and with it any relaying by the rendezvous.
+MeshStatus mesh_session_close_room(struct MeshSession *session,
+                                   MeshWriteId *write);
+
+// Joins the session that has opened the room `code` at the rendezvous `server`. Otherwise it is as
+// `mesh_session_join`.
+MeshStatus mesh_session_join_room(struct MeshSession *session,
+                                  const struct MeshAddress *server,
+                                  struct MeshBytes code,
+                                  struct MeshBytes data);
+
+// Says at which other addresses this peer may be reached: local ones, IPv6, a port that its router has
+// mapped. It replaces the earlier list, and takes two fewer than `MeshLimits.addresses`. Peers try them
+// all, and keep the nearest that works.
+MeshStatus mesh_session_offer_addresses(struct MeshSession *session,
+                                        const struct MeshAddress *addresses,
+                                        size_t count);
+
+// Where a rendezvous last saw this peer, or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_observed_address(const struct MeshSession *session,
+                                         struct MeshAddress *address);
+
 // This peer's id.
 MeshStatus mesh_session_id(const struct MeshSession *session,
                            MeshPeerId *id);
@@ -1538,6 +1734,188 @@ MeshStatus mesh_session_group(const struct MeshSession *session,
                               MeshPeerId *members,
                               size_t capacity,
                               size_t *count);
+
+// The bytes of memory that a client needs for these limits, or for a world's default ones if null.
+MeshStatus mesh_world_client_memory(const struct MeshLimits *limits,
+                                    size_t *bytes);
+
+// The length of a buffer that holds any event under these limits, or under a world's default ones if null.
+MeshStatus mesh_world_client_event_bytes(const struct MeshLimits *limits,
+                                         size_t *bytes);
+
+// Builds an idle client in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It never
+// allocates, then or later.
+MeshStatus mesh_world_client_new_in(void *memory,
+                                    size_t len,
+                                    const struct MeshClientSettings *settings,
+                                    const struct MeshSeed *seed,
+                                    MeshInstant now,
+                                    struct MeshWorldClient **client);
+
+// Ends a client and wipes its memory, keys and all, which is then the engine's again.
+MeshStatus mesh_world_client_drop(struct MeshWorldClient *client);
+
+// As `mesh_session_handle`.
+MeshStatus mesh_world_client_handle(struct MeshWorldClient *client,
+                                    MeshInstant now,
+                                    const struct MeshInput *input);
+
+// As `mesh_session_poll_command`.
+MeshStatus mesh_world_client_poll_command(struct MeshWorldClient *client,
+                                          MeshInstant now,
+                                          uint8_t *packet,
+                                          size_t capacity,
+                                          struct MeshCommand *command);
+
+// The length of the largest datagram that the client sends or takes.
+MeshStatus mesh_world_client_datagram_bytes(const struct MeshWorldClient *client,
+                                            size_t *bytes);
+
+// As `mesh_session_poll_event`.
+MeshStatus mesh_world_client_poll_event(struct MeshWorldClient *client,
+                                        uint8_t *buffer,
+                                        size_t capacity,
+                                        struct MeshClientEvent *event);
+
+// This client's character; `MESH_STATUS_NONE` until the server has given it one.
+MeshStatus mesh_world_client_character(const struct MeshWorldClient *client,
+                                       MeshEntityId *character);
+
+// Reports where this client's character is now. Call it in every frame: an update is sent only when the
+// viewers' guess has gone wrong. It has no effect while a `MESH_CLIENT_EVENT_KIND_PLACED` waits to be read.
+MeshStatus mesh_world_client_move_character(struct MeshWorldClient *client,
+                                            const struct MeshMotion *motion);
+
+// Moves this client's character so that viewers snap to the new place.
+MeshStatus mesh_world_client_teleport(struct MeshWorldClient *client,
+                                      const struct MeshMotion *motion);
+
+// Lists every entity in view, this client's own character included.
+MeshStatus mesh_world_client_entities(const struct MeshWorldClient *client,
+                                      MeshEntityId *entities,
+                                      size_t capacity,
+                                      size_t *count);
+
+// What an entity in view is, and whose.
+MeshStatus mesh_world_client_entity(const struct MeshWorldClient *client,
+                                    MeshEntityId id,
+                                    struct MeshWorldEntity *entity);
+
+// Where to show an entity in view now.
+MeshStatus mesh_world_client_pose(const struct MeshWorldClient *client,
+                                  MeshEntityId entity,
+                                  struct MeshPose *pose);
+
+// An entity's last update as it was sent, and its `age`, which may be null.
+MeshStatus mesh_world_client_last_update(const struct MeshWorldClient *client,
+                                         MeshEntityId entity,
+                                         struct MeshPose *pose,
+                                         MeshDuration *age);
+
+// Changes how other entities are shown.
+MeshStatus mesh_world_client_set_viewing(struct MeshWorldClient *client,
+                                         const struct MeshViewing *viewing);
+
+// Joins the world whose server is at `address`. The server's game sees `data`, of up to `profile_bytes`.
+// This ends in `MESH_CLIENT_EVENT_KIND_JOINED` or `MESH_CLIENT_EVENT_KIND_JOIN_FAILED`.
+MeshStatus mesh_world_client_join(struct MeshWorldClient *client,
+                                  const struct MeshAddress *address,
+                                  struct MeshBytes data);
+
+// Leaves the world, or gives up joining it. Reliable messages first get up to 3 s to arrive. Keep driving
+// the client until it is idle and sleeps.
+MeshStatus mesh_world_client_leave(struct MeshWorldClient *client);
+
+// This client's id.
+MeshStatus mesh_world_client_id(const struct MeshWorldClient *client,
+                                MeshClientId *id);
+
+// Whether this client is neither in a world nor on its way into or out of one.
+MeshStatus mesh_world_client_is_idle(const struct MeshWorldClient *client,
+                                     bool *is_idle);
+
+// Whether this client is in a world, and it and the server hear each other.
+MeshStatus mesh_world_client_is_connected(const struct MeshWorldClient *client,
+                                          bool *is_connected);
+
+// The limits in force: those that the server has granted, and otherwise this client's own.
+MeshStatus mesh_world_client_limits(const struct MeshWorldClient *client,
+                                    struct MeshLimits *limits);
+
+// The time that the server and its clients share; zero while this client is not in a world.
+MeshStatus mesh_world_client_time(const struct MeshWorldClient *client,
+                                  MeshSessionTime *time);
+
+// How the link to the server is doing, or `MESH_STATUS_NONE`.
+MeshStatus mesh_world_client_server_stats(const struct MeshWorldClient *client,
+                                          struct MeshPeerStats *stats);
+
+// How the link to another client is doing; `MESH_STATUS_UNKNOWN_PEER` unless there is to be one.
+MeshStatus mesh_world_client_peer_stats(const struct MeshWorldClient *client,
+                                        MeshClientId other,
+                                        struct MeshPeerStats *stats);
+
+// Totals over this client's life, with the counts of bad datagrams.
+MeshStatus mesh_world_client_stats(const struct MeshWorldClient *client,
+                                   struct MeshStats *stats);
+
+// Copies a message into the queue for the server.
+MeshStatus mesh_world_client_send(struct MeshWorldClient *client,
+                                  MeshChannel channel,
+                                  uint32_t channel_number,
+                                  struct MeshBytes bytes);
+
+// Queues a message for a client that shares a group with this one. It goes directly if the two can reach
+// each other, and otherwise through the server, in order either way.
+MeshStatus mesh_world_client_send_to(struct MeshWorldClient *client,
+                                     MeshClientId other,
+                                     MeshChannel channel,
+                                     uint32_t channel_number,
+                                     struct MeshBytes bytes);
+
+// Queues a message for each other member of a group that this client is in. Those whose queues are full are
+// passed by, and listed in `missed`. Unlike other lists, one that does not fit is no error, since the
+// message has gone to the rest, and `count` may be null.
+MeshStatus mesh_world_client_send_to_group(struct MeshWorldClient *client,
+                                           uint32_t group,
+                                           MeshChannel channel,
+                                           uint32_t channel_number,
+                                           struct MeshBytes bytes,
+                                           MeshClientId *missed,
+                                           size_t capacity,
+                                           size_t *count);
+
+// The longest message on a kind of channel.
+MeshStatus mesh_world_client_max_message_bytes(const struct MeshWorldClient *client,
+                                               MeshChannel channel,
+                                               size_t *bytes);
+
+// Lists the groups that the server has put this client in.
+MeshStatus mesh_world_client_groups(const struct MeshWorldClient *client,
+                                    uint32_t *groups,
+                                    size_t capacity,
+                                    size_t *count);
+
+// Lists the members of a group that this client is in, itself first.
+MeshStatus mesh_world_client_group(const struct MeshWorldClient *client,
+                                   uint32_t group,
+                                   MeshClientId *members,
+                                   size_t capacity,
+                                   size_t *count);
+
+// Limits for a world client: 128 entities in view, 47 other clients to be linked to, 8 groups and 2 kB
+// messages. For `entities`, `members` and `groups`, the lesser of the client's and the server's holds. A
+// client with less of `channels` or of a length in bytes than the server is refused by name.
+MeshStatus mesh_limits_world(struct MeshLimits *limits);
+
+// Timing for worlds, where nothing fails over: two idle datagrams a second.
+MeshStatus mesh_timing_world(struct MeshTiming *timing);
+
+// For the login service: writes a client's own 32-byte `key`, given the server's. It is good for this id
+// alone. Never put the server's key in a client.
+MeshStatus mesh_client_id_key(MeshClientId id,
+                              struct MeshBytes server,
+                              uint8_t *key);
 
 #ifdef __cplusplus
 }  // extern "C"

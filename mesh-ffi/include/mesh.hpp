@@ -79,6 +79,8 @@ template <class T> struct Sized : T {
 
 using Address = MeshAddress;
 using BadLimit = Sized<MeshBadLimit>;
+using ClientEvent = Sized<MeshClientEvent>;
+using ClientSettings = Sized<MeshClientSettings>;
 using Command = Sized<MeshCommand>;
 using Entity = Sized<MeshEntity>;
 using Event = Sized<MeshEvent>;
@@ -96,6 +98,7 @@ using Stats = Sized<MeshStats>;
 using Timing = Sized<MeshTiming>;
 using Tuning = Sized<MeshTuning>;
 using Viewing = Sized<MeshViewing>;
+using WorldEntity = Sized<MeshWorldEntity>;
 
 struct Update {
     Pose pose;
@@ -164,6 +167,12 @@ protected:
         return result;
     }
 
+    template <class Call> static Result<std::size_t> measure(Call call, const MeshLimits *limits) {
+        Result<std::size_t> result;
+        result.code = call(limits, &result.value);
+        return result;
+    }
+
     Handle *handle_ = nullptr;
 };
 
@@ -176,14 +185,10 @@ public:
     using Peers = Result<Span<MeshPeerId>>;
 
     static Result<std::size_t> memory(const MeshLimits *limits = nullptr) {
-        Result<std::size_t> result;
-        result.code = mesh_session_memory(limits, &result.value);
-        return result;
+        return measure(mesh_session_memory, limits);
     }
     static Result<std::size_t> event_bytes(const MeshLimits *limits = nullptr) {
-        Result<std::size_t> result;
-        result.code = mesh_session_event_bytes(limits, &result.value);
-        return result;
+        return measure(mesh_session_event_bytes, limits);
     }
     static Result<Session> new_in(Span<std::uint8_t> memory, const MeshSettings &settings,
                                   const MeshSeed &seed, MeshInstant now) {
@@ -221,6 +226,20 @@ public:
     Status kick(MeshPeerId member) { return act(mesh_session_kick, member); }
     Status hand_over(MeshPeerId member) { return act(mesh_session_hand_over, member); }
     Write set_closed(bool closed) { return write(mesh_session_set_closed, closed); }
+
+    // Room codes
+
+    Write open_room(const Address &server, Bytes code) {
+        return write(mesh_session_open_room, &server, code);
+    }
+    Write close_room() { return write(mesh_session_close_room); }
+    Status join_room(const Address &server, Bytes code, Bytes data = {}) {
+        return act(mesh_session_join_room, &server, code, data);
+    }
+    Status offer_addresses(Span<const Address> addresses) {
+        return act(mesh_session_offer_addresses, addresses.data(), addresses.size());
+    }
+    Result<Address> observed_address() const { return ask<Address>(mesh_session_observed_address); }
 
     // The roster
 
@@ -311,6 +330,93 @@ private:
     template <class Call, class... Args> Write write(Call call, Args... args) {
         return ask<MeshWriteId>(call, args...);
     }
+};
+
+// One player's part in a world. It borrows its memory, and wipes it when it is destroyed.
+class WorldClient : public detail::Owner<MeshWorldClient, mesh_world_client_drop> {
+public:
+    static Result<std::size_t> memory(const MeshLimits *limits = nullptr) {
+        return measure(mesh_world_client_memory, limits);
+    }
+    static Result<std::size_t> event_bytes(const MeshLimits *limits = nullptr) {
+        return measure(mesh_world_client_event_bytes, limits);
+    }
+    static Result<WorldClient> new_in(Span<std::uint8_t> memory, const MeshClientSettings &settings,
+                                      const MeshSeed &seed, MeshInstant now) {
+        Result<WorldClient> made;
+        made.code =
+            mesh_world_client_new_in(memory.data(), memory.size(), &settings, &seed, now, &made->handle_);
+        return made;
+    }
+
+    // Driving
+
+    Status handle(MeshInstant now, const MeshInput &input) {
+        return act(mesh_world_client_handle, now, &input);
+    }
+    Result<Command> poll_command(MeshInstant now, Span<std::uint8_t> packet) {
+        return ask<Command>(mesh_world_client_poll_command, now, packet.data(), packet.size());
+    }
+    Result<ClientEvent> poll_event(Span<std::uint8_t> buffer) {
+        return ask<ClientEvent>(mesh_world_client_poll_event, buffer.data(), buffer.size());
+    }
+    Result<std::size_t> datagram_bytes() const { return ask<std::size_t>(mesh_world_client_datagram_bytes); }
+
+    // Membership
+
+    Status join(const Address &server, Bytes data = {}) { return act(mesh_world_client_join, &server, data); }
+    Status leave() { return act(mesh_world_client_leave); }
+    MeshClientId id() const { return *ask<MeshClientId>(mesh_world_client_id); }
+    bool is_idle() const { return *ask<bool>(mesh_world_client_is_idle); }
+    bool is_connected() const { return *ask<bool>(mesh_world_client_is_connected); }
+    Limits limits() const { return *ask<Limits>(mesh_world_client_limits); }
+    MeshSessionTime time() const { return *ask<MeshSessionTime>(mesh_world_client_time); }
+    Result<PeerStats> server_stats() const { return ask<PeerStats>(mesh_world_client_server_stats); }
+    Result<PeerStats> peer_stats(MeshClientId other) const {
+        return ask<PeerStats>(mesh_world_client_peer_stats, other);
+    }
+    Stats stats() const { return *ask<Stats>(mesh_world_client_stats); }
+
+    // Messages and groups
+
+    Status send(Channel channel, Bytes bytes) {
+        return act(mesh_world_client_send, channel.kind, channel.number, bytes);
+    }
+    Status send_to(MeshClientId other, Channel channel, Bytes bytes) {
+        return act(mesh_world_client_send_to, other, channel.kind, channel.number, bytes);
+    }
+    // The result is how many were missed.
+    Result<std::size_t> send_to_group(std::uint32_t group, Channel channel, Bytes bytes,
+                                      Span<MeshClientId> missed = {}) {
+        return ask<std::size_t>(mesh_world_client_send_to_group, group, channel.kind, channel.number, bytes,
+                                missed.data(), missed.size());
+    }
+    Result<std::size_t> max_message_bytes(Channel channel) const {
+        return ask<std::size_t>(mesh_world_client_max_message_bytes, channel.kind);
+    }
+    Result<Span<std::uint32_t>> groups(Span<std::uint32_t> into) const {
+        return list(into, mesh_world_client_groups);
+    }
+    Result<Span<MeshClientId>> group(std::uint32_t group, Span<MeshClientId> into) const {
+        return list(into, mesh_world_client_group, group);
+    }
+
+    // Entities
+
+    Result<MeshEntityId> character() const { return ask<MeshEntityId>(mesh_world_client_character); }
+    Status move_character(const MeshMotion &motion) { return act(mesh_world_client_move_character, &motion); }
+    Status teleport(const MeshMotion &motion) { return act(mesh_world_client_teleport, &motion); }
+    Result<Span<MeshEntityId>> entities(Span<MeshEntityId> into) const {
+        return list(into, mesh_world_client_entities);
+    }
+    Result<WorldEntity> entity(MeshEntityId id) const {
+        return ask<WorldEntity>(mesh_world_client_entity, id);
+    }
+    Result<Pose> pose(MeshEntityId entity) const { return ask<Pose>(mesh_world_client_pose, entity); }
+    Result<Update> last_update(MeshEntityId entity) const {
+        return update(mesh_world_client_last_update, entity);
+    }
+    Status set_viewing(const MeshViewing &viewing) { return act(mesh_world_client_set_viewing, &viewing); }
 };
 
 }  // namespace mesh

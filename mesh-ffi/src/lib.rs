@@ -21,6 +21,8 @@ mod boundary;
 mod base;
 mod panic;
 mod session;
+mod world;
 
 pub use base::*;
 pub use session::*;
+pub use world::*;

@@ -56,6 +56,8 @@ pub struct MeshLimits {
     pub relay_bytes: u32,
     /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     pub history: u32,
+    /// Further addresses that are tried for each member: up to 6. This peer may offer two fewer of its own.
+    pub addresses: u32,
 }
 
 /// Names one field of `MeshLimits`.
@@ -103,6 +105,8 @@ pub enum MeshLimit {
     RelayBytes = 18,
     /// `history`
     History = 19,
+    /// `addresses`
+    Addresses = 20,
 }
 
 /// A limit that is out of its range.
@@ -185,12 +189,13 @@ limits! {
     in_flight InFlight,
     relay_bytes RelayBytes,
     history History,
+    addresses Addresses,
 }
 
 impl MeshLimits {
-    /// Checked limits; the default ones for null.
-    pub(crate) unsafe fn at(place: *const MeshLimits) -> Result<Limits> {
-        Ok(unsafe { read_optional(place) }?.map_or(Ok(Limits::DEFAULT), |limits| limits.narrowed())?)
+    /// Checked limits; `default` for null.
+    pub(crate) unsafe fn at(place: *const MeshLimits, default: Limits) -> Result<Limits> {
+        Ok(unsafe { read_optional(place) }?.map_or(Ok(default), |limits| limits.narrowed())?)
     }
 }
 

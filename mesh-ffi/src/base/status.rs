@@ -48,9 +48,9 @@ pub enum MeshStatus {
     BadLimit = 16,
     /// Timing is not ordered as 0 < probe_every <= keep_alive <= probe_after < suspect_after < drop_after.
     BadTiming = 17,
-    /// This peer is not a member of a session.
+    /// This peer is not a member of a session, or not in a world.
     NotInSession = 18,
-    /// This peer is already in a session, or on its way into one.
+    /// This peer is already in a session or a world, or on its way into one.
     AlreadyInSession = 19,
     /// Only the host may do this.
     NotHost = 20,

@@ -38,9 +38,9 @@ macro_rules! timing {
         }
 
         impl MeshTiming {
-            /// The default timing for null.
-            pub(crate) unsafe fn at(place: *const MeshTiming) -> Result<Timing> {
-                let mut timing = Timing::DEFAULT;
+            /// `default` for null.
+            pub(crate) unsafe fn at(place: *const MeshTiming, default: Timing) -> Result<Timing> {
+                let mut timing = default;
                 if let Some(given) = unsafe { read_optional(place) }? {
                     $(timing.$field = Duration::from_micros(given.$field);)*
                 }

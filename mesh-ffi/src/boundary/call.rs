@@ -1,7 +1,6 @@
 //! Calls that only give something back.
 
-use super::pointer::check_array;
-use super::{Form, Handle, Out, Record, Result, machine};
+use super::{Form, Handle, Items, Out, Record, Result, machine};
 use crate::MeshStatus;
 
 pub(crate) fn status(call: impl FnOnce() -> Result) -> MeshStatus {
@@ -39,15 +38,9 @@ pub(crate) unsafe fn list<'a, H: Handle<Machine: 'a>, T, I: Iterator<Item = T>>(
     get: impl FnOnce(&'a H::Machine) -> Result<I>,
 ) -> MeshStatus {
     status(|| unsafe {
-        check_array(first, capacity)?;
-        let (count, mut len) = (Out::new(count)?, 0);
-        for item in get(machine(handle)?)? {
-            if len < capacity {
-                first.add(len).write(item);
-            }
-            len += 1;
-        }
-        count.put(len)?;
-        if len <= capacity { Ok(()) } else { Err(MeshStatus::BufferTooSmall) }
+        let (mut items, count) = (Items::new(first, capacity)?, Out::new(count)?);
+        get(machine(handle)?)?.for_each(|item| items.push(item));
+        count.put(items.count())?;
+        if items.count() <= capacity { Ok(()) } else { Err(MeshStatus::BufferTooSmall) }
     })
 }

@@ -84,3 +84,8 @@ pub(crate) unsafe fn act<H: Handle>(
 ) -> MeshStatus {
     status(|| call(unsafe { &mut (*resident(handle)?).machine }))
 }
+
+/// A call that takes nothing from C, and that the core never refuses.
+pub(crate) unsafe fn tell<H: Handle>(handle: *mut H, call: impl FnOnce(&mut H::Machine)) -> MeshStatus {
+    status(|| unsafe { resident(handle).map(|resident| call(&mut (*resident).machine)) })
+}

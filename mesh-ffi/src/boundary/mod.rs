@@ -14,8 +14,8 @@ mod pointer;
 
 pub(crate) use call::{ask, describe, fill, list, status};
 pub(crate) use field::{Field, chosen};
-pub(crate) use handle::{Handle, act, machine};
-pub(crate) use pointer::{Out, buffer, check, check_array};
+pub(crate) use handle::{Handle, act, machine, tell};
+pub(crate) use pointer::{Items, Out, buffer, check, check_array};
 pub(crate) use record::{Form, Readable, Record, read, read_optional};
 
 pub(crate) type Result<T = ()> = core::result::Result<T, crate::MeshStatus>;

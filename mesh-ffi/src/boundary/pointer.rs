@@ -50,3 +50,28 @@ impl<T> Out<T> {
         Ok(())
     }
 }
+
+/// An array for results. It takes those that fit, and counts them all.
+pub(crate) struct Items<T> {
+    first: *mut T,
+    capacity: usize,
+    count: usize,
+}
+
+impl<T> Items<T> {
+    pub unsafe fn new(first: *mut T, capacity: usize) -> Result<Self> {
+        check_array(first, capacity).map(|()| Items { first, capacity, count: 0 })
+    }
+
+    pub fn push(&mut self, item: T) {
+        if self.count < self.capacity {
+            // SAFETY: as in `Out::put`.
+            unsafe { self.first.add(self.count).write(item) };
+        }
+        self.count += 1;
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}

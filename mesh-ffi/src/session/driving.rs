@@ -2,7 +2,7 @@
 
 use core::ffi::c_void;
 
-use mesh_proto::{Instant, Machine, Session};
+use mesh_proto::{Instant, Limits, Machine, Session};
 
 use crate::base::machine;
 use crate::boundary::{Form, Handle, Out, act, ask, buffer as lent, status};
@@ -14,7 +14,9 @@ use crate::{
 /// The bytes of memory that a session needs for these limits, or for the default ones if null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_memory(limits: *const MeshLimits, bytes: *mut usize) -> MeshStatus {
-    status(|| unsafe { Out::new(bytes)?.put(MeshSession::memory(Session::memory(&MeshLimits::at(limits)?))) })
+    status(|| unsafe {
+        Out::new(bytes)?.put(MeshSession::memory(Session::memory(&MeshLimits::at(limits, Limits::DEFAULT)?)))
+    })
 }
 
 /// The length of a buffer that holds any event under these limits, or under the default ones if null.
@@ -23,7 +25,9 @@ pub unsafe extern "C" fn mesh_session_event_bytes(
     limits: *const MeshLimits,
     bytes: *mut usize,
 ) -> MeshStatus {
-    status(|| unsafe { Out::new(bytes)?.put(Session::event_bytes(&MeshLimits::at(limits)?)) })
+    status(|| unsafe {
+        Out::new(bytes)?.put(Session::event_bytes(&MeshLimits::at(limits, Limits::DEFAULT)?))
+    })
 }
 
 /// Builds an idle session in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It

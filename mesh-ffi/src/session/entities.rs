@@ -52,7 +52,7 @@ pub struct MeshEntity {
     pub id: MeshEntityId,
     /// Its owner.
     pub owner: MeshPeerId,
-    /// What it is. In a session, this is empty until its spawn is confirmed.
+    /// What it is. This is empty until its spawn is confirmed.
     pub data: MeshBytes,
 }
 

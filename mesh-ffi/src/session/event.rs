@@ -5,7 +5,8 @@ use mesh_proto::{Event, JoinFailure, Listing};
 use super::write_number;
 use crate::{
     MeshAddress, MeshBytes, MeshChannel, MeshEntityId, MeshJoinFailure, MeshLeaveReason, MeshLimit,
-    MeshOutcome, MeshPeerId, MeshPresence, MeshSessionId, MeshSessionTime, MeshWriteId, peer_number,
+    MeshOutcome, MeshPeerId, MeshPresence, MeshRoomFailure, MeshSessionId, MeshSessionTime, MeshWriteId,
+    peer_number,
 };
 
 /// What an event says. Each kind names the fields of `MeshEvent` that it sets.
@@ -76,6 +77,10 @@ pub enum MeshEventKind {
     /// `session` answered a search from `address`, with its `members`, `capacity`, `closed`, `locked`
     /// and `name`. Each answers again twice a second.
     SessionFound = 29,
+    /// As host: the rendezvous holds the session's room, so its code can be shared.
+    RoomOpened = 30,
+    /// As host: the rendezvous does not hold the room, for `room_failure`. The session keeps trying.
+    RoomFailed = 31,
 }
 
 /// What a session tells its game. Fields that its kind does not name are zero.
@@ -143,6 +148,8 @@ pub struct MeshEvent {
     pub join_failure: MeshJoinFailure,
     /// With `MESH_JOIN_FAILURE_TOO_SMALL`: which limit.
     pub limit: MeshLimit,
+    /// Why the room is not held.
+    pub room_failure: MeshRoomFailure,
     /// Tells one session that was found from another.
     pub session: MeshSessionId,
     /// How many members it has.
@@ -296,6 +303,11 @@ impl From<Event<'_>> for MeshEvent {
             Event::SessionFound(listing) => {
                 it.set_listing(&listing);
                 Kind::SessionFound
+            }
+            Event::RoomOpened => Kind::RoomOpened,
+            Event::RoomFailed { reason } => {
+                it.room_failure = reason.into();
+                Kind::RoomFailed
             }
             _ => Kind::None,
         };

@@ -4,8 +4,8 @@ use core::time::Duration;
 
 use mesh_proto::Session;
 
-use super::{propose, tell};
-use crate::boundary::{act, ask};
+use super::propose;
+use crate::boundary::{act, ask, tell};
 use crate::{
     MeshAddress, MeshBytes, MeshDuration, MeshPeerId, MeshSession, MeshStatus, MeshWriteId, peer_id,
 };

@@ -6,6 +6,7 @@ mod event;
 mod membership;
 mod messages;
 mod reasons;
+mod rooms;
 mod roster;
 mod rules;
 mod settings;
@@ -17,6 +18,7 @@ pub use event::*;
 pub use membership::*;
 pub use messages::*;
 pub use reasons::*;
+pub use rooms::*;
 pub use roster::*;
 pub use rules::*;
 pub use settings::*;
@@ -52,14 +54,4 @@ unsafe fn propose<W: Into<Option<WriteId>>>(
     call: impl FnOnce(&mut Session<'static>) -> Result<W>,
 ) -> MeshStatus {
     unsafe { act(session, |it| Out::optional(write)?.put(call(it)?.into().map_or(0, write_number))) }
-}
-
-/// A call that takes nothing from C, and that the core never refuses.
-unsafe fn tell(session: *mut MeshSession, call: fn(&mut Session<'static>)) -> MeshStatus {
-    unsafe {
-        act(session, |it| {
-            call(it);
-            Ok(())
-        })
-    }
 }

@@ -42,13 +42,17 @@ pub enum MeshJoinFailure {
     TimedOut = 13,
     /// The joiner was kicked from this session.
     Kicked = 14,
-    /// The joiner's own game called `mesh_session_leave`.
+    /// The joiner's own game chose to leave.
     Cancelled = 15,
+    /// The rendezvous has no room with this code, for this application.
+    UnknownRoom = 16,
+    /// The rendezvous did not answer.
+    NoRendezvous = 17,
 }
 
 mirror!(MeshJoinFailure = JoinFailure {
     NoAnswer, WrongVersion, WrongApplication, WrongKey, Full, Closed, Rejected, Unreachable, TooSmall,
-    TooLarge, DeviceInUse, NoHost, TimedOut, Kicked, Cancelled,
+    TooLarge, DeviceInUse, NoHost, TimedOut, Kicked, Cancelled, UnknownRoom, NoRendezvous,
 } else None);
 
 texts!(MeshJoinFailure {
@@ -68,6 +72,8 @@ texts!(MeshJoinFailure {
     TimedOut => c"the host did not decide in time",
     Kicked => c"this peer was kicked from the session",
     Cancelled => c"the join was cancelled",
+    UnknownRoom => c"there is no room with this code",
+    NoRendezvous => c"the rendezvous did not answer",
 });
 
 /// Why a join failed, in words. The text is never null, ends in a zero and lasts for ever.

@@ -1,6 +1,6 @@
 //! What a session is built from.
 
-use mesh_proto::{DeviceId, HostPreference, Rules, Screening, Settings, Viewing};
+use mesh_proto::{DeviceId, HostPreference, Limits, Rules, Screening, Settings, Timing, Viewing};
 
 use crate::boundary::{Result, read, read_optional};
 use crate::{MeshBytes, MeshLimits, MeshRules, MeshSecurity, MeshTiming, MeshViewing};
@@ -92,8 +92,8 @@ impl MeshSettings {
             let given = read(place)?;
             let mut settings = Settings::new(given.application.text()?, given.security.with(given.key)?);
             settings.device = Some(given.device.get()?).filter(|it| !it.is_empty()).map(DeviceId::new);
-            settings.limits = MeshLimits::at(given.limits)?;
-            settings.timing = MeshTiming::at(given.timing)?;
+            settings.limits = MeshLimits::at(given.limits, Limits::DEFAULT)?;
+            settings.timing = MeshTiming::at(given.timing, Timing::DEFAULT)?;
             settings.rules = read_optional(given.rules)?.map_or(Rules::DEFAULT, Into::into);
             settings.viewing = read_optional(given.viewing)?.map_or(Viewing::DEFAULT, Into::into);
             settings.screening = given.screening.into();

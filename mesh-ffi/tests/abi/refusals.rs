@@ -120,6 +120,10 @@ fn bad_arguments_leave_a_running_session_as_it_was() {
         BadAddress: mesh_session_search(session, &MeshAddress { len: 17, ..address(1) });
         BadAddress: mesh_session_search(session, &MeshAddress { len: 999, ..address(1) });
         BadAddress: mesh_session_search(session, &MeshAddress { kind: MeshAddressKind::Ipv4, ..address(1) });
+        NullPointer: mesh_session_offer_addresses(session, null(), 1);
+        TooLarge: mesh_session_offer_addresses(session, [address(1); 9].as_ptr(), 9);
+        OutOfRange: mesh_session_open_room(session, &address(1), "".into(), null_mut());
+        BadHandle: mesh_world_client_leave(session.cast());
         NullPointer: mesh_session_add_participant(session, null());
         NullPointer: mesh_session_members(session, null_mut(), 1, &mut 0);
         Misaligned: mesh_session_members(session, crooked, 1, &mut 0);
@@ -177,6 +181,35 @@ fn a_session_that_was_copied_or_dropped_is_no_session() {
         BadHandle: mesh_session_found(session);
         BadHandle: mesh_session_id(session, &mut 0);
         BadHandle: mesh_session_drop(session);
+    }
+}
+
+#[test]
+fn a_world_client_refuses_as_a_session_does() {
+    let memory = Memory::new(got(|out| unsafe { mesh_world_client_memory(null(), out) }));
+    let good = MeshClientSettings { security: MeshSecurity::Open, ..Default::default() };
+    let (start, len, mut client) = (memory.start.cast(), memory.len, null_mut());
+    refused! { memory;
+        MemoryTooSmall: mesh_world_client_new_in(start, len - 1, &good, &seed(1), 0, &mut client);
+        Misaligned: mesh_world_client_new_in(start.byte_add(1), len, &good, &seed(1), 0, &mut client);
+        BadKey: mesh_world_client_new_in(start, len, &Default::default(), &seed(1), 0, &mut client);
+        BadKey: mesh_client_id_key(1, "short".into(), start.cast());
+    }
+
+    let direct = MeshClientSettings { uplink: 32_000, ..good };
+    let status = unsafe { mesh_world_client_new_in(start, len, &direct, &seed(1), 0, &mut client) };
+    assert_eq!(status, if cfg!(feature = "mixed-phase") { Ok } else { Unsupported });
+
+    ok(unsafe { mesh_world_client_new_in(start, len, &good, &seed(1), 0, &mut client) });
+    let none = MeshBytes::default();
+    refused! { memory;
+        BadHandle: mesh_session_found(client.cast());
+        NullPointer: mesh_world_client_join(client, null(), "".into());
+        BadEnum: mesh_world_client_send(client, raw(4), 0, "".into());
+        NullPointer: mesh_world_client_send_to_group(client, 1, RELIABLE, 0, none, null_mut(), 1, &mut 0);
+        UnknownGroup: mesh_world_client_group(client, 1, null_mut(), 0, &mut 0);
+        UnknownEntity: mesh_world_client_pose(client, 1, &mut Default::default());
+        UnknownPeer: mesh_world_client_peer_stats(client, 1, &mut Default::default());
     }
 }
 

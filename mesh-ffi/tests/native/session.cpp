@@ -1,10 +1,9 @@
 // Every method of mesh::Session, and so every call of a session, with the events that it leads to.
 
 #include <array>
-#include <cmath>
 #include <cstring>
 
-#include "stage.hpp"
+#include "network.hpp"
 
 namespace {
 
@@ -14,7 +13,41 @@ using mesh::To;
 #define NEXT(peer, kind) stage.next(peer, MESH_EVENT_KIND_##kind)
 #define CONFIRMED(peer, call) CHECK(stage.outcome(peer, peer->call) == MESH_OUTCOME_CONFIRMED)
 
-bool near(double value, double expected) { return std::fabs(value - expected) < 0.02; }
+struct Stage : Network<mesh::Session, mesh::Event> {
+    mesh::Settings settings;
+    mesh::Limits limits;
+
+    Stage() {
+        OK(mesh_limits_small(&limits));
+        limits.channels = 2;
+        settings.application = mesh_text("tests/1");
+        settings.key = mesh_text("thirty-two bytes that all share.");
+        settings.limits = &limits;
+    }
+
+    // A peer with the settings as they are now.
+    Peer &add() { return Network::add(settings); }
+
+    // A peer that founds the session, or joins the first.
+    Peer &add_member() {
+        Peer &peer = add();
+        CHECK(peers_.size() == 1 ? peer->found() : peer->join(at_port(1)));
+        next(peer, MESH_EVENT_KIND_JOINED);
+        run(200);
+        return peer;
+    }
+
+    // Runs until a write has ended.
+    MeshOutcome outcome(Peer &peer, mesh::Session::Write write) {
+        CHECK(write && *write != 0);
+        for (;;) {
+            const auto event = next(peer, MESH_EVENT_KIND_WRITE_RESOLVED);
+            if (event.write == *write) return run(100), event.outcome;
+        }
+    }
+};
+
+using Peer = Stage::Peer;
 
 void bytes_end_where_text_or_a_container_does() {
     char roomy[32] = "ice";
@@ -29,7 +62,7 @@ void a_session_has_one_owner() {
     const MeshPeerId id = peer->id();
     const MeshSession *handle = peer->raw();
     {
-        mesh::Session taken = std::move(peer.session);
+        mesh::Session taken = std::move(peer.machine);
         CHECK(taken.id() == id && peer->found().code == MESH_STATUS_NULL_POINTER);
     }
     bool is_idle = false;
@@ -45,7 +78,7 @@ void the_host_screens_joiners() {
     const auto before_joining = guest->set_profile("bob");
     CHECK(before_joining && *before_joining == 0);
 
-    CHECK(guest->join(address_of(0), "v1"));
+    CHECK(guest->join(at_port(1), "v1"));
     const auto request = NEXT(host, JOIN_REQUESTED);
     CHECK(request.peer == guest->id() && text(request.profile) == "bob" && text(request.data) == "v1");
     CHECK(host->reject(request.peer, "too old"));
@@ -53,7 +86,7 @@ void the_host_screens_joiners() {
     CHECK(refusal.join_failure == MESH_JOIN_FAILURE_REJECTED && text(refusal.data) == "too old");
 
     stage.run(1000);
-    CHECK(guest->join(address_of(0), "v2"));
+    CHECK(guest->join(at_port(1), "v2"));
     CHECK(host->accept(NEXT(host, JOIN_REQUESTED).peer));
     const auto verified = NEXT(host, JOIN_VERIFIED);
     CHECK(text(verified.data) == "v2" && host->accept(verified.peer, "welcome"));
@@ -73,7 +106,7 @@ void a_joiner_that_is_too_small_is_told_which_limit() {
     stage.add_member();
     stage.limits.entities--;
     Peer &guest = stage.add();
-    CHECK(guest->join(address_of(0)));
+    CHECK(guest->join(at_port(1)));
     const auto refusal = NEXT(guest, JOIN_FAILED);
     CHECK(refusal.join_failure == MESH_JOIN_FAILURE_TOO_SMALL && refusal.limit == MESH_LIMIT_ENTITIES);
 }
@@ -86,7 +119,7 @@ void peers_meet_with_no_host_agreed() {
     Peer &younger = stage.add();
     stage.run(1000);
     CHECK(older->reset_host_calculation() && younger->set_profile("bob"));
-    CHECK(older->add_participant(address_of(1)) && younger->add_participant(address_of(0)));
+    CHECK(older->add_participant(at_port(2)) && younger->add_participant(at_port(1)));
     CHECK(NEXT(older, HOST_CHANGED).host == younger->id());
 
     Peer &stranger = stage.add();
@@ -94,11 +127,37 @@ void peers_meet_with_no_host_agreed() {
     const auto found = NEXT(stranger, SESSION_FOUND);
     CHECK(found.session == *older->session_id() && found.members == 2 && found.capacity == 8);
     CHECK(found.locked && !found.closed && mesh::Bytes(found.name, found.name_len).text() == "bob");
-    const mesh::Address member = address_of(found.address.port - 1u);
+    const mesh::Address member = at_port(found.address.port);
     CHECK(std::memcmp(&found.address, &member, sizeof member) == 0 && stranger->stop_search());
 
     CHECK(younger->gather("hall", everyone) && stranger->gather("hall", everyone));
     CHECK(NEXT(stranger, HOST_CHANGED).host == younger->id());
+}
+
+void peers_meet_by_room_code() {
+    Stage stage;
+    stage.limits.addresses = 4;
+    Peer &host = stage.add_member(), &guest = stage.add(), &rival = stage.add();
+    const mesh::Address server = at_port(rendezvous_port), offers[] = {at_port(50), at_port(51), at_port(52)};
+    CHECK(guest->offer_addresses(offers).code == MESH_STATUS_TOO_LARGE);
+    CHECK(guest->offer_addresses({offers, 2}));
+    CHECK(host->observed_address().code == MESH_STATUS_NONE && host->open_room(server, "BLUE-FOX"));
+    NEXT(host, ROOM_OPENED);
+    CHECK(host->observed_address()->port == 1 && guest->join_room(server, "blue fox"));
+    CHECK(NEXT(guest, HOST_CHANGED).host == host->id());
+
+    CHECK(rival->found());
+    stage.run(100);
+    CHECK(rival->open_room(server, "bluefox"));
+    const MeshRoomFailure failure = NEXT(rival, ROOM_FAILED).room_failure;
+    CHECK(failure == MESH_ROOM_FAILURE_TAKEN && std::strstr(mesh_room_failure_message(failure), "code"));
+    CONFIRMED(rival, close_room());
+
+    CONFIRMED(host, close_room());
+    stage.run(1000);
+    Peer &latecomer = stage.add();
+    CHECK(latecomer->join_room(server, "blue fox"));
+    CHECK(NEXT(latecomer, JOIN_FAILED).join_failure == MESH_JOIN_FAILURE_UNKNOWN_ROOM);
 }
 
 void the_roster_shows_how_members_stand() {
@@ -254,12 +313,12 @@ void entities_move_and_change_hands_under_a_token() {
 }  // namespace
 
 int main() {
-#define RUN(test) (say(#test), test())
     RUN(bytes_end_where_text_or_a_container_does);
     RUN(a_session_has_one_owner);
     RUN(the_host_screens_joiners);
     RUN(a_joiner_that_is_too_small_is_told_which_limit);
     RUN(peers_meet_with_no_host_agreed);
+    RUN(peers_meet_by_room_code);
     RUN(the_roster_shows_how_members_stand);
     RUN(a_member_that_is_cut_off_branches_and_merges_back);
     RUN(messages_reach_whom_they_name);

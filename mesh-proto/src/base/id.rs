@@ -76,7 +76,7 @@ impl fmt::Display for Slot {
 
 /// A set of seats. It iterates in slot order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct SlotSet(u64);
+pub(crate) struct SlotSet(pub u64);
 
 impl SlotSet {
     pub const EMPTY: SlotSet = SlotSet(0);

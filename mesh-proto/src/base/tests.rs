@@ -41,7 +41,7 @@ prop_compose! {
         let mut limits = Limits {
             members, entities, keys, groups, channels, datagram_bytes, message_bytes, key_bytes, value_bytes,
             profile_bytes, spawn_bytes, joiners, queue, window_bytes, relay_bytes, history,
-            in_flight: 1u8 << in_flight, log_bytes: 0, pool_bytes: 0,
+            in_flight: 1u8 << in_flight, log_bytes: 0, pool_bytes: 0, addresses: history % 7,
         };
         limits.log_bytes = least(&limits) as u16 + spare_log;
         limits.pool_bytes = least(&limits) + u32::from(spare_pool);

@@ -49,6 +49,12 @@ enum Brief {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Owed(Option<(u8, Brief)>);
 
+impl Owed {
+    pub fn is_some(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
 /// What the door needs to know about the session.
 pub(crate) struct Desk<'a, 'm> {
     pub now: Instant,

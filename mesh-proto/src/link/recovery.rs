@@ -146,6 +146,9 @@ impl Recovery {
 
     pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> Fates {
         let mut fates = Fates { lost: core::mem::take(&mut self.displaced), ..self.fates() };
+        if self.in_flight == 0 {
+            return fates;
+        }
         let mut timed_out = false;
         while let Some(back) = self.oldest().filter(|_| self.loss_at(now, sent) <= now) {
             fates.lost |= self.give_up(back, sent);

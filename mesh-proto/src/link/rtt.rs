@@ -42,6 +42,10 @@ impl Rtt {
         Span::micros(self.smoothed.into())
     }
 
+    pub fn thrice(&self) -> Span {
+        Span::micros(u64::from(self.smoothed) * 3)
+    }
+
     pub fn jitter(&self) -> Span {
         Span::micros(self.variation.into())
     }

@@ -86,7 +86,7 @@ impl Liveness {
 
     /// Leaves time for a few probes to be answered, however far away the peer is.
     fn patience(timing: &Spans, rtt: &Rtt) -> Span {
-        timing.suspect_after.max(timing.probe_after + rtt.smoothed() * 3)
+        timing.suspect_after.max(timing.probe_after + rtt.thrice())
     }
 
     /// Brings `health` up to date; true if it changed.

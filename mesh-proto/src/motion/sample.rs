@@ -78,14 +78,22 @@ impl Rotation {
         Rotation { parts: core::array::from_fn(part), largest: largest as u8 }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn value(self) -> [f32; 4] {
         if self == Rotation::default() {
             return Quat::IDENTITY.to_array();
         }
         let lesser = Vec3(self.parts.map(|part| f32::from(part) / ROTATION_SCALE));
         let (largest, rest) = (usize::from(self.largest), libm::sqrtf((1.0 - lesser.dot(lesser)).max(0.0)));
-        let part = |at: usize| if at == largest { rest } else { lesser.0[at - usize::from(at > largest)] };
-        Quat::from_array(core::array::from_fn(part)).normalized().to_array()
+        let [a, b, c] = lesser.0;
+        let all = Quat::from_array(match largest {
+            0 => [rest, a, b, c],
+            1 => [a, rest, b, c],
+            2 => [a, b, rest, c],
+            _ => [a, b, c, rest],
+        });
+        // Only lesser parts that no true rotation has leave it longer than one.
+        if rest > 0.0 { all } else { all.normalized() }.to_array()
     }
 }
 
@@ -152,6 +160,7 @@ impl Sample {
         self.velocity.is_zero() && self.acceleration.is_zero() && self.spin.is_zero()
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn pose(&self, tuning: &Tuning) -> Pose {
         Pose {
             position: self.position.map(|axis| f64::from(axis) * f64::from(tuning.precision)),
@@ -164,6 +173,7 @@ impl Sample {
     }
 
     /// Where a viewer that has only this sample takes the entity to be.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn predict(&self, at: SessionTime, tuning: &Tuning) -> Pose {
         let (pose, age, horizon) = (self.pose(tuning), at.since(self.time), tuning.horizon_span());
         if self.is_at_rest() {

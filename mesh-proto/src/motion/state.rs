@@ -141,6 +141,7 @@ impl Pose {
     }
 
     /// The pose `seconds` later, if its rates hold.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn advanced(&self, seconds: f32) -> Pose {
         let (velocity, acceleration) = (Vec3(self.velocity), Vec3(self.acceleration));
         Pose {

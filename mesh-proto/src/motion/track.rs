@@ -71,11 +71,14 @@ impl Track {
     }
 
     pub fn pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
-        match self.side {
+        match &self.side {
+            Side::Viewing { correction, .. } if view.shown >= view.now => {
+                Some(correction.apply(self.latest(samples)?.predict(view.shown, tuning), view))
+            }
             Side::Viewing { correction, .. } => {
                 Some(correction.apply(view.follow(&samples[..usize::from(self.len)], tuning)?, view))
             }
-            Side::Driving(mut estimator) => {
+            &Side::Driving(mut estimator) => {
                 estimator.coast(view.now);
                 Some(estimator.pose(self.latest(samples)?.state))
             }

@@ -153,6 +153,7 @@ impl Correction {
 
     /// Projective velocity blending, written as a fading offset from the new prediction: the old
     /// path, with its velocity blended towards the new one, is itself blended into the new path.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn apply(&self, pose: Pose, view: &Viewpoint) -> Pose {
         let elapsed = view.now.since(self.since);
         if elapsed >= view.blend {

@@ -180,7 +180,7 @@ impl Router<'_> {
         upper: &mut impl Upper,
     ) -> Option<core::ops::Range<usize>> {
         let direct = matches!(path, Path::Direct(_));
-        let (mut rest, mut forwarded) = (Frames(frames), None);
+        let (mut rest, mut forwarded, mut noted) = (Frames(frames), None, false);
         while let Some((kind, body)) = rest.next() {
             let well_formed = match kind {
                 Kind::ACK => self.on_ack(now, id, body, upper),
@@ -198,12 +198,17 @@ impl Router<'_> {
                     body.len().checked_sub(8).map(|len| forwarded = Some(end - len..end))
                 }
                 Kind::CREDIT | Kind(0x40 | 0x48..=0x5f) => {
-                    self.readable[id.index() / 32] |= 1 << (id.index() % 32);
+                    if !mem::replace(&mut noted, true) {
+                        self.readable[id.index() / 32] |= 1 << (id.index() % 32);
+                        self.may_be_readable = true;
+                    }
                     self.channels.on_frame(id, number, kind, body)
                 }
                 _ => upper.on_frame(&self.over(now, id)?, number, kind, body),
             };
-            self.stats.malformed += u64::from(well_formed.is_none());
+            if well_formed.is_none() {
+                self.stats.malformed += 1;
+            }
         }
         self.stats.malformed += u64::from(!rest.0.is_empty());
         forwarded

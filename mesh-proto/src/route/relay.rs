@@ -46,7 +46,7 @@ impl<'m> Forwards<'m> {
 
     fn pop(&mut self, out: &mut [u8]) -> Option<(u8, usize)> {
         let (tag, len) = self.inbox.front(&self.ring)?;
-        self.inbox.pop(&mut self.ring, len, out);
+        self.inbox.pop(&self.ring, len, out);
         Some((tag, len))
     }
 }
@@ -129,6 +129,7 @@ impl Router<'_> {
     }
 
     /// Takes one datagram off the queue; `None` if it can no longer be passed on.
+    #[inline(never)]
     pub(super) fn write_forward(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
         let mut label = [0; LABEL];
         self.forwards.pop(&mut label)?;

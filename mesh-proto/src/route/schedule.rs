@@ -28,6 +28,7 @@ impl<'m> Schedule<'m> {
     }
 
     /// Makes a link due no later than `at`.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn wake(&mut self, link: LinkId, at: Instant) {
         if at < self.heap[usize::from(self.places[link.index()])].0 {
             self.set(link, at);
@@ -46,7 +47,7 @@ impl<'m> Schedule<'m> {
                 Some(&right) if right.0 < left.0 => (2 * place + 2, right),
                 _ => (2 * place + 1, left),
             };
-            if entry.0 > at {
+            if entry.0 > at || entry.0 == Instant::NEVER {
                 break;
             }
             self.put(place, entry);

@@ -65,6 +65,7 @@ impl Router<'_> {
         Polled::Transmit(address, len)
     }
 
+    #[inline(never)]
     fn serve(&mut self, now: Instant, id: LinkId, out: &mut [u8], upper: &mut impl Upper) -> Written {
         let again = |datagram| Written { datagram, next: now };
         if self.update_health(now, id, upper) {

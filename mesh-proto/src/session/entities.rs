@@ -34,17 +34,26 @@ pub(super) struct Tracked {
     current: bool,
 }
 
+/// The member in one seat, as a viewer.
+#[derive(Clone, Copy, Debug, Default)]
+struct Viewer {
+    /// The row of the entity from which it looks at the world.
+    eye: Option<u16>,
+    /// The rows among which are all that it is owed. A member's entities tend to lie together.
+    first: u16,
+    end: u16,
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Tracks<'m> {
     pub rows: Table<'m, Tracked>,
     samples: Table<'m, Sample>,
     /// For each seat, one debt for each row.
     debts: Table<'m, Debt>,
-    /// For each seat, the row of the entity from which that member looks at the world.
-    eyes: Table<'m, Option<u16>>,
+    viewers: Table<'m, Viewer>,
     history: usize,
     /// The members that may be owed an update, and those whose links have yet to be woken for it.
-    owing: SlotSet,
+    pub owing: SlotSet,
     waking: SlotSet,
     pub viewing: Viewing,
     lateness: Lateness,
@@ -60,7 +69,7 @@ impl<'m> Tracks<'m> {
         Table::<Tracked>::memory(rows)
             + Table::<Sample>::memory(rows * limits.history as usize)
             + Table::<Debt>::memory(rows * limits.members as usize)
-            + Table::<Option<u16>>::memory(limits.members as usize)
+            + Table::<Viewer>::memory(limits.members as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, viewing: Viewing) -> Self {
@@ -69,7 +78,7 @@ impl<'m> Tracks<'m> {
             rows: arena.table(rows),
             samples: arena.table(rows * usize::from(limits.history)),
             debts: arena.table(rows * usize::from(limits.members)),
-            eyes: arena.table(limits.members.into()),
+            viewers: arena.table(limits.members.into()),
             history: limits.history.into(),
             owing: SlotSet::EMPTY,
             waking: SlotSet::EMPTY,
@@ -148,7 +157,13 @@ impl<'m> Tracks<'m> {
     pub fn owe(&mut self, row: usize, viewers: SlotSet, error: f32) {
         let Some(place) = self.place(row).filter(|_| !self.rows[row].unconfirmed) else { return };
         for slot in viewers {
-            let eye = self.eyes[slot.index()].and_then(|eye| self.place(eye.into()));
+            let (viewer, at) = (&mut self.viewers[slot.index()], row as u16);
+            (viewer.first, viewer.end) = if self.owing.has(slot) {
+                (viewer.first.min(at), viewer.end.max(at + 1))
+            } else {
+                (at, at + 1)
+            };
+            let eye = viewer.eye.and_then(|eye| self.place(eye.into()));
             self.debts[slot.index() * self.rows.len() + row].add(error * Debt::nearness(place, eye));
         }
         (self.owing, self.waking) = (self.owing.or(viewers), self.waking.or(viewers));
@@ -189,7 +204,7 @@ impl State<'_> {
             let fits = |row: usize| {
                 rows[row].id.is_some() && (rows[row].owner, rows[row].tenure) == (slot, Tenure::Owner)
             };
-            let eye = &mut self.tracks.eyes[slot.index()];
+            let eye = &mut self.tracks.viewers[slot.index()].eye;
             *eye = match (eye.map(usize::from), touched) {
                 (Some(row), _) if fits(row) => Some(row),
                 (None, Touched::Entity(row)) => Some(row).filter(|&row| fits(row)),
@@ -313,9 +328,10 @@ impl State<'_> {
 
     fn write_batch(&mut self, to: Slot, packet: &mut Packet<'_>) {
         let (time, number) = (self.session_time(), packet.number);
-        let Tracks { rows, samples, debts, history, owing, .. } = &mut self.tracks;
-        let debts = &mut debts[to.index() * rows.len()..][..rows.len()];
-        let owed = debts.iter().zip(rows.iter()).filter(|(debt, _)| debt.is_owed());
+        let Tracks { rows, samples, debts, history, owing, viewers, .. } = &mut self.tracks;
+        let (first, end) = (usize::from(viewers[to.index()].first), viewers[to.index()].end.into());
+        let debts = &mut debts[to.index() * rows.len()..][first..end];
+        let owed = debts.iter().zip(&rows[first..]).filter(|(debt, _)| debt.is_owed());
         let Some(granted) = owed.map(|(_, row)| row.changed).max() else { return owing.set(to, false) };
         let (body, mut paid) = (packet.body(), false);
         let len = encode(&granted, body).and_then(|head| {
@@ -326,7 +342,8 @@ impl State<'_> {
                 number,
                 room,
                 |_| true,
-                |row| {
+                |at| {
+                    let row = first + at;
                     rows[row]
                         .track
                         .latest(&samples[row * *history..])

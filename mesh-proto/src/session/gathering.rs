@@ -278,6 +278,7 @@ impl State<'_> {
     }
 
     /// Writes a beacon if one is due; or else says when to wake, given that the router says `until`.
+    #[inline(never)]
     pub(super) fn poll_beacon(
         &mut self,
         now: Instant,
@@ -285,9 +286,6 @@ impl State<'_> {
         out: &mut [u8],
         until: Instant,
     ) -> Polled {
-        if self.lan.is_quiet() {
-            return Polled::Idle(until);
-        }
         // While all is well, the host speaks for the session, if it gathers at all.
         let (charter, roster, seated) = (&self.ledger.charter, &self.ledger.roster, self.is_seated());
         let announces = !seated

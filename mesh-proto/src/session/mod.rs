@@ -101,7 +101,7 @@ impl<'m> Session<'m> {
     }
 
     /// Lets whatever an input, a call or a deadline has changed take effect.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn settle(&mut self) {
         let now = self.time.waking();
         if now >= self.state.due.any {
@@ -151,7 +151,9 @@ impl Machine for Session<'_> {
                 self.settle();
                 deadline = now;
                 let polled = match self.router.poll(now, packet, &mut self.state) {
-                    Polled::Idle(until) => self.state.poll_beacon(now, &mut self.router, packet, until),
+                    Polled::Idle(until) if !self.state.lan.is_quiet() => {
+                        self.state.poll_beacon(now, &mut self.router, packet, until)
+                    }
                     polled => polled,
                 };
                 #[cfg(feature = "rendezvous")]

@@ -248,10 +248,9 @@ impl State<'_> {
         core::mem::take(&mut self.reports.turn.1).then_some(Event::Turn { round: self.reports.turn.0 })
     }
 
-    pub(super) fn next_message(&self, router: &mut Router<'_>) -> Option<Report> {
-        router
-            .next_readable(|_, peer| self.reports.knows(peer))
-            .map(|(link, peer)| Report::Message(link, peer))
+    #[inline]
+    pub(super) fn next_message(&self, router: &mut Router<'_>) -> Option<(LinkId, PeerId)> {
+        router.next_readable(|_, peer| self.reports.knows(peer))
     }
 
     /// Whether a resolved write waits for the game. A spawn that took effect is told as the entity.
@@ -272,7 +271,9 @@ impl State<'_> {
     pub(super) fn next_report(&mut self, router: &mut Router<'_>) -> Option<Result<Report, Event<'static>>> {
         if self.reports.ending.is_some() {
             let write = self.has_resolved_write().then_some(Report::Write);
-            return Some(Ok(write.or_else(|| self.next_message(router)).unwrap_or(Report::Ending)));
+            return Some(Ok(write
+                .or_else(|| self.next_message(router).map(|(link, peer)| Report::Message(link, peer)))
+                .unwrap_or(Report::Ending)));
         }
         if self.is_member() {
             if self.reports.joined {

@@ -1,10 +1,10 @@
 //! Deriving, from the whole state, whatever follows from it.
 
-use super::state::{Leaving, State};
+use super::state::{Leaving, Peer, State};
 use crate::base::{Instant, Slot, SlotSet, Span};
 use crate::election::{Intent, Role, Situation, Stance, Verdict, Voter};
 use crate::ledger::{HostPreference, LeaveReason, OnSplit};
-use crate::link::Notice;
+use crate::link::{LinkId, Notice};
 use crate::log::{SnapshotId, Source};
 use crate::ring::Circle;
 use crate::route::Router;
@@ -15,6 +15,7 @@ const FLUSH_FOR: Span = Span::millis(5000);
 const FAREWELL: Span = Span::millis(1500);
 
 impl State<'_> {
+    #[inline(never)]
     pub(super) fn catch_up(&mut self, now: Instant, router: &mut Router<'_>) {
         // One step can enable another, but only so many times; the rest waits for the next call.
         for _ in 0..16 {
@@ -151,7 +152,7 @@ impl State<'_> {
 
     /// Learns from a peer that our seating has ended.
     fn heed_verdicts(&mut self, now: Instant, router: &mut Router<'_>) {
-        let ours = |peer: &super::state::Peer| {
+        let ours = |peer: &Peer| {
             let standing =
                 peer.line.standing.filter(|standing| standing.rank.branch == self.election.branch)?;
             standing.verdict.filter(|&(admitted, _)| admitted == self.seating.admitted)
@@ -222,7 +223,7 @@ impl State<'_> {
         found.filter(|_| self.election.role == Role::Following)
     }
 
-    /// Notes what each peer has yet to be told, and gives every link the chance to write.
+    /// Notes what each peer has yet to be told, and gives its link the chance to write.
     fn publish(&mut self, now: Instant, router: &mut Router<'_>) {
         if let Some((until, _)) = self.seating.away {
             self.seating.away = self.seating.away.filter(|_| self.wall < until);
@@ -269,13 +270,28 @@ impl State<'_> {
             if told != peer.line.told_standing || (told.is_some() && standing != self.standing) {
                 (peer.line.told_standing, peer.line.our_standing) = (told, Notice::Owed);
             }
-            peer.has_control = true;
-            router.wake(now, link);
+            if self.may_be_owed(link) {
+                self.peers[link.index()].has_control = true;
+                router.wake(now, link);
+            }
         }
         if standing != self.standing {
             self.due.settle_by(now);
         }
         (self.stance, self.standing) = (stance, standing);
+    }
+
+    /// False only for an ordinary member, which has nothing to do with our log or with any join.
+    fn may_be_owed(&self, link: LinkId) -> bool {
+        let Peer { id, slot, kin, line, .. } = &self.peers[link.index()];
+        !kin || self.election.role != Role::Following
+            || self.joiner.is_active()
+            || [self.election.host, self.learner.source(), self.snapshot.source()].contains(id)
+            || [line.our_stance, line.our_standing, line.refresh].iter().any(|&it| it != Notice::Known)
+            || line.stance.is_none_or(|stance| stance.role != Role::Following)
+            || line.serving.is_wanted()
+            || line.owed.is_some()
+            || slot.is_none_or(|slot| self.tracks.owing.has(slot))
     }
 
     pub(super) fn circle(&self, now: Instant) -> Circle {

@@ -98,6 +98,8 @@ pub(super) struct Seating {
     pub present: SlotSet,
     /// Those, and the members that are arriving.
     pub responsive: SlotSet,
+    /// The members that have a link, and so a queue.
+    pub linked: SlotSet,
     /// A seat whose vote is not needed: see [`State::has_quorum`].
     pub excused: SlotSet,
     /// Since when the responsive members have been no majority.

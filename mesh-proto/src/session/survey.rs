@@ -140,6 +140,7 @@ impl State<'_> {
         let (mut present, mut responsive, mut excused, mut hop) = (me, me, SlotSet::EMPTY, Span::millis(2));
         for slot in roster.taken.minus(me) {
             let mate = &mut self.mates[slot.index()];
+            self.seating.linked.set(slot, mate.link.is_some());
             if let Some(link) =
                 mate.link.filter(|&link| router.link(link).is_responsive() && !self.seating.out)
             {

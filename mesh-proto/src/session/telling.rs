@@ -3,9 +3,10 @@
 use super::reports::{Known, KnownSet, Report};
 use super::state::State;
 use super::{Event, Presence, Session};
-use crate::base::{Error, Limits, lend};
+use crate::base::{Error, Limits, PeerId, lend};
 use crate::join::{JoinFailure, Question};
 use crate::ledger::{Op, SetName};
+use crate::link::LinkId;
 use crate::log::Index;
 use crate::route::Router;
 use crate::wire::decode;
@@ -137,28 +138,37 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::BufferTooSmall`]; the event stays queued.
     pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<Event<'b>>, Error> {
-        let (state, router) = (&mut self.state, &mut self.router);
-        // A round that tells nothing has emptied one link of messages too long to be genuine.
-        for _ in router.ids() {
-            let report = match state.reports.pending.then(|| state.next_report(router)).flatten() {
-                Some(Err(event)) => return Ok(Some(event)),
-                Some(Ok(report)) => report,
-                None => {
-                    state.reports.pending = false;
-                    let Some(message) = state.next_message(router) else { break };
-                    message
-                }
-            };
-            let Report::Message(link, from) = report else { return state.tell(report, router, buffer) };
-            if let Some(message) = router.read(self.time.waking(), link, buffer)? {
-                return Ok(Some(Event::Message {
-                    from,
-                    channel: message.channel,
-                    bytes: &buffer[..message.len],
-                }));
+        if self.state.reports.pending {
+            return self.poll_report(buffer);
+        }
+        self.state.next_message(&mut self.router).map_or(Ok(None), |sender| self.read(sender, buffer))
+    }
+
+    #[inline(never)]
+    fn poll_report<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<Event<'b>>, Error> {
+        match self.state.next_report(&mut self.router) {
+            Some(Err(event)) => Ok(Some(event)),
+            Some(Ok(Report::Message(link, from))) => self.read((link, from), buffer),
+            Some(Ok(report)) => self.state.tell(report, &self.router, buffer),
+            None => {
+                self.state.reports.pending = false;
+                self.poll_event(buffer)
             }
         }
-        Ok(None)
+    }
+
+    #[inline]
+    fn read<'b>(
+        &mut self,
+        (link, from): (LinkId, PeerId),
+        buffer: &'b mut [u8],
+    ) -> Result<Option<Event<'b>>, Error> {
+        let message = self.router.read(self.time.waking(), link, buffer)?;
+        Ok(message.map(|message| Event::Message {
+            from,
+            channel: message.channel,
+            bytes: &buffer[..message.len],
+        }))
     }
 
     /// The length of a buffer that holds any event under these limits.

@@ -24,6 +24,17 @@ pub(crate) struct Packet<'a> {
     pub deadline: Instant,
 }
 
+/// Writes a frame's kind and length, and returns how many bytes that takes.
+#[inline]
+fn prefix(head: &mut [u8; 3], kind: Kind, len: usize) -> usize {
+    (head[0], head[1]) = (kind.0, len as u8);
+    if len < 0x80 {
+        return 2;
+    }
+    (head[1], head[2]) = (len as u8 | 0x80, (len >> 7) as u8);
+    3
+}
+
 impl<'a> Packet<'a> {
     /// A frame's kind, and its length at its longest.
     const PREFIX: usize = 3;
@@ -63,35 +74,24 @@ impl<'a> Packet<'a> {
 
     /// Makes a frame of the first `len` bytes of [`Self::body`].
     pub fn commit(&mut self, kind: Kind, len: usize) {
-        let body = self.len + Self::PREFIX;
-        let start = self.prefix(kind, len);
-        if start != body {
-            self.frames.copy_within(body..body + len, start);
+        let Some(place) = self.frames.get_mut(self.len..self.len + Self::PREFIX + len) else { return };
+        if len < 0x80 {
+            place.copy_within(Self::PREFIX.., 2);
         }
-    }
-
-    fn prefix(&mut self, kind: Kind, len: usize) -> usize {
-        let mut start = self.len + 2;
-        self.frames[self.len] = kind.0;
-        self.frames[self.len + 1] = len as u8;
-        if len >= 0x80 {
-            self.frames[self.len + 1] |= 0x80;
-            self.frames[start] = (len >> 7) as u8;
-            start += 1;
-        }
-        self.len = start + len;
-        self.leaving = true;
-        start
+        let start = place.first_chunk_mut().map_or(0, |head| prefix(head, kind, len));
+        (self.len, self.leaving) = (self.len + start + len, true);
     }
 
     /// Adds a frame of known length and returns its body to be filled.
+    #[inline]
     pub fn frame(&mut self, kind: Kind, len: usize) -> Option<&mut [u8]> {
-        if self.len + Self::PREFIX + len > self.frames.len() {
+        let Some(place) = self.frames.get_mut(self.len..self.len + Self::PREFIX + len) else {
             self.overflowed = true;
             return None;
-        }
-        let start = self.prefix(kind, len);
-        Some(&mut self.frames[start..start + len])
+        };
+        let start = prefix(place.first_chunk_mut()?, kind, len);
+        (self.len, self.leaving) = (self.len + start + len, true);
+        place.get_mut(start..start + len)
     }
 
     /// Adds a frame whose body is a postcard value; false if it does not fit.

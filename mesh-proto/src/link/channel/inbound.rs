@@ -1,5 +1,7 @@
 //! The receiving end of one lane: reassembly, order and credit.
 
+use core::ops::RangeInclusive;
+
 use super::inbox::{Inbox, WORD, words_for};
 use crate::link::Notice;
 
@@ -11,29 +13,32 @@ pub(super) struct Inbound {
     inbox: Inbox,
     /// The stream position of the inbox's head, in words.
     read: u16,
+    /// The position at which credit was last owed.
+    credited: u16,
     /// Whole messages that wait to be read.
     messages: u16,
-    /// Words read since credit was last owed.
-    uncredited: u16,
     pub credit: Notice,
 }
 
 impl Inbound {
     /// Takes a reliable chunk; false if it breaks the rules.
+    #[inline]
     pub fn on_chunk(&mut self, ring: &mut [u8], position: u16, is_part: bool, bytes: &[u8]) -> bool {
-        let words = position.wrapping_sub(self.read);
-        let repeated = words < self.inbox.filled || usize::from(words) * WORD >= ring.len();
-        if repeated {
-            return true;
+        let (words, tag) = (position.wrapping_sub(self.read), if is_part { PART } else { 0 });
+        if words != self.inbox.filled {
+            let repeated = words < self.inbox.filled || usize::from(words) * WORD >= ring.len();
+            return repeated || self.inbox.place(ring, words, tag, bytes);
         }
-        if !self.inbox.place(ring, words, if is_part { PART } else { 0 }, bytes) {
+        if !self.inbox.push(ring, tag, bytes) {
             return false;
         }
-        while let Some((tag, len)) = self.inbox.chunk(ring, self.inbox.filled) {
-            self.inbox.filled += words_for(len);
+        self.messages += u16::from(!is_part);
+        while let Some(tag) = self.inbox.absorb(ring) {
             self.messages += u16::from(tag != PART);
         }
-        self.consider_credit(ring);
+        if !self.has_message() {
+            self.consider_credit(ring);
+        }
         true
     }
 
@@ -50,44 +55,74 @@ impl Inbound {
         evicted
     }
 
+    /// Whether a message waits, and whether credit is owed.
+    pub fn stock(&self) -> (bool, bool) {
+        (self.has_message(), matches!(self.credit, Notice::Owed))
+    }
+
     pub fn has_message(&self) -> bool {
         self.messages > 0
     }
 
-    /// The next whole message's length.
-    pub fn peek(&self, ring: &[u8]) -> Option<usize> {
-        let (mut words, mut total) = (0, 0);
-        while self.has_message() {
-            let (tag, len) = self.inbox.chunk(ring, words)?;
-            (words, total) = (words + words_for(len), total + len);
-            if tag != PART {
-                return Some(total);
-            }
+    /// Removes the next whole message, which there must be, unless its length is `refused`. Copies what
+    /// `out` holds, and returns its tag and length.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn take(
+        &mut self,
+        ring: &[u8],
+        out: &mut [u8],
+        refused: RangeInclusive<usize>,
+    ) -> Result<(u8, usize), usize> {
+        let (tag, len) = self.inbox.chunk(ring, 0).unwrap_or_default();
+        if tag == PART {
+            return self.take_long(ring, out, refused);
+        } else if refused.contains(&len) {
+            return Err(len);
         }
-        None
+        self.pop(ring, len, out);
+        self.messages -= 1;
+        Ok((tag, len))
     }
 
-    /// Removes the next whole message, copies what `out` holds, and returns its tag.
-    pub fn pop(&mut self, ring: &mut [u8], out: &mut [u8]) -> u8 {
-        let mut at = 0;
-        while let Some((tag, len)) = self.inbox.front(ring) {
-            self.inbox.pop(ring, len, out.get_mut(at..).unwrap_or_default());
-            at += len;
-            self.read = self.read.wrapping_add(words_for(len));
-            self.uncredited = self.uncredited.saturating_add(words_for(len));
+    #[inline]
+    fn pop(&mut self, ring: &[u8], len: usize, out: &mut [u8]) {
+        self.inbox.pop(ring, len, out);
+        self.read = self.read.wrapping_add(words_for(len));
+    }
+
+    #[inline(never)]
+    fn take_long(
+        &mut self,
+        ring: &[u8],
+        out: &mut [u8],
+        refused: RangeInclusive<usize>,
+    ) -> Result<(u8, usize), usize> {
+        let (mut words, mut total) = (0, 0);
+        while let Some((tag, len)) = self.inbox.chunk(ring, words) {
+            (words, total) = (words + words_for(len), total + len);
             if tag != PART {
-                self.messages -= 1;
-                return tag;
+                break;
             }
         }
-        0
+        if refused.contains(&total) {
+            return Err(total);
+        }
+        let (end, mut at) = (self.read.wrapping_add(words), 0);
+        while let Some((_, len)) = self.inbox.front(ring).filter(|_| self.read != end) {
+            self.pop(ring, len, out.get_mut(at..).unwrap_or_default());
+            at += len;
+        }
+        self.messages -= 1;
+        Ok((0, total))
     }
 
     /// Credit is granted a quarter of the ring at a time, or at once if a message is half here.
+    #[inline]
     pub fn consider_credit(&mut self, ring: &[u8]) {
-        let unfinished = !self.has_message() && !self.inbox.is_empty();
-        if usize::from(self.uncredited) * WORD * 4 >= ring.len() || (unfinished && self.uncredited > 0) {
-            (self.uncredited, self.credit) = (0, Notice::Owed);
+        let (uncredited, unfinished) =
+            (self.read.wrapping_sub(self.credited), !self.has_message() && !self.inbox.is_empty());
+        if usize::from(uncredited) * WORD * 4 >= ring.len() || (unfinished && uncredited > 0) {
+            (self.credited, self.credit) = (self.read, Notice::Owed);
         }
     }
 

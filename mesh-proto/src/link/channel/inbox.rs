@@ -1,7 +1,7 @@
 //! Received chunks, kept in a ring until they are read.
 //!
-//! A chunk is a two-byte head and its bytes, padded to whole words of four. Free space is zero, so
-//! a chunk that arrives early is simply written at its place and found there later.
+//! A chunk is a two-byte head and its bytes, padded to whole words of four. One that arrives early is
+//! written at its place, with the gap before it zeroed, and is found there when the gap is filled.
 
 pub(super) const WORD: usize = 4;
 
@@ -10,7 +10,7 @@ const LEN_BITS: u16 = 11;
 
 /// The words that a chunk of `len` bytes takes.
 pub(super) const fn words_for(len: usize) -> u16 {
-    (len + 2).div_ceil(WORD) as u16
+    ((len + 2 + 3) >> 2) as u16
 }
 
 /// The state of one ring. The bytes are passed in, because all of a machine's rings share a table.
@@ -20,6 +20,8 @@ pub(crate) struct Inbox {
     head: u16,
     /// Words from `head` up to the first gap.
     pub(super) filled: u16,
+    /// Words from `head` up to the end of the furthest chunk. What lies beyond is stale.
+    reach: u16,
 }
 
 impl Inbox {
@@ -37,40 +39,40 @@ impl Inbox {
         if offset >= ring.len() { offset - ring.len() } else { offset }
     }
 
-    /// The four-bit tag and the length of the chunk `words` from the head, if a whole one is there.
+    /// The four-bit tag and the length of the chunk `words` from the head, if one is there.
+    #[inline]
     pub(super) fn chunk(&self, ring: &[u8], words: u16) -> Option<(u8, usize)> {
-        let &head = ring.get(self.offset(ring, words)..)?.first_chunk()?;
-        let head = u16::from_le_bytes(head);
-        let len = usize::from(head) % (1 << LEN_BITS);
-        (head & PRESENT != 0 && Self::fits(ring, words, len)).then_some(((head >> LEN_BITS) as u8 & 15, len))
+        let head = u16::from_le_bytes(*ring.get(self.offset(ring, words)..)?.first_chunk()?);
+        (head & PRESENT != 0).then_some(((head >> LEN_BITS) as u8 & 15, usize::from(head) % (1 << LEN_BITS)))
     }
 
-    fn fits(ring: &[u8], words: u16, len: usize) -> bool {
-        (usize::from(words) + usize::from(words_for(len))) * WORD <= ring.len()
-    }
-
-    /// Writes a chunk `words` from the head; false if the ring does not reach that far.
-    pub(super) fn place(&self, ring: &mut [u8], words: u16, tag: u8, bytes: &[u8]) -> bool {
-        if !Self::fits(ring, words, bytes.len()) {
+    /// Writes a chunk `words` from the head, beyond what is filled; false if the ring does not reach that far.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub(super) fn place(&mut self, ring: &mut [u8], words: u16, tag: u8, bytes: &[u8]) -> bool {
+        let end = usize::from(words) + usize::from(words_for(bytes.len()));
+        if end * WORD > ring.len() {
             return false;
         }
-        let at = self.offset(ring, words);
-        let head = PRESENT | u16::from(tag) << LEN_BITS | bytes.len() as u16;
-        ring[at..at + 2].copy_from_slice(&head.to_le_bytes());
-        let (first, wrapped) = bytes.split_at(bytes.len().min(ring.len() - at - 2));
-        ring[at + 2..][..first.len()].copy_from_slice(first);
-        if !wrapped.is_empty() {
-            ring[..wrapped.len()].copy_from_slice(wrapped);
+        for gap in self.reach..words {
+            let at = self.offset(ring, gap);
+            ring[at..at + WORD].fill(0);
+        }
+        self.reach = self.reach.max(end as u16);
+        let (start, place) = ring.split_at_mut(self.offset(ring, words));
+        let Some((head, body)) = place.split_first_chunk_mut() else { return false };
+        *head = (PRESENT | u16::from(tag) << LEN_BITS | bytes.len() as u16).to_le_bytes();
+        if let Some(body) = body.get_mut(..bytes.len()) {
+            body.copy_from_slice(bytes);
+        } else {
+            let (first, wrapped) = bytes.split_at(body.len());
+            body.copy_from_slice(first);
+            start[..wrapped.len()].copy_from_slice(wrapped);
         }
         true
     }
 
-    /// The bytes of the ring that are free.
-    pub fn room(&self, ring: &[u8]) -> usize {
-        ring.len() - usize::from(self.filled) * WORD
-    }
-
     /// Appends a chunk; false if there is no room.
+    #[inline]
     pub fn push(&mut self, ring: &mut [u8], tag: u8, bytes: &[u8]) -> bool {
         let placed = self.place(ring, self.filled, tag, bytes);
         if placed {
@@ -79,26 +81,39 @@ impl Inbox {
         placed
     }
 
+    /// Counts as filled a chunk that came early and is now next, and returns its tag.
+    #[inline]
+    pub(super) fn absorb(&mut self, ring: &[u8]) -> Option<u8> {
+        let room = Some(self.reach - self.filled).filter(|&room| room > 0)?;
+        let (tag, len) = self.chunk(ring, self.filled).filter(|&(_, len)| words_for(len) <= room)?;
+        self.filled += words_for(len);
+        Some(tag)
+    }
+
+    /// The bytes of the ring that are free.
+    pub fn room(&self, ring: &[u8]) -> usize {
+        ring.len() - usize::from(self.filled) * WORD
+    }
+
     /// The tag and length of the first unread chunk.
+    #[inline]
     pub fn front(&self, ring: &[u8]) -> Option<(u8, usize)> {
-        self.chunk(ring, 0).filter(|_| !self.is_empty())
+        if self.is_empty() { None } else { self.chunk(ring, 0) }
     }
 
     /// Removes the first chunk, which is `len` long, and copies as much of it as `out` holds.
-    pub fn pop(&mut self, ring: &mut [u8], len: usize, out: &mut [u8]) {
-        let (at, words) = (self.offset(ring, 0), words_for(len));
-        let wanted = len.min(out.len());
-        let (first, wrapped) = out[..wanted].split_at_mut(wanted.min(ring.len() - at - 2));
-        first.copy_from_slice(&ring[at + 2..][..first.len()]);
-        let end = at + usize::from(words) * WORD;
-        if let Some(over) = end.checked_sub(ring.len()) {
-            wrapped.copy_from_slice(&ring[..wrapped.len()]);
-            ring[..over].fill(0);
-            ring[at..].fill(0);
+    #[inline]
+    pub fn pop(&mut self, ring: &[u8], len: usize, out: &mut [u8]) {
+        let (body, words, wanted) =
+            (&ring[usize::from(self.head) * WORD + 2..], words_for(len), len.min(out.len()));
+        if let Some(body) = body.get(..wanted) {
+            out[..wanted].copy_from_slice(body);
         } else {
-            ring[at..end].fill(0);
+            let (first, wrapped) = out[..wanted].split_at_mut(body.len());
+            first.copy_from_slice(body);
+            wrapped.copy_from_slice(&ring[..wrapped.len()]);
         }
         self.head = (self.offset(ring, words) / WORD) as u16;
-        self.filled -= words;
+        (self.filled, self.reach) = (self.filled - words, self.reach - words);
     }
 }

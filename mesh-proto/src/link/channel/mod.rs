@@ -7,17 +7,20 @@ mod inbound;
 mod inbox;
 mod outbound;
 mod pool;
+mod receiving;
+mod sending;
 
 use inbound::Inbound;
 pub(crate) use inbox::Inbox;
 use inbox::WORD;
 use outbound::{Chunk, Outbound, Queue};
-use pool::{BLOCK, Pool, blocks_for};
+use pool::{BLOCK, Pool};
 pub(crate) use pool::{Payload, Serialized};
+pub(crate) use receiving::Received;
 
 use super::receipts::ACK_ROOM;
 use super::{Connection, Fates, LinkId, Newest, Notice};
-use crate::base::{Arena, Error, Instant, Limits, MAX_CHANNELS, Table};
+use crate::base::{Arena, Instant, Limits, Table};
 use crate::wire::{Kind, Packet};
 
 /// How a message travels. Numbers run from 0 up to [`Limits::channels`].
@@ -36,8 +39,6 @@ pub enum Channel {
     Urgent(u8),
 }
 
-/// The tag of a latest-only message in the unreliable inbox, with its channel below it.
-const LATEST: u8 = 8;
 /// A long message's chunks hold at least this many bytes, unless it has only a few.
 const MIN_CHUNK: usize = 128;
 /// The most chunks that a message has beyond one for each [`MIN_CHUNK`] bytes.
@@ -80,11 +81,33 @@ pub(crate) struct Channels<'m> {
     /// The blocks that one link may hold.
     quota: usize,
     /// The limits that all ends keep to: the session's, once there is one.
-    agreed: Limits,
+    agreed: Agreed,
     /// The longest message that the game was told to expect.
     longest: usize,
     /// Unreliable messages pushed out unread.
     pub evicted: u64,
+}
+
+/// What follows from the limits that all ends keep to.
+#[derive(Clone, Copy)]
+struct Agreed {
+    channels: u8,
+    frame_room: u16,
+    chunk_len: u16,
+    reliable_len: u16,
+    unreliable_len: u16,
+}
+
+impl Agreed {
+    fn of(limits: &Limits) -> Agreed {
+        Agreed {
+            channels: limits.channels,
+            frame_room: Connection::frame_room_in(limits.datagram_bytes) as u16,
+            chunk_len: chunk_len(limits) as u16,
+            reliable_len: limits.message_bytes,
+            unreliable_len: limits.message_bytes.min(frame_len(limits) as u16),
+        }
+    }
 }
 
 /// The longest body that fits a packet beside an acknowledgement.
@@ -167,19 +190,19 @@ impl<'m> Channels<'m> {
             lanes_each,
             chunks_each: chunks_each(limits),
             ring_each: ring_each(limits),
-            agreed: *limits,
+            agreed: Agreed::of(limits),
             longest: limits.message_bytes.into(),
             evicted: 0,
         }
     }
 
     pub fn agree(&mut self, limits: &Limits) {
-        self.agreed = *limits;
+        self.agreed = Agreed::of(limits);
     }
 
     /// The bytes of frames that a packet holds on every link of the session.
     pub fn agreed_room(&self) -> usize {
-        Connection::frame_room_in(self.agreed.datagram_bytes)
+        self.agreed.frame_room.into()
     }
 
     /// The credit that a new link's peer starts with, in words.
@@ -195,6 +218,7 @@ impl<'m> Channels<'m> {
         link.index() * self.lanes_each + lane
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn queue(&mut self, link: LinkId, lane: usize) -> Queue<'_, 'm> {
         let lane = self.lane(link, lane);
         Queue {
@@ -205,6 +229,7 @@ impl<'m> Channels<'m> {
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn inbound(&mut self, link: LinkId, lane: usize) -> (&mut Inbound, &mut [u8]) {
         let start = link.index() * self.rings_each + lane * self.ring_each;
         let end = if lane == self.unreliable_lane() {
@@ -226,11 +251,8 @@ impl<'m> Channels<'m> {
     /// Drops what was received, ready for a new link or a new peer.
     pub fn clear_inbound(&mut self, link: LinkId) {
         for lane in 0..self.lanes_each {
-            let (inbound, ring) = self.inbound(link, lane);
-            *inbound = Inbound::default();
-            ring.fill(0);
-            let lane = self.lane(link, lane);
-            self.lanes[lane].latest = Newest::default();
+            let lane = &mut self.lanes[link.index() * self.lanes_each + lane];
+            (lane.inbound, lane.latest) = Default::default();
         }
         let account = &mut self.accounts[link.index()];
         (account.readable, account.peak_held) = (0, account.held);
@@ -243,129 +265,6 @@ impl<'m> Channels<'m> {
         }
     }
 
-    /// The longest message on a channel.
-    pub fn max_len(&self, channel: Channel) -> usize {
-        let message = usize::from(self.agreed.message_bytes);
-        match channel {
-            Channel::Reliable(_) | Channel::Urgent(_) => message,
-            Channel::Unreliable | Channel::Latest(_) => message.min(frame_len(&self.agreed)),
-        }
-    }
-
-    /// Queues one message for all of `links`, or for none of them.
-    pub fn send(
-        &mut self,
-        links: impl Iterator<Item = LinkId> + Clone,
-        channel: Channel,
-        payload: &dyn Payload,
-    ) -> Result<(), Error> {
-        let (last, number) = match channel {
-            Channel::Unreliable => (Kind::UNRELIABLE, 0),
-            Channel::Latest(number) => (Kind::LATEST, number),
-            Channel::Reliable(number) | Channel::Urgent(number) => (Kind::RELIABLE_END, number),
-        };
-        if number >= self.agreed.channels {
-            return Err(Error::UnknownChannel);
-        }
-        let len = payload.measure()?;
-        Error::check_len(len, self.max_len(channel))?;
-        let (lane, chunk_len) = if last == Kind::RELIABLE_END {
-            (number.into(), chunk_len(&self.agreed))
-        } else {
-            (self.unreliable_lane(), usize::MAX)
-        };
-        let (blocks, chunks) = (blocks_for(len), if len <= chunk_len { 1 } else { len.div_ceil(chunk_len) });
-
-        let mut holders = 0;
-        for link in links.clone() {
-            let replaces = last == Kind::LATEST && self.queue(link, lane).find(last.on(number)).is_some();
-            let queued = usize::from(self.lanes[self.lane(link, lane)].outbound.len) - usize::from(replaces);
-            // A lane that is nearly idle gets a little beyond the quota, so that bulk on another
-            // does not shut it out.
-            let allowance = if queued < 8 { self.quota / 4 } else { 0 };
-            let held = self.accounts[link.index()].held as usize;
-            let quota = self.quota + if chunks == 1 { allowance } else { 0 };
-            if queued + chunks > self.chunks_each || held + blocks > quota {
-                return Err(Error::Full);
-            }
-            holders += 1;
-        }
-        if holders == 0 {
-            return Ok(());
-        }
-        if blocks > self.pool.free {
-            return Err(Error::Full);
-        }
-        let first = self.pool.store(payload, len, holders)?;
-        let urgent = matches!(channel, Channel::Urgent(_));
-        for link in links {
-            let mut queue = self.queue(link, lane);
-            if last == Kind::LATEST {
-                queue.supersede(last.on(number));
-            }
-            let (mut block, mut left) = (first, len);
-            while left > chunk_len {
-                queue.push(Kind::RELIABLE_PART.on(number), urgent, block, chunk_len);
-                (block, left) = (queue.pool.skip(block, chunk_len), left - chunk_len);
-            }
-            queue.push(last.on(number), urgent, block, left);
-            let account = &mut self.accounts[link.index()];
-            account.busy |= 1 << lane;
-            account.peak_held = account.peak_held.max(account.held);
-        }
-        Ok(())
-    }
-
-    /// The bytes queued for a link now, and the most there have been.
-    pub fn queued_bytes(&self, link: LinkId) -> (usize, usize) {
-        let account = &self.accounts[link.index()];
-        (account.held as usize * BLOCK, account.peak_held as usize * BLOCK)
-    }
-
-    /// The chunks that are queued for a link and have not arrived.
-    pub fn backlog(&self, link: LinkId) -> usize {
-        (0..self.lanes_each).map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len)).sum()
-    }
-
-    /// Takes a message frame or a credit; `None` if it is malformed.
-    pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        let channels = self.unreliable_lane();
-        let known = |channel: u8| Some(usize::from(channel)).filter(|&lane| lane < channels);
-        if kind == Kind::CREDIT {
-            let &[channel, low, high] = body.first_chunk()?;
-            self.queue(link, known(channel)?).lane.on_credit(u16::from_le_bytes([low, high]));
-            return Some(());
-        }
-        let (family, channel) = kind.family();
-        let mut lane = known(channel)?;
-        if family == Kind::RELIABLE_END || family == Kind::RELIABLE_PART {
-            let (&position, bytes) = body.split_first_chunk()?;
-            let (inbound, ring) = self.inbound(link, lane);
-            let is_part = family == Kind::RELIABLE_PART;
-            inbound.on_chunk(ring, u16::from_le_bytes(position), is_part, bytes).then_some(())?;
-        } else {
-            let latest = self.lane(link, lane);
-            if family == Kind::LATEST && !self.lanes[latest].latest.take(number) {
-                return Some(());
-            }
-            lane = channels;
-            let (inbound, ring) = self.inbound(link, lane);
-            let tag = if family == Kind::LATEST { LATEST | channel } else { 0 };
-            self.evicted += inbound.on_unreliable(ring, tag, body);
-        }
-        self.take_stock(link, lane);
-        Some(())
-    }
-
-    /// Notes what a lane's receiving end now has to offer and to say; true if it owes credit.
-    fn take_stock(&mut self, link: LinkId, lane: usize) -> bool {
-        let inbound = &self.lanes[self.lane(link, lane)].inbound;
-        let (account, owes) = (&mut self.accounts[link.index()], inbound.credit == Notice::Owed);
-        account.readable = account.readable & !(1 << lane) | u16::from(inbound.has_message()) << lane;
-        account.busy |= u16::from(owes) << lane;
-        owes
-    }
-
     pub fn on_fates(&mut self, link: LinkId, fates: &Fates) {
         for lane in in_turn(self.accounts[link.index()].busy, 0) {
             self.queue(link, lane).on_fates(fates);
@@ -373,6 +272,7 @@ impl<'m> Channels<'m> {
         }
     }
 
+    #[inline]
     pub fn write(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
         let Account { busy, write_turn, .. } = self.accounts[link.index()];
         for lane in in_turn(busy, write_turn) {
@@ -398,46 +298,4 @@ impl<'m> Channels<'m> {
             }
         }
     }
-
-    pub fn is_readable(&self, link: LinkId) -> bool {
-        self.accounts[link.index()].readable != 0
-    }
-
-    /// Moves a link's next message into `out`.
-    pub fn read(&mut self, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
-        const { assert!(MAX_CHANNELS < 16) };
-        let mut owes_credit = false;
-        // Each round either returns or discards one message.
-        while let Account { readable: readable @ 1.., read_turn, .. } = self.accounts[link.index()] {
-            let Some(lane) = in_turn(readable, read_turn).next() else { break };
-            let (longest, unreliable) = (self.longest, lane == self.unreliable_lane());
-            let (inbound, ring) = self.inbound(link, lane);
-            let Some(len) = inbound.peek(ring) else { break };
-            if len > out.len() && len <= longest {
-                return Err(Error::BufferTooSmall { needed: len });
-            }
-            let channel = match inbound.pop(ring, out) {
-                tag if unreliable && tag & LATEST != 0 => Channel::Latest(tag & !LATEST),
-                _ if unreliable => Channel::Unreliable,
-                _ => {
-                    inbound.consider_credit(ring);
-                    Channel::Reliable(lane as u8)
-                }
-            };
-            owes_credit |= self.take_stock(link, lane);
-            self.accounts[link.index()].read_turn = (lane as u8 + 1) % 16;
-            if len <= longest {
-                return Ok(Some(Received { channel, len, owes_credit }));
-            }
-        }
-        Ok(None)
-    }
-}
-
-/// A message that [`Channels::read`] has copied out.
-pub(crate) struct Received {
-    pub channel: Channel,
-    pub len: usize,
-    /// Whether the link now has credit to send.
-    pub owes_credit: bool,
 }

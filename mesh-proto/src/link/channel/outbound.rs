@@ -59,6 +59,28 @@ pub(super) struct Queue<'a, 'm> {
     pub held: &'a mut u32,
 }
 
+impl Chunk {
+    /// Returns how many blocks it held.
+    #[inline]
+    fn finish(&mut self, pool: &mut Pool<'_>) -> u32 {
+        self.state = State::Done;
+        pool.release(self.block, self.len.into());
+        blocks_for(self.len.into()) as u32
+    }
+
+    #[inline]
+    fn write(&mut self, pool: &Pool<'_>, packet: &mut Packet<'_>) -> bool {
+        let body = packet.frame(self.kind, 2 + usize::from(self.len));
+        let Some((position, bytes)) = body.and_then(|body| body.split_first_chunk_mut()) else {
+            return false;
+        };
+        *position = self.position.to_le_bytes();
+        pool.read(self.block, bytes);
+        self.ticket.punch(packet);
+        true
+    }
+}
+
 impl Outbound {
     pub fn start(&mut self, window: u16) {
         self.limit = window;
@@ -77,6 +99,7 @@ impl Queue<'_, '_> {
         if at >= self.chunks.len() { at - self.chunks.len() } else { at }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn push(&mut self, kind: Kind, urgent: bool, block: u32, len: usize) {
         let (at, position) = (self.at(self.lane.len), self.lane.position);
         let (ticket, state) = (Ticket::default(), State::Owed);
@@ -87,19 +110,8 @@ impl Queue<'_, '_> {
     }
 
     fn finish(&mut self, at: usize) {
-        let chunk = &mut self.chunks[at];
-        if chunk.state != State::Done {
-            chunk.state = State::Done;
-            self.pool.release(chunk.block, chunk.len.into());
-            *self.held -= blocks_for(chunk.len.into()) as u32;
-        }
-    }
-
-    fn drop_finished(&mut self) {
-        while self.lane.len > 0 && self.chunks[self.at(0)].state == State::Done {
-            self.lane.head = self.at(1) as u16;
-            self.lane.len -= 1;
-            self.lane.sent = self.lane.sent.saturating_sub(1);
+        if self.chunks[at].state != State::Done {
+            *self.held -= self.chunks[at].finish(self.pool);
         }
     }
 
@@ -108,6 +120,7 @@ impl Queue<'_, '_> {
     }
 
     /// Forgets the unsent message of this kind, which a newer one replaces.
+    #[inline(never)]
     pub fn supersede(&mut self, kind: Kind) {
         let Some(index) = self.find(kind) else {
             return;
@@ -127,16 +140,28 @@ impl Queue<'_, '_> {
     }
 
     pub fn on_fates(&mut self, fates: &Fates) {
-        for index in 0..self.lane.sent {
-            let at = self.at(index);
-            let chunk = &mut self.chunks[at];
-            if chunk.ticket.arrived(fates) {
-                self.finish(at);
-            } else if chunk.state != State::Done && chunk.ticket.was_lost(fates) {
-                (chunk.state, self.lane.revisit) = (State::Owed, true);
+        let Queue { lane, chunks, pool, held } = self;
+        let (wrapped, first) = chunks.split_at_mut(lane.head.into());
+        // How many from the head are done, for as long as all are.
+        let (mut left, mut done, mut unbroken) = (usize::from(lane.sent), 0, true);
+        for part in [first, wrapped] {
+            let count = left.min(part.len());
+            left -= count;
+            for chunk in &mut part[..count] {
+                if chunk.state == State::Done {
+                } else if chunk.ticket.arrived(fates) {
+                    **held -= chunk.finish(pool);
+                } else {
+                    unbroken = false;
+                    if fates.lost != 0 && chunk.ticket.was_lost(fates) {
+                        (chunk.state, lane.revisit) = (State::Owed, true);
+                    }
+                }
+                done += u16::from(unbroken);
             }
         }
-        self.drop_finished();
+        self.lane.head = self.at(done) as u16;
+        (self.lane.len, self.lane.sent) = (self.lane.len - done, self.lane.sent - done);
     }
 
     pub fn write_unreliable(&mut self, packet: &mut Packet<'_>) {
@@ -146,50 +171,53 @@ impl Queue<'_, '_> {
             self.pool.read(chunk.block, body);
             packet.tracked = true;
             self.finish(self.at(0));
-            self.drop_finished();
+            (self.lane.head, self.lane.len) = (self.at(1) as u16, self.lane.len - 1);
         }
     }
 
-    fn write_chunk(&mut self, index: u16, packet: &mut Packet<'_>) -> bool {
-        let at = self.at(index);
-        let chunk = &mut self.chunks[at];
-        let Some(body) = packet.frame(chunk.kind, 2 + usize::from(chunk.len)) else { return false };
-        body[..2].copy_from_slice(&chunk.position.to_le_bytes());
-        self.pool.read(chunk.block, &mut body[2..]);
-        chunk.ticket.punch(packet);
-        let was_lost = chunk.state == State::Owed && index < self.lane.sent;
-        chunk.state = if was_lost && chunk.len <= SMALL { State::Echoing } else { State::InFlight };
+    fn rewrite(&mut self, index: u16, packet: &mut Packet<'_>) -> bool {
+        let chunk = &mut self.chunks[self.at(index)];
+        if !chunk.write(self.pool, packet) {
+            return false;
+        }
+        chunk.state =
+            if chunk.state == State::Owed && chunk.len <= SMALL { State::Echoing } else { State::InFlight };
         self.lane.revisit |= chunk.urgent || chunk.state == State::Echoing;
         true
     }
 
-    fn has_credit_for_next(&self) -> bool {
-        self.lane.sent < self.lane.len && {
-            let chunk = &self.chunks[self.at(self.lane.sent)];
-            let end = chunk.position.wrapping_add(words_for(chunk.len.into()));
-            // The oldest chunk may yet be sent again, and must not then look like a new one.
-            let span = end.wrapping_sub(self.chunks[self.at(0)].position);
-            (self.lane.limit.wrapping_sub(end) as i16) >= 0 && span < 1 << 14
-        }
+    /// The place of the next chunk that has never been sent, if the receiver has room for it.
+    #[inline]
+    fn next_with_credit(&self) -> Option<usize> {
+        let at = (self.lane.sent < self.lane.len).then(|| self.at(self.lane.sent))?;
+        let end = self.chunks[at].position.wrapping_add(words_for(self.chunks[at].len.into()));
+        // The oldest chunk may yet be sent again, and must not then look like a new one.
+        let span = end.wrapping_sub(self.chunks[usize::from(self.lane.head)].position);
+        ((self.lane.limit.wrapping_sub(end) as i16) >= 0 && span < 1 << 14).then_some(at)
     }
 
     /// Writes what was lost, then what is new.
+    #[inline]
     pub fn write_reliable(&mut self, now: Instant, packet: &mut Packet<'_>) {
         if self.lane.revisit {
             self.write_again(now, packet);
         }
-        while self.has_credit_for_next() && packet.claim_budget() && self.write_chunk(self.lane.sent, packet)
+        while let Some(at) = self.next_with_credit()
+            && packet.claim_budget()
+            && let chunk = &mut self.chunks[at]
+            && chunk.write(self.pool, packet)
         {
-            if self.chunks[self.at(self.lane.sent)].urgent {
-                self.lane.repeat_at = now + REPEAT_EVERY;
+            (chunk.state, self.lane.sent) = (State::InFlight, self.lane.sent + 1);
+            if chunk.urgent {
+                (self.lane.revisit, self.lane.repeat_at) = (true, now + REPEAT_EVERY);
                 packet.wake_at(self.lane.repeat_at);
             }
-            self.lane.sent += 1;
         }
     }
 
+    #[inline(never)]
     fn write_again(&mut self, now: Instant, packet: &mut Packet<'_>) {
-        let leaving = packet.leaving || self.has_credit_for_next();
+        let leaving = packet.leaving || self.next_with_credit().is_some();
         let repeat = now + if leaving { REPEAT_EVERY / 2 } else { Span::ZERO } >= self.lane.repeat_at;
         let mut any_urgent = false;
         self.lane.revisit = false;
@@ -200,12 +228,12 @@ impl Queue<'_, '_> {
             }
             any_urgent |= urgent;
             let written = if state == State::Owed {
-                packet.claim_budget() && self.write_chunk(index, packet)
+                packet.claim_budget() && self.rewrite(index, packet)
             } else {
                 // A spare copy is not worth a packet of its own when this one is full.
                 let overflowed = packet.overflowed;
                 let wanted = if urgent { repeat } else { leaving };
-                let written = wanted && packet.budget && self.write_chunk(index, packet);
+                let written = wanted && packet.budget && self.rewrite(index, packet);
                 packet.overflowed = overflowed;
                 written
             };

@@ -23,7 +23,7 @@ pub(super) struct Pool<'m> {
 }
 
 pub(super) fn blocks_for(len: usize) -> usize {
-    len.div_ceil(BLOCK)
+    (len + BLOCK - 1) >> BLOCK.ilog2()
 }
 
 impl<'m> Pool<'m> {
@@ -40,18 +40,30 @@ impl<'m> Pool<'m> {
     }
 
     /// Stores a message that `holders` queues will each take whole. There must be room for it.
-    pub fn store(&mut self, payload: &dyn Payload, len: usize, holders: u16) -> Result<u32, Error> {
+    #[inline(always)]
+    pub fn store(&mut self, payload: Payload<'_>, len: usize, holders: u16) -> Result<u32, Error> {
         // The free list is already a chain, so it is filled first and cut off afterwards.
-        let first = self.first_free;
-        let mut writer = Writer { blocks: &mut self.blocks, block: first, at: 0, left: len };
-        if !payload.write(&mut writer) || writer.left != 0 {
-            return Err(Error::Encoding);
-        }
+        let (first, blocks) = (self.first_free, &mut *self.blocks);
+        let mut rest = match payload {
+            Payload::Bytes(bytes) => bytes,
+            Payload::Value(value) => {
+                let mut writer = Writer { blocks, block: first, at: 0, left: len };
+                if !value.write(&mut writer) || writer.left != 0 {
+                    return Err(Error::Encoding);
+                }
+                &[]
+            }
+        };
+        let mut next = first;
         for _ in 0..blocks_for(len) {
-            let block = &mut self.blocks[self.first_free as usize];
-            (block.holders, self.first_free) = (holders, block.next);
-            self.free -= 1;
+            let block = &mut blocks[next as usize];
+            match rest.split_first_chunk() {
+                Some((whole, later)) => (block.bytes, rest) = (*whole, later),
+                None => block.bytes[..rest.len()].copy_from_slice(rest),
+            }
+            (block.holders, next) = (holders, block.next);
         }
+        (self.first_free, self.free) = (next, self.free - blocks_for(len));
         Ok(first)
     }
 
@@ -60,14 +72,19 @@ impl<'m> Pool<'m> {
         (0..blocks_for(len)).fold(first, |block, _| self.blocks[block as usize].next)
     }
 
+    #[inline]
     pub fn read(&self, mut first: u32, out: &mut [u8]) {
-        for part in out.chunks_mut(BLOCK) {
+        let (whole, rest) = out.as_chunks_mut();
+        for part in whole {
             let block = &self.blocks[first as usize];
-            part.copy_from_slice(&block.bytes[..part.len()]);
-            first = block.next;
+            (*part, first) = (block.bytes, block.next);
+        }
+        if !rest.is_empty() {
+            rest.copy_from_slice(&self.blocks[first as usize].bytes[..rest.len()]);
         }
     }
 
+    #[inline]
     pub fn release(&mut self, mut first: u32, len: usize) {
         for _ in 0..blocks_for(len) {
             let block = &mut self.blocks[first as usize];
@@ -123,26 +140,22 @@ impl postcard::ser_flavors::Flavor for &mut Writer<'_> {
     }
 }
 
-/// Something that can be sent as a message, with no copy on the way.
-pub(crate) trait Payload {
-    fn measure(&self) -> Result<usize, Error>;
-    fn write(&self, writer: &mut Writer<'_>) -> bool;
+/// A message, which is not copied on its way into the pool.
+#[derive(Clone, Copy)]
+pub(crate) enum Payload<'a> {
+    Bytes(&'a [u8]),
+    Value(&'a dyn Encode),
 }
 
-impl Payload for &[u8] {
-    fn measure(&self) -> Result<usize, Error> {
-        Ok(self.len())
-    }
-
-    fn write(&self, writer: &mut Writer<'_>) -> bool {
-        writer.extend(self)
-    }
+pub(crate) trait Encode {
+    fn measure(&self) -> Result<usize, Error>;
+    fn write(&self, writer: &mut Writer<'_>) -> bool;
 }
 
 /// A value that is sent in postcard's encoding.
 pub(crate) struct Serialized<'a, T: ?Sized>(pub &'a T);
 
-impl<T: Serialize + ?Sized> Payload for Serialized<'_, T> {
+impl<T: Serialize + ?Sized> Encode for Serialized<'_, T> {
     fn measure(&self) -> Result<usize, Error> {
         Some(crate::wire::encoded_len(self.0)).filter(|&len| len != usize::MAX).ok_or(Error::Encoding)
     }

@@ -38,7 +38,7 @@ impl Session<'_> {
     /// [`Error::Full`] while any receiver's queue is; [`Error::TooLarge`], [`Error::UnknownChannel`],
     /// [`Error::UnknownPeer`], [`Error::UnknownGroup`], [`Error::NoHost`] or [`Error::NotInSession`].
     pub fn send(&mut self, to: impl Into<To>, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
-        self.send_payload(to.into(), channel, &bytes)
+        self.send_payload(to.into(), channel, Payload::Bytes(bytes))
     }
 
     /// Sends any serde value, in postcard's encoding. The receiver reads it with
@@ -52,7 +52,7 @@ impl Session<'_> {
         channel: Channel,
         value: &T,
     ) -> Result<(), Error> {
-        self.send_payload(to.into(), channel, &Serialized(value))
+        self.send_payload(to.into(), channel, Payload::Value(&Serialized(value)))
     }
 
     /// The longest message on a channel.
@@ -60,7 +60,7 @@ impl Session<'_> {
         self.router.channels.max_len(channel)
     }
 
-    fn send_payload(&mut self, to: To, channel: Channel, payload: &dyn Payload) -> Result<(), Error> {
+    fn send_payload(&mut self, to: To, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
         self.require_member()?;
         let mut seats = match to {
             To::All => self.seats(),
@@ -75,7 +75,7 @@ impl Session<'_> {
         }
         let mates = &self.state.mates;
         let seats = seats.and(self.state.others());
-        if { seats }.any(|slot| mates[slot.index()].link.is_none()) {
+        if !seats.minus(self.state.seating.linked).is_empty() {
             // Every link is taken for the moment, so this member has no queue yet.
             return Err(Error::Full);
         }

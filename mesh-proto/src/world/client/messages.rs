@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::WorldClient;
 use super::contacts::Contact;
 use crate::base::Error;
-use crate::link::{Channel, Serialized};
+use crate::link::{Channel, Payload, Serialized};
 use crate::world::ClientId;
 
 impl WorldClient<'_> {
@@ -15,7 +15,7 @@ impl WorldClient<'_> {
     /// [`Error::Full`], [`Error::TooLarge`], [`Error::UnknownChannel`] or [`Error::NotInSession`].
     pub fn send(&mut self, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         self.engine.tend();
-        self.engine.router.send_to(self.engine.now(), self.server()?, channel, &bytes)
+        self.engine.router.send_to(self.engine.now(), self.server()?, channel, Payload::Bytes(bytes))
     }
 
     /// Sends the server any serde value, in postcard's encoding, to be read with [`decode`](crate::decode).
@@ -24,7 +24,12 @@ impl WorldClient<'_> {
     /// As [`Self::send`], or [`Error::Encoding`].
     pub fn send_value<T: Serialize + ?Sized>(&mut self, channel: Channel, value: &T) -> Result<(), Error> {
         self.engine.tend();
-        self.engine.router.send_to(self.engine.now(), self.server()?, channel, &Serialized(value))
+        self.engine.router.send_to(
+            self.engine.now(),
+            self.server()?,
+            channel,
+            Payload::Value(&Serialized(value)),
+        )
     }
 
     /// Queues a message for a client that shares a group with this one. It goes directly if the two can
@@ -37,7 +42,7 @@ impl WorldClient<'_> {
         self.server()?;
         let contact = self.engine.state.contact(client.peer()).filter(|contact| !contact.groups.is_empty());
         let link = contact.ok_or(Error::UnknownPeer)?.link.ok_or(Error::Full)?;
-        self.engine.router.send_to(self.engine.now(), link, channel, &bytes)
+        self.engine.router.send_to(self.engine.now(), link, channel, Payload::Bytes(bytes))
     }
 
     /// Does [`Self::send_to`] for each other member of a group. Each whose queue is full is passed to

@@ -6,7 +6,7 @@ use super::WorldServer;
 use super::state::Stage;
 use crate::base::Error;
 use crate::ledger::EntityId;
-use crate::link::{Channel, LinkId, Serialized};
+use crate::link::{Channel, LinkId, Payload, Serialized};
 use crate::world::ClientId;
 
 /// Many clients at once.
@@ -30,7 +30,7 @@ impl WorldServer<'_> {
     /// [`Error::TooLarge`], [`Error::UnknownChannel`] or [`Error::UnknownPeer`].
     pub fn send(&mut self, client: ClientId, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         let link = self.link_of(client)?;
-        self.engine.router.send_to(self.engine.now(), link, channel, &bytes)
+        self.engine.router.send_to(self.engine.now(), link, channel, Payload::Bytes(bytes))
     }
 
     /// Sends any serde value, in postcard's encoding. The client reads it with [`decode`](crate::decode).
@@ -44,7 +44,7 @@ impl WorldServer<'_> {
         value: &T,
     ) -> Result<(), Error> {
         let link = self.link_of(client)?;
-        self.engine.router.send_to(self.engine.now(), link, channel, &Serialized(value))
+        self.engine.router.send_to(self.engine.now(), link, channel, Payload::Value(&Serialized(value)))
     }
 
     /// Queues a message for all of an audience that have room. Each whose queue is full is passed to

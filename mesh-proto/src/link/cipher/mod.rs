@@ -1,6 +1,14 @@
-//! Sealing and opening packets.
+//! Sealing and opening packets with ChaCha20-Poly1305 (RFC 8439).
 
-use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit, Nonce};
+#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+mod narrow;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod wide;
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+use narrow as aead;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use wide as aead;
 
 use crate::base::Secret;
 use crate::wire::{HEADER, TAG};
@@ -11,8 +19,8 @@ pub(crate) enum Cipher {
     Trusted,
 }
 
-fn nonce(number: u64) -> Nonce {
-    let mut nonce = Nonce::default();
+fn nonce(number: u64) -> [u8; 12] {
+    let mut nonce = [0; 12];
     nonce[4..].copy_from_slice(&number.to_le_bytes());
     nonce
 }
@@ -30,8 +38,7 @@ impl Cipher {
         if let Cipher::Sealed { sending, .. } = self {
             let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
             let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-            let cipher = ChaCha20Poly1305::new((&sending.0).into());
-            *tag = cipher.encrypt_inout_detached(&nonce(number), header, frames.into()).ok()?.into();
+            *tag = aead::seal(&sending.0, &nonce(number), header, frames)?;
         }
         Some(())
     }
@@ -41,9 +48,7 @@ impl Cipher {
         let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
         let Cipher::Sealed { receiving, .. } = self else { return Some(rest) };
         let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-        ChaCha20Poly1305::new((&receiving.0).into())
-            .decrypt_inout_detached(&nonce(number), header, (&mut *frames).into(), (&*tag).into())
-            .ok()?;
+        aead::open(&receiving.0, &nonce(number), header, frames, tag)?;
         Some(frames)
     }
 }

@@ -1,0 +1,102 @@
+//! From frames to the messages that the game reads.
+
+use super::{Account, Channel, Channels, in_turn};
+use crate::base::{Error, MAX_CHANNELS};
+use crate::link::LinkId;
+use crate::wire::Kind;
+
+/// The tag of a latest-only message in the unreliable inbox, with its channel below it.
+const LATEST: u8 = 8;
+
+impl Account {
+    /// Notes what a lane's receiving end now has to offer and to say; true if it owes credit.
+    #[inline]
+    fn take_stock(&mut self, lane: usize, (readable, owes): (bool, bool)) -> bool {
+        let bit = 1 << lane;
+        self.readable = if readable { self.readable | bit } else { self.readable & !bit };
+        if owes {
+            self.busy |= bit;
+        }
+        owes
+    }
+}
+
+impl Channels<'_> {
+    /// Takes a message frame or a credit; `None` if it is malformed.
+    #[inline]
+    pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        let (family, channel) = kind.family();
+        if family != Kind::RELIABLE_END && family != Kind::RELIABLE_PART {
+            return self.on_other_frame(link, number, kind, body);
+        }
+        let (lane, (&position, bytes)) = (self.reliable_lane(channel)?, body.split_first_chunk()?);
+        let (inbound, ring) = self.inbound(link, lane);
+        let sound =
+            inbound.on_chunk(ring, u16::from_le_bytes(position), family == Kind::RELIABLE_PART, bytes);
+        let stock = inbound.stock();
+        self.accounts[link.index()].take_stock(lane, stock);
+        sound.then_some(())
+    }
+
+    fn reliable_lane(&self, channel: u8) -> Option<usize> {
+        Some(usize::from(channel)).filter(|&lane| lane < self.unreliable_lane())
+    }
+
+    #[inline(never)]
+    fn on_other_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        if kind == Kind::CREDIT {
+            let &[channel, low, high] = body.first_chunk()?;
+            self.queue(link, self.reliable_lane(channel)?).lane.on_credit(u16::from_le_bytes([low, high]));
+            return Some(());
+        }
+        let (family, channel) = kind.family();
+        let (latest, lane) = (self.lane(link, self.reliable_lane(channel)?), self.unreliable_lane());
+        if family != Kind::LATEST || self.lanes[latest].latest.take(number) {
+            let (inbound, ring) = self.inbound(link, lane);
+            let evicted =
+                inbound.on_unreliable(ring, if family == Kind::LATEST { LATEST | channel } else { 0 }, body);
+            let stock = inbound.stock();
+            self.accounts[link.index()].take_stock(lane, stock);
+            self.evicted += evicted;
+        }
+        Some(())
+    }
+
+    pub fn is_readable(&self, link: LinkId) -> bool {
+        self.accounts[link.index()].readable != 0
+    }
+
+    /// Moves a link's next message into `out`. `None` if there is none, or it was too long to be genuine
+    /// and has been discarded.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn read(&mut self, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        const { assert!(MAX_CHANNELS < 16) };
+        let Account { readable, read_turn, .. } = self.accounts[link.index()];
+        let Some(lane) = in_turn(readable, read_turn).next() else { return Ok(None) };
+        let (longest, unreliable) = (self.longest, lane == self.unreliable_lane());
+        let (inbound, ring) = self.inbound(link, lane);
+        let too_long = out.len() + 1..=longest;
+        let (tag, len) =
+            inbound.take(ring, out, too_long).map_err(|needed| Error::BufferTooSmall { needed })?;
+        let channel = match unreliable {
+            true if tag & LATEST != 0 => Channel::Latest(tag & !LATEST),
+            true => Channel::Unreliable,
+            false => {
+                inbound.consider_credit(ring);
+                Channel::Reliable(lane as u8)
+            }
+        };
+        let (stock, account) = (inbound.stock(), &mut self.accounts[link.index()]);
+        account.read_turn = (lane as u8 + 1) % 16;
+        let owes_credit = account.take_stock(lane, stock);
+        Ok((len <= longest).then_some(Received { channel, len, owes_credit }))
+    }
+}
+
+/// A message that [`Channels::read`] has copied out.
+pub(crate) struct Received {
+    pub channel: Channel,
+    pub len: usize,
+    /// Whether the link now has credit to send.
+    pub owes_credit: bool,
+}

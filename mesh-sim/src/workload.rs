@@ -50,6 +50,7 @@ struct Player {
 pub struct Workload {
     seed: u64,
     resting: bool,
+    clearing: bool,
     players: FxHashMap<PeerId, Player>,
     streams: FxHashMap<(PeerId, PeerId, u8), Stream>,
     /// Who has been told that their link to whom was reset, or that the other is gone.
@@ -74,6 +75,11 @@ impl Workload {
     /// A game whose choices follow from `seed`.
     pub fn new(seed: u64) -> Workload {
         Workload { seed, ..Workload::default() }
+    }
+
+    /// Plays on after [`Sim::converge`] has brought it to rest; or stops, and removes every entity.
+    pub fn set_playing(&mut self, playing: bool) {
+        (self.resting, self.clearing) = (!playing, !playing);
     }
 
     fn fail(&mut self, guarantee: Guarantee, node: Node, detail: String) {
@@ -254,6 +260,9 @@ impl Game for Workload {
                 place[player.random.usize(..3)] += player.random.f64() - 0.5;
             }
             let _ = session.move_entity(entity, Motion::at(*place));
+            if self.clearing && player.writes.is_empty() {
+                player.writes.extend(session.despawn(entity).ok().map(|id| (id, Write::Other)));
+            }
         }
         self.players.insert(me, player);
     }

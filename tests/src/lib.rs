@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share: short ways to set a scene and to read what happened.
 
 pub mod figures;
+pub mod soak;
 
 use std::time::Duration;
 

@@ -14,8 +14,11 @@ use crate::support::*;
 fn a_buffer_smaller_than_a_datagram_is_an_error_and_not_a_hang() {
     let mut lan = Lan::wired();
     let (host, session) = (lan.host(ipv4(1)), lan.session(&settings()));
-    let outcome = mesh_embassy::new(host.stack, session, Config::new(PORT, 1), leak(Resources::<511>::new()));
-    assert_eq!(outcome.unwrap_err(), Error::SocketBufferTooSmall { needed: 512 });
+    let outcome = mesh_embassy::new(host.stack, session, Config::new(PORT, 1), leak(Resources::<383>::new()));
+    assert_eq!(
+        outcome.unwrap_err(),
+        Error::SocketBufferTooSmall { needed: Limits::SMALL.datagram_bytes.into() }
+    );
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use core::fmt;
 use core::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
+use core::num::NonZeroU8;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const V4: u8 = 4;
@@ -16,7 +18,8 @@ const OPAQUE: u8 = 1;
 /// reports it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
-    len: u8,
+    /// Never zero, which makes an optional address no larger.
+    len: NonZeroU8,
     /// The kind, then the address: exactly what travels.
     bytes: [u8; 19],
     /// The IPv6 zone. It means nothing to another device and does not travel.
@@ -29,7 +32,11 @@ impl Address {
         bytes[0] = kind;
         bytes[1..][..first.len()].copy_from_slice(first);
         bytes[1 + first.len()..][..second.len()].copy_from_slice(second);
-        Address { len: (1 + first.len() + second.len()) as u8, bytes, scope: [0; 4] }
+        Address {
+            len: NonZeroU8::MIN.saturating_add((first.len() + second.len()) as u8),
+            bytes,
+            scope: [0; 4],
+        }
     }
 
     /// An address in the platform's own terms; `None` if it is longer than 16 bytes.
@@ -58,7 +65,7 @@ impl Address {
     }
 
     pub(crate) fn wire(&self) -> &[u8] {
-        &self.bytes[..usize::from(self.len)]
+        &self.bytes[..usize::from(self.len.get())]
     }
 
     /// Which of two addresses that both work is to be kept: a private one, then IPv6, which no

@@ -76,6 +76,7 @@ impl fmt::Display for Slot {
 
 /// A set of seats. It iterates in slot order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 pub(crate) struct SlotSet(pub u64);
 
 impl SlotSet {

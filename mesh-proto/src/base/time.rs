@@ -8,8 +8,16 @@ macro_rules! moment {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        // Four-byte alignment costs a 32-bit processor nothing, and saves padding in every table.
+        #[repr(Rust, packed(4))]
         pub struct $name(u64);
+
+        #[cfg(feature = "defmt")]
+        impl defmt::Format for $name {
+            fn format(&self, f: defmt::Formatter<'_>) {
+                defmt::write!(f, "{=str}({=u64})", stringify!($name), self.as_micros());
+            }
+        }
 
         impl $name {
             /// The clock's origin.
@@ -89,6 +97,7 @@ impl Instant {
 
 /// A length of time in microseconds; cheaper than [`Duration`] on a microcontroller.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Span(u64);
 
 impl Span {

@@ -31,11 +31,18 @@ enum Item<'a> {
 impl Ledger<'_> {
     /// The longest that a snapshot can be: the longest encoding of each item, with its row number.
     pub const fn snapshot_bytes(limits: &Limits) -> usize {
-        let (head, seat, departure, value, set, entity) = (126, 105, 21, 17, 41, 47);
-        head + limits.members as usize * (seat + departure + 2 * limits.profile_bytes as usize)
-            + limits.keys as usize * (value + limits.key_bytes as usize + limits.value_bytes as usize)
-            + limits.groups as usize * set
-            + limits.entities as usize * (entity + limits.spawn_bytes as usize)
+        const fn var(value: u16) -> usize {
+            if value < 128 { 1 } else { 2 }
+        }
+        const fn text(len: u16) -> usize {
+            var(len) + len as usize
+        }
+        let (head, seat, departure, value, set, entity) = (126, 100, 21, 12, 40, 42);
+        head + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
+            + limits.keys as usize
+                * (value + var(limits.keys) + limits.key_bytes as usize + text(limits.value_bytes))
+            + limits.groups as usize * (set + 1)
+            + limits.entities as usize * (entity + var(limits.entities) + text(limits.spawn_bytes))
     }
 
     pub fn save(&self, term: Term, out: &mut [u8]) -> Option<usize> {

@@ -167,14 +167,15 @@ proptest! {
         limits in tight_limits(),
         (its_past, before, after) in (any_steps(), any_steps(), any_steps()),
     ) {
-        let (mut member, mut joiner) = (founded(&limits, &limits), founded(&Limits::SMALL, &Limits::SMALL));
+        let larger = Limits { keys: 12, groups: 4, ..Limits::SMALL };
+let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &larger));
         for (ledger, steps) in [(&mut member, &before), (&mut joiner, &its_past)] {
             (2..).zip(steps).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(ledger, step)));
         }
         let (snapshot, host) = (saved(&member), member.roster.id(member.roster.host).unwrap());
-        assert!(Ledger::preview(&snapshot, &Limits::SMALL, host).is_some());
-        assert!(Ledger::preview(&snapshot, &Limits::SMALL, peer(9)).is_none());
-        joiner.load(&snapshot, &Limits::SMALL).unwrap();
+        assert!(Ledger::preview(&snapshot, &larger, host).is_some());
+        assert!(Ledger::preview(&snapshot, &larger, peer(9)).is_none());
+        joiner.load(&snapshot, &larger).unwrap();
         assert_eq!(saved(&joiner), snapshot);
 
         for (index, step) in (1000..).map(Index).zip(&after) {

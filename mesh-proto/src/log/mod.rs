@@ -19,6 +19,7 @@ use crate::wire::{decode_prefix, encode, encoded_len};
 
 /// An entry's position. The first entry is 1, so an index also counts the entries up to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Index(pub u64);
 
 impl Index {

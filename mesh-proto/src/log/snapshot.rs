@@ -38,6 +38,7 @@ impl Piece {
 
 /// What a receiver has: all blocks before window `window`, and those of it that `have` marks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 struct Fetch {
     id: Option<SnapshotId>,
     window: u16,

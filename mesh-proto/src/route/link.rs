@@ -93,7 +93,7 @@ impl Link {
     }
 
     /// Whether the slot could serve another peer at no cost.
-    pub(super) fn is_idle(&self, now: Instant) -> bool {
+    pub fn is_idle(&self, now: Instant) -> bool {
         self.line.is_none() && self.handshake.is_none() && !self.is_held(now)
     }
 }

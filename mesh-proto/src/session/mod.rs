@@ -52,7 +52,7 @@ const fn sizes(limits: &Limits) -> Sizes {
     Sizes {
         links: limits.links(),
         calls: limits.members as usize,
-        replies: limits.links(),
+        replies: 4 * limits.joiners as usize,
         topology: Topology::Mesh,
     }
 }

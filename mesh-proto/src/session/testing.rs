@@ -119,7 +119,43 @@ pub struct Inside {
     pub has_applicants: bool,
 }
 
+/// How much of each of a session's bounded resources is in use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Holdings {
+    /// Links that are open or being dialled.
+    pub links: usize,
+    /// Addresses being called.
+    pub calls: usize,
+    /// Blocks of the message pool.
+    pub blocks: usize,
+    /// Links with unread messages.
+    pub unread: usize,
+    /// Writes that are unresolved or unread.
+    pub writes: usize,
+    /// Entities that are tracked, or whose end the game has not read.
+    pub entities: usize,
+    /// Whether any joiner has a place at the door.
+    pub applicants: bool,
+}
+
 impl Session<'_> {
+    /// What is in use, for a test that looks for leaks.
+    pub fn holdings(&self) -> Holdings {
+        let (state, router) = (&self.state, &self.router);
+        Holdings {
+            links: router.ids().filter(|&link| !router.link(link).is_idle(self.time.waking())).count(),
+            calls: router.calls.iter().count(),
+            blocks: router.channels.blocks_in_use(),
+            unread: router
+                .ids()
+                .filter(|&link| router.link(link).is_open() && router.channels.is_readable(link))
+                .count(),
+            writes: state.outbox.unresolved() + usize::from(state.outbox.unread().is_some()),
+            entities: state.tracks.rows.iter().filter(|it| it.id.is_some() || it.reported.is_some()).count(),
+            applicants: !state.door.is_empty(),
+        }
+    }
+
     /// An exact copy. Driving both repeats nonces, which is why `Session` is not `Clone`.
     pub fn fork(&self) -> Self {
         Session { time: self.time.clone(), router: self.router.clone(), state: self.state.clone() }

@@ -48,6 +48,9 @@ impl Scenario {
         (limits.members, limits.entities, limits.keys, limits.channels) = (MAX_NODES as u8, 24, 24, 2);
         (limits.joiners, limits.history) = (1 + (self.seed % 3) as u8, 2);
         (limits.message_bytes, limits.pool_bytes, limits.relay_bytes) = (1500, 8192, 4096);
+        (limits.datagram_bytes, limits.log_bytes, limits.groups) = (512, 768, 4);
+        (limits.key_bytes, limits.value_bytes, limits.profile_bytes, limits.spawn_bytes) = (16, 24, 16, 8);
+        (limits.queue, limits.in_flight) = (6, 16);
         settings
     }
 

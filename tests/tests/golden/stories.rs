@@ -24,7 +24,7 @@ fn settings(security: Security) -> Settings {
     (limits.members, limits.entities, limits.keys, limits.groups, limits.channels) = (6, 20, 5, 4, 2);
     (limits.datagram_bytes, limits.message_bytes, limits.log_bytes) = (250, 200, 900);
     (limits.key_bytes, limits.value_bytes, limits.profile_bytes, limits.spawn_bytes) = (12, 24, 16, 8);
-    (limits.window_bytes, limits.queue, limits.pool_bytes) = (400, 8, 2048);
+    (limits.window_bytes, limits.queue, limits.pool_bytes, limits.in_flight) = (400, 8, 2048, 16);
     let timing = &mut settings.timing;
     [timing.probe_every, timing.keep_alive, timing.probe_after, timing.suspect_after, timing.drop_after] =
         [50, 200, 250, 500, 3000].map(Duration::from_millis);

@@ -357,6 +357,7 @@ fn a_link_comes_back_after_more_packets_than_their_numbers_can_tell_apart() {
 fn a_small_device_can_relay_between_two_large_ones() {
     let (mut sim, mut small) = (network(1), settings());
     (small.limits, small.limits.entities) = (Limits::SMALL, settings().limits.entities);
+    (small.limits.message_bytes, small.limits.pool_bytes) = (256, 1024);
     let nodes @ [_, b, c] = [sim.add(&small), sim.add(&settings()), sim.add(&settings())];
     sim.form_session(&nodes);
     sim.cut(b, c);

@@ -112,3 +112,8 @@ fn a_members_own_stall_is_not_the_others_silence() {
     assert_eq!(nodes.map(|node| sim.events(node).len()), told);
     sim.finish();
 }
+
+#[test]
+fn hours_of_churn_leak_nothing() {
+    assert!(mesh_tests::soak::soak(2, 6).replaced > 0);
+}

@@ -75,6 +75,8 @@ pub(crate) struct Channels<'m> {
     rings: Table<'m, u8>,
     lanes_each: usize,
     chunks_each: usize,
+    /// The chunks of all of one link's queues.
+    queues_each: usize,
     ring_each: usize,
     /// The bytes of all of one link's rings.
     rings_each: usize,
@@ -156,6 +158,11 @@ const fn chunks_each(limits: &Limits) -> usize {
     limits.queue as usize + limits.message_bytes as usize / MIN_CHUNK + FEW_CHUNKS - 1
 }
 
+/// The unreliable lane comes last, and its messages are one chunk each.
+const fn queues_each(limits: &Limits) -> usize {
+    limits.channels as usize * chunks_each(limits) + limits.queue as usize
+}
+
 /// The bits of `set`, starting from bit `turn` and going round.
 fn in_turn(set: u16, turn: u8) -> impl Iterator<Item = usize> {
     let mut rest = set.rotate_right(turn.into());
@@ -172,7 +179,7 @@ impl<'m> Channels<'m> {
         Pool::memory(pool_blocks(limits, links, isolated))
             + Table::<Account>::memory(links)
             + Table::<Lane>::memory(lanes)
-            + Table::<Chunk>::memory(lanes * chunks_each(limits))
+            + Table::<Chunk>::memory(links * queues_each(limits))
             + Table::<u8>::memory(links * rings_each(limits))
     }
 
@@ -184,7 +191,8 @@ impl<'m> Channels<'m> {
             quota: quota(limits),
             accounts: arena.table(links),
             lanes: arena.table(links * lanes_each),
-            chunks: arena.table(links * lanes_each * chunks_each(limits)),
+            chunks: arena.table(links * queues_each(limits)),
+            queues_each: queues_each(limits),
             rings: arena.table(links * rings_each(limits)),
             rings_each: rings_each(limits),
             lanes_each,
@@ -220,10 +228,16 @@ impl<'m> Channels<'m> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn queue(&mut self, link: LinkId, lane: usize) -> Queue<'_, 'm> {
+        let start = link.index() * self.queues_each + lane * self.chunks_each;
+        let end = if lane == self.unreliable_lane() {
+            (link.index() + 1) * self.queues_each
+        } else {
+            start + self.chunks_each
+        };
         let lane = self.lane(link, lane);
         Queue {
             lane: &mut self.lanes[lane].outbound,
-            chunks: &mut self.chunks[lane * self.chunks_each..][..self.chunks_each],
+            chunks: &mut self.chunks[start..end],
             pool: &mut self.pool,
             held: &mut self.accounts[link.index()].held,
         }

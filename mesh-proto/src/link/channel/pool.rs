@@ -39,6 +39,11 @@ impl<'m> Pool<'m> {
         Pool { free: blocks.len(), blocks, first_free: 0 }
     }
 
+    #[cfg(feature = "testing")]
+    pub fn in_use(&self) -> usize {
+        self.blocks.len() - self.free
+    }
+
     /// Stores a message that `holders` queues will each take whole. There must be room for it.
     #[inline(always)]
     pub fn store(&mut self, payload: Payload<'_>, len: usize, holders: u16) -> Result<u32, Error> {

@@ -149,6 +149,11 @@ impl Channels<'_> {
         (account.held as usize * BLOCK, account.peak_held as usize * BLOCK)
     }
 
+    #[cfg(feature = "testing")]
+    pub fn blocks_in_use(&self) -> usize {
+        self.pool.in_use()
+    }
+
     /// The chunks that are queued for a link and have not arrived.
     pub fn backlog(&self, link: LinkId) -> usize {
         (0..self.lanes_each).map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len)).sum()

@@ -143,7 +143,8 @@ impl<'m> Rendezvous<'m> {
         if matches!(ask.purpose, Purpose::Release { .. }) {
             return;
         }
-        let relays = state == RoomState::Open && self.guests.admit(self.now, from, ask);
+        let relays =
+            matches!(state, RoomState::Open | RoomState::Held) && self.guests.admit(self.now, from, ask);
         self.tell(
             from,
             ask.pass,

@@ -65,25 +65,25 @@ impl<'m> Rooms<'m> {
                 return (RoomState::Unknown, None);
             };
             let room = Room { token, holder: Holder::of(from, ask), knocks: Allowance::default() };
-            return (if self.0.put(now, ask.room.0, room) { RoomState::Open } else { RoomState::Full }, None);
+            return (if self.0.put(now, ask.room.0, room) { RoomState::Held } else { RoomState::Full }, None);
         };
         let is_holder = (ask.id, ask.pass) == (room.holder.id, room.holder.pass);
         let proves =
             |given: [u8; 8]| u64::from_le_bytes(given) == u64::from_le_bytes(proof(&room.token, &ask.cookie));
-        let renews = match ask.purpose {
+        let state = match ask.purpose {
             Purpose::Stay => return (RoomState::Open, None),
-            // A host that has lost its majority leaves the room to a successor, but may have moved.
-            Purpose::Knock => is_holder,
-            Purpose::Hold { proof, .. } if proves(proof) => true,
+            Purpose::Hold { proof, displaces, .. } if proves(proof) && (displaces || is_holder) => {
+                self.0.put(now, ask.room.0, Room { holder: Holder::of(from, ask), ..room });
+                RoomState::Held
+            }
+            Purpose::Hold { proof, .. } if proves(proof) => RoomState::Open,
+            Purpose::Knock => RoomState::Open,
             Purpose::Release { proof } if is_holder && proves(proof) => {
                 self.0.remove(ask.room.0);
                 return (RoomState::Unknown, None);
             }
             Purpose::Hold { .. } | Purpose::Release { .. } => return (RoomState::Taken, None),
         };
-        if renews {
-            self.0.put(now, ask.room.0, Room { holder: Holder::of(from, ask), ..room });
-        }
-        (RoomState::Open, (!is_holder).then_some(room.holder))
+        (state, (!is_holder).then_some(room.holder))
     }
 }

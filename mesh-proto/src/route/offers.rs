@@ -130,8 +130,30 @@ impl Router<'_> {
             changed |= core::mem::replace(place, addresses.get(at).copied()) != *place;
         }
         for id in self.ids().filter(|_| changed) {
-            self.offers.searches[id.index()].told = Notice::Owed;
+            // A firewall only lets the peer in at our new address once we have sent from there.
+            let search = &mut self.offers.searches[id.index()];
+            (search.told, search.upgrades) = (Notice::Owed, UPGRADE_ROUNDS);
             self.schedule.wake(id, now);
+        }
+    }
+
+    /// Dials a peer that a rendezvous sees at `seen`, and that offers those in `list`. The address that
+    /// we had for it may be a better one, and is only given up if no other can be tried beside it.
+    pub fn introduce(&mut self, now: Instant, peer: PeerId, seen: Address, list: &[u8], until: Instant) {
+        let known = self.find(peer).map(|id| self.link(id));
+        if known.is_some_and(|link| link.health() == Health::Direct) {
+            return;
+        }
+        if !self.offers.in_use() {
+            self.readdress(peer, Some(seen));
+        }
+        let mut all = [0; (OWN_ADDRESSES + 1) * ADDRESS_BYTES];
+        if let Some(id) = self.hold(now, peer, Some(seen), until, true)
+            && let Some(at) = encode(&seen, &mut all)
+            && let Some(rest) = all.get_mut(at..at + list.len())
+        {
+            rest.copy_from_slice(list);
+            self.offer(now, id, Some(seen), &all[..at + list.len()]);
         }
     }
 
@@ -143,13 +165,7 @@ impl Router<'_> {
 
 impl Router<'_> {
     /// Takes a list of addresses for the peer on a link; `None` if it is malformed.
-    pub fn offer(
-        &mut self,
-        now: Instant,
-        id: LinkId,
-        teller: Option<Address>,
-        mut list: &[u8],
-    ) -> Option<()> {
+    fn offer(&mut self, now: Instant, id: LinkId, teller: Option<Address>, mut list: &[u8]) -> Option<()> {
         let mut changed = false;
         for place in self.offers.row_mut(id.index()) {
             let mut address = None;

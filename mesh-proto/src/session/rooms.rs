@@ -42,7 +42,9 @@ impl State<'_> {
     ) {
         let pass = self.rooms.concierge.pass(from);
         match (Envelope::parse(datagram), Tell::parse(datagram)) {
-            (Some((envelope, inner)), _) if Some(envelope.pass) == pass => {
+            (Some((envelope, inner)), _)
+                if Some(envelope.pass) == pass || router.rendezvous == Some((from, envelope.pass)) =>
+            {
                 router.receive_relayed(now, inner, self)
             }
             (_, Some(tell)) if Some(tell.pass) == pass => {
@@ -73,14 +75,16 @@ impl State<'_> {
     }
 
     /// The host holds the room. A member that misses anyone has itself introduced to the holder again,
-    /// which is how peers behind routers find each other after a change of address or a split.
+    /// which is how peers behind routers find each other after a change of address or a split. If the
+    /// server has lost the room it becomes the holder, since it may take the server to elect a host.
     fn attend(&mut self, now: Instant, router: &Router<'_>, venue: Venue, token: [u8; 16]) {
         let missing = self.seating.responsive != self.ledger.roster.taken
             || router.calls.iter().any(|call| matches!(call.errand, Errand::Lost(_)));
-        let purpose = if self.election.is_hosting() && self.has_quorum(self.seating.responsive) {
-            Purpose::Hold { proof: [0; 8], token: None }
-        } else if missing {
-            Purpose::Knock
+        let hosting = self.election.is_hosting();
+        // A host with no majority may have a successor, and leaves the room to it.
+        let displaces = hosting && self.has_quorum(self.seating.responsive);
+        let purpose = if hosting || missing {
+            Purpose::Hold { proof: [0; 8], displaces, token: None }
         } else {
             Purpose::Stay
         };
@@ -94,8 +98,9 @@ impl State<'_> {
             (Some(Booking { server, room, .. }), _) => Some(Venue { server, room }),
             (None, sought) => sought.filter(|_| self.phase == Phase::Joining),
         };
-        match (venue.filter(|&venue| !self.rooms.concierge.is_elsewhere(venue)), booking) {
-            (Some(venue), Some(booking)) => self.attend(now, router, venue, booking.token),
+        let token = booking.map_or([0; 16], |booking| booking.token);
+        match (venue.filter(|&venue| !self.rooms.concierge.is_elsewhere(venue, token)), booking) {
+            (Some(venue), Some(_)) => self.attend(now, router, venue, token),
             (Some(venue), None) => self.knock(now, router, venue),
             (None, _) => {
                 self.rooms.concierge.stop(now, router);
@@ -104,7 +109,9 @@ impl State<'_> {
                 venue.into_iter().for_each(|_| self.due.settle_by(now + Span::millis(10)));
             }
         }
-        if let Some(holding) = self.rooms.concierge.holding(now) {
+        if !self.election.is_hosting() {
+            self.rooms.holding = None;
+        } else if let Some(holding) = self.rooms.concierge.holding(now) {
             self.rooms.untold |= self.rooms.holding.replace(holding) != Some(holding);
         }
         self.due.settle_by(self.rooms.concierge.gives_up_at(now));
@@ -136,12 +143,15 @@ impl Session<'_> {
     pub fn open_room(&mut self, server: impl Into<Address>, code: &str) -> Result<WriteId, Error> {
         self.require_host()?;
         let room = room_id(self.router.identity.application, code)?;
-        let earlier = self.state.ledger.charter.booking.filter(|booking| booking.room == room);
-        let token = earlier.map_or_else(|| self.router.random.bytes(), |booking| booking.token);
+        let charter = &self.state.ledger.charter;
+        // A room that we open again keeps its token, in case the server missed that it was closed.
+        let ours = || self.router.random.private().derive(&[b"token", &charter.session.0, &room.0]);
+        let token = charter.booking.filter(|it| it.room == room).map_or_else(ours, |it| it.token);
         self.propose(&Op::Book(Some(Booking { server: server.into(), room, token })))
     }
 
-    /// As host: gives up the room, and with it any relaying by the rendezvous.
+    /// As host: gives up the room, and with it any relaying by the rendezvous. To keep newcomers out and
+    /// the room open, use [`Self::set_closed`].
     ///
     /// # Errors
     /// [`Error::NotHost`] or [`Error::Full`].

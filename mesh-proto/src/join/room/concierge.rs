@@ -1,7 +1,6 @@
 //! A peer's dealings with a rendezvous: when to ask what, and dialling whom it introduces.
 
 use core::fmt;
-use core::mem::discriminant;
 
 use super::{Ask, CARD_BYTES, Purpose, RoomState, Tell, Visitor, proof};
 use crate::base::{Address, Instant, PeerId, Secret, Span};
@@ -13,10 +12,14 @@ use crate::wire::VERSION;
 
 /// How often a settled peer asks. Routers keep an idle mapping for several times as long.
 const REFRESH: Span = Span::millis(5000);
+/// The longest pause while someone is missing, or the server is.
+const PRESSING: Span = Span::millis(2000);
 /// A joiner gives up after this long, whatever the cause.
 const PATIENCE: Span = Span::millis(4500);
 /// A room that is unknown may be about to open, and a refusal may be forged.
 const DOUBT: Span = Span::millis(1000);
+/// How long the relay is still used once we have stopped asking, so that our last words get through.
+const LINGER: Span = Span::millis(2000);
 
 /// Why a rendezvous does not hold a session's room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +86,9 @@ struct Errand {
 pub(crate) struct Concierge {
     pass: Option<[u8; 8]>,
     cookie: [u8; 8],
+    /// When a new cookie last made us ask again at once.
+    hurried_at: Instant,
+    relay_ends_at: Option<Instant>,
     pub observed: Option<Address>,
     errand: Option<Errand>,
     /// Whom we were last introduced to; or that the holder's card was under another key.
@@ -97,19 +103,17 @@ fn card_mac(
     addresses: &[u8],
 ) -> [u8; 8] {
     let (id, observed) = (who.0.to_bytes(), who.1.wire());
-    key.derive(&[b"card", &[router.identity.suite, observed.len() as u8], &room.0, &id, observed, addresses])
+    let len = [observed.len() as u8];
+    key.derive(&[b"card", &[router.identity.suite], &room.0, &id, &len, observed, addresses])
 }
 
 impl Concierge {
     /// Asks about `venue` from now on, unless that is what it is already doing.
     pub fn pursue(&mut self, now: Instant, venue: Venue, purpose: Purpose, token: [u8; 16], pressing: bool) {
-        let same = |it: &Errand| {
-            (it.venue, discriminant(&it.purpose), it.token) == (venue, discriminant(&purpose), token)
-        };
-        let earlier = self.errand.filter(same);
+        let earlier = self.errand.filter(|it| (it.purpose, it.token) == (purpose, token));
         if earlier.is_none_or(|it| it.pressing != pressing) {
-            let state = earlier.and_then(|it| it.state);
-            let (since, ask_at, unanswered_since) = (now, now, None);
+            let (since, ask_at, state) = (now, now, earlier.and_then(|it| it.state));
+            let unanswered_since = earlier.and_then(|it| it.unanswered_since);
             self.errand =
                 Some(Errand { venue, purpose, token, pressing, since, state, unanswered_since, ask_at });
             self.found = None;
@@ -117,8 +121,8 @@ impl Concierge {
     }
 
     /// Stops asking. A room that we still hold is given up, so that its code is free at once.
-    pub fn stop(&mut self, now: Instant, router: &mut Router<'_>) {
-        router.rendezvous = None;
+    pub fn stop(&mut self, now: Instant, router: &Router<'_>) {
+        self.relay_ends_at = router.rendezvous.and(self.relay_ends_at.or(Some(now + LINGER)));
         match &mut self.errand {
             Some(errand @ Errand { purpose: Purpose::Hold { .. }, .. }) => {
                 (errand.purpose, errand.ask_at) = (Purpose::Release { proof: [0; 8] }, now);
@@ -128,9 +132,13 @@ impl Concierge {
         }
     }
 
-    /// Whether we are asking about another room than `venue`, which is to be wound up first.
-    pub fn is_elsewhere(&self, venue: Venue) -> bool {
-        self.errand.is_some_and(|errand| errand.venue != venue)
+    /// Whether we are busy with another room, or another booking of it, which is to be wound up first.
+    pub fn is_elsewhere(&self, venue: Venue, token: [u8; 16]) -> bool {
+        self.errand.is_some_and(|errand| match errand.purpose {
+            Purpose::Hold { .. } => (errand.venue, errand.token) != (venue, token),
+            Purpose::Release { .. } => true,
+            Purpose::Stay | Purpose::Knock => errand.venue != venue,
+        })
     }
 
     pub fn pass(&self, from: Address) -> Option<[u8; 8]> {
@@ -145,18 +153,21 @@ impl Concierge {
         key: &Secret,
         out: &mut [u8],
     ) -> Result<Option<(Address, usize)>, Instant> {
-        let errand = self.errand.as_mut().ok_or(Instant::NEVER)?;
+        if self.relay_ends_at.take_if(|&mut at| now >= at).is_some() {
+            router.rendezvous = None;
+        }
+        let errand = self.errand.as_mut().ok_or(self.relay_ends_at.unwrap_or(Instant::NEVER))?;
         if now < errand.ask_at {
             return Err(errand.ask_at);
         }
         let waited = now.since(*errand.unanswered_since.get_or_insert(now));
-        errand.ask_at = now + (waited / 4).clamp(Span::millis(150), REFRESH / 2);
+        errand.ask_at = now + (waited / 4).clamp(Span::millis(150), PRESSING);
         let Errand { venue: Venue { server, room }, purpose, token, state, .. } = *errand;
         let proof = proof(&token, &self.cookie);
         let purpose = match purpose {
-            Purpose::Hold { .. } => {
+            Purpose::Hold { displaces, .. } => {
                 let unknown = matches!(state, Some(RoomState::Unknown | RoomState::Full));
-                Purpose::Hold { proof, token: unknown.then_some(token) }
+                Purpose::Hold { proof, displaces, token: unknown.then_some(token) }
             }
             Purpose::Release { .. } => {
                 self.errand = None;
@@ -191,21 +202,24 @@ impl Concierge {
         match tell.state {
             RoomState::Knocked => {}
             // A server that keeps asking for a retry is not answering, and is not hurried.
-            RoomState::Retry if renewed && errand.unanswered_since.is_some_and(|at| now < at + DOUBT) => {
-                errand.ask_at = now
+            RoomState::Retry if renewed && now >= self.hurried_at + DOUBT => {
+                (errand.ask_at, self.hurried_at) = (now, now)
             }
             RoomState::Retry => {}
+            // This answers what we asked before we were host.
+            RoomState::Open if matches!(errand.purpose, Purpose::Hold { displaces: true, .. }) => {}
             state => {
                 let needs_token = state == RoomState::Unknown
                     && errand.state != Some(state)
                     && matches!(errand.purpose, Purpose::Hold { .. });
                 let pause = match errand.pressing {
                     _ if needs_token => Span::ZERO,
-                    true => (now.since(errand.since) / 8).clamp(Span::millis(200), REFRESH),
+                    true => (now.since(errand.since) / 8).clamp(Span::millis(200), PRESSING),
                     false => REFRESH,
                 };
                 (errand.state, errand.unanswered_since, errand.ask_at) = (Some(state), None, now + pause);
                 router.rendezvous = tell.relays.then_some((errand.venue.server, tell.pass));
+                self.relay_ends_at = None;
             }
         }
         let venue = errand.venue;
@@ -231,13 +245,7 @@ impl Concierge {
         {
             return None;
         }
-        let address = Some(address.as_told_by(Some(venue.server)));
-        if router.responsive(id).is_none() {
-            router.readdress(id, address);
-            if let Some(link) = router.hold(now, id, address, now + HOLD, true) {
-                router.offer(now, link, address, addresses);
-            }
-        }
+        router.introduce(now, id, address.as_told_by(Some(venue.server)), addresses, now + HOLD);
         Some(id)
     }
 
@@ -246,10 +254,10 @@ impl Concierge {
         let Some(errand) = &self.errand else { return Ok(None) };
         let (reason, patience) = match (self.found, errand.state) {
             (Some(Ok(holder)), _) if router.responsive(holder).is_some() => return Ok(Some(holder)),
+            // Its card vouches for its key, so any other refusal is from whoever has its local address here.
             (Some(Ok(holder)), _) => match router.find(holder).and_then(|link| router.link(link).refusal) {
-                Some(refusal) if refusal != Refusal::Busy => (refusal.into(), DOUBT),
-                Some(busy) => (busy.into(), PATIENCE),
-                None => (JoinFailure::Unreachable(holder), PATIENCE),
+                Some(Refusal::Busy) => (Refusal::Busy.into(), PATIENCE),
+                _ => (JoinFailure::Unreachable(holder), PATIENCE),
             },
             (Some(Err(reason)), _) => (reason, DOUBT),
             (None, Some(RoomState::WrongVersion)) => (JoinFailure::WrongVersion, DOUBT),
@@ -266,7 +274,7 @@ impl Concierge {
             _ if errand.unanswered_since.is_some_and(|since| now >= since + PATIENCE) => {
                 Some(Err(RoomFailure::NoAnswer))
             }
-            Some(RoomState::Open) => Some(Ok(())),
+            Some(RoomState::Open | RoomState::Held) => Some(Ok(())),
             Some(RoomState::WrongVersion) => Some(Err(RoomFailure::WrongVersion)),
             Some(RoomState::Taken) => Some(Err(RoomFailure::Taken)),
             Some(RoomState::Full) => Some(Err(RoomFailure::Full)),

@@ -40,6 +40,8 @@ pub(crate) enum Purpose {
     /// To be the room's holder. The token itself is only sent to a server that does not know the room.
     Hold {
         proof: [u8; 8],
+        /// Whether to take it from another holder. If not, that one is only introduced.
+        displaces: bool,
         token: Option<[u8; 16]>,
     },
     Release {
@@ -70,6 +72,8 @@ pub(crate) enum RoomState {
     /// The server has no place for it.
     Full,
     Open,
+    /// It is open, and the receiver holds it.
+    Held,
     /// This is no answer: someone has asked to be introduced to the receiver.
     Knocked,
 }

@@ -14,6 +14,8 @@ impl<G: Game> Sim<G> {
         (device.session, device.stalled_until, device.deaf_until, device.wake_at) = (None, 0, 0, u64::MAX);
         device.backlog.clear();
         device.events.clear();
+        device.bookings.clear();
+        self.servers.entry(node.0).and_modify(|server| server.machine = None);
         self.timeline.on_crash(self.now, node);
     }
 

@@ -89,6 +89,31 @@
 //! # Ok::<(), mesh_sim::ParseError>(())
 //! ```
 //!
+//! # Put players behind routers
+//!
+//! ```
+//! use std::time::Duration;
+//! use mesh_proto::{RendezvousSettings, Security, Settings};
+//! use mesh_sim::{Nat, NatKind, Sim};
+//!
+//! let mut sim = Sim::new(7, ());
+//! let server = sim.add_rendezvous(&RendezvousSettings::DEFAULT);
+//! let server = sim.address(server);
+//! let [host, friend] = [NatKind::FullCone, NatKind::Symmetric].map(|kind| {
+//!     let (node, router) = (sim.add(&Settings::new("demo", Security::Open)), sim.add_router(Nat::new(kind)));
+//!     sim.put_behind(node, router);
+//!     node
+//! });
+//!
+//! sim.session_mut(host).found()?;
+//! sim.session_mut(host).open_room(server, "blue otter")?;
+//! sim.session_mut(friend).join_room(server, "Blue Otter", b"")?;
+//! sim.run_for(Duration::from_secs(1));
+//!
+//! assert!(sim.agree(&[host, friend]));
+//! # Ok::<(), mesh_proto::Error>(())
+//! ```
+//!
 //! # Features
 //!
 //! | feature | adds |
@@ -100,15 +125,20 @@ mod agenda;
 mod check;
 mod faults;
 mod game;
+mod internet;
+mod nat;
 mod network;
 mod node;
 mod scenario;
+mod server;
 mod sim;
 mod timeline;
 mod workload;
 
 pub use check::{Guarantee, Marks, Violation};
 pub use game::Game;
+pub use internet::Router;
+pub use nat::{Nat, NatKind};
 pub use network::{Traffic, Weather};
 pub use node::Node;
 #[cfg(feature = "proptest")]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use mesh_proto::{Address, Event, Instant, Session, Settings};
+use mesh_proto::{Address, Event, Instant, Session, Settings, WriteId};
 
 /// A device in a simulation. It keeps its number through reboots, though its peer id changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,7 +24,7 @@ impl fmt::Display for Node {
     }
 }
 
-const PORT: u16 = 7777;
+pub(crate) const PORT: u16 = 7777;
 const MILLION: u64 = 1_000_000;
 
 /// A node's address is 10.moves.x.y, where x.y is its number.
@@ -86,6 +86,10 @@ pub(crate) struct Device {
     pub boots: u64,
     pub moves: u8,
     pub address: Address,
+    /// The addresses that a scenario has it offer at each boot.
+    pub offers: Vec<Address>,
+    /// The writes by which a scenario has opened rooms. The game is not told how they end.
+    pub bookings: Vec<WriteId>,
     pub clock: Clock,
     /// The last deadline that its session named, and the true time of that.
     pub promised: (Instant, u64),
@@ -112,6 +116,8 @@ impl Device {
         Device {
             settings: self.settings.clone(),
             session: self.session.as_ref().map(|session| Box::new(session.fork())),
+            offers: self.offers.clone(),
+            bookings: self.bookings.clone(),
             backlog: self.backlog.clone(),
             events: self.events.clone(),
             ..*self

@@ -1,19 +1,21 @@
 //! The event loop: virtual time, datagrams in flight, and driving each session.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use mesh_proto::{Address, Command, Error, Event, Input, Instant, Machine, PeerId, Seed, Session, Settings};
 
 use crate::agenda::{Agenda, Datagram, Happening};
 use crate::check::Checker;
+use crate::internet::Internet;
 use crate::network::{Network, micros, stream};
 use crate::node::{self, Clock, Device};
+use crate::server::Server;
 use crate::timeline::Timeline;
 use crate::{Game, Guarantee, Marks, Node, Traffic, Violation, Weather};
 
 /// No poll may yield more datagrams than this before it sleeps (G9).
-const MAX_BURST: usize = 20_000;
+pub(crate) const MAX_BURST: usize = 20_000;
 /// The datagrams that a frozen process's socket holds.
 const SOCKET_BUFFER: usize = 256;
 
@@ -26,6 +28,9 @@ pub struct Sim<G = ()> {
     pub(crate) now: u64,
     pub(crate) devices: Vec<Device>,
     pub(crate) network: Network,
+    pub(crate) internet: Internet,
+    /// The nodes that run a rendezvous.
+    pub(crate) servers: BTreeMap<usize, Server>,
     pub(crate) checker: Checker,
     pub(crate) timeline: Timeline,
     pub(crate) game: G,
@@ -34,7 +39,7 @@ pub struct Sim<G = ()> {
     pub(crate) agenda: Agenda,
     tick: Option<u64>,
     keeps_events: bool,
-    packet: Vec<u8>,
+    pub(crate) packet: Vec<u8>,
     payload: Vec<u8>,
 }
 
@@ -46,6 +51,8 @@ impl<G: Game> Sim<G> {
             now: 0,
             devices: Vec::new(),
             network: Network::new(seed),
+            internet: Internet::default(),
+            servers: BTreeMap::new(),
             checker: Checker::default(),
             timeline: Timeline::default(),
             game,
@@ -66,6 +73,8 @@ impl<G: Game> Sim<G> {
         Sim {
             devices: self.devices.iter().map(Device::fork).collect(),
             network: self.network.clone(),
+            internet: self.internet.clone(),
+            servers: self.servers.clone(),
             checker: self.checker.clone(),
             timeline: self.timeline.clone(),
             game: self.game.clone(),
@@ -112,6 +121,13 @@ impl<G: Game> Sim<G> {
     /// # Panics
     /// If the settings are not valid.
     pub fn add_with_clock(&mut self, settings: &Settings, origin: Duration, ppm: i32) -> Node {
+        let node =
+            self.add_device(settings, Clock { origin: micros(origin), ppm: ppm.clamp(-500_000, 500_000) });
+        self.reboot(node);
+        node
+    }
+
+    pub(crate) fn add_device(&mut self, settings: &Settings, clock: Clock) -> Node {
         self.network.add_node();
         self.devices.push(Device {
             settings: settings.clone(),
@@ -119,7 +135,9 @@ impl<G: Game> Sim<G> {
             boots: 0,
             moves: 0,
             address: node::address_of(self.devices.len(), 0),
-            clock: Clock { origin: micros(origin), ppm: ppm.clamp(-500_000, 500_000) },
+            offers: Vec::new(),
+            bookings: Vec::new(),
+            clock,
             promised: (Instant::NEVER, u64::MAX),
             wake_at: u64::MAX,
             stalled_until: 0,
@@ -127,9 +145,7 @@ impl<G: Game> Sim<G> {
             backlog: VecDeque::new(),
             events: Vec::new(),
         });
-        let node = Node(self.devices.len() - 1);
-        self.reboot(node);
-        node
+        Node(self.devices.len() - 1)
     }
 
     /// Starts a node afresh, with a new peer id and an idle session, whether or not it had crashed.
@@ -142,6 +158,9 @@ impl<G: Game> Sim<G> {
         device.boots += 1;
         let mut seed = [0; 32];
         stream(self.seed, 2 << 32 | device.boots << 16 | node.0 as u64).fill(&mut seed);
+        if self.servers.contains_key(&node.0) {
+            return self.start_server(node, Seed::from_bytes(seed));
+        }
         let session = Session::new(&device.settings, Seed::from_bytes(seed), device.clock.read(self.now));
         let session = session.unwrap_or_else(|error| panic!("bad settings: {error}"));
         let session = device.session.insert(Box::new(session));
@@ -324,7 +343,11 @@ impl<G: Game> Sim<G> {
             Happening::Wake(_) => {}
             Happening::Arrival(datagram) => {
                 let Datagram { from, to, node, ref bytes } = *datagram;
-                if to == self.address(Node(node)) || to == node::broadcast() {
+                let own = self.address(Node(node));
+                if to == own
+                    || to == node::broadcast()
+                    || (!self.internet.is_flat() && self.internet.admits(self.now, from, to, (node, own)))
+                {
                     self.arrive(from, Node(node), bytes);
                 }
                 self.agenda.recycle(datagram);
@@ -359,7 +382,8 @@ impl<G: Game> Sim<G> {
 
     fn arrive(&mut self, from: Address, to: Node, bytes: &[u8]) {
         let device = &self.devices[to.0];
-        if device.session.is_some() && device.backlog.len() < SOCKET_BUFFER {
+        if (device.session.is_some() || self.rendezvous(to).is_some()) && device.backlog.len() < SOCKET_BUFFER
+        {
             self.drive(to.0, Some((from, bytes)));
         }
     }
@@ -371,11 +395,11 @@ impl<G: Game> Sim<G> {
             device.backlog.extend(arrival.map(|(from, bytes)| (from, bytes.to_vec())));
             return self.wake(at, self.now);
         }
-        let Some(mut session) = device.session.take() else { return };
+        let Some(mut session) = device.session.take() else { return self.serve(at, arrival) };
         let local = device.clock.read(self.now);
         self.checker.now = self.now();
         let mut take = |from, bytes: &[u8]| {
-            self.checker.on_delivery(from, node, bytes.len());
+            self.checker.on_delivery(from, self.internet.node_at(from), node, bytes.len());
             session.handle(local, Input::Datagram { from, bytes });
             self.checker.observe(node, &mut session);
         };
@@ -425,7 +449,10 @@ impl<G: Game> Sim<G> {
                 self.timeline.on_turn(self.now, node);
             }
             self.checker.on_event(node, session, &event);
-            self.game.on_event(node, session, &event);
+            if !matches!(event, Event::WriteResolved { write, .. } if self.devices[node.0].bookings.contains(&write))
+            {
+                self.game.on_event(node, session, &event);
+            }
             any = true;
         }
         any
@@ -439,16 +466,23 @@ impl<G: Game> Sim<G> {
         .expect("the buffer is as long as was asked for")
     }
 
-    fn send(&mut self, sender: usize, to: Address, len: usize) {
-        let (from, count) = (self.address(Node(sender)), self.devices.len());
+    pub(crate) fn send(&mut self, sender: usize, to: Address, len: usize) {
+        let (mut from, count) = (self.address(Node(sender)), self.devices.len());
         self.checker.on_send(Node(sender), to, len);
         self.timeline.on_send(self.now, Node(sender), len);
-        let receivers = match node::node_at(to) {
+        if !self.internet.is_flat() {
+            let Some(source) = self.internet.send(self.now, sender, from, to) else { return };
+            from = source;
+        }
+        let receivers = match self.internet.node_at(to) {
             Some(node) if node < count => node..node + 1,
             _ if to == node::broadcast() => 0..count,
             _ => 0..0,
         };
-        for node in receivers.filter(|&node| node != sender || to != node::broadcast()) {
+        for node in receivers {
+            if to == node::broadcast() && (node == sender || !self.internet.are_neighbours(sender, node)) {
+                continue;
+            }
             if self.agenda.planned.is_multiple_of(61) || self.packet[0] < 0x80 {
                 self.overheard.truncate(63);
                 self.overheard.push_front((node, self.packet[..len].to_vec()));

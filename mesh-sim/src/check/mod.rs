@@ -76,17 +76,24 @@ impl Checker {
         self.nodes.get(&id).copied()
     }
 
-    pub fn on_start(&mut self, node: Node, session: &mut Session<'_>) {
+    /// Starts watching a node afresh.
+    pub fn watch(&mut self, node: Node) -> &mut Watch {
         self.watches.resize(self.watches.len().max(node.0 + 1), Watch::default());
-        self.watches[node.0] = Watch { id: session.id(), ..Watch::default() };
+        self.watches[node.0] = Watch::default();
+        &mut self.watches[node.0]
+    }
+
+    pub fn on_start(&mut self, node: Node, session: &mut Session<'_>) {
+        self.watch(node).id = session.id();
         self.nodes.insert(session.id(), node);
         session.drain_steps().for_each(drop);
     }
 
-    pub fn on_delivery(&mut self, from: Address, to: Node, len: usize) {
-        match node::node_at(from) {
-            Some(from) => self.watches[to.0].heard |= 1 << (from % 128),
-            None => self.watches[to.0].outsider_credit += len as i64,
+    pub fn on_delivery(&mut self, from: Address, sender: Option<usize>, to: Node, len: usize) {
+        match sender {
+            Some(sender) => self.watches[to.0].heard |= 1 << (sender % 128),
+            None if from == node::outside() => self.watches[to.0].outsider_credit += len as i64,
+            None => {}
         }
     }
 

@@ -1,6 +1,7 @@
 //! A whole run as plain data.
 
 mod generate;
+mod rooms;
 mod run;
 mod shrink;
 #[cfg(feature = "proptest")]
@@ -30,6 +31,9 @@ pub enum Start {
     Participate,
     /// They find one another by broadcast.
     Gather,
+    /// They are behind routers that the seed picks. The first opens a room, and the rest join by its
+    /// code. The node after the first ones runs the rendezvous, which relays.
+    Room,
 }
 
 /// How links are protected.
@@ -83,7 +87,7 @@ pub enum Action {
     StallReader(Who, Duration),
     /// A node says that it will be away, and is frozen a moment later.
     Away(Who, Duration),
-    /// A node gets a new address.
+    /// A node gets a new address; under [`Start::Room`], its router gives it one.
     ChangeAddress(Who),
     /// A new node is switched on, and comes in; or an idle one, if there are 16 already.
     Join,

@@ -51,6 +51,7 @@ impl Scenario {
         (limits.datagram_bytes, limits.log_bytes, limits.groups) = (512, 768, 4);
         (limits.key_bytes, limits.value_bytes, limits.profile_bytes, limits.spawn_bytes) = (16, 24, 16, 8);
         (limits.queue, limits.in_flight) = (6, 16);
+        limits.addresses = if self.start == Start::Room { Limits::DEFAULT.addresses } else { 0 };
         settings
     }
 
@@ -63,8 +64,10 @@ impl Scenario {
         sim.set_tick(TICK);
         let nodes: Vec<Node> =
             (0..usize::from(self.nodes).clamp(1, MAX_NODES)).map(|_| self.add(sim, settings)).collect();
-        if self.start == Start::Join {
-            let _ = sim.session_mut(nodes[0]).found();
+        match self.start {
+            Start::Join => _ = sim.session_mut(nodes[0]).found(),
+            Start::Room => Self::add_rendezvous(sim),
+            _ => {}
         }
         nodes.iter().for_each(|&node| self.enter(sim, node));
         // Half of the runs let the session form before the first step, and half do not.
@@ -87,6 +90,7 @@ impl Scenario {
             sim.stall(node, Duration::ZERO);
             sim.stall_reader(node, Duration::ZERO);
         }
+        Self::restore_rendezvous(sim);
         sim.converge(self.start == Start::Gather);
     }
 
@@ -108,11 +112,19 @@ impl Scenario {
             1 => HostPreference::Never,
             _ => settings.host_preference,
         };
-        sim.add_with_clock(&settings, THIRTY_DAYS.mul_f64(random.f64() * 2.0), random.i32(-100..=100))
+        let node =
+            sim.add_with_clock(&settings, THIRTY_DAYS.mul_f64(random.f64() * 2.0), random.i32(-100..=100));
+        if self.start == Start::Room {
+            self.house(sim, node);
+        }
+        node
     }
 
     /// Has an idle node come in, in the scenario's way.
     fn enter<G: Game>(&self, sim: &mut Sim<G>, node: Node) {
+        if sim.servers.contains_key(&node.0) {
+            return;
+        }
         let mut random = stream(self.seed, sim.now ^ (node.0 as u64) << 48);
         let others: Vec<_> =
             sim.running().filter(|&(other, _)| other != node).map(|(other, _)| sim.address(other)).collect();
@@ -120,6 +132,7 @@ impl Scenario {
         let (broadcast, session) = (sim.broadcast(), sim.session_mut(node));
         let _ = match (self.start, random.choice(members)) {
             _ if !session.is_idle() => Ok(()),
+            (Start::Room, _) => Self::enter_room(sim, node),
             (Start::Gather, _) => session.gather("room", broadcast),
             (_, Some(contact)) => session.join(contact, &[]),
             (Start::Participate, None) => {
@@ -164,6 +177,7 @@ impl Scenario {
             }
             // Without a seal, it is the platform that keeps outsiders out.
             Action::Harass if self.mode == Mode::TrustTransport => {}
+            Action::ChangeAddress(who) if self.start == Start::Room => Self::move_router(sim, node(who)?),
             Action::ChangeAddress(who) => sim.change_address(node(who)?),
             Action::Harass => sim.harass(50),
             Action::Join => {

@@ -16,8 +16,12 @@ const VERSION: u32 = 1;
 /// The word for each value of a setting.
 type Names<T> = &'static [(&'static str, T)];
 
-const STARTS: Names<Start> =
-    &[("join", Start::Join), ("participate", Start::Participate), ("gather", Start::Gather)];
+const STARTS: Names<Start> = &[
+    ("join", Start::Join),
+    ("participate", Start::Participate),
+    ("gather", Start::Gather),
+    ("room", Start::Room),
+];
 const MODES: Names<Mode> =
     &[("key", Mode::Key), ("open", Mode::Open), ("trust-transport", Mode::TrustTransport)];
 const PACINGS: Names<Pacing> = &[("free", Pacing::Free), ("token", Pacing::Token)];

@@ -1,7 +1,9 @@
 //! What the tests and benchmarks share: short ways to set a scene and to read what happened.
 
+pub mod asker;
 pub mod figures;
 pub mod soak;
+pub mod town;
 
 use std::time::Duration;
 

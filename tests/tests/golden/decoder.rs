@@ -57,7 +57,7 @@ impl Decoder {
         Decoder { secret, hellos: Vec::new(), flows: Vec::new(), snapshots: BTreeMap::new(), entities: None }
     }
 
-    fn derive<const N: usize>(&self, info: &[&[u8]]) -> [u8; N] {
+    pub fn derive<const N: usize>(&self, info: &[&[u8]]) -> [u8; N] {
         let mut output = [0; N];
         Hkdf::<Sha256>::new(Some(b"mesh"), &self.secret).expand(&info.concat(), &mut output).unwrap();
         output
@@ -65,7 +65,13 @@ impl Decoder {
 
     /// All that a datagram says. What a frame wraps or completes comes directly after it.
     pub fn decode(&mut self, datagram: &[u8]) -> Vec<Value> {
-        if datagram[0] < 0x80 { vec![self.plain(datagram)] } else { self.packet(datagram) }
+        if datagram[0] >= 0x80 {
+            return self.packet(datagram);
+        }
+        let value = self.plain(datagram);
+        let within =
+            if value.name() == "Datagram::Relay" { self.decode(value.bytes("datagram")) } else { Vec::new() };
+        [vec![value], within].concat()
     }
 
     fn plain(&mut self, datagram: &[u8]) -> Value {

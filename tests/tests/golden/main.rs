@@ -10,6 +10,7 @@
 mod decoder;
 mod fixture;
 mod grammar;
+mod rooms;
 mod stage;
 mod stories;
 mod updates;
@@ -63,8 +64,8 @@ static TOUR: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("tour", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 3] {
-    [&VISITS[0], &VISITS[1], &TOUR]
+fn all() -> [&'static Recording; 4] {
+    [&VISITS[0], &VISITS[1], &TOUR, &rooms::ROOMS]
 }
 
 #[test]
@@ -121,6 +122,7 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "GroupChange",
         "Item",
         "Footing",
+        "Purpose",
     ];
     let tapes: [fn(&Recording) -> &[Sent]; 2] = [|it| &it.today, |it| &it.pinned];
     for tape in tapes {

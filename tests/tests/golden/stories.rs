@@ -17,7 +17,7 @@ pub fn keyed() -> Security {
     Security::Key(Key::from_bytes(key()))
 }
 
-fn settings(security: Security) -> Settings {
+pub fn settings(security: Security) -> Settings {
     let mut settings = Settings::new("golden", security);
     settings.limits = Limits::SMALL;
     let limits = &mut settings.limits;

@@ -1,0 +1,45 @@
+//! Seeded fault runs behind routers.
+
+use mesh_sim::{Marks, Node, Scenario, Sim, Workload};
+
+use crate::pairs::can_be_direct;
+
+/// Plays a scenario under the checker. The relay must not be hiding a hole that was never punched.
+fn play(scenario: &Scenario) -> Result<Marks, String> {
+    let mut sim = Sim::new(scenario.seed, Workload::new(scenario.seed));
+    scenario.play(&mut sim, &scenario.settings());
+    if let Some(violation) = sim.violations().first() {
+        return Err(violation.to_string());
+    }
+    let needlessly_relayed = |&[a, b]: &[Node; 2]| {
+        let routers = [a, b].map(|node| sim.router_of(node));
+        sim.session(a).peer_stats(sim.id(b)).is_some_and(|stats| stats.relayed)
+            && (routers[0] == routers[1] || can_be_direct(routers.map(|it| Some(sim.nat(it?).kind))))
+    };
+    let mut pairs = sim.members().flat_map(|a| sim.members().map(move |b| [a, b]));
+    pairs.find(needlessly_relayed).map_or(Ok(sim.marks()), |pair| Err(format!("{pair:?} are relayed")))
+}
+
+fn run(seeds: impl Iterator<Item = u64>) -> Marks {
+    let (mut marks, mut failures) = (Marks::default(), Vec::new());
+    for seed in seeds {
+        match play(&Scenario::behind_routers(seed)) {
+            Ok(taken) => marks += taken,
+            Err(failure) => failures.push(format!("seed {seed}: {failure}")),
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    marks
+}
+
+#[test]
+fn forty_seeds_break_no_guarantee() {
+    let marks = run(0..40);
+    assert!(marks.relayed > 0 && marks.takeovers > 0 && marks.merges > 0, "{marks:?}");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn two_thousand_more_seeds_break_no_guarantee() {
+    run(40..2040);
+}

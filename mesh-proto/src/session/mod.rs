@@ -21,6 +21,7 @@ mod survey;
 mod telling;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod tracks;
 
 use core::fmt;
 use core::mem::MaybeUninit;

@@ -1,9 +1,10 @@
 //! Everything that a session holds above its router.
 
 use super::Settings;
-use super::entities::Tracks;
+
 use super::gathering::Gathering;
 use super::reports::Reports;
+use super::tracks::Tracks;
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Secret, SessionTime, Slot, SlotSet, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::election::{Election, Stance};

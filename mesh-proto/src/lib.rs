@@ -59,7 +59,12 @@
 //! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |
 //! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
-//! | `testing` | forking and inspection for simulators, fuzzers and model checkers |
+//! | `testing` | `fork`, an exact copy of a machine, for model checkers; never ship it |
+//!
+//! # What may change
+//!
+//! Enums and settings gain variants and fields, but a variant keeps its fields: a new fact comes as a new
+//! event or a getter. The serde encodings of ids and times are fixed; those of other types follow the wire.
 
 #![no_std]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::unreachable))]
@@ -104,6 +109,7 @@ pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
 pub use ring::Pacing;
 pub use route::{PeerStats, Stats};
 #[cfg(feature = "testing")]
+#[doc(hidden)]
 pub use session::testing;
 pub use session::{Entity, Event, Member, Presence, Session, Settings, To};
 #[cfg(feature = "rendezvous")]

@@ -95,7 +95,7 @@ texts!(MeshStatus {
     BadKey => c"MESH_SECURITY_KEY takes a key of 32 bytes, and the other modes take none",
     Unsupported => c"this build of the library cannot do that",
     Refused => c"the call was refused",
-    Full => c"the queue is full",
+    Full => c"there is no room now",
     TooLarge => c"the data is larger than its limit",
     BufferTooSmall => c"the buffer is too small",
     MemoryTooSmall => c"the memory is too small for these limits",

@@ -4,16 +4,17 @@ use core::fmt;
 
 use super::Limit;
 
-/// Why a call was refused. A refused call changes nothing.
+/// Why a call was refused. A refused call changes nothing, unless its page says so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Error {
-    /// A queue has no room now. Drive the machine, read its events and try again.
+    /// There is no room now. A queue gets some as the machine is driven and its events are read; a table
+    /// of entities, groups or seats, when something is removed from it.
     Full,
     /// The data can never fit.
     TooLarge {
-        /// The most bytes allowed.
+        /// The most bytes allowed, or for a list the most items.
         max: usize,
     },
     /// The event is still queued: call again with a longer buffer.
@@ -71,8 +72,8 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match *self {
-            Error::Full => "the queue is full",
-            Error::TooLarge { max } => return write!(f, "too large: the limit is {max} bytes"),
+            Error::Full => "there is no room now",
+            Error::TooLarge { max } => return write!(f, "too large: the limit is {max}"),
             Error::BufferTooSmall { needed } => return write!(f, "the buffer needs {needed} bytes"),
             Error::MemoryTooSmall { needed } => {
                 return write!(f, "these limits need {needed} bytes of memory");

@@ -93,7 +93,8 @@ limits! {
     log_bytes: u16, LogBytes;
     /// Joiners that are dealt with at once: 1 to 32. More wait their turn.
     joiners: u8, Joiners;
-    /// Messages that may wait for one member on one channel: up to 4,096.
+    /// Messages that may wait for one member on one reliable channel, and on all the others
+/// together: up to 4,096.
     queue: u16, Queue;
     /// Outgoing messages for all members together. One member may hold half of it.
     pool_bytes: u32, PoolBytes;

@@ -117,6 +117,10 @@ impl Router<'_> {
             self.reply(path, Reply::Refuse(echo, Refusal::Key));
             return None;
         }
+        if self.find(hello.from).is_none() {
+            // A link is about to change hands, and the machine must not go on taking it for another's.
+            upper.on_dialling();
+        }
         let Some(id) = self.assign(now, hello.from, false) else {
             self.reply(path, Reply::Refuse(echo, Refusal::Busy));
             return Some(());

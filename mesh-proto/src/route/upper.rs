@@ -48,7 +48,7 @@ pub(crate) trait Upper {
 
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change);
 
-    /// A call or a dial was answered, refused or given up.
+    /// A link was given to a caller, or a call or a dial was answered, refused or given up.
     fn on_dialling(&mut self);
 
     /// Takes a frame of packet `number`; `None` if it is malformed.

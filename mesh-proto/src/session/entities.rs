@@ -211,7 +211,8 @@ impl State<'_> {
             }
             if agreed.owner == from && handing_over && !newer {
                 // The new owner may know less than we do. It hears from us first, and is asked again.
-                self.peers[over.link.index()].line.refresh = Notice::Owed;
+                let peer = &mut self.peers[over.link.index()];
+                (peer.line.refresh, peer.has_control) = (Notice::Owed, true);
             } else if agreed.owner == from && (newer || !tracked.current) {
                 tracked.track.receive(samples, sample, &agreed.tuning, &view);
                 if core::mem::replace(&mut tracked.current, true) {

@@ -138,7 +138,7 @@ impl Session<'_> {
     /// [`Event::RoomOpened`] or [`Event::RoomFailed`], and keeps trying in either case.
     ///
     /// # Errors
-    /// [`Error::NotHost`] or [`Error::Full`]; [`Error::OutOfRange`] for an empty code, or
+    /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`]; [`Error::OutOfRange`] for an empty code, or
     /// [`Error::TooLarge`] beyond 64 bytes.
     pub fn open_room(&mut self, server: impl Into<Address>, code: &str) -> Result<WriteId, Error> {
         self.require_host()?;
@@ -154,7 +154,7 @@ impl Session<'_> {
     /// the room open, use [`Self::set_closed`].
     ///
     /// # Errors
-    /// [`Error::NotHost`] or [`Error::Full`].
+    /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`].
     pub fn close_room(&mut self) -> Result<WriteId, Error> {
         self.require_host()?;
         self.propose(&Op::Book(None))

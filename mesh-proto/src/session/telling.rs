@@ -163,11 +163,10 @@ impl Session<'_> {
         (link, from): (LinkId, PeerId),
         buffer: &'b mut [u8],
     ) -> Result<Option<Event<'b>>, Error> {
-        let message = self.router.read(self.time.waking(), link, buffer)?;
-        Ok(message.map(|message| Event::Message {
-            from,
-            channel: message.channel,
-            bytes: &buffer[..message.len],
+        Ok(Some(match self.router.read(self.time.waking(), link, buffer)? {
+            Some(message) => Event::Message { from, channel: message.channel, bytes: &buffer[..message.len] },
+            // The link held only messages too long to be genuine, and is now empty.
+            None => return self.poll_report(buffer),
         }))
     }
 

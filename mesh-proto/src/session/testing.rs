@@ -1,5 +1,5 @@
-//! For simulators, fuzzers and model checkers. Nothing here is covered by the compatibility
-//! promise, and none of it belongs in a shipped game.
+//! For simulators, fuzzers and model checkers; none of it belongs in a shipped game. Only `fork` is
+//! public API. The rest is hidden: it serves `mesh-sim`, and changes with the core.
 
 use alloc::vec::Vec;
 use core::ops::Deref;
@@ -139,6 +139,14 @@ pub struct Holdings {
 }
 
 impl Session<'_> {
+    /// An exact copy. Driving both repeats nonces, which is why `Session` is not `Clone`.
+    pub fn fork(&self) -> Self {
+        Session { time: self.time.clone(), router: self.router.clone(), state: self.state.clone() }
+    }
+}
+
+#[doc(hidden)]
+impl Session<'_> {
     /// What is in use, for a test that looks for leaks.
     pub fn holdings(&self) -> Holdings {
         let (state, router) = (&self.state, &self.router);
@@ -154,11 +162,6 @@ impl Session<'_> {
             entities: state.tracks.rows.iter().filter(|it| it.id.is_some() || it.reported.is_some()).count(),
             applicants: !state.door.is_empty(),
         }
-    }
-
-    /// An exact copy. Driving both repeats nonces, which is why `Session` is not `Clone`.
-    pub fn fork(&self) -> Self {
-        Session { time: self.time.clone(), router: self.router.clone(), state: self.state.clone() }
     }
 
     /// Hands over the steps since the last call. The first call starts their collection.

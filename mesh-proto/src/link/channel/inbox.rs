@@ -53,7 +53,8 @@ impl Inbox {
         if end * WORD > ring.len() {
             return false;
         }
-        for gap in self.reach..words {
+        // An early chunk's padding is zeroed too, or a chunk that overlaps it could read what was there.
+        for gap in self.reach..if words > self.filled { end as u16 } else { words } {
             let at = self.offset(ring, gap);
             ring[at..at + WORD].fill(0);
         }

@@ -12,7 +12,7 @@ use crate::wire::{HEADER, TAG};
 
 const BLOCK: usize = 64;
 
-/// The accumulator is `low + 2¹²⁸ × top`, and is only partly reduced: `top` stays below 8.
+/// The accumulator is `low + 2¹²⁸ × top`, and is only partly reduced: `top` is at most 4.
 struct Poly1305 {
     r: [u64; 2],
     pad: u128,

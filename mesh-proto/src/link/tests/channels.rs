@@ -8,7 +8,8 @@ use proptest::prelude::*;
 use super::{End, LINK};
 use crate::base::tests::{Path, Weather, any_limits, any_weather, seeded, ticks};
 use crate::base::{Error, Limits};
-use crate::link::{Channel, Payload};
+use crate::link::{Channel, Channels, Payload};
+use crate::wire::Kind;
 
 type Message = (Channel, Vec<u8>);
 
@@ -105,4 +106,25 @@ fn a_reliable_channel_goes_on_when_its_positions_wrap() {
         (0..300).map(|serial| (Channel::Reliable(0), body(serial, 2000 + serial))).collect();
     let weather = Weather { seed: 1, loss: 10, duplication: 10, jitter: 10 };
     assert!(carry(End::pair([&Limits::DEFAULT; 2], 0), &sent, weather, 16) == sent);
+}
+
+#[test]
+fn overlapping_chunks_cannot_read_what_an_earlier_peer_left_in_the_ring() {
+    let [mut end, _] = End::pair([&Limits::DEFAULT; 2], 0);
+    let (channels, mut read) = (&mut end.channels, [0; 64]);
+    let chunk = |channels: &mut Channels<'_>, position: u8, bytes: &[u8]| {
+        channels.on_frame(LINK, 0, Kind::RELIABLE_END, &[&[position, 0], bytes].concat()).unwrap();
+    };
+    chunk(channels, 0, &[0xee; 60]);
+    channels.clear_inbound(LINK);
+    // A forged head at word 2 claims the words after it, which empty chunks leave half unwritten.
+    chunk(channels, 1, &[0, 0, 18, 0x80]);
+    (3..8).for_each(|position| chunk(channels, position, &[]));
+    chunk(channels, 0, &[0; 6]);
+    let mut lengths = Vec::new();
+    while let Some(message) = channels.read(LINK, &mut read).unwrap() {
+        assert!(!read[..message.len].contains(&0xee));
+        lengths.push(message.len);
+    }
+    assert_eq!(lengths[..2], [6, 18]);
 }

@@ -179,7 +179,7 @@ impl Session<'_> {
     /// As host: lets a joiner go on. It gets the last `welcome` with its `Joined` event.
     ///
     /// # Errors
-    /// [`Error::NotHost`], [`Error::TooLarge`] beyond `profile_bytes`, or [`Error::UnknownPeer`] if
+    /// [`Error::NotInSession`], [`Error::NotHost`], [`Error::TooLarge`] beyond `profile_bytes`, or [`Error::UnknownPeer`] if
     /// the joiner is not waiting for an answer, which it does for up to 30 s.
     pub fn accept(&mut self, peer: PeerId, welcome: &[u8]) -> Result<(), Error> {
         self.decide(peer, true, welcome)
@@ -197,7 +197,7 @@ impl Session<'_> {
     /// again. If the host changes before `MemberLeft`, the kick may have to be repeated.
     ///
     /// # Errors
-    /// [`Error::NotHost`] or [`Error::UnknownPeer`].
+    /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::UnknownPeer`].
     pub fn kick(&mut self, member: PeerId) -> Result<(), Error> {
         self.require_host()?;
         let slot = self.seat_of_other(member)?;
@@ -209,7 +209,7 @@ impl Session<'_> {
     /// As host: hands the role to a member.
     ///
     /// # Errors
-    /// [`Error::NotHost`], [`Error::UnknownPeer`] or [`Error::Unresponsive`].
+    /// [`Error::NotInSession`], [`Error::NotHost`], [`Error::UnknownPeer`] or [`Error::Unresponsive`].
     pub fn hand_over(&mut self, member: PeerId) -> Result<(), Error> {
         self.require_host()?;
         let slot = self.seat_of_other(member)?;
@@ -226,7 +226,7 @@ impl Session<'_> {
     /// rebooted devices, can always come back.
     ///
     /// # Errors
-    /// [`Error::NotHost`] or [`Error::Full`].
+    /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`].
     pub fn set_closed(&mut self, closed: bool) -> Result<WriteId, Error> {
         self.require_host()?;
         self.propose(&Op::Close(closed))

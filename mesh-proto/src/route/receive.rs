@@ -185,7 +185,10 @@ impl Router<'_> {
             let well_formed = match kind {
                 Kind::ACK => self.on_ack(now, id, body, upper),
                 Kind::CLOSE => {
-                    self.links[id.index()].held_until = Instant::ZERO;
+                    // A hub holds a link only to keep it from others, until its game has heard.
+                    if self.topology() != super::Topology::Hub {
+                        self.links[id.index()].held_until = Instant::ZERO;
+                    }
                     self.end_line(id, Closing::ByPeer, upper);
                     return None;
                 }

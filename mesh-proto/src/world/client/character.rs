@@ -6,12 +6,9 @@ use crate::base::{Error, Instant, Span};
 use crate::ledger::EntityId;
 use crate::link::Notice;
 use crate::motion::Motion;
-use crate::route::Router;
+use crate::route::{Over, Router};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Epoch, put_with_sample};
-
-/// The least time between updates to a server that need not pass them on.
-const SPARING: Span = Span::millis(500);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Character {
@@ -42,13 +39,13 @@ impl State<'_> {
         self.prompt();
     }
 
-    /// When the server is to have a sample that it lacks.
+    /// When the server is to have what it lacks.
     fn report_at(&self) -> Instant {
+        let owed = self.character.reported == Notice::Owed && self.character.slot.is_some();
+        let at = if owed { self.character.reported_at } else { Instant::NEVER };
         #[cfg(feature = "mixed-phase")]
-        let spared = self.character.spared && self.serves_all_watchers();
-        #[cfg(not(feature = "mixed-phase"))]
-        let spared = false;
-        self.character.reported_at + if spared { SPARING } else { Span::ZERO }
+        let at = self.spare_server(at);
+        at
     }
 
     /// Sends the heartbeat and wakes the links that are owed anything; returns when to look again.
@@ -67,9 +64,7 @@ impl State<'_> {
         }
         #[cfg(feature = "mixed-phase")]
         self.serve_watchers(now, router);
-        if let Some(server) = self.server.filter(|_| self.character.reported == Notice::Owed) {
-            router.wake(self.report_at().max(now), server);
-        }
+        self.server.into_iter().for_each(|server| router.wake(self.report_at().max(now), server));
         deadline
     }
 
@@ -82,13 +77,16 @@ impl State<'_> {
         })
     }
 
-    pub(super) fn write_report(&mut self, now: Instant, packet: &mut Packet<'_>) {
-        if self.character.reported != Notice::Owed {
-        } else if now < self.report_at() {
-            packet.wake_at(self.report_at());
-        } else if self.write_move(0, packet) {
+    /// Each packet that is to be acknowledged costs the server one, so all that it lacks goes together.
+    pub(super) fn write_report(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
+        if over.now < self.report_at() && !packet.tracked {
+            return packet.wake_at(self.report_at());
+        }
+        #[cfg(feature = "mixed-phase")]
+        self.uplink.write(packet);
+        if self.character.reported == Notice::Owed && self.write_move(0, packet) {
             self.character.reported.sent(packet);
-            self.character.reported_at = now;
+            self.character.reported_at = over.now;
         }
     }
 }

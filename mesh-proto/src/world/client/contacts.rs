@@ -1,7 +1,7 @@
 //! The other clients that the server has introduced, and the links to them.
 
 use super::state::State;
-use crate::base::{Instant, PeerId, Secret, Span};
+use crate::base::{Instant, PeerId, Secret, Span, bucket};
 use crate::link::{LinkId, Newest};
 use crate::route::Router;
 use crate::wire::decode_prefix;
@@ -17,6 +17,8 @@ pub(super) struct Contact {
     pub who: Option<Introduction>,
     pub groups: Groups,
     pub link: Option<LinkId>,
+    /// Whether the game has yet to be told that messages may have been lost.
+    pub was_reset: bool,
     /// When its link is next seen to.
     dial_at: Instant,
     newest: Newest,
@@ -29,19 +31,18 @@ impl Contact {
         self.who.map(|who| who.id)
     }
 
+    /// Whether it shares a group with us.
+    pub fn is_mate(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
     pub fn key(&self) -> Secret {
         Secret(core::array::from_fn(|at| self.who.map_or(0, |who| who.key[at % 16])))
     }
 }
 
-/// Whoever is at the other end of one link.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Peer {
-    pub id: Option<PeerId>,
-    /// Whether it has shared a group with us, so that its messages are read.
-    pub heard: bool,
-    /// Whether the game has yet to be told that the link was reset.
-    pub was_reset: bool,
+fn parting_bit(id: PeerId) -> u64 {
+    1 << bucket(u64::from_le_bytes(id.to_bytes()), 0x2545_f491_4f6c_dd1d, 64)
 }
 
 impl State<'_> {
@@ -49,17 +50,30 @@ impl State<'_> {
         self.contacts.iter().find(|contact| contact.id() == Some(peer))
     }
 
-    fn note_change(&mut self, groups: impl Iterator<Item = u32>) {
-        for group in groups {
-            self.reports.groups.iter_mut().filter(|(known, _)| *known == group).for_each(|it| it.1 = true);
-            self.reports.pending = true;
-        }
+    /// Whether messages on a link are for the game.
+    pub(super) fn hears(&self, link: LinkId, peer: PeerId) -> bool {
+        self.former_mates[link.index()] == Some(peer) || self.contact(peer).is_some_and(Contact::is_mate)
     }
 
-    fn clear_contact(&mut self, at: usize) {
-        let contact = core::mem::take(&mut self.contacts[at]);
-        self.contacts[at].newest = contact.newest;
-        self.note_change(contact.groups.into_iter());
+    fn set_groups(&mut self, at: usize, groups: &Groups) {
+        let contact = &mut self.contacts[at];
+        let Some(id) = contact.id().filter(|_| contact.groups != *groups) else { return };
+        let before = core::mem::replace(&mut contact.groups, groups.clone());
+        for (group, changed) in &mut self.reports.groups {
+            *changed |= before.contains(group) != groups.contains(group);
+        }
+        if groups.is_empty() {
+            self.reports.parted |= parting_bit(id);
+            contact.link.into_iter().for_each(|link| self.former_mates[link.index()] = Some(id));
+        } else if before.is_empty() {
+            contact.was_reset |= self.reports.parted & parting_bit(id) != 0;
+        }
+        (contact.dial_at, self.reports.pending) = (Instant::ZERO, true);
+    }
+
+    pub(super) fn clear_contact(&mut self, at: usize) {
+        self.set_groups(at, &Groups::new());
+        self.contacts[at] = Contact { newest: self.contacts[at].newest, ..Contact::default() };
     }
 
     pub(super) fn on_contact(&mut self, number: u64, body: &[u8]) -> Option<()> {
@@ -70,8 +84,6 @@ impl State<'_> {
         }
         self.dial_at = Instant::ZERO;
         self.prompt();
-        #[cfg(feature = "mixed-phase")]
-        self.uplink.on_contact();
         let Some(tie) = tie else {
             self.clear_contact(at);
             return Some(());
@@ -83,40 +95,33 @@ impl State<'_> {
                 self.clear_contact(at);
                 return Some(());
             }
-            let replaced = Some(at).filter(|&at| self.contacts[at].id() != Some(who.id));
+            let replaced = Some(at).filter(|&at| self.contacts[at].who.is_none_or(|it| it.key != who.key));
             twin.into_iter().chain(replaced).for_each(|at| self.clear_contact(at));
             (self.contacts[at].who, self.contacts[at].dial_at) = (Some(who), Instant::ZERO);
         }
-        let contact = &mut self.contacts[at];
-        contact.who?;
+        self.contacts[at].who?;
         #[cfg(feature = "mixed-phase")]
-        contact.watcher.watch(tie.watches);
-        if groups != contact.groups {
-            contact.dial_at = Instant::ZERO;
-            let before = core::mem::replace(&mut contact.groups, groups.clone());
-            let changed =
-                before.iter().chain(&groups).filter(|it| before.contains(it) != groups.contains(it));
-            self.note_change(changed.copied());
-        }
+        self.on_watch(at, tie.watches);
+        self.set_groups(at, &groups);
         Some(())
     }
 
-    fn peer(&mut self, link: LinkId, id: PeerId) -> &mut Peer {
-        let peer = &mut self.peers[link.index()];
-        if peer.id != Some(id) {
-            *peer = Peer { id: Some(id), ..Peer::default() };
+    pub(super) fn on_opened(&mut self, link: LinkId, id: PeerId, reset: bool) {
+        for contact in self.contacts.iter_mut() {
+            contact.link.take_if(|it| *it == link);
+            if contact.id() == Some(id) {
+                (contact.link, contact.was_reset) = (Some(link), contact.was_reset || reset);
+                self.reports.pending |= reset;
+                #[cfg(feature = "mixed-phase")]
+                contact.watcher.start_again();
+            }
         }
-        peer
     }
 
-    pub(super) fn on_opened(&mut self, link: LinkId, id: PeerId, reset: bool) {
-        let grouped = self.contact(id).is_some_and(|contact| !contact.groups.is_empty());
-        self.peer(link, id).was_reset |= reset && grouped;
-        self.reports.pending = true;
-        for contact in self.contacts.iter_mut().filter(|contact| contact.id() == Some(id)) {
-            contact.link = Some(link);
-            #[cfg(feature = "mixed-phase")]
-            contact.watcher.start_again();
+    /// A link that its peer has closed is no longer held, and could be given to another.
+    pub(super) fn on_closed(&mut self, id: PeerId) {
+        if let Some(mate) = self.contacts.iter_mut().find(|it| it.id() == Some(id) && it.is_mate()) {
+            (mate.dial_at, self.dial_at) = (Instant::ZERO, Instant::ZERO);
         }
     }
 
@@ -134,7 +139,7 @@ impl State<'_> {
         self.dial_at = Instant::NEVER;
         for at in 0..self.contacts.len() {
             let contact = &self.contacts[at];
-            let (Some(who), grouped) = (contact.who, !contact.groups.is_empty()) else { continue };
+            let (Some(who), grouped) = (contact.who, contact.is_mate()) else { continue };
             if now >= contact.dial_at {
                 let teller = self.server.and_then(|server| router.link(server).address);
                 let address = who.address.map(|address| address.as_told_by(teller));
@@ -145,7 +150,6 @@ impl State<'_> {
                 if let Some(link) = link {
                     // A link may be taken from a contact that is not being dialled.
                     self.contacts.iter_mut().for_each(|other| _ = other.link.take_if(|it| *it == link));
-                    self.peer(link, who.id).heard |= grouped;
                 }
                 let pause = if link.is_some() { DIAL_EVERY } else { DIAL_FOR / 20 };
                 (self.contacts[at].link, self.contacts[at].dial_at) = (link, now + pause);

@@ -53,7 +53,8 @@ impl Upper for State<'_> {
                 self.doom.get_or_insert(ending);
             }
             Change::Opened { reset } => self.on_opened(link, peer, reset),
-            Change::Closed(_) | Change::Progressed => {}
+            Change::Closed(_) => self.on_closed(peer),
+            Change::Progressed => {}
         }
     }
 
@@ -86,22 +87,19 @@ impl Upper for State<'_> {
     }
 
     fn write_control(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if Some(over.link) != self.server {
-            return;
-        }
-        if matches!(self.phase, Phase::Entering(_)) && self.enter == Notice::Owed && self.doom.is_none() {
+        let entering = matches!(self.phase, Phase::Entering(_)) && self.doom.is_none();
+        if Some(over.link) == self.server && entering && self.enter == Notice::Owed {
             self.write_enter(packet);
         }
-        #[cfg(feature = "mixed-phase")]
-        self.uplink.write(over, packet);
     }
 
     fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
         if Some(over.link) == self.server {
-            self.write_report(over.now, packet);
+            self.write_report(over, packet);
+        } else {
+            #[cfg(feature = "mixed-phase")]
+            self.write_direct(over.link, packet);
         }
-        #[cfg(feature = "mixed-phase")]
-        self.write_direct(over.link, packet);
     }
 
     fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {

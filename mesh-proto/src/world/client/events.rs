@@ -77,7 +77,8 @@ pub enum ClientEvent<'a> {
         /// What.
         bytes: &'a [u8],
     },
-    /// The link to a client in a group was made afresh, so reliable messages either way may have been lost.
+    /// The link to a client in a group was made afresh, so reliable messages either way may have been
+    /// lost. They may also be when the two stop sharing any group.
     LinkReset {
         /// Who.
         client: ClientId,
@@ -133,9 +134,9 @@ impl State<'_> {
         } else if let Some(group) = self.next_group() {
             ClientEvent::GroupChanged { group }
         } else {
-            let peer = self.peers.iter_mut().find(|peer| peer.was_reset)?;
-            peer.was_reset = false;
-            ClientEvent::LinkReset { client: ClientId::of(peer.id?) }
+            let mate = self.contacts.iter_mut().find(|contact| contact.was_reset && contact.is_mate())?;
+            mate.was_reset = false;
+            ClientEvent::LinkReset { client: ClientId::of(mate.id()?) }
         };
         Some(Report::Told(event))
     }
@@ -173,10 +174,7 @@ impl WorldClient<'_> {
         };
         // A round that tells nothing has emptied one link of messages too long to be genuine.
         for _ in router.ids().filter(|_| !matches!(state.reports.ending, Some(Err(_)))) {
-            let heard = |link: crate::link::LinkId, id| {
-                Some(link) == server
-                    || (state.peers[link.index()].heard && state.peers[link.index()].id == Some(id))
-            };
+            let heard = |link, id| Some(link) == server || state.hears(link, id);
             let Some((link, peer)) = router.next_readable(heard) else { break };
             if let Some(message) = router.read(now, link, buffer)? {
                 let from = (Some(link) != server).then(|| ClientId::of(peer));
@@ -186,6 +184,9 @@ impl WorldClient<'_> {
                     bytes: &buffer[..message.len],
                 }));
             }
+        }
+        if core::mem::take(&mut state.reports.parted) != 0 {
+            state.former_mates.fill(None);
         }
         let Some(ending) = state.reports.ending else { return Ok(None) };
         let (data, _) = lend(buffer, state.text.get(0), &[])?;

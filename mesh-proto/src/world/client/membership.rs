@@ -63,6 +63,7 @@ impl State<'_> {
         self.status_newest = Newest::default();
         self.groups.clear();
         self.views.fill(Default::default());
+        (0..self.contacts.len()).for_each(|at| self.clear_contact(at));
         self.contacts.fill(Default::default());
         #[cfg(feature = "mixed-phase")]
         self.uplink.reset();
@@ -88,6 +89,8 @@ impl State<'_> {
 
     pub(super) fn on_verdict(&mut self, over: &Over<'_>, verdict: Verdict<'_>) -> Option<()> {
         let text = match (verdict, self.is_member()) {
+            // An admission that the network delayed must not undo the kick that followed it.
+            _ if self.doom.is_some() => return Some(()),
             (Verdict::Admitted { terms, now, welcome }, false) => {
                 self.limits = terms.applied_to(&self.capacity)?;
                 self.clock.start(self.wall, now, over.rtt.smoothed() / 2);
@@ -130,7 +133,7 @@ impl WorldClient<'_> {
         self.engine.router.call(self.engine.now(), address.into(), Errand::Contact, CALL_CONTACT_FOR)?;
         let state = &mut self.engine.state;
         state.text.set(0, data);
-        state.peers.fill(Default::default());
+        state.former_mates.fill(None);
         state.phase = Phase::Calling;
         state.prompt();
         Ok(())

@@ -40,7 +40,7 @@ impl WorldClient<'_> {
     pub fn send_to(&mut self, client: ClientId, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         self.engine.tend();
         self.server()?;
-        let contact = self.engine.state.contact(client.peer()).filter(|contact| !contact.groups.is_empty());
+        let contact = self.engine.state.contact(client.peer()).filter(|contact| contact.is_mate());
         let link = contact.ok_or(Error::UnknownPeer)?.link.ok_or(Error::Full)?;
         self.engine.router.send_to(self.engine.now(), link, channel, Payload::Bytes(bytes))
     }

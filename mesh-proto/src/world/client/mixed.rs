@@ -7,14 +7,16 @@ use super::state::State;
 use crate::base::{Instant, PeerId, Span};
 use crate::link::{Fates, LinkId, Notice, Ticket};
 use crate::liveness::Health;
-use crate::route::{Over, Router};
-use crate::wire::{Kind, Packet, decode_prefix};
+use crate::route::Router;
+use crate::wire::{HEADER, Kind, Packet, TAG, decode_prefix};
 use crate::world::ClientId;
 use crate::world::engine::is_plausible;
 use crate::world::frames::{Epoch, read_sample};
 
-/// About what one update takes in a datagram of its own.
-const UPDATE_BYTES: u32 = 50;
+/// The least time between updates to a server that need not pass them on.
+const SPARING: Span = Span::millis(500);
+/// How long the server may be left carrying a viewer that we serve, in the hope of sharing a packet.
+const OVERLAP: Span = Span::millis(100);
 
 /// A contact, as a viewer of our character.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,11 +31,6 @@ pub(super) struct Watcher {
 }
 
 impl Watcher {
-    /// The viewer has only what the server has shown it, whatever we sent before.
-    pub fn watch(&mut self, slot: Option<u16>) {
-        *self = Watcher { slot, owed: true, served: self.served && slot == self.slot, ..Watcher::default() };
-    }
-
     pub fn start_again(&mut self) {
         (self.served, self.owed, self.updates) = (false, true, Ticket::default());
     }
@@ -44,15 +41,21 @@ pub(super) struct Uplink {
     bytes_per_second: u32,
     /// Updates in this second and in the one before.
     published: [u32; 2],
+    /// The bytes of this second's datagrams, and of the last one.
+    spent: u32,
+    update_bytes: u32,
     second_ends_at: Instant,
-    /// A bit for each contact that is served, and whether the server knows.
+    /// A bit for each contact that is served: now, and as last written to the server.
     serving: u64,
+    told: u64,
+    /// Whether the server has that, and when it is to be sent if not.
     notice: Notice,
+    tell_at: Instant,
 }
 
 impl Uplink {
     pub fn new(bytes_per_second: u32) -> Self {
-        Uplink { bytes_per_second, ..Uplink::default() }
+        Uplink { bytes_per_second, update_bytes: 50, ..Uplink::default() }
     }
 
     pub fn reset(&mut self) {
@@ -63,41 +66,57 @@ impl Uplink {
         self.bytes_per_second > 0
     }
 
-    /// The server may have taken an older word of ours to be about a row's new content.
-    pub fn on_contact(&mut self) {
-        if self.is_open() {
-            self.notice = Notice::Owed;
-        }
-    }
-
-    /// How many viewers can be served at the present rate of updates.
+    /// How many viewers can be served at the present rate of updates, with what is left of this second's bytes.
     fn affordable(&mut self, now: Instant) -> u32 {
         if now >= self.second_ends_at {
-            (self.published, self.second_ends_at) = ([0, self.published[0]], now + Span::millis(1000));
+            (self.published, self.spent) = ([0, self.published[0]], 0);
+            self.second_ends_at = now + Span::millis(1000);
         }
-        self.bytes_per_second / UPDATE_BYTES / self.published[0].max(self.published[1]).max(1)
+        let steady = self.bytes_per_second / self.published[0].max(self.published[1]).max(1);
+        steady.min(self.bytes_per_second.saturating_sub(self.spent)) / self.update_bytes
     }
 
-    pub fn write(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if self.notice == Notice::Owed && over.responsive && packet.put(Kind::SERVING, &self.serving) {
+    fn owe(&mut self, at: Instant) {
+        let owed = core::mem::replace(&mut self.notice, Notice::Owed) == Notice::Owed;
+        self.tell_at = if owed { self.tell_at.min(at) } else { at };
+    }
+
+    pub fn write(&mut self, packet: &mut Packet<'_>) {
+        if self.notice == Notice::Owed && packet.claim_budget() && packet.put(Kind::SERVING, &self.serving) {
             self.notice.sent(packet);
+            (self.told, self.tell_at) = (self.serving, Instant::ZERO);
         }
     }
 }
 
 impl State<'_> {
+    /// The server has named the row in which a contact sees our character. That viewer has only what the
+    /// server has shown it, whatever we sent before, and the server may be carrying it again.
+    pub(super) fn on_watch(&mut self, contact: usize, slot: Option<u16>) {
+        let watcher = &mut self.contacts[contact].watcher;
+        let served = watcher.served && slot == watcher.slot;
+        *watcher = Watcher { slot, owed: true, served, ..Watcher::default() };
+        if served {
+            self.uplink.owe(Instant::ZERO);
+        }
+    }
+
     pub(super) fn owe_watchers(&mut self) {
         self.uplink.published[0] = self.uplink.published[0].saturating_add(1);
         self.contacts.iter_mut().for_each(|contact| contact.watcher.owed = true);
     }
 
-    pub(super) fn serves_all_watchers(&self) -> bool {
-        self.contacts.iter().all(|contact| contact.watcher.slot.is_none() || contact.watcher.served)
+    /// Puts off a report that is due `at` while the server need not pass it on, and brings it forward
+    /// for news of whom we serve.
+    pub(super) fn spare_server(&self, at: Instant) -> Instant {
+        let serves_all = self.contacts.iter().all(|it| it.watcher.slot.is_none() || it.watcher.served);
+        let at = if self.character.spared && serves_all { at + SPARING } else { at };
+        if self.uplink.notice == Notice::Owed { at.min(self.uplink.tell_at) } else { at }
     }
 
-    /// Chooses whom to serve, wakes their links, and tells the server.
+    /// Chooses whom to serve, wakes their links, and works out what the server is to be told.
     pub(super) fn serve_watchers(&mut self, now: Instant, router: &mut Router<'_>) {
-        let (mut affordable, mut serving) = (self.uplink.affordable(now), 0);
+        let (mut affordable, mut watching, mut serving) = (self.uplink.affordable(now), 0, 0);
         for (at, contact) in self.contacts.iter_mut().enumerate() {
             let link = contact.link.filter(|&link| {
                 (router.link(link).health(), router.link(link).peer) == (Health::Direct, contact.id())
@@ -110,14 +129,19 @@ impl State<'_> {
                 None => watcher.start_again(),
             }
             affordable -= u32::from(watcher.chosen);
+            watching |= u64::from(watcher.slot.is_some()) << at;
             serving |= u64::from(watcher.served) << at;
         }
-        if core::mem::replace(&mut self.uplink.serving, serving) != serving {
-            self.uplink.notice = Notice::Owed;
+        let uplink = &mut self.uplink;
+        if uplink.told & watching & !serving != 0 {
+            // This also covers an older word of ours that the server took to be about a row's new content.
+            uplink.owe(now);
+        } else if serving & !uplink.serving != 0 {
+            uplink.owe(now + OVERLAP);
+        } else if uplink.serving != serving {
+            uplink.owe(Instant::NEVER);
         }
-        if let Some(server) = self.server.filter(|_| self.uplink.notice == Notice::Owed) {
-            router.wake(now, server);
-        }
+        uplink.serving = serving;
     }
 
     fn watcher_on(&self, link: LinkId) -> Option<usize> {
@@ -125,6 +149,7 @@ impl State<'_> {
     }
 
     pub(super) fn write_direct(&mut self, link: LinkId, packet: &mut Packet<'_>) {
+        let before = packet.len();
         if let Some(at) = self.watcher_on(link)
             && let Watcher { slot: Some(slot), owed: true, .. } = self.contacts[at].watcher
             && self.write_move(slot, packet)
@@ -132,6 +157,8 @@ impl State<'_> {
             let watcher = &mut self.contacts[at].watcher;
             watcher.owed = false;
             watcher.updates.punch(packet);
+            self.uplink.update_bytes = (HEADER + packet.len() - before + TAG) as u32;
+            self.uplink.spent = self.uplink.spent.saturating_add(self.uplink.update_bytes);
         }
     }
 

@@ -1,9 +1,9 @@
 //! Everything that a client holds above its router.
 
 use super::character::Character;
-use super::contacts::{Contact, Peer};
+use super::contacts::Contact;
 use super::views::View;
-use crate::base::{Arena, Instant, Limits, Secret, SessionTime, Strips, Table};
+use crate::base::{Arena, Instant, Limits, PeerId, Secret, SessionTime, Strips, Table};
 use crate::clock::Clock;
 use crate::join::JoinFailure;
 use crate::ledger::LeaveReason;
@@ -34,6 +34,9 @@ pub(super) struct Reports {
     pub pending: bool,
     pub joined: bool,
     pub ending: Option<Ending>,
+    /// A bit, picked by its id, for each client that has stopped sharing a group with us since the game
+    /// last read everything. If one comes back before then, the game may never see it gone.
+    pub parted: u64,
     /// The groups that the game knows of, each with whether its members have changed since.
     pub groups: heapless::Vec<(u32, bool), { MAX_GROUPS as usize }, u8>,
 }
@@ -70,8 +73,8 @@ pub(super) struct State<'m> {
     pub character: Character,
 
     pub contacts: Table<'m, Contact>,
-    /// By link.
-    pub peers: Table<'m, Peer>,
+    /// By link: a client that has just stopped sharing a group with us, whose last messages are still read.
+    pub former_mates: Table<'m, Option<PeerId>>,
     /// When links are next brought into line with the contacts.
     pub dial_at: Instant,
     #[cfg(feature = "mixed-phase")]
@@ -86,7 +89,7 @@ impl<'m> State<'m> {
             + Table::<Sample>::memory(views * limits.history as usize)
             + Strips::memory(views, limits.spawn_bytes as usize)
             + Table::<Contact>::memory((limits.members as usize).saturating_sub(1))
-            + Table::<Peer>::memory(super::sizes(limits).links)
+            + Table::<Option<PeerId>>::memory(super::sizes(limits).links)
     }
 
     pub fn new(arena: &mut Arena<'m>, settings: &ClientSettings, limits: &Limits, wall: Instant) -> Self {
@@ -115,7 +118,7 @@ impl<'m> State<'m> {
             lateness: Lateness::default(),
             character: Character::default(),
             contacts: arena.table(usize::from(limits.members) - 1),
-            peers: arena.table(super::sizes(limits).links),
+            former_mates: arena.table(super::sizes(limits).links),
             dial_at: Instant::NEVER,
             #[cfg(feature = "mixed-phase")]
             uplink: super::mixed::Uplink::new(settings.uplink),

@@ -67,11 +67,16 @@ impl State<'_> {
         self.character.slot.take_if(|own| *own == slot);
         let Some((sample, Shown { epoch, owner, tuning, data, .. })) = shown else { return Some(()) };
         self.data.set(slot, data);
+        let own = owner == Some(self.me);
         let (view, samples) = self.view_mut(slot);
+        if own {
+            // The game moves on from its pose, which must be neither delayed nor blended.
+            view.track = Track::default();
+        }
         (view.epoch, view.owner, view.tuning) = (epoch, owner, tuning.unwrap_or_default());
         view.track.receive(samples, sample, &view.tuning, &viewpoint);
         // An earlier character may still be in another row, if the news of that row is late.
-        if owner == Some(self.me) && epoch > self.character.epoch {
+        if own && epoch > self.character.epoch {
             self.character = Character::placed(slot, epoch, self.character.spared);
         }
         Some(())

@@ -4,9 +4,14 @@
 //! other. Each has a row for the other, and both rows come and go together.
 
 use super::state::State;
+use crate::base::{Allowance, Instant};
 use crate::link::{Fates, LinkId, Notice};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Introduction, Tie, put_with_groups};
+
+/// The most datagrams a second that are relayed from one client to one other. Each takes a packet
+/// number on the receiver's link, where too many would crowd out what the server itself has sent.
+const RELAY_RATE: u32 = 100;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Contact {
@@ -18,6 +23,9 @@ pub(super) struct Contact {
     /// The row in which the other sees this client's character, if this client is to update it.
     pub watches: Option<u16>,
     notice: Notice,
+    /// Goes into the pair's key, so that a client which misses the end of one tie can tell it from the next.
+    serial: u32,
+    relaying: Allowance,
 }
 
 impl Contact {
@@ -37,6 +45,13 @@ impl State<'_> {
         self.clients[link.index()].ties < self.clients[link.index()].terms.contacts
     }
 
+    /// Whether to relay a datagram: only between clients that share a group, and each within its rate.
+    pub(super) fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
+        self.contact(from, to).is_some_and(|at| {
+            self.contacts[at].grouped && self.contacts[at].relaying.spend(now, 1, RELAY_RATE)
+        }) && self.clients[from.index()].relaying.spend(now, len + 32, self.max_rate)
+    }
+
     pub(super) fn owe_contact(&mut self, link: LinkId, at: usize) {
         self.contacts[at].notice = Notice::Owed;
         self.tell(link);
@@ -48,13 +63,15 @@ impl State<'_> {
             && self.has_room_for_contact(link)
             && self.has_room_for_contact(other)
         {
+            self.ties_made = self.ties_made.wrapping_add(1);
             for (link, other) in [(link, other), (other, link)] {
                 // Taking a row that was just emptied of the same client keeps it from being in two.
                 let empty = self.contacts_of(link).filter(|&at| !self.contacts[at].live);
                 let at = empty.min_by_key(|&at| {
                     (self.contacts[at].other != other, self.contacts[at].notice != Notice::Known)
                 })?;
-                self.contacts[at] = Contact { other, live: true, ..Contact::default() };
+                self.contacts[at] =
+                    Contact { other, live: true, serial: self.ties_made, ..Contact::default() };
                 self.clients[link.index()].ties += 1;
                 self.owe_contact(link, at);
             }
@@ -100,10 +117,10 @@ impl State<'_> {
         }
     }
 
-    fn introduction(&self, link: LinkId, other: LinkId) -> Introduction {
+    fn introduction(&self, link: LinkId, other: LinkId, serial: u32) -> Introduction {
         let (id, other) = (self.clients[link.index()].id, &self.clients[other.index()]);
         let pair = [id.min(other.id), id.max(other.id)].map(|id| id.0.to_le_bytes());
-        let key = self.pair_secret.derive(&[b"pair", &pair[0], &pair[1]]);
+        let key = self.pair_secret.derive(&[b"pair", &pair[0], &pair[1], &serial.to_le_bytes()]);
         Introduction { id: other.id.peer(), address: other.address, key }
     }
 
@@ -111,7 +128,7 @@ impl State<'_> {
     pub(super) fn write_contacts(&mut self, link: LinkId, share: usize, packet: &mut Packet<'_>) -> bool {
         let mut unsettled = false;
         for (slot, at) in (0u8..).zip(self.contacts_of(link)) {
-            let Contact { other, live, introduced, watches, notice, .. } = self.contacts[at];
+            let Contact { other, live, introduced, watches, notice, serial, .. } = self.contacts[at];
             unsettled |= notice != Notice::Known;
             if notice != Notice::Owed {
                 continue;
@@ -120,7 +137,7 @@ impl State<'_> {
                 continue;
             }
             let tie = live.then(|| Tie {
-                introduction: (!introduced).then(|| self.introduction(link, other)),
+                introduction: (!introduced).then(|| self.introduction(link, other, serial)),
                 watches,
             });
             if put_with_groups(

@@ -22,10 +22,8 @@ impl Upper for State<'_> {
         Some(self.key.clone().map_or(Secret::default(), |key| ClientId::of(peer).key(&Key(key)).0))
     }
 
-    /// Only between clients that share a group, and each within its own rate.
     fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
-        self.contact(from, to).is_some_and(|at| self.contacts[at].grouped)
-            && self.clients[from.index()].relaying.spend(now, len + 32, self.max_rate)
+        self.relays(now, from, to, len)
     }
 
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {

@@ -139,6 +139,11 @@ impl WorldServer<'_> {
         Ok(())
     }
 
+    /// The groups that a client is in.
+    pub fn groups_of(&self, client: ClientId) -> impl Iterator<Item = u32> {
+        self.link_of(client).into_iter().flat_map(|link| self.engine.state.groups_of(link))
+    }
+
     /// A group's members, if it exists.
     pub fn group(&self, group: u32) -> Option<impl Iterator<Item = ClientId>> {
         let (row, state) = (self.group_row(group).ok()?, &self.engine.state);

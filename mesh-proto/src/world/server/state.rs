@@ -125,6 +125,7 @@ pub(super) struct State<'m> {
 
     /// `terms.contacts` for each client.
     pub contacts: Table<'m, Contact>,
+    pub ties_made: u32,
     /// `terms.groups` for each client, and listed by group.
     pub memberships: Table<'m, Option<u32>>,
     pub members: Lists<'m>,
@@ -199,6 +200,7 @@ impl<'m> State<'m> {
             marks: arena.table(entities),
             candidates: arena.table(entities),
             contacts: arena.table(links * usize::from(terms.contacts)),
+            ties_made: 0,
             memberships: arena.table(memberships),
             members: Lists::new(arena, settings.groups.into(), memberships),
             groups: Directory::new(arena, settings.groups.into(), salt),

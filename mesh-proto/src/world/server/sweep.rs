@@ -31,6 +31,15 @@ impl Round {
 }
 
 impl State<'_> {
+    /// A link whose departure the game has yet to read stays that client's.
+    fn close(&self, now: Instant, router: &mut Router<'_>, link: LinkId) {
+        let client = &self.clients[link.index()];
+        router.close(now, link);
+        if client.left.is_some() {
+            router.hold(now, client.id.peer(), None, Instant::NEVER, false);
+        }
+    }
+
     fn tend_client(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
         self.await_request(now, link);
         let client = &mut self.clients[link.index()];
@@ -39,7 +48,7 @@ impl State<'_> {
             Stage::Member => {
                 if router.link(link).silent_since().is_some_and(|at| now >= at + router.timing.drop_after) {
                     self.depart(link, LeaveReason::Dropped);
-                    return router.close(now, link);
+                    return self.close(now, router, link);
                 }
                 if core::mem::replace(&mut client.address, router.link(link).address) != client.address {
                     self.reintroduce(link);
@@ -50,8 +59,10 @@ impl State<'_> {
             Stage::Asking { .. } if now >= client.deadline => {
                 self.pronounce(now, link, Stage::Refused(JoinFailure::TimedOut), &[]);
             }
-            Stage::Refused(_) | Stage::Kicked if client.verdict == Notice::Known => router.close(now, link),
-            _ if now >= client.deadline => router.close(now, link),
+            Stage::Refused(_) | Stage::Kicked if client.verdict == Notice::Known => {
+                self.close(now, router, link)
+            }
+            _ if now >= client.deadline => self.close(now, router, link),
             _ => {}
         }
     }

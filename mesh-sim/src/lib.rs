@@ -120,6 +120,8 @@
 //! | --- | --- |
 //! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does |
 //! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one |
+//! | `world` | the `world` module: a world's server and clients on the same network |
+//! | `mixed-phase` | that kind of delivery in it; read the note on a patent in `mesh_proto::world` first |
 
 mod agenda;
 mod check;
@@ -134,6 +136,8 @@ mod server;
 mod sim;
 mod timeline;
 mod workload;
+#[cfg(feature = "world")]
+pub mod world;
 
 pub use check::{Guarantee, Marks, Violation};
 pub use game::Game;

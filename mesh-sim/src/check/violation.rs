@@ -23,6 +23,8 @@ pub enum Guarantee {
     G6,
     /// No update from an earlier owner is applied, and resting entities are shown where they are.
     G7,
+    /// A world's client is told that each entity appears and disappears in turn, and ends with the server's set.
+    G8,
     /// No input makes the core spin, or amplify.
     G9,
     /// Events tell a coherent story, and session time does not run backwards.

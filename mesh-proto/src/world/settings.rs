@@ -27,7 +27,7 @@ impl Limits {
         value_bytes: 0,
         profile_bytes: 128,
         spawn_bytes: 64,
-        queue: 16,
+        queue: 8,
         pool_bytes: 4096,
         window_bytes: 0,
         in_flight: 32,
@@ -76,7 +76,7 @@ pub struct ServerSettings {
     /// The least time between a client's packets of updates.
     pub update_every: Duration,
     /// The most bytes a second of messages and motion to each client, and as much again that each
-    /// may have relayed: at least 1,000.
+    /// may have relayed: at least 1,000. With less than its view needs, the nearest entities go first.
     pub max_rate: u32,
     /// Whether owners send updates straight to their viewers: see [the module](super#mixed-phase-delivery).
     #[cfg(feature = "mixed-phase")]

@@ -4,14 +4,14 @@
 //! other. Each has a row for the other, and both rows come and go together.
 
 use super::state::State;
-use crate::base::{Allowance, Instant};
+use crate::base::Instant;
 use crate::link::{Fates, LinkId, Notice};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Introduction, Tie, put_with_groups};
 
-/// The most datagrams a second that are relayed from one client to one other. Each takes a packet
-/// number on the receiver's link, where too many would crowd out what the server itself has sent.
-const RELAY_RATE: u32 = 100;
+/// The most datagrams that are relayed from one client to one other between its turns, which makes 100 a
+/// second. Each takes a packet number on the receiver's link, where too many would crowd out the server's own.
+const RELAY_QUOTA: u8 = 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Contact {
@@ -22,10 +22,10 @@ pub(super) struct Contact {
     pub grouped: bool,
     /// The row in which the other sees this client's character, if this client is to update it.
     pub watches: Option<u16>,
-    notice: Notice,
+    pub notice: Notice,
     /// Goes into the pair's key, so that a client which misses the end of one tie can tell it from the next.
     serial: u32,
-    relaying: Allowance,
+    relayed: u8,
 }
 
 impl Contact {
@@ -47,9 +47,20 @@ impl State<'_> {
 
     /// Whether to relay a datagram: only between clients that share a group, and each within its rate.
     pub(super) fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
-        self.contact(from, to).is_some_and(|at| {
-            self.contacts[at].grouped && self.contacts[at].relaying.spend(now, 1, RELAY_RATE)
-        }) && self.clients[from.index()].relaying.spend(now, len + 32, self.max_rate)
+        let Some(at) = self.contact(from, to) else { return false };
+        let (contact, client) = (&mut self.contacts[at], &mut self.clients[from.index()]);
+        let relays = contact.grouped
+            && contact.relayed < RELAY_QUOTA
+            && client.relaying.spend(now, len + 32, self.max_rate);
+        contact.relayed += u8::from(relays);
+        client.has_relayed |= relays;
+        relays
+    }
+
+    pub(super) fn renew_relay_quotas(&mut self, link: LinkId) {
+        if core::mem::take(&mut self.clients[link.index()].has_relayed) {
+            self.contacts_of(link).for_each(|at| self.contacts[at].relayed = 0);
+        }
     }
 
     pub(super) fn owe_contact(&mut self, link: LinkId, at: usize) {
@@ -66,13 +77,15 @@ impl State<'_> {
             self.ties_made = self.ties_made.wrapping_add(1);
             for (link, other) in [(link, other), (other, link)] {
                 // Taking a row that was just emptied of the same client keeps it from being in two.
-                let empty = self.contacts_of(link).filter(|&at| !self.contacts[at].live);
+                let empty = self.room_for_contacts(link).filter(|&at| !self.contacts[at].live);
                 let at = empty.min_by_key(|&at| {
                     (self.contacts[at].other != other, self.contacts[at].notice != Notice::Known)
                 })?;
                 self.contacts[at] =
                     Contact { other, live: true, serial: self.ties_made, ..Contact::default() };
-                self.clients[link.index()].ties += 1;
+                let (slot, client) = (at - self.contacts_of(link).start, &mut self.clients[link.index()]);
+                (client.ties, client.contacts_used) =
+                    (client.ties + 1, client.contacts_used.max(slot as u8 + 1));
                 self.owe_contact(link, at);
             }
         }

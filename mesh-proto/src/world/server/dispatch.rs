@@ -78,29 +78,12 @@ impl Upper for State<'_> {
         }
     }
 
-    /// What the client sees changes at most once in `update_every`, so that changes share packets.
     fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        let (link, client, before) = (over.link, &self.clients[over.link.index()], packet.len());
-        if !client.is_settled() || !(client.telling || client.owing) {
-            return;
-        } else if over.now < client.updates_at {
-            return packet.wake_at(client.updates_at);
-        } else if !packet.claim_budget() {
-            return;
-        }
-        if client.telling {
-            // These take about half of a packet at most, so that a stream of arrivals leaves room for updates.
-            let share = before + packet.body().len() / 2;
-            let unsettled = self.write_views(link, share, packet) | self.write_contacts(link, share, packet);
-            self.clients[link.index()].telling = unsettled;
-        }
-        self.write_updates(link, packet);
-        if packet.len() > before && !packet.overflowed {
-            self.clients[link.index()].updates_at = over.now + self.update_every;
-        }
+        self.write_sights(over.now, over.link, packet);
     }
 
     fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
         self.clock.write_tell(self.wall, &mut self.clients[over.link.index()].asked, packet);
+        self.charge_for_bare(over.now, over.link, packet);
     }
 }

@@ -26,7 +26,8 @@ impl State<'_> {
 
     /// Whether a client and the members of a group all have rows for each other.
     fn fits(&self, link: LinkId, group: usize) -> bool {
-        let has_rows = |link: LinkId, more: usize| self.mates(link) + more <= self.contacts_of(link).len();
+        let has_rows =
+            |link: LinkId, more: usize| self.mates(link) + more <= self.room_for_contacts(link).len();
         let members = self.members.iter(group).map(|membership| self.holder(membership));
         let mut strangers = members.filter(|&other| self.shared_groups(link, other).next().is_none());
         has_rows(link, strangers.clone().count()) && strangers.all(|other| has_rows(other, 1))

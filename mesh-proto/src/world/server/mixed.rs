@@ -4,6 +4,7 @@
 //! says that it does not, so the two paths overlap.
 
 use super::state::State;
+use super::views::Service;
 use crate::link::{LinkId, Notice};
 use crate::motion::Debt;
 
@@ -29,18 +30,17 @@ impl State<'_> {
             return self.spare(owner, false);
         };
         self.contacts[at].watches = Some((view - self.views_of(viewer).start) as u16);
-        self.views[view].watching = true;
+        self.views[view].service = Service::Asked;
         self.owe_contact(owner, at);
     }
 
     pub(super) fn unwatch(&mut self, view: usize) {
-        let (viewer, watching) = (self.viewer(view), self.views[view].watching);
-        (self.views[view].watching, self.views[view].served) = (false, false);
-        if let Some(owner) = self.owner_seen_in(view).filter(|_| watching)
+        let (viewer, service) = (self.viewer(view), core::mem::take(&mut self.views[view].service));
+        if let Some(owner) = self.owner_seen_in(view).filter(|_| service != Service::None)
             && let Some(at) = self.contact(owner, viewer)
         {
-            self.contacts[at].watches = None;
-            self.owe_contact(owner, at);
+            (self.contacts[at].watches, self.contacts[at].notice) = (None, Notice::Owed);
+            self.clients[owner.index()].lost_viewer = true;
             self.untie_if_idle(owner, viewer);
         }
     }
@@ -50,8 +50,10 @@ impl State<'_> {
         contact.watches.map(|slot| self.views_of(contact.other).start + usize::from(slot))
     }
 
-    fn set_served(&mut self, view: usize, served: bool) {
-        if core::mem::replace(&mut self.views[view].served, served) && !served {
+    fn set_service(&mut self, view: usize, service: Service) {
+        if core::mem::replace(&mut self.views[view].service, service) == Service::Given
+            && service != Service::Given
+        {
             self.owe(view, Debt::REPAIR);
         }
     }
@@ -59,8 +61,7 @@ impl State<'_> {
     /// An owner is about to lose a contact, which the server must then carry.
     pub(super) fn carry(&mut self, owner: LinkId, contact: usize) {
         if let Some(view) = self.watched_in(contact) {
-            self.set_served(view, false);
-            self.views[view].watching = false;
+            self.set_service(view, Service::None);
             self.spare(owner, false);
         }
     }
@@ -69,25 +70,27 @@ impl State<'_> {
     pub(super) fn on_serving(&mut self, owner: LinkId, number: u64, served: u64) {
         if self.clients[owner.index()].serving_newest.take(number) {
             for (slot, at) in self.contacts_of(owner).enumerate() {
-                self.watched_in(at)
-                    .into_iter()
-                    .for_each(|view| self.set_served(view, served >> slot & 1 != 0));
+                let service = if served >> slot & 1 != 0 { Service::Given } else { Service::Asked };
+                self.watched_in(at).into_iter().for_each(|view| self.set_service(view, service));
             }
         }
     }
 
     /// Finds room for viewers that had none, and tells the owner whether any is left without.
     pub(super) fn review_watchers(&mut self, owner: LinkId) {
+        if core::mem::take(&mut self.clients[owner.index()].lost_viewer) {
+            self.tell(owner);
+        }
         let client = &self.clients[owner.index()];
         let Some(row) = client.character.filter(|_| client.mixes) else { return };
         let (mut next, mut spared) = (self.viewers.first(row.into()), true);
         while let Some(view) = next {
             let (it, viewer) = (self.views[view], self.viewer(view));
-            if !it.watching && it.notice == Notice::Known && viewer != owner {
+            if it.service == Service::None && it.notice == Notice::Known && viewer != owner {
                 if self.has_room_for_contact(owner) && self.has_room_for_contact(viewer) {
                     self.watch(view);
                 }
-                spared &= self.views[view].watching;
+                spared &= self.views[view].service != Service::None;
             }
             next = self.viewers.after(view);
         }

@@ -9,6 +9,7 @@ mod groups;
 mod messages;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
+mod pacing;
 mod state;
 mod survey;
 mod sweep;
@@ -41,7 +42,7 @@ const MOST: u16 = 32_000;
 impl ServerSettings {
     /// A few links beyond the clients', on which a full server can say so.
     const fn links(&self) -> usize {
-        self.clients as usize + self.clients as usize / 64 + 8
+        self.clients as usize + self.clients as usize / 128 + 8
     }
 
     const fn entities(&self) -> usize {

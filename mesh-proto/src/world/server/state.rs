@@ -64,8 +64,13 @@ pub(super) struct Client {
     /// Whether any of its views or contacts may be unacknowledged, and whether any update is owed.
     pub telling: bool,
     pub owing: bool,
+    /// When it may next be sent any of those.
     pub updates_at: Instant,
     pub relaying: Allowance,
+    pub has_relayed: bool,
+    /// Its rows of views and of contacts from these on are free, so that nothing need look at them.
+    pub views_used: u16,
+    pub contacts_used: u8,
     /// How many contacts it has.
     pub ties: u8,
     /// Whether it takes part in mixed-phase delivery.
@@ -74,6 +79,9 @@ pub(super) struct Client {
     pub spared: bool,
     #[cfg(feature = "mixed-phase")]
     pub serving_newest: crate::link::Newest,
+    /// Whether it has lost a viewer. That can wait for its turn, when its own views are likely to change too.
+    #[cfg(feature = "mixed-phase")]
+    pub lost_viewer: bool,
 }
 
 impl Client {
@@ -220,11 +228,21 @@ impl<'m> State<'m> {
         link.index() * each..link.index() * each + used
     }
 
+    /// The rows that may be in use.
     pub fn views_of(&self, link: LinkId) -> Range<usize> {
+        Self::rows(link, self.terms.views.into(), self.clients[link.index()].views_used.into())
+    }
+
+    pub fn room_for_views(&self, link: LinkId) -> Range<usize> {
         Self::rows(link, self.terms.views.into(), self.clients[link.index()].terms.views.into())
     }
 
+    /// The rows that may be in use.
     pub fn contacts_of(&self, link: LinkId) -> Range<usize> {
+        Self::rows(link, self.terms.contacts.into(), self.clients[link.index()].contacts_used.into())
+    }
+
+    pub fn room_for_contacts(&self, link: LinkId) -> Range<usize> {
         Self::rows(link, self.terms.contacts.into(), self.clients[link.index()].terms.contacts.into())
     }
 

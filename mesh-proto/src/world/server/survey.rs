@@ -97,21 +97,20 @@ impl State<'_> {
     }
 
     fn survey(&mut self, link: LinkId, rule: &mut Rule<'_>) {
-        let views = self.views_of(link);
+        let (views, mut free) = (self.views_of(link), self.room_for_views(link));
         for view in self.views[views.clone()].iter().filter(|view| !view.is_free()) {
             let mark = &mut self.marks[usize::from(view.entity)];
             *if view.shown { &mut mark.seen } else { &mut mark.leaving } = true;
         }
         let (count, mut crowd) = (self.nominate(link, rule), Crowd::new());
         self.candidates[..count].iter().filter_map(|it| it.range).for_each(|range| crowd.count(range));
-        let (mut edge, mut unseen) = (crowd.edge(views.len()), false);
+        let (mut edge, mut unseen) = (crowd.edge(free.len()), false);
         for candidate in &self.candidates[..count] {
             let mark = &mut self.marks[usize::from(candidate.row)];
             mark.kept = mark.seen && candidate.range.is_some_and(|range| edge.admits(range, true));
             unseen |= !mark.seen;
         }
         // Free rows go first to those that are sure of a place.
-        let mut free = views.clone();
         for inside in [true, false].into_iter().filter(|_| unseen) {
             for at in 0..count {
                 let Candidate { row, range } = self.candidates[at];
@@ -134,6 +133,8 @@ impl State<'_> {
         for row in marked.chain(self.candidates[..count].iter().map(|candidate| candidate.row)) {
             self.marks[usize::from(row)] = Mark::default();
         }
+        let last = self.views[self.views_of(link)].iter().rposition(|view| !view.is_free());
+        self.clients[link.index()].views_used = last.map_or(0, |slot| slot as u16 + 1);
     }
 }
 

@@ -53,6 +53,7 @@ impl State<'_> {
                 if core::mem::replace(&mut client.address, router.link(link).address) != client.address {
                     self.reintroduce(link);
                 }
+                self.renew_relay_quotas(link);
                 #[cfg(feature = "mixed-phase")]
                 self.review_watchers(link);
             }

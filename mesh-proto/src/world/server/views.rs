@@ -15,10 +15,19 @@ pub(super) struct View {
     pub entity: u16,
     pub shown: bool,
     pub notice: Notice,
-    /// Whether the entity's owner has been told of this viewer, and whether it says that it serves it.
-    #[cfg(feature = "mixed-phase")]
-    pub watching: bool,
-    pub served: bool,
+    pub service: Service,
+}
+
+/// What an entity's owner does for one viewer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "mixed-phase"), allow(dead_code))]
+pub(super) enum Service {
+    #[default]
+    None,
+    /// It has been told of the viewer.
+    Asked,
+    /// It says that it sends the viewer its updates, so the server does not.
+    Given,
 }
 
 impl View {
@@ -32,14 +41,17 @@ impl State<'_> {
     pub(super) fn show(&mut self, view: usize, row: usize) {
         self.views[view] = View { entity: row as u16, shown: true, notice: Notice::Owed, ..View::default() };
         self.viewers.push(row, view);
-        self.tell(self.viewer(view));
+        let link = self.viewer(view);
+        let (slot, client) = (view - self.views_of(link).start, &mut self.clients[link.index()]);
+        client.views_used = client.views_used.max(slot as u16 + 1);
+        self.tell(link);
     }
 
     /// Shows a client its new character without waiting for a survey.
     pub(super) fn show_own(&mut self, link: LinkId, row: usize) {
         let known =
             self.views[self.views_of(link)].iter().any(|it| !it.is_free() && usize::from(it.entity) == row);
-        if let Some(view) = self.views_of(link).find(|&view| !known && self.views[view].is_free()) {
+        if let Some(view) = self.room_for_views(link).find(|&view| !known && self.views[view].is_free()) {
             self.show(view, row);
         }
     }
@@ -94,7 +106,7 @@ impl State<'_> {
         let (need, mut next) = (core::mem::take(&mut self.bodies[row].need), self.viewers.first(row));
         while let Some(view) = next {
             // A view that has yet to be written will carry the sample itself.
-            if !self.views[view].served && self.views[view].notice != Notice::Owed {
+            if self.views[view].service != Service::Given && self.views[view].notice != Notice::Owed {
                 self.owe(view, need);
             }
             next = self.viewers.after(view);
@@ -156,14 +168,16 @@ impl State<'_> {
         unsettled
     }
 
-    pub(super) fn write_updates(&mut self, link: LinkId, packet: &mut Packet<'_>) {
+    /// Writes about `most` bytes of the updates that matter most.
+    pub(super) fn write_updates(&mut self, link: LinkId, most: usize, packet: &mut Packet<'_>) {
         if !self.clients[link.index()].owing {
             return;
         }
         let (now, number, rows) = (self.time(), packet.number, self.views_of(link));
+        let names = self.room_for_views(link).len();
         let (views, bodies, body) = (&self.views[rows.clone()], &self.bodies, packet.body());
-        let room = body.len() / UPDATE_BYTES;
-        let mut batch = Batch::new(body, views.len(), now);
+        let len = body.len().min(most);
+        let (room, mut batch) = (len / UPDATE_BYTES, Batch::new(&mut body[..len], names, now));
         let ready = |slot: usize| views[slot].notice == Notice::Known;
         let paid = pay(&mut self.debts[rows], number, room, ready, |slot| {
             batch.push(slot, &bodies[usize::from(views[slot].entity)].sample[0])

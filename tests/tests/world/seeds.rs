@@ -1,0 +1,47 @@
+//! Seeded worlds. For a long run, name the seeds:
+//!
+//! ```sh
+//! MESH_SEEDS=0..5000 cargo test -p mesh-tests --test world seeds -- --nocapture
+//! ```
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use mesh_sim::world::{Delivery, run_seed};
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("MESH_SEEDS") else { return 0..40 };
+    let (first, end) = text.split_once("..").expect("MESH_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Runs the seeds, and names the rare things that never happened.
+fn untested(delivery: Delivery) -> Vec<&'static str> {
+    let (mut marks, mut failures, mut slowest) = (BTreeMap::<_, u64>::new(), Vec::new(), (Duration::ZERO, 0));
+    for seed in seeds() {
+        let report = run_seed(seed, delivery);
+        report.marks.into_iter().for_each(|(name, count)| *marks.entry(name).or_default() += count);
+        failures.extend(report.violations.first().map(|violation| format!("seed {seed}: {violation}")));
+        slowest = slowest.max((report.settled_after, seed));
+    }
+    println!("{delivery:?}: {marks:?}; seed {} took longest to settle, {:?}", slowest.1, slowest.0);
+    assert!(failures.is_empty(), "{} seeds fail:\n{}", failures.len(), failures.join("\n"));
+    assert_eq!(marks.len(), 13, "some marks are missing");
+    marks.into_iter().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect()
+}
+
+#[test]
+fn filtered_worlds_keep_their_guarantees() {
+    assert_eq!(untested(Delivery::Filtered), ["links for updates alone"]);
+}
+
+#[test]
+fn mixed_phase_worlds_keep_their_guarantees() {
+    assert_eq!(untested(Delivery::MixedPhase), [""; 0]);
+}
+
+#[test]
+fn a_seed_gives_the_same_run_each_time() {
+    assert_eq!(run_seed(3, Delivery::MixedPhase), run_seed(3, Delivery::MixedPhase));
+}

@@ -22,7 +22,10 @@ struct Flow {
 
 pub struct Decoder {
     secret: [u8; 32],
-    hellos: Vec<Value>,
+    /// The secrets that a world's server has given to pairs of clients.
+    pair_secrets: Vec<[u8; 32]>,
+    /// Each with the secret that signed it.
+    hellos: Vec<(Value, [u8; 32])>,
     flows: Vec<Flow>,
     /// The blocks seen of each snapshot.
     snapshots: BTreeMap<String, BTreeMap<u64, Vec<u8>>>,
@@ -52,15 +55,26 @@ impl Flow {
     }
 }
 
+fn derive<const N: usize>(secret: &[u8; 32], info: &[&[u8]]) -> [u8; N] {
+    let mut output = [0; N];
+    Hkdf::<Sha256>::new(Some(b"mesh"), secret).expand(&info.concat(), &mut output).unwrap();
+    output
+}
+
 impl Decoder {
     pub fn new(secret: [u8; 32]) -> Decoder {
-        Decoder { secret, hellos: Vec::new(), flows: Vec::new(), snapshots: BTreeMap::new(), entities: None }
+        Decoder {
+            secret,
+            pair_secrets: Vec::new(),
+            hellos: Vec::new(),
+            flows: Vec::new(),
+            snapshots: BTreeMap::new(),
+            entities: None,
+        }
     }
 
     pub fn derive<const N: usize>(&self, info: &[&[u8]]) -> [u8; N] {
-        let mut output = [0; N];
-        Hkdf::<Sha256>::new(Some(b"mesh"), &self.secret).expand(&info.concat(), &mut output).unwrap();
-        output
+        derive(&self.secret, info)
     }
 
     /// All that a datagram says. What a frame wraps or completes comes directly after it.
@@ -78,18 +92,21 @@ impl Decoder {
         let has_mac = matches!(datagram[0], 3 | 4 | 6);
         let (signed, mac) = datagram.split_at(datagram.len() - if has_mac { 16 } else { 0 });
         let value = GRAMMAR.whole("Datagram", signed);
-        let signs =
-            |hello: &Value| self.derive::<16>(&[b"greeting", hello.bytes("terms.random"), signed]) == mac;
+        let signs = |(hello, secret): &(Value, [u8; 32])| {
+            derive::<16>(secret, &[b"greeting", hello.bytes("terms.random"), signed]) == mac
+        };
         match value.name() {
             "Datagram::Hello" => {
-                assert!(signs(&value), "wrong MAC on {value}");
-                self.hellos.push(value.clone());
+                let secrets = [self.secret, self.derive(&[b"client", value.bytes("from")])];
+                let hello =
+                    secrets.iter().chain(&self.pair_secrets).map(|&it| (value.clone(), it)).find(signs);
+                self.hellos.push(hello.unwrap_or_else(|| panic!("wrong MAC on {value}")));
             }
             "Datagram::Accept" => {
-                let hello =
+                let (hello, secret) =
                     self.hellos.iter().find(|hello| signs(hello)).expect("a Hello for the Accept's MAC");
                 assert_eq!(value.number("label"), hello.number("terms.label"));
-                let flows = self.link(hello, &value);
+                let flows = Self::link(secret, hello, &value);
                 self.flows.extend(flows);
             }
             "Datagram::Beacon" => {
@@ -101,17 +118,20 @@ impl Decoder {
         value
     }
 
-    fn link(&self, hello: &Value, accept: &Value) -> [Flow; 2] {
+    fn link(secret: &[u8; 32], hello: &Value, accept: &Value) -> [Flow; 2] {
         let suite = hello.number("suite") as u8;
-        let keys: [u8; 64] = self.derive(&[
-            b"link",
-            &[hello.number("version") as u8, suite],
-            hello.bytes("application"),
-            hello.bytes("from"),
-            hello.bytes("to"),
-            hello.bytes("terms.random"),
-            accept.bytes("terms.random"),
-        ]);
+        let keys: [u8; 64] = derive(
+            secret,
+            &[
+                b"link",
+                &[hello.number("version") as u8, suite],
+                hello.bytes("application"),
+                hello.bytes("from"),
+                hello.bytes("to"),
+                hello.bytes("terms.random"),
+                accept.bytes("terms.random"),
+            ],
+        );
         [(accept, &keys[..32]), (hello, &keys[32..])].map(|(receiver, key)| Flow {
             label: receiver.number("terms.label"),
             key: (suite != TRUST_TRANSPORT).then(|| key.try_into().unwrap()),
@@ -133,6 +153,15 @@ impl Decoder {
                 "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
                 "Frame::Snapshot" => self.gather(&frame).into_iter().collect(),
                 "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
+                "Frame::Verdict" | "Frame::Contact" => {
+                    self.follow_world(&frame);
+                    Vec::new()
+                }
+                "Frame::View" if frame.bytes("update").is_empty() => Vec::new(),
+                "Frame::View" | "Frame::Move" => updates::read(frame.bytes("update"), 1),
+                "Frame::Updates" => {
+                    updates::read(frame.bytes("updates"), self.entities.expect("an admission"))
+                }
                 "Frame::Latest" | "Frame::ReliableEnd" | "Frame::ReliablePart" => {
                     vec![Value::Shown(format!("Channel({})", kind[0] & 7))]
                 }
@@ -142,6 +171,16 @@ impl Decoder {
             values.extend(within);
         }
         values
+    }
+
+    /// Keeps what it takes to read the rest of a world's traffic.
+    fn follow_world(&mut self, frame: &Value) {
+        let text = frame.to_string();
+        if text.contains("ruling=Admitted") {
+            self.entities = Some(frame.number("ruling.grant.views"));
+        } else if text.contains("introduction=(") {
+            self.pair_secrets.push(frame.bytes("tie.introduction.key").repeat(2).try_into().unwrap());
+        }
     }
 
     /// Keeps a Snapshot frame's blocks, and returns the ledger if they were the last that it lacked.

@@ -14,6 +14,7 @@ mod rooms;
 mod stage;
 mod stories;
 mod updates;
+mod world;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -64,8 +65,8 @@ static TOUR: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("tour", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 4] {
-    [&VISITS[0], &VISITS[1], &TOUR, &rooms::ROOMS]
+fn all() -> [&'static Recording; 5] {
+    [&VISITS[0], &VISITS[1], &TOUR, &rooms::ROOMS, &world::WORLD]
 }
 
 #[test]
@@ -115,6 +116,7 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "Datagram",
         "Frame",
         "Endpoint",
+        "Ruling",
         "Role",
         "Entry",
         "Op",

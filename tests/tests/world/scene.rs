@@ -47,6 +47,8 @@ pub fn update(millis: u64, x: u16) -> Vec<u8> {
     bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8)).collect()
 }
 
+type Message = (Option<ClientId>, Vec<u8>);
+
 pub struct Scene {
     sim: WorldSim,
     /// Whether the server's game accepts everybody who asks.
@@ -55,7 +57,7 @@ pub struct Scene {
     pub deaf: Vec<Node>,
     /// Each node's events in their debug form, and the messages among them with their senders.
     events: BTreeMap<Node, Vec<String>>,
-    messages: BTreeMap<Node, Vec<(Option<ClientId>, Vec<u8>)>>,
+    messages: BTreeMap<Node, Vec<Message>>,
     endings: BTreeMap<Node, Result<(), JoinFailure>>,
 }
 

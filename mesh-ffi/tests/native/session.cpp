@@ -20,6 +20,8 @@ struct Stage : Network<mesh::Session, mesh::Event> {
     Stage() {
         OK(mesh_limits_small(&limits));
         limits.channels = 2;
+        limits.message_bytes = 256;
+        limits.pool_bytes = 1024;
         settings.application = mesh_text("tests/1");
         settings.key = mesh_text("thirty-two bytes that all share.");
         settings.limits = &limits;

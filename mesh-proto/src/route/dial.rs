@@ -281,7 +281,7 @@ impl Router<'_> {
         let link = &mut self.links[id.index()];
         link.address = answered.or(link.rumoured.take().filter(|_| via.is_none())).or(link.address);
         link.rumoured = None;
-        self.open(now, id, connection, &accept.terms, via, upper)
+        self.open(now, id, connection, &accept.terms, path, upper)
     }
 
     /// The connection that a link's handshake leads to.
@@ -298,14 +298,15 @@ impl Router<'_> {
         Some(Connection::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
     }
 
-    /// Puts a proven connection in the place of any earlier one.
+    /// Puts a connection in the place of any earlier one. Its proof came by `path`, which makes it direct
+    /// only if that is the link's own address: anyone can pass a datagram on.
     pub(super) fn open(
         &mut self,
         now: Instant,
         id: LinkId,
         connection: Connection,
         theirs: &Terms,
-        via: Option<LinkId>,
+        path: Path,
         upper: &mut impl Upper,
     ) -> Option<()> {
         let link = &mut self.links[id.index()];
@@ -320,8 +321,8 @@ impl Router<'_> {
         (link.handshake, link.broken, link.refusal, link.unreachable) = (None, false, None, false);
         link.line = Some(Line {
             connection,
-            liveness: Liveness::new(now, via.is_none()),
-            via,
+            liveness: Liveness::new(now, link.address.map(Path::Direct) == Some(path)),
+            via: if let Path::Via(relay) = path { Some(relay) } else { None },
             candidate: None,
             checked_at: Instant::ZERO,
             motion_first: false,

@@ -108,15 +108,12 @@ impl Router<'_> {
         else {
             return Err(Rejected::Forged);
         };
-        let (address, via) = match answered_by {
-            Path::Direct(address) => (Some(address), None),
-            Path::Via(relay) => (link.address, Some(relay)),
-        };
+        let address = if let Path::Direct(address) = answered_by { Some(address) } else { link.address };
         let connection = self.connection(now, id, &theirs, upper).filter(|_| !misplaced(address));
         let connection = connection.ok_or(Rejected::Forged)?;
         let (number, frames) = connection.open(header, datagram)?;
         self.links[id.index()].address = address;
-        self.open(now, id, connection, &theirs, via, upper);
+        self.open(now, id, connection, &theirs, path, upper);
         Ok((id, number, frames.len()))
     }
 

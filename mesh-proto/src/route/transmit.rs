@@ -156,15 +156,17 @@ impl Router<'_> {
             return Err(line.checked_at + pause);
         }
         line.checked_at = now;
-        let mut frames = 0;
-        if let Some(candidate) = line.candidate.as_mut().filter(|candidate| candidate.owed) {
-            // If both ends have moved, this is the only way for the peer's own check to be answered.
-            let room = usize::from(candidate.credit).saturating_sub(HEADER + TAG - 1);
-            let mut packet =
-                Packet::new(&mut out[HEADER..][..room.min(line.connection.frame_room())], number);
+        let candidate = line.candidate.as_mut().filter(|candidate| candidate.owed);
+        let credit = candidate
+            .as_ref()
+            .map_or(usize::MAX, |it| usize::from(it.credit).saturating_sub(HEADER + TAG - 1));
+        let mut packet = Packet::new(&mut out[HEADER..][..credit.min(line.connection.frame_room())], number);
+        // The peer's own check may have no other way to be answered: both ends may have moved, or our
+        // relay may not reach it. The acknowledgement stays owed, in case this path is the dead one.
+        line.connection.receipts.clone().write_now(now, &mut packet);
+        let frames = packet.len();
+        if let Some(candidate) = candidate {
             candidate.checks.punch(&mut packet);
-            line.connection.receipts.write_now(now, &mut packet);
-            frames = packet.len();
             (candidate.owed, candidate.credit) =
                 (false, candidate.credit.saturating_sub((HEADER + frames + TAG) as u16));
         }

@@ -19,3 +19,35 @@ fn three_hundred_seeds_break_no_guarantee_and_take_every_rare_path() {
 fn a_seed_runs_the_same_every_time() {
     assert_eq!(Scenario::from_seed(3).run(), Scenario::from_seed(3).run());
 }
+
+fn holds(scenario: &str) {
+    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
+    assert_eq!(scenario.run().violations, []);
+}
+
+#[test]
+fn an_accept_that_only_an_outsider_delivered_is_no_round_trip() {
+    holds(
+        "seed 12999
+        nodes 3
+        weather delay 1ms loss 0.4 burst 3 duplication 0.05
+        after 989ms harass
+        after 493ms harass",
+    );
+}
+
+#[test]
+fn a_member_that_moved_is_found_although_its_only_relay_is_a_stranger() {
+    holds(
+        "seed 11113
+        nodes 3
+        pacing token
+        after 2s     kick 1
+        after 1003ms join
+        after 300ms  change-address 1
+        after 100ms  isolate token-holder
+        after 0s     join
+        after 134ms  reboot host
+        after 100ms  join",
+    );
+}

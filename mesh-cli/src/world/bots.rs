@@ -23,6 +23,8 @@ const JOIN_EVERY: Duration = Duration::from_millis(5);
 const TALLY_EVERY: Duration = Duration::from_secs(5);
 /// In square metres: about 30 bots are then within 50 m of each.
 const AREA_EACH: f64 = 220.0;
+/// Goals lie in a square of this side around a bot. With goals anywhere, bots would crowd the middle.
+const ERRAND: f64 = 60.0;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -47,7 +49,7 @@ struct Bot {
     /// Set once it has a character.
     moved_at: Option<Instant>,
     position: [f64; 2],
-    goal: [f64; 2],
+    goal: Option<[f64; 2]>,
     heading: f64,
     speed: f64,
 }
@@ -67,10 +69,12 @@ fn somewhere(side: f64) -> [f64; 2] {
 impl Bot {
     /// Turns towards its goal, at most two radians a second, and takes a step.
     fn stride(&mut self, seconds: f64, side: f64) -> Motion {
-        let [east, north] = [0, 1].map(|axis| self.goal[axis] - self.position[axis]);
-        if east.hypot(north) < self.speed {
-            self.goal = somewhere(side);
-        }
+        let goal = *self.goal.get_or_insert_with(|| {
+            let errand = somewhere(side.min(ERRAND));
+            [0, 1].map(|axis| (self.position[axis] + errand[axis]).clamp(-side / 2.0, side / 2.0))
+        });
+        let [east, north] = [0, 1].map(|axis| goal[axis] - self.position[axis]);
+        self.goal.take_if(|_| east.hypot(north) < self.speed);
         let turn = (north.atan2(east) - self.heading + TAU / 2.0).rem_euclid(TAU) - TAU / 2.0;
         self.heading += turn.clamp(-2.0 * seconds, 2.0 * seconds);
         let velocity = [self.heading.cos(), self.heading.sin()].map(|part| part * self.speed);
@@ -161,7 +165,7 @@ impl Bots {
             join_at: Some(Instant::now() + JOIN_EVERY * number),
             moved_at: None,
             position: somewhere(side),
-            goal: somewhere(side),
+            goal: None,
             heading: fastrand::f64() * TAU,
             speed: 1.5 + 3.0 * fastrand::f64(),
         });

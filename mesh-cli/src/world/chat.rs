@@ -63,6 +63,15 @@ struct Talker {
     receipted: u64,
 }
 
+impl Talker {
+    fn on_stuck(&mut self, now: Instant, client: ClientId, server: &mut WorldServer<'_>) {
+        if now - *self.stuck_since.get_or_insert(now) > PATIENCE {
+            // This refuses only a client that is gone.
+            let _ = server.kick(client, b"it stopped reading");
+        }
+    }
+}
+
 /// The server's side.
 #[derive(Default)]
 pub struct Chat {
@@ -112,9 +121,7 @@ impl Chat {
         for (&client, talker) in &mut self.talkers {
             while let Some(line) = self.lines.get((talker.next - self.first) as usize) {
                 if line.from != Some(client) && server.send_value(client, LINES, line) == Err(Error::Full) {
-                    if now - *talker.stuck_since.get_or_insert(now) > PATIENCE {
-                        let _ = server.kick(client, b"it stopped reading");
-                    }
+                    talker.on_stuck(now, client, server);
                     break;
                 }
                 (talker.next, talker.stuck_since) = (talker.next + 1, None);
@@ -131,8 +138,11 @@ impl Chat {
         (self.first, self.receipts_owed) = (oldest, false);
         for (&client, talker) in self.talkers.iter_mut().filter(|(_, it)| it.receipted < it.window.passed) {
             match server.send_value(client, RECEIPTS, &talker.window.passed) {
-                Err(Error::Full) => self.receipts_owed = true,
-                _ => talker.receipted = talker.window.passed,
+                Err(Error::Full) => {
+                    self.receipts_owed = true;
+                    talker.on_stuck(now, client, server);
+                }
+                _ => (talker.receipted, talker.stuck_since) = (talker.window.passed, None),
             }
         }
     }

@@ -1,5 +1,10 @@
 //! A world's server, its clients and its bots.
 
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use mesh_std::world::{ClientId, ClientSettings};
+use mesh_std::{Channel, Peer, Security};
 use serde_json::{Value, json};
 
 use crate::process::{Mesh, json_lines};
@@ -104,4 +109,34 @@ fn bots_walk_and_the_exit_status_says_whether_any_was_lost() {
     while crowded.next("bots")["refused"] != 1 {}
     crowded.type_in("leave");
     assert_eq!(crowded.exit_code(), Some(1));
+}
+
+#[test]
+fn a_client_that_floods_and_one_that_stops_reading_are_removed_and_the_chat_goes_on() {
+    let server = serve(&[]);
+    let [talker, listener] = [(); 2].map(|()| client(&server, &[]));
+    let [_deaf, flooder] = [1, 2].map(|id| {
+        let settings = ClientSettings::new("mesh-arena/1", ClientId(id), Security::Open);
+        let mut peer = Peer::bind("127.0.0.1:0", &settings).unwrap();
+        peer.join(server.address.parse::<SocketAddr>().unwrap(), b"").unwrap();
+        let peer = peer.into_background().unwrap();
+        while server.next("member_joined")["id"].as_str() != Some(&id.to_string()) {}
+        peer
+    });
+    // Lines pile up behind the deaf client, and this one does not wait for them to go.
+    for _ in 0..60_000 {
+        let mut flooder = flooder.lock().unwrap();
+        if flooder.is_idle() {
+            break;
+        }
+        let _ = flooder.send(Channel::Reliable(0), &[b'x'; 1000]);
+        drop(flooder);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    talker.type_in("say meanwhile");
+    while listener.next("message")["text"] != "meanwhile" {}
+    for id in ["2", "1"] {
+        let left = server.next("member_left");
+        assert_eq!(json!([left["id"], left["reason"]]), json!([id, "kicked"]));
+    }
 }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::{fmt, io};
 
-use mesh_embassy::proto::{Address, Session};
+use mesh_embassy::proto::{Address, Limits, Session};
 use mesh_embassy::{Config, Error, Resources, SeedError, seed_from_rng};
 use rand_core::{TryCryptoRng, TryRng, utils};
 

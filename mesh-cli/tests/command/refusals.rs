@@ -26,7 +26,7 @@ fn each_bad_line_gets_an_error_and_the_member_goes_on() {
         (b"move 1 2", "X Y Z"),
         (b"move 1e300 0 0", "out of range"),
         (b"say \xff", "UTF-8"),
-        (long_message.as_bytes(), "16384 bytes"),
+        (long_message.as_bytes(), "limit is 16384"),
         (long_line.as_bytes(), "too long"),
     ] {
         guest.type_in(line);

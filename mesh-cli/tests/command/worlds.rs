@@ -82,7 +82,7 @@ fn more_chat_than_any_queue_holds_all_arrives_in_order() {
     lines.iter().for_each(|line| talker.type_in(format!("say {line}")));
     talker.type_in(format!("say {}\nset map harbour\nleave", "x".repeat(1969)));
     lines.iter().for_each(|line| assert_eq!(listener.next("message")["text"], *line));
-    for complaint in ["1968 bytes", "no shared table"] {
+    for complaint in ["limit is 1968", "no shared table"] {
         assert!(talker.next("error")["message"].as_str().unwrap().contains(complaint));
     }
     assert_eq!(talker.exit_code(), Some(0));

@@ -12,7 +12,7 @@ use crate::{Peer, Stage};
 pub struct Len(u8);
 
 impl Len {
-    fn bytes(self) -> Vec<u8> {
+    pub(crate) fn bytes(self) -> Vec<u8> {
         vec![self.0; usize::from(self.0).pow(3) / 256]
     }
 
@@ -28,7 +28,7 @@ pub enum Movement {
 }
 
 impl Movement {
-    fn motion(self) -> Motion {
+    pub(crate) fn motion(self) -> Motion {
         match self {
             Movement::Walk(position) => Motion::at(position),
             Movement::Any { position, rotation, rates } => {
@@ -52,7 +52,7 @@ pub struct Tuned {
 }
 
 impl Tuned {
-    fn tuning(self) -> Tuning {
+    pub(crate) fn tuning(self) -> Tuning {
         Tuning::DEFAULT
             .model(pick(self.model, [Model::Static, Model::FirstOrder, Model::SecondOrder]))
             .threshold(self.threshold)
@@ -101,7 +101,7 @@ pub enum Call {
     PollWithShortBuffers(Len),
 }
 
-fn pick<T: Copy, const N: usize>(number: u8, choices: [T; N]) -> T {
+pub(crate) fn pick<T: Copy, const N: usize>(number: u8, choices: [T; N]) -> T {
     choices[usize::from(number) % N]
 }
 

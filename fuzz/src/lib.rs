@@ -4,6 +4,7 @@ mod call;
 mod edit;
 mod stage;
 mod story;
+pub mod world;
 
 pub use call::Call;
 pub use edit::{Edit, Frame};

@@ -156,3 +156,22 @@ fn a_message_for_a_member_that_has_just_closed_its_link_reaches_nobody_else() {
     assert_eq!([cy, di].map(|node| scene.messages(node, ann).len()), [0, 0]);
     scene.finish();
 }
+
+#[test]
+fn a_leavers_last_words_are_not_read_across_a_gap_that_was_never_reported() {
+    let (mut scene, [ann, bo]) = Scene::with(&settings(), [0.0; 2]);
+    scene.group(1, &[ann, bo]);
+    scene.play(secs(1));
+    scene.deaf.push(bo);
+    scene.client_mut(ann).send_to(ClientId(2), RELIABLE, b"lost").unwrap();
+    scene.forge(ann, bo, &[0x02, 0]);
+    scene.until(secs(1), |scene| scene.count(ann, "LinkReset") == 1);
+    scene.client_mut(ann).send_to(ClientId(2), RELIABLE, b"after the gap").unwrap();
+    scene.client_mut(ann).leave();
+    scene.play(secs(1));
+    scene.deaf.clear();
+    scene.frame();
+
+    assert_eq!((members(&scene, bo, 1), scene.messages(bo, ann).len()), (Some(vec![2]), 0));
+    scene.finish();
+}

@@ -45,3 +45,13 @@ fn mixed_phase_worlds_keep_their_guarantees() {
 fn a_seed_gives_the_same_run_each_time() {
     assert_eq!(run_seed(3, Delivery::MixedPhase), run_seed(3, Delivery::MixedPhase));
 }
+
+#[test]
+fn an_interpolating_owner_starts_from_where_it_was_placed() {
+    assert_eq!(run_seed(88, Delivery::Filtered).violations, []);
+}
+
+#[test]
+fn no_message_from_a_former_member_comes_after_an_unreported_gap() {
+    assert_eq!(run_seed(205, Delivery::Filtered).violations, []);
+}

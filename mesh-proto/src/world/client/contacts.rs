@@ -64,7 +64,9 @@ impl State<'_> {
         }
         if groups.is_empty() {
             self.reports.parted |= parting_bit(id);
-            contact.link.into_iter().for_each(|link| self.former_mates[link.index()] = Some(id));
+            // Messages after a gap are not read once there is nobody to report the gap for.
+            let heard = Some(id).filter(|_| !contact.was_reset);
+            contact.link.into_iter().for_each(|link| self.former_mates[link.index()] = heard);
         } else if before.is_empty() {
             contact.was_reset |= self.reports.parted & parting_bit(id) != 0;
         }
@@ -107,6 +109,7 @@ impl State<'_> {
     }
 
     pub(super) fn on_opened(&mut self, link: LinkId, id: PeerId, reset: bool) {
+        self.former_mates[link.index()] = None;
         for contact in self.contacts.iter_mut() {
             contact.link.take_if(|it| *it == link);
             if contact.id() == Some(id) {

@@ -14,11 +14,11 @@ fn boards_talk_pass_the_token_and_see_each_other_move() {
 
     let kart = b.mesh.with(|session| session.spawn(Spawn::new(Motion::at([0.0; 3])))).unwrap();
     b.mesh.with(|session| session.teleport(kart, Motion::at([4.0, 0.0, 0.0]))).unwrap();
-    b.mesh.with(|session| session.send(To::All, Channel::Reliable(0), &[7; 256])).unwrap();
+    b.mesh.with(|session| session.send(To::All, Channel::Reliable(0), &[7; 128])).unwrap();
     lan.run_for(secs(1));
 
     for viewer in [a, c] {
-        assert_eq!(viewer.messages(), [[7; 256]]);
+        assert_eq!(viewer.messages(), [[7; 128]]);
         assert!(viewer.has_seen(|event| matches!(event, Event::Turn { .. })));
         let pose = viewer.mesh.with(|session| session.pose(kart)).unwrap();
         assert!((pose.position[0] - 4.0).abs() < 0.01, "{pose:?}");

@@ -96,8 +96,8 @@ fn an_event_too_long_for_the_buffer_stays_queued() {
 #[test]
 fn a_send_that_can_never_fit_fails_at_once() {
     let [a, _b] = Lan::wired().party(&settings());
-    let refusal = Error::Machine(proto::Error::TooLarge { max: 256 });
-    assert_eq!(poll_once(a.mesh.send(To::All, CHANNEL, &[0; 257])), Err(refusal).into());
+    let refusal = Error::Machine(proto::Error::TooLarge { max: 128 });
+    assert_eq!(poll_once(a.mesh.send(To::All, CHANNEL, &[0; 129])), Err(refusal).into());
 }
 
 #[test]

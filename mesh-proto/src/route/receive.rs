@@ -92,7 +92,8 @@ impl Router<'_> {
         let link = &self.links[id.index()];
         // With no seal, the platform's word for the source is all that ties a packet to its link.
         let misplaced = |known: Option<Address>| {
-            !self.identity.seals() && matches!(path, Path::Direct(from) if known != Some(from))
+            !self.identity.seals()
+                && matches!(path, Path::Direct(from) if known != Some(from) && !self.offers.has(id, from))
         };
         if let Some(line) = link.line.as_ref().filter(|line| line.connection.label == header.label) {
             // Only once that path has failed may the peer turn up elsewhere.

@@ -117,6 +117,10 @@ impl Checker {
             watch.joining_since.get_or_insert(self.marks.takeovers);
             self.refused.remove(&session.id());
         }
+        // One whose join failed may go on to found a session of its own.
+        if before.is_none() && inside.is_some_and(|it| it.part == Part::Hosting && it.admitted == 1) {
+            self.refused.remove(&session.id());
+        }
         let seating = |inside: Inside| (inside.admitted, inside.seatings);
         let same_seating = before.map(seating) == inside.map(seating);
         if !same_seating {

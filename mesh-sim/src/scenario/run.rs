@@ -159,9 +159,9 @@ impl Scenario {
             Action::Cut(a, b) => sim.cut(node(a)?, node(b)?),
             Action::CutOneWay(from, to) => sim.cut_one_way(node(from)?, node(to)?),
             Action::Isolate(who) => sim.partition(&[node(who)?]),
-            Action::Partition(bits) => {
-                sim.partition(&sim.nodes().filter(|node| bits >> node.0 & 1 == 1).collect::<Vec<_>>())
-            }
+            Action::Partition(bits) => sim.partition(
+                &sim.nodes().filter(|node| u32::from(bits) >> node.0 & 1 == 1).collect::<Vec<_>>(),
+            ),
             Action::Heal => sim.heal(),
             Action::Crash(who) => sim.crash(node(who)?),
             Action::Reboot(who) => {

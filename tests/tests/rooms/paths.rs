@@ -1,6 +1,6 @@
 //! Which of a member's addresses is used, and keeping a path open.
 
-use mesh_proto::{Address, Error, Event, Limits, Presence, Timing};
+use mesh_proto::{Address, Error, Event, Limits, Presence, Security, Timing};
 use mesh_sim::{Nat, NatKind, Node, Sim};
 use mesh_tests::town::{HOME, STRICT, Town};
 use mesh_tests::{Story, secs};
@@ -44,6 +44,17 @@ fn two_guests_behind_one_router_end_on_their_local_addresses() {
         assert_local(&mut town, a, b);
         town.finish();
     }
+}
+
+#[test]
+fn unsealed_links_move_to_local_addresses_too() {
+    let mut town = Town::new(1);
+    town.settings.security = Security::TrustTransport;
+    let (host, router) = (town.player(HOME), town.add_router(HOME.hairpin(true)));
+    let [a, b] = [(); 2].map(|()| town.lodger(Some(router)));
+    town.meet(&[host, a, b]);
+    assert_local(&mut town, a, b);
+    town.finish();
 }
 
 #[test]

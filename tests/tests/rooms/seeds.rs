@@ -39,6 +39,29 @@ fn forty_seeds_break_no_guarantee() {
 }
 
 #[test]
+fn seed_32_the_host_dies_with_the_server_that_relays_its_heirs() {
+    run(32..33);
+}
+
+#[test]
+fn seed_305_an_unsealed_member_is_renumbered_while_the_server_is_down() {
+    let text = "mesh-scenario 1\nseed 305\nnodes 12\nstart room\nmode trust-transport\npacing token\n\
+        after 5283ms crash 12\nafter 1231ms change-address 8\nafter 997ms heal";
+    play(&text.parse().unwrap()).unwrap();
+    run(305..306);
+}
+
+#[test]
+fn seed_1023_a_joiner_that_found_no_host_founds_a_session() {
+    run(1023..1024);
+}
+
+#[test]
+fn a_partition_leaves_out_a_server_that_is_the_seventeenth_node() {
+    play(&"mesh-scenario 1\nnodes 16\nstart room\nafter 0s partition 0".parse().unwrap()).unwrap();
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn two_thousand_more_seeds_break_no_guarantee() {
     run(40..2040);

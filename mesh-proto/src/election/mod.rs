@@ -196,3 +196,6 @@ impl Election {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

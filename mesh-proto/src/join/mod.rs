@@ -38,3 +38,6 @@ pub(crate) const DECIDE_WITHIN: Span = Span::millis(30_000);
 pub(crate) const HOLD: Span = Span::millis(1500);
 /// How long the address given to `join` is called.
 pub(crate) const CALL_CONTACT_FOR: Span = Span::millis(4500);
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,9 @@
 //! Copying logs, snapshots and proposals through bad weather.
 
+mod feed;
+mod outbox;
+mod snapshot;
+
 use std::vec::Vec;
 
 use proptest::prelude::*;
@@ -7,13 +11,37 @@ use proptest::prelude::*;
 use super::*;
 use crate::base::tests::{Path, any_weather, seeded, ticks, written};
 use crate::base::{Instant, PeerId, SessionTime, Span};
-use crate::wire::{Kind, decode};
+use crate::wire::{Kind, Packet, decode};
 
 const PATIENCE: Span = Span::millis(100);
 const HOST: PeerId = PeerId::from_bytes([1; 8]);
 
 fn reign(number: u32) -> Reign {
     Reign { branch: BranchId::default(), term: Term { number, slot: Slot(0) } }
+}
+
+/// What one call to a writer did.
+#[derive(Debug)]
+struct Wrote {
+    body: Option<Vec<u8>>,
+    /// Whether it asked for another packet at once, and when else it asked to be called.
+    more: bool,
+    deadline: Instant,
+}
+
+/// Calls a writer with a packet of 200 bytes.
+fn wrote(budget: bool, write: impl FnOnce(&mut Packet<'_>)) -> Wrote {
+    let (mut more, mut deadline) = (false, Instant::NEVER);
+    let mut frames = written(200, 0, |packet| {
+        packet.budget = budget;
+        write(packet);
+        (more, deadline) = (packet.overflowed, packet.deadline);
+    });
+    Wrote { body: frames.pop().map(|(_, body)| body), more, deadline }
+}
+
+fn at(millis: u64) -> Instant {
+    Instant::from_millis(1_000_000 + millis)
 }
 
 fn any_bodies(most: usize) -> impl Strategy<Value = Vec<Vec<u8>>> {

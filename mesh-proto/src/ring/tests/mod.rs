@@ -1,5 +1,7 @@
 //! A ring of members, through bad weather and after it.
 
+mod timing;
+
 use std::vec::Vec;
 
 use proptest::prelude::*;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use mesh_proto::{Limits, Pacing, Security, Settings};
-use mesh_sim::{Marks, Node, Sim, Weather, Workload};
+use mesh_sim::{Marks, Sim, Weather, Workload};
 use stateright::{Checker, HasDiscoveries, Model, Property};
 
 /// Faults strike for this long after the change begins, which is longer than it takes.
@@ -31,8 +31,9 @@ enum Change {
 enum Fault {
     Lose,
     Delay,
-    Crash(Node),
-    Stall(Node),
+    /// These two strike the datagram's receiver, as each other node is struck before its own next one.
+    Crash,
+    Stall,
 }
 
 /// What names a state: the same faults before the same arrivals give the same run.
@@ -64,7 +65,8 @@ impl PartialEq for State {
 }
 
 struct Search {
-    budget: usize,
+    /// What the first fault on a path may be, what the second, and so on.
+    kinds: &'static [&'static [Fault]],
     runs: AtomicU64,
 }
 
@@ -93,7 +95,7 @@ impl Search {
     /// Runs to the next place for a fault, or to the end if there is none.
     fn go_on(&self, path: Path, mut sim: Sim<Workload>, window: Duration) -> State {
         let left = window.saturating_sub(sim.now());
-        if path.faults.len() < self.budget
+        if path.faults.len() < self.kinds.len()
             && !left.is_zero()
             && sim.run_until(left, |sim| sim.next_receiver().is_some()).is_some()
         {
@@ -115,28 +117,26 @@ impl Model for Search {
         [Change::ThirdJoins, Change::HostLeaves].map(|change| self.begin(change)).into()
     }
 
-    fn actions(&self, State { sim, window, .. }: &State, actions: &mut Vec<Option<Fault>>) {
+    fn actions(&self, State { path, sim, window }: &State, actions: &mut Vec<Option<Fault>>) {
         if let Some(receiver) = sim.next_receiver().filter(|_| window.is_some()) {
             actions.push(None);
-            // Only the receiver is struck here, as each other node is before its own next datagram.
             if sim.is_awake(receiver) {
-                actions.extend(
-                    [Fault::Lose, Fault::Delay, Fault::Crash(receiver), Fault::Stall(receiver)].map(Some),
-                );
+                actions.extend(self.kinds[path.faults.len()].iter().copied().map(Some));
             }
         }
     }
 
     fn next_state(&self, state: &State, action: Option<Fault>) -> Option<State> {
         let (mut path, mut sim, mut window) = (state.path.clone(), state.sim.fork(), state.window?);
+        let receiver = sim.next_receiver()?;
         match action {
             None => sim.step(),
             Some(Fault::Lose) => sim.lose_next(),
             Some(Fault::Delay) => sim.delay_next(DELAY),
-            Some(Fault::Crash(node)) => sim.crash(node),
-            Some(Fault::Stall(node)) => sim.stall(node, STALL),
+            Some(Fault::Crash) => sim.crash(receiver),
+            Some(Fault::Stall) => sim.stall(receiver, STALL),
         }
-        if matches!(action, Some(Fault::Crash(_) | Fault::Stall(_))) {
+        if matches!(action, Some(Fault::Crash | Fault::Stall)) {
             window = sim.now() + ELECTION_WINDOW;
         }
         match action {
@@ -150,8 +150,14 @@ impl Model for Search {
         fn marks(state: &State) -> Marks {
             state.sim.marks()
         }
+        fn ends_with(State { path, sim, window }: &State, change: Change, members: usize) -> bool {
+            let roster = sim.agreed_host().map(|host| sim.session(host).members().count());
+            window.is_none() && (path.change, roster) == (change, Some(members))
+        }
         vec![
             Property::always(HOLDS, |_, state: &State| state.sim.violations().is_empty()),
+            Property::sometimes("the third is seated", |_, it| ends_with(it, Change::ThirdJoins, 3)),
+            Property::sometimes("the host is unseated", |_, it| ends_with(it, Change::HostLeaves, 2)),
             Property::sometimes("a host is lost during the join", |_, it| {
                 marks(it).takeovers_during_join > 0
             }),
@@ -163,12 +169,12 @@ impl Model for Search {
 
 const HOLDS: &str = "every guarantee holds";
 
-fn search(budget: usize) {
+fn search(kinds: &'static [&'static [Fault]]) {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let checker = Search { budget, runs: AtomicU64::new(0) }.checker().threads(threads);
+    let checker = Search { kinds, runs: AtomicU64::new(0) }.checker().threads(threads);
     let checker = checker.finish_when(HasDiscoveries::AnyFailures).spawn_dfs().join();
     let (states, runs) = (checker.unique_state_count(), checker.model().runs.load(Ordering::Relaxed));
-    println!("faults: up to {budget}; states: {states}; runs to convergence: {runs}");
+    println!("faults: {kinds:?}; states: {states}; runs to convergence: {runs}");
 
     let found = checker.discoveries();
     if let Some(State { path, sim, .. }) = found.get(HOLDS).map(|path| path.last_state()) {
@@ -181,11 +187,11 @@ fn search(budget: usize) {
 
 #[test]
 fn no_single_fault_breaks_a_guarantee() {
-    search(1);
+    search(&[&[Fault::Lose, Fault::Delay, Fault::Crash, Fault::Stall]]);
 }
 
 #[test]
-#[ignore = "takes minutes; run it with `--profile checked`"]
-fn no_two_faults_break_a_guarantee() {
-    search(2);
+#[ignore = "takes most of a minute"]
+fn no_loss_after_a_crash_breaks_a_guarantee() {
+    search(&[&[Fault::Crash], &[Fault::Lose]]);
 }

@@ -28,6 +28,14 @@ enum Move {
         edit: Edit,
         more: Vec<Edit>,
     },
+    /// Sends a real frame again, altered, between the two peers that it passed between. Most frames
+    /// count only from one member, such as the host.
+    Echo {
+        kind: u8,
+        later: i8,
+        edit: Edit,
+        more: Option<Edit>,
+    },
     /// Seals the lies in one packet to one peer, or to each.
     Forge {
         from: Peer,
@@ -37,6 +45,13 @@ enum Move {
     /// An honest call, on whatever the lies have left.
     Call(Peer, Call),
     Isolate(Peer),
+    Cut(Peer, Peer),
+    /// A peer is cut off until the others have given up on it, so that what the lies have left goes
+    /// through an election, and if `long` through a removal, a fork and a merge.
+    Outage {
+        peer: Peer,
+        long: bool,
+    },
     Wait(u8),
     Skip {
         tenths: u8,
@@ -47,7 +62,7 @@ impl Lie {
     fn frame(self, scene: Scene) -> Frame {
         match self {
             Lie::Altered { kind, later, edits } => {
-                let mut frame = scene.frame(kind, later / 8);
+                let (mut frame, _) = scene.frame(kind, later / 8);
                 Edit::apply(&edits.into_iter().flatten().collect::<Vec<_>>(), &mut frame.body);
                 frame
             }
@@ -74,12 +89,18 @@ fn ambush(stage: &mut Stage, kind: u8, edits: &[Edit]) {
 
 fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
     let (scene, moves) = input;
-    let mut stage = scene.stage();
+    let (mut stage, mut had_outage) = (scene.stage(), false);
     for next in moves.into_iter().take(24) {
         match next {
             Move::Ambush { .. } if scene.sealed => {}
             Move::Ambush { kind, edit, more } => {
-                ambush(&mut stage, scene.frame(kind, 0).kind, &[vec![edit], more].concat());
+                ambush(&mut stage, scene.frame(kind, 0).0.kind, &[vec![edit], more].concat());
+            }
+            Move::Echo { kind, later, edit, more } => {
+                let ((mut frame, [from, to]), mut frames) = (scene.frame(kind, later / 16), Vec::new());
+                Edit::apply(&[edit].into_iter().chain(more).collect::<Vec<_>>(), &mut frame.body);
+                frame.write(&mut frames);
+                forge(&mut stage, from, to, &frames);
             }
             Move::Forge { from, to, lies: (first, second) } => {
                 let mut frames = Vec::new();
@@ -91,6 +112,15 @@ fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
             }
             Move::Call(peer, call) => call.make(&mut stage, peer),
             Move::Isolate(peer) => stage.toggle_isolation(peer),
+            Move::Cut(a, b) => stage.cut = Some([stage.address(a), stage.address(b)]),
+            // These are slow, so an input gets one.
+            Move::Outage { .. } if std::mem::replace(&mut had_outage, true) => {}
+            Move::Outage { peer, long } => {
+                for beats in if long { [85, 30] } else { [32, 6] } {
+                    stage.toggle_isolation(peer);
+                    stage.run(beats);
+                }
+            }
             Move::Wait(beats) => stage.run(1 + beats % 16),
             Move::Skip { tenths } => stage.now = stage.now + Duration::from_millis(100) * tenths.into(),
         }

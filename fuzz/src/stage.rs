@@ -37,6 +37,8 @@ pub struct Stage {
     pub now: Instant,
     /// What has been sent, and arrives at the next beat.
     pub wire: Vec<Datagram>,
+    /// Two addresses between which everything is lost.
+    pub cut: Option<[Address; 2]>,
 }
 
 impl Stage {
@@ -45,12 +47,12 @@ impl Stage {
             let payload = vec![0; Session::event_bytes(session.limits())];
             Actor { session, payload, deaf: false, isolated: false }
         };
-        Stage { actors: sessions.into_iter().map(actor).collect(), now, wire: Vec::new() }
+        Stage { actors: sessions.into_iter().map(actor).collect(), now, wire: Vec::new(), cut: None }
     }
 
     pub fn fork(&self) -> Stage {
         let fork = |it: &Actor| Actor { session: it.session.fork(), payload: it.payload.clone(), ..*it };
-        Stage { actors: self.actors.iter().map(fork).collect(), now: self.now, wire: self.wire.clone() }
+        Stage { actors: self.actors.iter().map(fork).collect(), wire: self.wire.clone(), ..*self }
     }
 
     pub fn broadcast() -> Address {
@@ -79,6 +81,10 @@ impl Stage {
         SocketAddr::from(([10, 0, 0, self.index(peer) as u8], 7777)).into()
     }
 
+    pub fn peer_at(&self, address: Address) -> Option<Peer> {
+        self.peers().find(|&peer| self.address(peer) == address)
+    }
+
     pub fn session(&mut self, peer: Peer) -> &mut Session<'static> {
         &mut self.actor(peer).session
     }
@@ -94,6 +100,9 @@ impl Stage {
     }
 
     pub fn deliver(&mut self, Datagram { from, to, bytes }: &Datagram) {
+        if self.cut.is_some_and(|ends| ends.contains(from) && ends.contains(to)) {
+            return;
+        }
         let now = self.now;
         for peer in self.peers() {
             let address = self.address(peer);

@@ -10,7 +10,8 @@ use crate::{Datagram, Frame, Peer, Stage};
 
 const PEERS: [Peer; 4] = [Peer(0), Peer(1), Peer(2), Peer(3)];
 /// A kind of frame from each layer. A story without one has stopped feeding that layer's code.
-const LAYERS: [(&str, u8); 7] = [
+const LAYERS: [(&str, u8); 8] = [
+    ("relay", 0x04),
     ("clock", 0x09),
     ("election", 0x10),
     ("log", 0x14),
@@ -31,7 +32,7 @@ thread_local! {
 pub struct Scene {
     pub sealed: bool,
     token: bool,
-    moment: u8,
+    moment: u16,
 }
 
 impl Scene {
@@ -60,9 +61,9 @@ impl Scene {
         self.film(self.sealed, |film, _| film.datagrams[usize::from(number) % film.datagrams.len()].clone())
     }
 
-    /// A real frame, counted from the first of its kind that followed this moment. Frames are read
-    /// from the unsealed film, whose peers have the same ids.
-    pub fn frame(self, kind: u8, later: i8) -> Frame {
+    /// A real frame with its sender and receiver, counted from the first of its kind that followed
+    /// this moment. Frames are read from the unsealed film, whose peers have the same ids.
+    pub fn frame(self, kind: u8, later: i8) -> Sent {
         self.film(false, |film, moment| {
             let frames = film.frames.values().nth(usize::from(kind) % film.frames.len()).expect("in range");
             let next = frames.partition_point(|(sent, _)| *sent <= moment);
@@ -71,12 +72,15 @@ impl Scene {
     }
 }
 
+/// A frame, with its sender and its receiver.
+type Sent = (Frame, [Peer; 2]);
+
 struct Film {
     stage: Stage,
     stills: Vec<Stage>,
     datagrams: Vec<Datagram>,
     /// By kind, each with the number of stills before it.
-    frames: BTreeMap<u8, Vec<(usize, Frame)>>,
+    frames: BTreeMap<u8, Vec<(usize, Sent)>>,
 }
 
 impl Film {
@@ -124,6 +128,21 @@ impl Film {
         self.until("its branch has merged", 2, hears_of(4));
         self.play(10, 2);
 
+        self.stage.cut = Some([self.stage.address(c), self.stage.address(d)]);
+        let far = self.stage.session(d).id();
+        self.until("a pair is relayed", 4, |stage| {
+            stage.session(c).peer_stats(far).is_some_and(|it| it.relayed)
+        });
+        self.play(12, 2);
+        self.stage.cut = None;
+
+        let host = PEERS.into_iter().find(|&it| self.stage.session(it).is_host()).ok_or(Error::NoHost)?;
+        self.stage.session(host).away(Duration::from_secs(1))?;
+        let absent = self.stage.session(host).id();
+        self.until("the host has handed over", 1, |stage| {
+            stage.session(host).host().is_some_and(|it| it != absent)
+        });
+
         self.stage.session(b).leave();
         self.until("one has left", 1, hears_of(3));
         Ok(())
@@ -149,8 +168,10 @@ impl Film {
         }
         self.stage.beat();
         for datagram in &self.stage.wire {
-            for frame in Frame::all_in(&datagram.bytes) {
-                self.frames.entry(frame.kind).or_default().push((self.stills.len(), frame));
+            if let [Some(from), Some(to)] = [datagram.from, datagram.to].map(|it| self.stage.peer_at(it)) {
+                for frame in Frame::all_in(&datagram.bytes) {
+                    self.frames.entry(frame.kind).or_default().push((self.stills.len(), (frame, [from, to])));
+                }
             }
             self.datagrams.push(datagram.clone());
         }

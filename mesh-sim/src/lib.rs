@@ -9,7 +9,7 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use mesh_proto::{Security, Settings};
+//! use mesh_sim::proto::{Security, Settings};
 //! use mesh_sim::{Sim, Weather};
 //!
 //! let mut sim = Sim::new(7, ());
@@ -142,6 +142,8 @@ pub mod world;
 pub use check::{Guarantee, Marks, Violation};
 pub use game::Game;
 pub use internet::Router;
+/// The core, so that a test needs no second dependency.
+pub use mesh_proto as proto;
 pub use nat::{Nat, NatKind};
 pub use network::{Traffic, Weather};
 pub use node::Node;

@@ -5,6 +5,8 @@ use arbitrary::Arbitrary;
 
 /// The bytes before a packet's frames, and the bit of the first that marks a packet on a link.
 const HEADER: usize = 5;
+/// What an unsealed packet ends in.
+const MARK: usize = 2;
 const ON_A_LINK: u8 = 0x80;
 
 /// A change at a position, which wraps round.
@@ -59,7 +61,10 @@ pub struct Frame {
 impl Frame {
     /// The frames of an unsealed datagram, up to the first that is cut short.
     pub fn all_in(datagram: &[u8]) -> impl Iterator<Item = Frame> {
-        let mut bytes = datagram.get(HEADER..).filter(|_| datagram[0] & ON_A_LINK != 0).unwrap_or_default();
+        let mut bytes = datagram
+            .get(HEADER..datagram.len().saturating_sub(MARK))
+            .filter(|_| datagram[0] & ON_A_LINK != 0)
+            .unwrap_or_default();
         std::iter::from_fn(move || {
             let (kind, len, rest) = match *bytes {
                 [kind, len @ ..0x80, ref rest @ ..] => (kind, usize::from(len), rest),
@@ -79,8 +84,10 @@ impl Frame {
         let mut frames: Vec<_> = Frame::all_in(datagram).collect();
         let Some(frame) = frames.iter_mut().find(|frame| frame.kind == kind) else { return false };
         Edit::apply(edits, &mut frame.body);
+        let mark = datagram.split_off(datagram.len() - MARK);
         datagram.truncate(HEADER);
         frames.iter().for_each(|frame| frame.write(datagram));
+        datagram.extend(mark);
         true
     }
 

@@ -260,9 +260,12 @@ impl Game for Workload {
                 place[player.random.usize(..3)] += player.random.f64() - 0.5;
             }
             let _ = session.move_entity(entity, Motion::at(*place));
-            if self.clearing && player.writes.is_empty() {
-                player.writes.extend(session.despawn(entity).ok().map(|id| (id, Write::Other)));
-            }
+        }
+        if self.clearing && player.writes.is_empty() {
+            let own = session.entities().find(|it| it.owner == me).map(|it| it.id);
+            player
+                .writes
+                .extend(own.and_then(|entity| session.despawn(entity).ok()).map(|id| (id, Write::Other)));
         }
         self.players.insert(me, player);
     }

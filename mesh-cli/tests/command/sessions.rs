@@ -84,9 +84,11 @@ fn a_closed_pipe_is_a_quiet_leave() {
     let mut guest = command(&["join", &host.address, "--bind", "127.0.0.1:0"]);
     let mut guest =
         guest.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(guest.stdout.take().unwrap())
-        .lines()
-        .find(|line| line.as_ref().unwrap().contains("joined"));
+    // A member that came and went within one frame of the host's would never be reported.
+    host.next("member_joined");
+    let mut lines = BufReader::new(guest.stdout.take().unwrap()).lines();
+    lines.find(|line| line.as_ref().unwrap().contains("joined"));
+    drop(lines);
     // It may have found the pipe closed already.
     let _ = guest.stdin.take().unwrap().write_all(b"status\n");
     assert_eq!(host.next("member_left")["reason"], "left");

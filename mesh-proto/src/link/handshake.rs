@@ -104,7 +104,7 @@ impl Identity {
     /// One key for each direction, bound to everything that both ends must agree on.
     pub fn cipher(&self, key: &Secret, peer: PeerId, handshake: &Handshake, theirs: &Terms) -> Cipher {
         if !self.seals() {
-            return Cipher::Trusted;
+            return Cipher::Trusted([0, 1].map(|at| handshake.ours.random[at] ^ theirs.random[at]));
         }
         let mut ends = [(self.id, &handshake.ours), (peer, theirs)];
         let answering = matches!(handshake.side, Side::Answering { .. });

@@ -17,6 +17,8 @@ struct Flow {
     label: u64,
     /// `None` if packets are in the clear.
     key: Option<[u8; 32]>,
+    /// The tag of a packet in the clear.
+    mark: [u8; 2],
     expected: u64,
 }
 
@@ -49,6 +51,8 @@ impl Flow {
             ChaCha20Poly1305::new(&key.into())
                 .decrypt_inout_detached(&nonce.into(), header, frames.as_mut_slice().into(), &tag.into())
                 .ok()?;
+        } else if frames.split_off(body.len() - 2) != self.mark {
+            return None;
         }
         self.expected = self.expected.max(number + 1);
         Some((number, frames))
@@ -135,6 +139,7 @@ impl Decoder {
         [(accept, &keys[..32]), (hello, &keys[32..])].map(|(receiver, key)| Flow {
             label: receiver.number("terms.label"),
             key: (suite != TRUST_TRANSPORT).then(|| key.try_into().unwrap()),
+            mark: [0, 1].map(|at| hello.bytes("terms.random")[at] ^ accept.bytes("terms.random")[at]),
             expected: 0,
         })
     }

@@ -51,3 +51,17 @@ fn a_member_that_moved_is_found_although_its_only_relay_is_a_stranger() {
         after 100ms  join",
     );
 }
+
+#[test]
+fn a_late_unsealed_packet_is_not_taken_by_a_new_link_with_the_same_label() {
+    holds(
+        "seed 17405
+        nodes 3
+        mode trust-transport
+        weather delay 5ms reordering 0.02
+        after 10ms  join
+        after 500ms join
+        after 0s    join
+        after 1s    reboot 5",
+    );
+}

@@ -15,8 +15,13 @@ use crate::wire::{HEADER, TAG};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cipher {
-    Sealed { sending: Secret, receiving: Secret },
-    Trusted,
+    Sealed {
+        sending: Secret,
+        receiving: Secret,
+    },
+    /// Nothing is sealed. Packets end in these bytes, which differ from line to line, so that a late one
+    /// from an earlier line with the same label is not taken for ours.
+    Trusted([u8; 2]),
 }
 
 fn nonce(number: u64) -> [u8; 12] {
@@ -29,16 +34,19 @@ impl Cipher {
     pub fn tag_len(&self) -> usize {
         match self {
             Cipher::Sealed { .. } => TAG,
-            Cipher::Trusted => 0,
+            Cipher::Trusted(mark) => mark.len(),
         }
     }
 
     /// Seals a whole datagram in place: header, frames, and room for the tag.
     pub fn seal(&self, number: u64, datagram: &mut [u8]) -> Option<()> {
-        if let Cipher::Sealed { sending, .. } = self {
-            let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
-            let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-            *tag = aead::seal(&sending.0, &nonce(number), header, frames)?;
+        let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
+        match self {
+            Cipher::Sealed { sending, .. } => {
+                let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
+                *tag = aead::seal(&sending.0, &nonce(number), header, frames)?;
+            }
+            Cipher::Trusted(mark) => *rest.last_chunk_mut()? = *mark,
         }
         Some(())
     }
@@ -46,9 +54,14 @@ impl Cipher {
     /// Opens a whole datagram in place and returns its frames.
     pub fn open<'a>(&self, number: u64, datagram: &'a mut [u8]) -> Option<&'a mut [u8]> {
         let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
-        let Cipher::Sealed { receiving, .. } = self else { return Some(rest) };
-        let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-        aead::open(&receiving.0, &nonce(number), header, frames, tag)?;
-        Some(frames)
+        match self {
+            Cipher::Sealed { receiving, .. } => {
+                let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
+                aead::open(&receiving.0, &nonce(number), header, frames, tag).map(|()| frames)
+            }
+            Cipher::Trusted(mark) => {
+                rest.split_last_chunk_mut().and_then(|(frames, end)| (end == mark).then_some(frames))
+            }
+        }
     }
 }

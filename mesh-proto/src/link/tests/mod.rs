@@ -28,7 +28,7 @@ impl End {
     fn pair(limits: [&Limits; 2], history: u64) -> [End; 2] {
         let mut ends = limits.map(|own| {
             let terms = Terms { datagram_bytes: own.datagram_bytes, ..Terms::default() };
-            let mut connection = Connection::new(Cipher::Trusted, &terms, &terms, Span::millis(20));
+            let mut connection = Connection::new(Cipher::Trusted([0; 2]), &terms, &terms, Span::millis(20));
             (connection.recovery.next_number, connection.receipts.expected) = (history, history);
             End {
                 connection,

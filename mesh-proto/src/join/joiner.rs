@@ -141,10 +141,10 @@ impl<'m> Joiner<'m> {
         self.quest = None;
     }
 
-    /// The snapshot that seats us is arriving, which is as good as an answer.
+    /// The snapshot that seats us is arriving, which is as good as an answer, and leaves no host to find.
     pub fn on_piece(&mut self, now: Instant) {
         if let Some(quest) = &mut self.quest {
-            (quest.answered_at, quest.served_at, quest.started_at) = (now, now, now);
+            (quest.answered_at, quest.served_at, quest.started_at, quest.host) = (now, now, now, None);
         }
     }
 
@@ -307,7 +307,8 @@ impl Quest {
                 self.ask(now, host.id);
             } else if link
                 .is_some_and(|link| link.unreachable && !link.is_responsive() && now.since(since) > DOUBT)
-                || now.since(since) > reach_within(&router.timing)
+                // One that hears nobody cannot blame the host, which may since have admitted it.
+                || (now.since(since) > reach_within(&router.timing) && now.since(self.answered_at) < DOUBT)
             {
                 return Err(JoinFailure::Unreachable(host.id));
             }

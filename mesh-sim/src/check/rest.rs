@@ -174,10 +174,17 @@ impl<G: Game> Sim<G> {
                 .iter()
                 .all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved < 4))
         };
-        self.holds_within(WRITES_WITHIN, drained);
-        self.run_for(REST_WITHIN);
-        self.checker.turns.clear();
-        self.run_for(REST_WITHIN / 2);
+        // A branch that found no room tries again by itself. If it gets in now, the rest starts afresh.
+        for _ in 0..self.devices.len() {
+            let merges = self.marks().merges;
+            self.holds_within(WRITES_WITHIN, drained);
+            self.run_for(REST_WITHIN);
+            self.checker.turns.clear();
+            self.run_for(REST_WITHIN / 2);
+            if self.marks().merges == merges {
+                break;
+            }
+        }
         for party in self.parties(beacons) {
             if let Err(violation) = self.check_party(&party) {
                 self.fail(violation);

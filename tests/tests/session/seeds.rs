@@ -65,3 +65,37 @@ fn a_late_unsealed_packet_is_not_taken_by_a_new_link_with_the_same_label() {
         after 1s    reboot 5",
     );
 }
+
+#[test]
+fn a_branch_that_finds_room_late_gets_its_time_to_rest() {
+    holds(
+        "seed 20829
+        nodes 16
+        start gather
+        drop-after 2s
+        weather delay 25ms
+        after 3841ms reboot 0
+        after 6687ms stall-reader 10 0s
+        after 400ms  reboot 10",
+    );
+}
+
+#[test]
+fn a_joiner_that_hears_nobody_does_not_blame_a_former_host() {
+    holds(
+        "seed 21144
+        nodes 5
+        start participate
+        pacing token
+        weather delay 50ms loss 0.02 reordering 0.2
+        after 10222ms join
+        after 323ms  join
+        after 977ms  away 1 600ms
+        after 776ms  reboot 11
+        after 100ms  join
+        after 438ms  change-address 9
+        after 489ms  isolate 6
+        after 500ms  join
+        after 1039ms weather delay 50ms jitter 40ms",
+    );
+}

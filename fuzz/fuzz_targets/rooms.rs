@@ -57,6 +57,8 @@ struct Scene {
     stage: Stage,
     server: Rendezvous<'static>,
     passes: [[u8; 8]; PEERS],
+    /// The start of the room that each last asked about.
+    tags: [[u8; 2]; PEERS],
     /// An address that neither a game nor a member has named.
     victim: Address,
 }
@@ -88,6 +90,7 @@ impl Scene {
             stage: Stage::new(sessions.collect(), now),
             server: Rendezvous::new(&serving, seed(9), now).expect("valid"),
             passes: [[0; 8]; PEERS],
+            tags: [[0; 2]; PEERS],
             victim: Stage::outside(),
         };
         let mut stills = Vec::new();
@@ -106,7 +109,13 @@ impl Scene {
     }
 
     fn fork(&self, victim: Address) -> Scene {
-        Scene { stage: self.stage.fork(), server: self.server.clone(), passes: self.passes, victim }
+        Scene {
+            stage: self.stage.fork(),
+            server: self.server.fork(),
+            passes: self.passes,
+            tags: self.tags,
+            victim,
+        }
     }
 
     fn beat(&mut self) {
@@ -122,6 +131,7 @@ impl Scene {
             assert_ne!(*to, self.victim, "it dialled a visitor that lacks the key");
             if let (7, Some(at)) = (bytes[0], addresses.iter().position(|it| it == from)) {
                 self.passes[at].copy_from_slice(&bytes[2..10]);
+                self.tags[at].copy_from_slice(&bytes[18..20]);
             }
         }
         while let Command::Transmit { to, len } = self.server.poll_command(stage.now, &mut packet) {
@@ -138,7 +148,9 @@ impl Scene {
         let stage = &mut self.stage;
         match next {
             Move::Tell { to, state, cookie, observed, relays, visitor } => {
-                let mut rest = [&[state % 8][..], &[cookie; 8], &encode(stage.address(observed))].concat();
+                let tag = self.tags[usize::from(to.0) % PEERS];
+                let mut rest =
+                    [&[state % 8][..], &[cookie; 8], &tag, &encode(stage.address(observed))].concat();
                 rest.extend([u8::from(relays), u8::from(visitor.is_some())]);
                 if let Some((peer, mut card)) = visitor {
                     card.truncate(127);

@@ -1,33 +1,26 @@
-//! Addresses as people type them: a name or a number, with or without a port.
+//! Choosing among the addresses that a typed name or number stands for.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::options::Usage;
+use crate::typed::{self, Place};
 
 pub const DEFAULT_PORT: u16 = 7777;
 /// Another, so that a host and its rendezvous can share a machine.
 pub const RENDEZVOUS_PORT: u16 = 7778;
 
 fn candidates(text: &str, usual_port: u16) -> Result<Vec<SocketAddr>> {
-    let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
-    if let Ok(ip) = bare.parse::<IpAddr>() {
-        return Ok(vec![(ip, usual_port).into()]);
+    match typed::place(text, usual_port) {
+        Some(Place::Known(address)) => Ok(vec![address]),
+        Some(Place::Named(name, port)) => {
+            Ok((name, port).to_socket_addrs().with_context(|| format!("cannot resolve `{name}`"))?.collect())
+        }
+        None => {
+            Err(Usage(format!("`{text}` is not an address: expected HOST, HOST:PORT or [IPV6]:PORT")).into())
+        }
     }
-    if let Ok(address) = text.parse() {
-        return Ok(vec![address]);
-    }
-    let (name, port) =
-        text.split_once(':').map_or((text, Ok(usual_port)), |(name, port)| (name, port.parse()));
-    let is_name = name.contains(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_'));
-    let Some(port) = port.ok().filter(|_| is_name) else {
-        return Err(
-            Usage(format!("`{text}` is not an address: expected HOST, HOST:PORT or [IPV6]:PORT")).into()
-        );
-    };
-    Ok((name, port).to_socket_addrs().with_context(|| format!("cannot resolve `{name}`"))?.collect())
 }
 
 /// An address to bind. Of a name's addresses IPv4 comes first, since that is what members bind by default.

@@ -12,6 +12,7 @@ mod output;
 mod reckon;
 mod rendezvous;
 mod sim;
+mod typed;
 mod upnp;
 mod world;
 

@@ -11,7 +11,7 @@ use mesh_std::{
     Timing,
 };
 
-use crate::address;
+use crate::{address, typed};
 
 /// The example firmware names the same application, so boards and terminals meet.
 pub const APPLICATION: &str = "mesh-arena/1";
@@ -32,7 +32,7 @@ impl std::error::Error for Usage {}
 macro_rules! choice {
     ($name:ident => $type:ident { $($word:ident => $value:ident),* }) => {
         #[derive(Clone, Copy, ValueEnum)]
-        enum $name { $($word),* }
+        pub enum $name { $($word),* }
 
         impl From<$name> for $type {
             fn from(word: $name) -> $type {
@@ -100,10 +100,7 @@ impl Secret {
 
 /// The error does not repeat the text, which may be a slip away from a real key.
 pub fn parse_key(flag: &str, hex: &str) -> Result<Key, Usage> {
-    let digits: Option<Vec<u32>> = hex.chars().map(|c| c.to_digit(16)).collect();
-    let digits = digits.filter(|digits| digits.len() == 64);
-    let digits = digits.ok_or_else(|| Usage(format!("{flag} must be 64 hexadecimal digits")))?;
-    Ok(Key::from_bytes(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
+    typed::key(hex).map(Key::from_bytes).ok_or_else(|| Usage(format!("{flag} must be 64 hexadecimal digits")))
 }
 
 /// How a member behaves.

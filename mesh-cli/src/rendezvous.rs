@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(value_parser = value_parser!(u32).range(1..=10_000_000))]
     max_rooms: u32,
     /// Carry the sealed datagrams of players that cannot reach each other
-    #[arg(long, alias = "allow-relay")]
+    #[arg(long)]
     relay: bool,
     /// How many players may be offered relaying at once
     #[arg(long, value_name = "N", default_value_t = 10_000, requires = "relay")]

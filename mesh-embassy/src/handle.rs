@@ -112,7 +112,7 @@ impl<M: Machine> Mesh<'_, M> {
     ///
     /// # Errors
     /// [`Error::NoLocalAddress`].
-    pub fn broadcast(&self) -> Result<Address, Error> {
+    pub fn local_network(&self) -> Result<Address, Error> {
         Ok(SocketAddr::new(address::everyone(self.stack)?, self.port).into())
     }
 }

@@ -14,14 +14,14 @@ impl Mesh<'_, Session<'_>> {
         Ok(self.with(|session| session.join(address, data))?)
     }
 
-    /// Starts to [find or found](Session::gather) the session of `room` on the local network, among
+    /// Starts to [find or found](Session::gather) the session of `lobby` on the local network, among
     /// devices with the same port.
     ///
     /// # Errors
     /// Those of [`Self::broadcast`] and of [`Session::gather`].
-    pub fn gather(&self, room: &str) -> Result<(), Error> {
-        let broadcast = self.broadcast()?;
-        Ok(self.with(|session| session.gather(room, broadcast))?)
+    pub fn gather(&self, lobby: &str) -> Result<(), Error> {
+        let everyone = self.local_network()?;
+        Ok(self.with(|session| session.gather(lobby, everyone))?)
     }
 
     /// As host: [opens a room](Session::open_room) at the rendezvous `server`.

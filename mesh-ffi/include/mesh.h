@@ -541,10 +541,13 @@ enum MeshLeaveReason
     MESH_LEAVE_REASON_LEFT = 1,
     // The host's game removed it.
     MESH_LEAVE_REASON_KICKED = 2,
-    // It was unresponsive for too long, or is in another branch. It comes back by itself if it can.
+    // It was unresponsive for too long, or is in another branch. In a session, it comes back by itself
+    // if it can.
     MESH_LEAVE_REASON_DROPPED = 3,
     // Its device came back under a new id, and took over its seat, profile and entities.
     MESH_LEAVE_REASON_REBOOTED = 4,
+    // The world's server has closed.
+    MESH_LEAVE_REASON_CLOSED = 5,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -691,9 +694,9 @@ enum MeshClientEventKind
     MESH_CLIENT_EVENT_KIND_LEFT = 3,
     // `entity` has come into view, with `owner` and `data`, and has a pose. It may be this client's own.
     MESH_CLIENT_EVENT_KIND_APPEARED = 4,
-    // `entity` has gone out of view, or no longer exists.
+    // `entity`, last of `owner`, has gone out of view, or no longer exists.
     MESH_CLIENT_EVENT_KIND_DISAPPEARED = 5,
-    // `entity` has a new `owner`.
+    // `entity` has passed from `previous` to `owner`.
     MESH_CLIENT_EVENT_KIND_OWNER_CHANGED = 6,
     // The server has given this client the character `entity`, or put it somewhere. Move it on from
     // its pose.
@@ -756,13 +759,13 @@ typedef struct MeshLimits {
     uint32_t entities;
     // Keys in the shared table: up to 8,192.
     uint32_t keys;
-    // Groups and ready barriers together.
+    // Groups and ready barriers together: up to 255.
     uint32_t groups;
     // Reliable channels, and as many latest-only ones: 1 to 8.
     uint32_t channels;
     // The longest datagram: 250 to 1,200 bytes.
     uint32_t datagram_bytes;
-    // The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    // The longest message: 32 to 60,000 bytes. An unreliable one must also fit a datagram.
     uint32_t message_bytes;
     // The longest key: up to 64 bytes.
     uint32_t key_bytes;
@@ -772,19 +775,22 @@ typedef struct MeshLimits {
     uint32_t profile_bytes;
     // The longest description of an entity: up to 960 bytes.
     uint32_t spawn_bytes;
-    // Recent ledger entries, and as much again for this peer's unresolved writes.
+    // Recent ledger entries, and as much again for this peer's unresolved writes: up to 65,535,
+    // and at least twice the longest entry, which is its data and 96 bytes.
     uint32_t log_bytes;
     // Joiners that are dealt with at once: 1 to 32. More wait their turn.
     uint32_t joiners;
-    // Messages that may wait for one member on one channel: up to 4,096.
+    // Messages that may wait for one member on one reliable channel, and on all the others
+    // together: 1 to 4,096.
     uint32_t queue;
-    // Outgoing messages for all members together. One member may hold half of it.
+    // Outgoing messages for all members together: from twice `message_bytes` to 256 MiB. One member
+    // may hold half of it.
     uint32_t pool_bytes;
     // Unread messages from one member on one channel: up to 64,000. The longest message always fits.
     uint32_t window_bytes;
     // Unacknowledged datagrams to one member: 8, 16, 32 or 64.
     uint32_t in_flight;
-    // Datagrams waiting to be relayed for others. The longest datagram always fits.
+    // Datagrams waiting to be relayed for others: up to 64,000. The longest datagram always fits.
     uint32_t relay_bytes;
     // Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     uint32_t history;
@@ -1235,6 +1241,8 @@ typedef struct MeshClientEvent {
     MeshEntityId entity;
     // With `has_owner`: whose character it is.
     MeshClientId owner;
+    // With `has_previous`: whose character it was.
+    MeshClientId previous;
     // With `has_from`: which client sent the message.
     MeshClientId from;
     // The client that it is about.
@@ -1259,6 +1267,8 @@ typedef struct MeshClientEvent {
     MeshLimit limit;
     // Whether the entity is a client's character, and not one of the server's own.
     bool has_owner;
+    // Whether it was a client's character.
+    bool has_previous;
     // Whether the message is from a client, and not from the server.
     bool has_from;
 } MeshClientEvent;
@@ -1471,15 +1481,15 @@ MeshStatus mesh_session_add_participant(struct MeshSession *session,
 // entering a lobby; it is refused once this peer has met another.
 MeshStatus mesh_session_reset_host_calculation(struct MeshSession *session);
 
-// Finds or founds the session of `room` on the local network, by beacons to `broadcast`. Devices with the
-// same application, key and room end up in one session. All must listen on the port in `broadcast`.
+// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`. Devices with the
+// same application, key and lobby end up in one session. All must listen on the port in `local_network`.
 MeshStatus mesh_session_gather(struct MeshSession *session,
-                               struct MeshBytes room,
-                               const struct MeshAddress *broadcast);
+                               struct MeshBytes lobby,
+                               const struct MeshAddress *local_network);
 
-// Asks `broadcast` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
+// Asks `local_network` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
 MeshStatus mesh_session_search(struct MeshSession *session,
-                               const struct MeshAddress *broadcast);
+                               const struct MeshAddress *local_network);
 
 // Ends a search.
 MeshStatus mesh_session_stop_search(struct MeshSession *session);

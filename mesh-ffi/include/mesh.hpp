@@ -215,8 +215,10 @@ public:
     Status join(const Address &address, Bytes data = {}) { return act(mesh_session_join, &address, data); }
     Status add_participant(const Address &address) { return act(mesh_session_add_participant, &address); }
     Status reset_host_calculation() { return act(mesh_session_reset_host_calculation); }
-    Status gather(Bytes room, const Address &broadcast) { return act(mesh_session_gather, room, &broadcast); }
-    Status search(const Address &broadcast) { return act(mesh_session_search, &broadcast); }
+    Status gather(Bytes lobby, const Address &local_network) {
+        return act(mesh_session_gather, lobby, &local_network);
+    }
+    Status search(const Address &local_network) { return act(mesh_session_search, &local_network); }
     Status stop_search() { return act(mesh_session_stop_search); }
     Status leave() { return act(mesh_session_leave); }
     Status away(MeshDuration duration) { return act(mesh_session_away, duration); }

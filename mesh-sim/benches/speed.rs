@@ -36,7 +36,7 @@ fn speed<G: Game>(limits: Limits, game: fn(u64) -> G, check: fn(&G)) -> f64 {
     settings.limits = limits;
     let mut costs = [0, 1, 2, 3, 4].map(|seed| {
         let mut sim = Sim::new(seed, game(seed));
-        sim.set_weather(Weather::delay(25).jitter(5));
+        sim.set_weather(Weather::delay(Duration::from_millis(25)).jitter(Duration::from_millis(5)));
         sim.start_session(MEMBERS, &settings);
         sim.set_tick(Duration::from_millis(1000 / HERTZ));
         let start = ThreadTime::now();

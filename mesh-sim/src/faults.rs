@@ -115,7 +115,7 @@ impl<G: Game> Sim<G> {
                 }
                 _ => {}
             }
-            self.deliver(node::outside(), Node(to), bytes);
+            self.deliver(node::outside(), Node(to), &bytes);
         }
     }
 }

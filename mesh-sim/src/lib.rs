@@ -13,7 +13,7 @@
 //! use mesh_sim::{Sim, Weather};
 //!
 //! let mut sim = Sim::new(7, ());
-//! sim.set_weather(Weather::delay(25).loss(0.05));
+//! sim.set_weather(Weather::delay(Duration::from_millis(25)).loss(0.05));
 //! let nodes = sim.start_session(4, &Settings::new("demo", Security::Open));
 //!
 //! sim.crash(nodes[0]);
@@ -93,7 +93,7 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use mesh_proto::{RendezvousSettings, Security, Settings};
+//! use mesh_sim::proto::{RendezvousSettings, Security, Settings};
 //! use mesh_sim::{Nat, NatKind, Sim};
 //!
 //! let mut sim = Sim::new(7, ());
@@ -111,7 +111,7 @@
 //! sim.run_for(Duration::from_secs(1));
 //!
 //! assert!(sim.agree(&[host, friend]));
-//! # Ok::<(), mesh_proto::Error>(())
+//! # Ok::<(), mesh_sim::proto::Error>(())
 //! ```
 //!
 //! # Features
@@ -125,6 +125,7 @@
 
 mod agenda;
 mod check;
+mod driving;
 mod faults;
 mod game;
 mod internet;
@@ -139,16 +140,16 @@ mod workload;
 #[cfg(feature = "world")]
 pub mod world;
 
-pub use check::{Guarantee, Marks, Violation};
+pub use check::{Guarantee, RarePaths, Violation};
 pub use game::Game;
 pub use internet::Router;
 /// The core, so that a test needs no second dependency.
 pub use mesh_proto as proto;
 pub use nat::{Nat, NatKind};
-pub use network::{Traffic, Weather};
+pub use network::{Bottleneck, Traffic, Weather};
 pub use node::Node;
 #[cfg(feature = "proptest")]
 pub use scenario::Scenarios;
-pub use scenario::{Action, Mode, ParseError, Report, Scenario, Start, Step, Who};
+pub use scenario::{Action, ParseError, Report, Scenario, SecurityMode, Side, Start, Step, Who};
 pub use sim::Sim;
 pub use workload::Workload;

@@ -21,19 +21,29 @@ pub struct Weather {
     pub duplication: f64,
     /// The share that is held back, by up to 300 ms.
     pub reordering: f64,
-    /// A bottleneck: its bits a second, and the bytes that its queue holds.
-    pub bottleneck: Option<(u64, usize)>,
+    /// The narrowest part of the path, if it is narrow enough to matter.
+    pub bottleneck: Option<Bottleneck>,
+}
+
+/// A slow hop with a drop-tail queue: see [`Weather::bottleneck()`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bottleneck {
+    /// Its rate, counting IP and UDP headers.
+    pub bits_per_second: u64,
+    /// What its queue holds.
+    pub queue_bytes: usize,
 }
 
 impl Weather {
-    /// A perfect link that takes this many milliseconds.
-    pub fn delay(millis: u64) -> Weather {
-        Weather { delay: Duration::from_millis(millis), ..Weather::default() }
+    /// A perfect link that takes this long.
+    pub fn delay(delay: Duration) -> Weather {
+        Weather { delay, ..Weather::default() }
     }
 
-    /// With up to this many milliseconds of jitter.
-    pub fn jitter(self, millis: u64) -> Weather {
-        Weather { jitter: Duration::from_millis(millis), ..self }
+    /// With up to this much jitter.
+    pub fn jitter(self, jitter: Duration) -> Weather {
+        Weather { jitter, ..self }
     }
 
     /// With this share of datagrams lost.
@@ -58,7 +68,7 @@ impl Weather {
 
     /// Through a bottleneck with a drop-tail queue.
     pub fn bottleneck(self, bits_per_second: u64, queue_bytes: usize) -> Weather {
-        Weather { bottleneck: Some((bits_per_second, queue_bytes)), ..self }
+        Weather { bottleneck: Some(Bottleneck { bits_per_second, queue_bytes }), ..self }
     }
 }
 
@@ -121,7 +131,12 @@ pub(crate) fn stream(seed: u64, purpose: u64) -> Rng {
 
 impl Network {
     pub fn new(seed: u64) -> Network {
-        Network { seed, weather: Weather::delay(1), sides: BTreeMap::new(), wires: Vec::new() }
+        Network {
+            seed,
+            weather: Weather::delay(Duration::from_millis(1)),
+            sides: BTreeMap::new(),
+            wires: Vec::new(),
+        }
     }
 
     pub fn add_node(&mut self) {
@@ -182,9 +197,9 @@ impl Wire {
 
     fn queue(&mut self, now: u64, weather: &Weather, len: usize) -> Option<u64> {
         const IP_AND_UDP: usize = 28;
-        let Some((rate, queue)) = weather.bottleneck else { return Some(now) };
-        let time_for = |bytes: usize| bytes as u64 * 8_000_000 / rate.max(1);
-        (self.busy_until.saturating_sub(now) <= time_for(queue)).then(|| {
+        let Some(Bottleneck { bits_per_second, queue_bytes }) = weather.bottleneck else { return Some(now) };
+        let time_for = |bytes: usize| bytes as u64 * 8_000_000 / bits_per_second.max(1);
+        (self.busy_until.saturating_sub(now) <= time_for(queue_bytes)).then(|| {
             self.busy_until = self.busy_until.max(now) + time_for(len + IP_AND_UDP);
             self.busy_until
         })

@@ -6,15 +6,20 @@ use mesh_proto::{
     Address, Command, Input, Machine, Rendezvous, RendezvousSettings, Security, Seed, Settings,
 };
 
+use crate::driving::MAX_BURST;
 use crate::node::Clock;
-use crate::sim::MAX_BURST;
 use crate::{Game, Guarantee, Node, Sim};
 
-#[derive(Clone)]
 pub(crate) struct Server {
     settings: RendezvousSettings,
     /// `None` while it is switched off.
     pub machine: Option<Box<Rendezvous<'static>>>,
+}
+
+impl Clone for Server {
+    fn clone(&self) -> Server {
+        Server { settings: self.settings, machine: self.machine.as_ref().map(|it| Box::new(it.fork())) }
+    }
 }
 
 impl<G: Game> Sim<G> {

@@ -87,7 +87,7 @@ fn run<M: EventSource>(driver: &Mutex<Driver<M>>, board: &Board, mut sleeper: Sl
     let update = || {
         let mut driver = lock(driver);
         driver.update()?;
-        if driver.has_event() {
+        if driver.machine.may_have_event() {
             board.post(|notes| notes.has_event = true);
         }
         Ok(driver.idle_for())
@@ -119,7 +119,6 @@ impl<M: EventSource> Background<M> {
     pub(crate) fn start(peer: Peer<M>) -> io::Result<Self>
     where
         M: Send + 'static,
-        M::Event<'static>: Send,
     {
         let (address, waker) = (peer.local_addr(), peer.waker());
         let (driver, board) = (Arc::new(Mutex::new(peer.driver)), Arc::new(Board::default()));
@@ -149,7 +148,7 @@ impl<M: EventSource> Background<M> {
         Ok(Guard { driver, worker: &self.worker, touched: false })
     }
 
-    /// Blocks until there is an event or an error for [`Self::lock`] to find, a
+    /// Blocks until there may be an event or an error for [`Self::lock`] to find, a
     /// [waker](Self::waker) is woken, or `timeout` has passed. Call it with no guard held.
     pub fn wait(&self, timeout: Duration) {
         let Board { notes, changed } = &*self.worker.board;
@@ -184,21 +183,17 @@ impl<M: EventSource> fmt::Debug for Background<M> {
 /// The machine of a [`Background`], on loan to the game. It dereferences to the machine.
 #[must_use = "the machine is given back at once"]
 pub struct Guard<'a, M: EventSource = Session<'static>> {
-    driver: MutexGuard<'a, Driver<M>>,
+    pub(crate) driver: MutexGuard<'a, Driver<M>>,
     worker: &'a Worker,
     /// Whether the machine may have something new to send.
-    touched: bool,
+    pub(crate) touched: bool,
 }
 
 impl<M: EventSource> Guard<'_, M> {
     /// As [`Peer::next_event`].
     pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
-        let next = self.driver.next_event();
-        match next {
-            Some(_) => self.touched = true,
-            None => lock(&self.worker.board.notes).has_event = false,
-        }
-        next
+        self.touched |= self.driver.machine.may_have_event();
+        self.driver.next_event()
     }
 
     /// As [`Peer::take_send_error`].
@@ -224,6 +219,7 @@ impl<M: EventSource> DerefMut for Guard<'_, M> {
 
 impl<M: EventSource> Drop for Guard<'_, M> {
     fn drop(&mut self) {
+        lock(&self.worker.board.notes).has_event = self.driver.machine.may_have_event();
         if self.touched {
             self.worker.waker.wake_by_ref();
         }

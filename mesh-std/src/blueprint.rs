@@ -9,8 +9,7 @@ use mesh_proto::{Rendezvous, RendezvousSettings};
 use crate::events::EventSource;
 use crate::socket::Load;
 
-/// Settings from which [`Peer::bind`](crate::Peer::bind) builds a machine. Only this crate implements
-/// it: see [`Peer::with_machine`](crate::Peer::with_machine) for any other machine.
+/// Settings from which [`Peer::bind`](crate::Peer::bind) builds a machine. Only this crate implements it.
 pub trait Blueprint<M: EventSource>: Build<M> {}
 
 pub trait Build<M> {

@@ -3,28 +3,13 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use mesh_proto::Session;
 #[cfg(feature = "world")]
-use mesh_proto::world::{ServerEvent, WorldClient, WorldServer};
-use mesh_proto::{PeerStats, Session};
+use mesh_proto::world::{WorldClient, WorldServer};
 
 use crate::{Background, EventSource, Peer};
 
-/// Long enough to lose a datagram on the slowest link, and repeat it, when acknowledgements are delayed.
-fn few_round_trips(links: impl Iterator<Item = PeerStats>) -> Duration {
-    let round_trip = links.map(|link| link.rtt + 4 * link.jitter).max();
-    round_trip.map_or(Duration::ZERO, |it| (3 * it + Duration::from_millis(100)).min(Duration::from_secs(1)))
-}
-
 impl<M: EventSource> Peer<M> {
-    fn linger(&mut self, duration: Duration) -> io::Result<()> {
-        let start = Instant::now();
-        self.update()?;
-        while let Some(left) = duration.checked_sub(start.elapsed()) {
-            self.sleep(left)?;
-        }
-        Ok(())
-    }
-
     /// Discards events, since unread messages would hold up a peer that is flushing its own.
     fn drain_until(&mut self, done: impl Fn(&M) -> bool) -> io::Result<()> {
         self.update()?;
@@ -43,8 +28,19 @@ impl Peer {
     ///
     /// # Errors
     /// As [`Self::update`].
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.linger(few_round_trips(self.members().filter_map(|member| self.peer_stats(member.id))))
+    pub fn linger(&mut self) -> io::Result<()> {
+        let links = self.members().filter_map(|member| self.peer_stats(member.id));
+        let Some(round_trip) = links.map(|link| link.rtt + 4 * link.jitter).max() else {
+            return self.update();
+        };
+        // Long enough to lose a datagram on the slowest link, and repeat it.
+        let duration = (3 * round_trip + Duration::from_millis(100)).min(Duration::from_secs(1));
+        let start = Instant::now();
+        self.update()?;
+        while let Some(left) = duration.checked_sub(start.elapsed()) {
+            self.sleep(left)?;
+        }
+        Ok(())
     }
 
     /// Leaves the session, and blocks until the others have been told. That takes a few round trips,
@@ -73,34 +69,14 @@ impl Peer<WorldClient<'static>> {
 
 #[cfg(feature = "world")]
 impl Peer<WorldServer<'static>> {
-    /// Gives queued messages up to 3 s to arrive, then [kicks](WorldServer::kick) every client with no
-    /// data, and blocks for a few round trips more so that they hear of it. Unread events are discarded.
+    /// [Closes](WorldServer::close) the world, and blocks until the clients have been told: about 6 s at
+    /// most. Unread events are discarded.
     ///
     /// # Errors
     /// As [`Self::update`].
     pub fn close(mut self) -> io::Result<()> {
-        fn links(server: &WorldServer<'_>) -> impl Iterator<Item = PeerStats> {
-            server.clients().filter_map(|client| server.peer_stats(client))
-        }
-        let deadline = Instant::now() + Duration::from_secs(3);
-        loop {
-            while let Some((event, server)) = self.next_event() {
-                if let ServerEvent::JoinRequested { client, .. } = event {
-                    // It may have given up already.
-                    let _ = server.reject(client, b"");
-                }
-            }
-            if Instant::now() >= deadline || links(&self).all(|link| link.queued_bytes == 0) {
-                break;
-            }
-            self.wait(Duration::from_millis(10))?;
-        }
-        let linger = few_round_trips(links(&self));
-        for client in self.clients().collect::<Vec<_>>() {
-            // This refuses only a client that is gone.
-            let _ = self.kick(client, b"");
-        }
-        self.linger(linger)
+        WorldServer::close(&mut self);
+        self.drain_until(WorldServer::is_idle)
     }
 }
 

@@ -49,7 +49,7 @@
 //! | sleep until something happens | [`Peer::wait`], [`Peer::waker`] |
 //! | stay responsive while the game stalls | [`Peer::into_background`] |
 //! | find sessions with no address given | [`Peer::allow_broadcast`], [`local_network`] |
-//! | drive another [`Machine`] | [`Peer::with_machine`], [`EventSource`] |
+//! | run a world or a rendezvous | [`Peer::bind`] with its settings |
 //!
 //! # Features
 //!

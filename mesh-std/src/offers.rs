@@ -5,9 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 
 use mesh_proto::{Address, Error, Session};
 
-use crate::Peer;
+use crate::driver::Driver;
 #[cfg(feature = "upnp")]
 use crate::upnp::Watch;
+use crate::{Guard, Peer};
 
 /// What a machine is to offer. Only a session has a use for it.
 pub(crate) struct Offers<M> {
@@ -81,6 +82,20 @@ fn choose(mut all: Vec<IpAddr>, bound: IpAddr) -> Vec<IpAddr> {
     (0..v4.len().max(v6.len())).flat_map(|at| [v4.get(at), v6.get(at)]).flatten().copied().collect()
 }
 
+impl Driver<Session<'static>> {
+    fn offer_local_addresses(&mut self) -> io::Result<()> {
+        let (bound, interfaces) = (self.transport.local_addr(), if_addrs::get_if_addrs()?);
+        let usable = interfaces.iter().filter(|it| it.oper_status != if_addrs::IfOperStatus::Down);
+        let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical());
+        self.lend();
+        self.offers.local = chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect();
+        self.offers.tell = Some(offer_what_fits);
+        self.offers.untold = true;
+        self.offers.refresh(&mut self.machine);
+        Ok(())
+    }
+}
+
 impl Peer {
     /// [Offers](Session::offer_addresses) this machine's own addresses, as many as fit, so that players
     /// behind one router, or with IPv6, go direct. IPv6 addresses need a socket bound to `[::]`.
@@ -90,16 +105,18 @@ impl Peer {
     /// # Errors
     /// The system's, if it will not list its interfaces.
     pub fn offer_local_addresses(&mut self) -> io::Result<()> {
-        let (bound, interfaces) = (self.local_addr(), if_addrs::get_if_addrs()?);
-        let usable = interfaces.iter().filter(|it| it.oper_status != if_addrs::IfOperStatus::Down);
-        let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical());
-        self.driver.lend();
-        let offers = &mut self.driver.offers;
-        offers.local = chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect();
-        offers.tell = Some(offer_what_fits);
-        offers.untold = true;
-        offers.refresh(&mut self.driver.machine);
-        Ok(())
+        self.driver.offer_local_addresses()
+    }
+}
+
+impl Guard<'_> {
+    /// As [`Peer::offer_local_addresses`].
+    ///
+    /// # Errors
+    /// The system's, if it will not list its interfaces.
+    pub fn offer_local_addresses(&mut self) -> io::Result<()> {
+        self.touched = true;
+        self.driver.offer_local_addresses()
     }
 }
 

@@ -6,14 +6,14 @@ use std::task::Waker;
 use std::time::Duration;
 use std::{fmt, io};
 
-use mesh_proto::{Error, Instant, Seed, Session};
+use mesh_proto::{Instant, Seed, Session};
 
 use crate::background::Background;
 use crate::blueprint::Blueprint;
 use crate::driver::Driver;
 use crate::events::EventSource;
 use crate::sleep::Sleeper;
-use crate::socket::{Load, Socket};
+use crate::socket::Socket;
 
 /// A [`Session`], or another machine, on a UDP socket. It dereferences to the machine.
 ///
@@ -33,33 +33,15 @@ impl<M: EventSource> Peer<M> {
     ///
     /// # Errors
     /// The system's, if the address cannot be bound or there is no randomness; or
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around the [`Error`] of the machine's `new`.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around the [`Error`](crate::Error) of the machine's `new`.
     pub fn bind<S: Blueprint<M>>(address: impl ToSocketAddrs, settings: &S) -> io::Result<Self> {
-        Peer::open(address, S::LOAD, |seed, now| settings.build(seed, now))
-    }
-
-    /// Binds the machine that `build` makes from a fresh seed and the time.
-    ///
-    /// # Errors
-    /// As [`Peer::bind`], with the error of `build`.
-    pub fn with_machine(
-        address: impl ToSocketAddrs,
-        build: impl FnOnce(Seed, Instant) -> Result<M, Error>,
-    ) -> io::Result<Self> {
-        Peer::open(address, Load::PLAYER, build)
-    }
-
-    fn open(
-        address: impl ToSocketAddrs,
-        load: Load,
-        build: impl FnOnce(Seed, Instant) -> Result<M, Error>,
-    ) -> io::Result<Self> {
         let mut seed = zeroize::Zeroizing::new([0; 32]);
         getrandom::fill(&mut *seed)?;
-        let machine = build(Seed::from_bytes(*seed), Instant::ZERO)
+        let machine = settings
+            .build(Seed::from_bytes(*seed), Instant::ZERO)
             .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         let sleeper = Sleeper::new()?;
-        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, load, &sleeper)?), sleeper })
+        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, S::LOAD, &sleeper)?), sleeper })
     }
 
     /// The address that is bound.
@@ -88,12 +70,13 @@ impl<M: EventSource> Peer<M> {
 
     /// As [`Self::update`], but if that leaves no event to read, it sleeps until a datagram arrives,
     /// the machine's next deadline, a [waker](Self::waker) or `timeout`, and updates again.
+    /// Read events until there are none before the next call, or that may not sleep.
     ///
     /// # Errors
     /// As [`Self::update`].
     pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.update()?;
-        if self.driver.has_event() { Ok(()) } else { self.sleep(timeout) }
+        if self.driver.machine.may_have_event() { Ok(()) } else { self.sleep(timeout) }
     }
 
     pub(crate) fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
@@ -124,7 +107,6 @@ impl<M: EventSource> Peer<M> {
     pub fn into_background(self) -> io::Result<Background<M>>
     where
         M: Send + 'static,
-        M::Event<'static>: Send,
     {
         Background::start(self)
     }

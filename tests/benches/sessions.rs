@@ -25,7 +25,7 @@ fn millis(time: Duration) -> String {
 /// while the joiner is reaching the members.
 fn join_through_failover(seed: u64) -> Duration {
     let mut sim = Sim::new(seed, ());
-    sim.set_weather(Weather::delay(25));
+    sim.set_weather(Weather::delay(ms(25)));
     let mut nodes = sim.start_session(7, &settings());
     sim.run_for(secs(2) + ms(seed * 37 % 1000));
     nodes.push(sim.joiner(&settings(), nodes[0]));

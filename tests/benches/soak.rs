@@ -6,5 +6,5 @@ fn main() {
         "30 days, {} datagrams, {} members replaced: no violation, no leak",
         soaked.traffic.datagrams, soaked.replaced
     );
-    soaked.marks.named().for_each(|(path, count)| println!("{count:8} {path}"));
+    soaked.rare_paths.named().for_each(|(path, count)| println!("{count:8} {path}"));
 }

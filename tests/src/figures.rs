@@ -38,13 +38,13 @@ fn running<G: Game>(
 }
 
 fn eight(seed: u64, loss: f64) -> (Sim, Vec<Node>) {
-    running(seed, (), 8, &settings(), Weather::delay(25).loss(loss))
+    running(seed, (), 8, &settings(), Weather::delay(ms(25)).loss(loss))
 }
 
 /// From the call to `join` until all eight list the joiner and it knows the host, with every byte
 /// that anyone sent meanwhile.
 pub fn eighth_join(seed: u64, loss: f64) -> (Duration, u64) {
-    let (mut sim, mut nodes) = running(seed, (), 7, &settings(), Weather::delay(25).loss(loss));
+    let (mut sim, mut nodes) = running(seed, (), 7, &settings(), Weather::delay(ms(25)).loss(loss));
     let before = sim.traffic();
     nodes.push(sim.joiner(&settings(), nodes[0]));
     let took = sim.unite(&nodes, secs(30)).expect("the join ends");
@@ -75,7 +75,7 @@ pub fn host_leaves(seed: u64) -> Duration {
 pub fn false_takeovers(seed: u64, duration: Duration) -> u64 {
     let (mut sim, _) = eight(seed, 0.2);
     sim.run_for(duration);
-    sim.marks().takeovers
+    sim.rare_paths().takeovers
 }
 
 /// Counts events of one kind at each node.
@@ -92,7 +92,7 @@ pub fn token_rounds(seed: u64) -> f64 {
     let mut settings = settings();
     settings.rules.pacing = Pacing::Token;
     let turns = Counter(|event| matches!(event, Event::Turn { .. }), [0; 8]);
-    let (mut sim, _) = running(seed, turns, 8, &settings, Weather::delay(1).loss(0.2));
+    let (mut sim, _) = running(seed, turns, 8, &settings, Weather::delay(ms(1)).loss(0.2));
     sim.game_mut().1 = [0; 8];
     sim.run_for(secs(20));
     f64::from(sim.game().1.into_iter().min().unwrap_or(0)) / 20.0
@@ -102,7 +102,7 @@ pub fn token_rounds(seed: u64) -> f64 {
 /// changes of host in the next 15 s.
 pub fn broken_link(seed: u64) -> (Duration, u64) {
     let messages = Counter(|event| matches!(event, Event::Message { .. }), [0; 8]);
-    let (mut sim, nodes) = running(seed, messages, 8, &settings(), Weather::delay(25));
+    let (mut sim, nodes) = running(seed, messages, 8, &settings(), Weather::delay(ms(25)));
     sim.cut(nodes[0], nodes[1]);
     for (from, to) in [(0, 1), (1, 0)] {
         let to = sim.id(nodes[to]);
@@ -110,7 +110,7 @@ pub fn broken_link(seed: u64) -> (Duration, u64) {
     }
     let took = sim.run_until(secs(30), |sim| sim.game().1[..2] == [1, 1]).expect("messages flow");
     sim.run_for(secs(15));
-    (took, sim.marks().takeovers)
+    (took, sim.rare_paths().takeovers)
 }
 
 /// From the healing of a 4/4 split that lasted `split` until all are one session.
@@ -118,7 +118,7 @@ pub fn merge(seed: u64, split: Duration) -> Duration {
     let (mut sim, nodes) = eight(seed, 0.0);
     sim.partition(&nodes[4..]);
     sim.run_for(split);
-    assert_eq!(sim.marks().forks, 2);
+    assert_eq!(sim.rare_paths().branches, 2);
     sim.heal();
     sim.unite(&nodes, secs(30)).expect("the branches merge")
 }
@@ -126,9 +126,9 @@ pub fn merge(seed: u64, split: Duration) -> Duration {
 /// From switching on eight devices together, with no address given, until they are one session.
 pub fn zero_configuration(seed: u64) -> Duration {
     let mut sim = Sim::new(seed, ());
-    sim.set_weather(Weather::delay(25));
+    sim.set_weather(Weather::delay(ms(25)));
     let (nodes, broadcast): (Vec<Node>, _) =
-        ((0..8).map(|_| sim.add(&settings())).collect(), sim.broadcast());
+        ((0..8).map(|_| sim.add(&settings())).collect(), sim.local_network());
     nodes.iter().for_each(|&node| sim.session_mut(node).gather("room", broadcast).unwrap());
     sim.unite(&nodes, secs(30)).expect("they gather")
 }
@@ -145,7 +145,7 @@ pub struct Clocks {
 /// With up to 10 ms of jitter each way, and crystals from 100 ppm slow to 100 ppm fast.
 pub fn clocks(seed: u64) -> Clocks {
     let mut sim = Sim::new(seed, ());
-    sim.set_weather(Weather::delay(25).jitter(10));
+    sim.set_weather(Weather::delay(ms(25)).jitter(ms(10)));
     let ppm = [100, -100, 100, -100, 50, -50, 0, 100];
     let mut nodes: Vec<Node> =
         (0..).zip(ppm).map(|(at, ppm)| sim.add_with_clock(&settings(), secs(at * 1000), ppm)).collect();
@@ -176,7 +176,7 @@ pub fn clocks(seed: u64) -> Clocks {
 pub fn idle_rate(timing: Timing) -> f64 {
     let mut settings = settings();
     settings.timing = timing;
-    let (mut sim, nodes) = running(0, (), 8, &settings, Weather::delay(25));
+    let (mut sim, nodes) = running(0, (), 8, &settings, Weather::delay(ms(25)));
     sim.run_for(secs(10));
     let sent =
         |sim: &Sim| nodes.iter().map(|&node| sim.session(node).stats().datagrams_sent).collect::<Vec<_>>();

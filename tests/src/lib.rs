@@ -32,7 +32,7 @@ pub fn settings() -> Settings {
 /// An empty network with 25 ms each way, that keeps every event.
 pub fn network(seed: u64) -> Sim {
     let mut sim = Sim::new(seed, ());
-    sim.set_weather(Weather::delay(25));
+    sim.set_weather(Weather::delay(ms(25)));
     sim.keep_events();
     sim
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use mesh_proto::testing::Holdings;
 use mesh_proto::{Key, Security};
-use mesh_sim::{Marks, Node, Scenario, Sim, Traffic, Weather, Workload};
+use mesh_sim::{Node, RarePaths, Scenario, Sim, Start, Traffic, Weather, Workload};
 
 use crate::{ms, secs};
 
@@ -19,7 +19,7 @@ pub struct Soaked {
     /// How many members crashed, left or were kicked.
     pub replaced: u32,
     /// The rare paths that ran.
-    pub marks: Marks,
+    pub rare_paths: RarePaths,
     /// All that was sent.
     pub traffic: Traffic,
 }
@@ -39,7 +39,8 @@ fn strike(sim: &mut Sim<Workload>, nodes: &[Node], random: &mut Rng) -> bool {
         (5, _) if anyone != victim => sim.cut_one_way(anyone, victim),
         (6, _) => sim.stall(anyone, ms(random.u64(100..4000))),
         (7, _) => sim.harass(50),
-        _ => sim.set_weather(Weather::delay(25).jitter(30).loss(0.2).duplication(0.05).reordering(0.05)),
+        _ => sim
+            .set_weather(Weather::delay(ms(25)).jitter(ms(30)).loss(0.2).duplication(0.05).reordering(0.05)),
     }
     fault == 0 || (fault == 1 && sim.is_awake(victim))
 }
@@ -47,7 +48,7 @@ fn strike(sim: &mut Sim<Workload>, nodes: &[Node], random: &mut Rng) -> bool {
 /// Ends every fault, and brings back whoever is out.
 fn recover(sim: &mut Sim<Workload>, nodes: &[Node]) {
     sim.heal();
-    sim.set_weather(Weather::delay(25));
+    sim.set_weather(Weather::delay(ms(25)));
     sim.run_for(secs(20));
     for &node in nodes {
         if sim.session(node).is_idle() {
@@ -55,7 +56,7 @@ fn recover(sim: &mut Sim<Workload>, nodes: &[Node]) {
             sim.session_mut(node).join(contact, b"").unwrap();
         }
     }
-    sim.converge(false);
+    sim.converge(Start::Join);
     assert_eq!(sim.session(nodes[0]).members().count(), nodes.len(), "at {:?}", sim.now());
 }
 
@@ -78,7 +79,7 @@ pub fn soak(seed: u64, hours: u32) -> Soaked {
     let mut settings = Scenario::default().settings();
     (settings.security, settings.limits.members) = (Security::Key(Key::from_bytes([7; 32])), 4);
     (settings.timing.drop_after, settings.timing.search_for) = (secs(4), secs(600));
-    sim.set_weather(Weather::delay(25));
+    sim.set_weather(Weather::delay(ms(25)));
     sim.set_tick(TICK);
     let (nodes, mut replaced) = (sim.start_session(4, &settings), 0);
     for hour in 1..=hours {
@@ -95,5 +96,5 @@ pub fn soak(seed: u64, hours: u32) -> Soaked {
             assert_eq!(sim.session(node).holdings(), fresh, "{node} in hour {hour}");
         }
     }
-    Soaked { replaced, marks: sim.marks(), traffic: sim.traffic() }
+    Soaked { replaced, rare_paths: sim.rare_paths(), traffic: sim.traffic() }
 }

@@ -168,7 +168,7 @@ pub fn join_by_code(seed: u64, members: usize, loss: f64) -> Duration {
     let nodes: Vec<Node> = (0..members).map(|_| town.player(HOME)).collect();
     town.meet(&nodes[..members - 1]);
     town.run_for(ms(seed * 37 % 1000));
-    town.set_weather(Weather::delay(25).loss(loss));
+    town.set_weather(Weather::delay(ms(25)).loss(loss));
     let (outcome, took) = town.join_by(nodes[members - 1], CODE);
     assert_eq!(outcome, Ok(()), "seed {seed}");
     town.finish();

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use mesh_proto::{Limits, Pacing, Security, Settings};
-use mesh_sim::{Marks, Sim, Weather, Workload};
+use mesh_sim::{RarePaths, Sim, Start, Weather, Workload};
 use stateright::{Checker, HasDiscoveries, Model, Property};
 
 /// Faults strike for this long after the change begins, which is longer than it takes.
@@ -77,7 +77,7 @@ impl Search {
         settings.rules.pacing = Pacing::Token;
         settings.timing.drop_after = Duration::from_secs(1);
         let mut sim = Sim::new(1, Workload::new(1));
-        sim.set_weather(Weather::delay(25));
+        sim.set_weather(Weather::delay(Duration::from_millis(25)));
         sim.set_tick(Duration::from_millis(100));
         let nodes = sim.start_session(if change == Change::ThirdJoins { 2 } else { 3 }, &settings);
         sim.run_for(Duration::from_millis(500));
@@ -102,7 +102,7 @@ impl Search {
             return State { path, sim: Arc::new(sim), window: Some(window) };
         }
         sim.run_for(window.saturating_sub(sim.now()));
-        sim.converge(false);
+        sim.converge(Start::Join);
         self.runs.fetch_add(1, Ordering::Relaxed);
         State { path, sim: Arc::new(sim), window: None }
     }
@@ -147,8 +147,8 @@ impl Model for Search {
     }
 
     fn properties(&self) -> Vec<Property<Self>> {
-        fn marks(state: &State) -> Marks {
-            state.sim.marks()
+        fn rare_paths(state: &State) -> RarePaths {
+            state.sim.rare_paths()
         }
         fn ends_with(State { path, sim, window }: &State, change: Change, members: usize) -> bool {
             let roster = sim.agreed_host().map(|host| sim.session(host).members().count());
@@ -159,10 +159,10 @@ impl Model for Search {
             Property::sometimes("the third is seated", |_, it| ends_with(it, Change::ThirdJoins, 3)),
             Property::sometimes("the host is unseated", |_, it| ends_with(it, Change::HostLeaves, 2)),
             Property::sometimes("a host is lost during the join", |_, it| {
-                marks(it).takeovers_during_join > 0
+                rare_paths(it).takeovers_during_join > 0
             }),
-            Property::sometimes("a turn is skipped", |_, it| marks(it).skipped_turns > 0),
-            Property::sometimes("the session branches", |_, it| marks(it).forks > 0),
+            Property::sometimes("a turn is skipped", |_, it| rare_paths(it).skipped_turns > 0),
+            Property::sometimes("the session branches", |_, it| rare_paths(it).branches > 0),
         ]
     }
 }

@@ -36,7 +36,7 @@ fn a_saved_scenario_replays_the_same_run() {
         let mut sim = Sim::new(scenario.seed, Workload::new(scenario.seed));
         scenario.play(&mut sim, &scenario.settings());
         let ledgers: Vec<u64> = sim.members().map(|node| sim.session(node).ledger_hash()).collect();
-        (sim.now(), sim.traffic(), sim.marks(), ledgers)
+        (sim.now(), sim.traffic(), sim.rare_paths(), ledgers)
     };
     holds(6, |scenario| {
         prop_assert_eq!(outcome(&scenario.to_string().parse()?), outcome(&scenario));
@@ -47,7 +47,7 @@ fn a_saved_scenario_replays_the_same_run() {
 #[test]
 fn a_false_property_shrinks_to_a_few_steps() {
     let hosts_never_change = |scenario: Scenario| {
-        prop_assert_eq!(scenario.run_with((), &scenario.settings()).marks.takeovers, 0);
+        prop_assert_eq!(scenario.run_with((), &scenario.settings()).rare_paths.takeovers, 0);
         Ok(())
     };
 

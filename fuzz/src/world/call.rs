@@ -15,6 +15,7 @@ pub enum ServerCall {
     Accept(Node, Len),
     Reject(Node, Len),
     Kick(Node, Len),
+    Close,
     Spawn { owner: Option<Node>, at: Movement, tuned: Option<Tuned>, tenure: u8, data: Len },
     Despawn(u8),
     Give(u8, Option<Node>),
@@ -69,6 +70,10 @@ impl ServerCall {
             ServerCall::Accept(node, len) => server.accept(node.id(), &len.bytes()),
             ServerCall::Reject(node, len) => server.reject(node.id(), &len.bytes()),
             ServerCall::Kick(node, len) => server.kick(node.id(), &len.bytes()),
+            ServerCall::Close => {
+                server.close();
+                Ok(())
+            }
             ServerCall::Spawn { owner, at, tuned, tenure, data } => {
                 let (data, tenure) =
                     (data.bytes(), pick(tenure, [Tenure::Owner, Tenure::Session, Tenure::Host]));

@@ -55,9 +55,9 @@ pub enum Command {
     /// Find or found a session on the local network; all peers use the same port
     #[command(after_help = INPUT_HELP)]
     Auto {
-        /// Only peers that name the same room meet
+        /// Only peers that name the same lobby meet
         #[arg(long, value_name = "TEXT", default_value = "")]
-        room: String,
+        lobby: String,
         /// Where to send beacons [default: every local subnet]
         #[arg(long, value_name = "ADDRESS")]
         broadcast: Option<String>,
@@ -168,11 +168,11 @@ fn start(command: &Command) -> Result<(Peer, Desk)> {
                 result => Ok(result.map(|()| (peer, desk))?),
             }
         }
-        Command::Auto { room, broadcast, member, rules } => {
+        Command::Auto { lobby, broadcast, member, rules } => {
             let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]))?;
             let port = peer.local_addr().port();
             let everyone = options::broadcast_address(&mut peer, broadcast.as_deref(), port)?;
-            peer.gather(room, everyone)?;
+            peer.gather(lobby, everyone)?;
             Ok((peer, desk))
         }
     }

@@ -16,11 +16,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use mesh_sim::Weather;
-use mesh_std::{Model, Pacing, Tuning, Viewing};
+use mesh_std::{Model, Tuning, Viewing};
 
 use self::path::Path;
 use self::replay::Conditions;
 use self::report::{Heading, Method, Run};
+use crate::options::PacingWord;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -45,9 +46,9 @@ pub struct Args {
     /// Whether the viewer shows the present, or a moment ago
     #[arg(long, value_enum, default_value = "extrapolate")]
     viewing: ViewingWord,
-    /// Send updates only on the token's turn
-    #[arg(long)]
-    token: bool,
+    /// With `token`, updates are sent only on the token's turn
+    #[arg(long, value_enum, default_value = "free")]
+    pacing: PacingWord,
     /// The network's delay, one way
     #[arg(long, value_name = "N", default_value = "50", value_parser = within(0.0..=500.0))]
     delay_ms: f64,
@@ -105,8 +106,8 @@ impl Args {
             ViewingWord::Extrapolate => Viewing::DEFAULT,
             ViewingWord::Interpolate => Viewing::INTERPOLATE,
         };
-        let pacing = if self.token { Pacing::Token } else { Pacing::Free };
-        Conditions { weather, viewing, pacing, seed: self.seed }
+
+        Conditions { weather, viewing, pacing: self.pacing.into(), seed: self.seed }
     }
 
     fn tuning(&self, threshold: f64) -> Tuning {

@@ -44,7 +44,7 @@ impl<G: Game> Pair<G> {
         let mut settings = Settings::new("mesh-reckon", Security::Key(Key::from_bytes([0; 32])));
         (settings.viewing, settings.rules.pacing) = (conditions.viewing, conditions.pacing);
         let mut sim = Sim::new(conditions.seed, game);
-        sim.set_weather(conditions.weather.loss(0.0).jitter(0));
+        sim.set_weather(conditions.weather.loss(0.0).jitter(Duration::from_millis(0)));
         let nodes = sim.start_session(2, &settings);
         sim.run_for(SETTLING);
         Pair { sim, owner: nodes[0], viewer: nodes[1], weather: conditions.weather }

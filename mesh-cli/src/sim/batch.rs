@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use mesh_sim::{Marks, Scenario};
+use mesh_sim::{RarePaths, Scenario};
 
 use super::lines;
 use super::trial::Trial;
@@ -23,7 +23,7 @@ pub struct Tally {
     pub failing_seeds: u64,
     pub lowest_failing: Option<u64>,
     pub violations: usize,
-    pub marks: Marks,
+    pub rare_paths: RarePaths,
     pub simulated: Duration,
 }
 
@@ -31,7 +31,7 @@ impl Tally {
     pub fn add(&mut self, seed: u64, trial: &Trial) {
         self.seeds += 1;
         self.violations += trial.failures.len();
-        self.marks += trial.marks;
+        self.rare_paths += trial.rare_paths;
         self.simulated += trial.duration;
         if !trial.failures.is_empty() {
             self.failing_seeds += 1;

@@ -50,7 +50,7 @@ impl Line<'_> {
             failing_seeds: tally.failing_seeds,
             simulated_seconds: tally.simulated.as_secs_f64(),
             elapsed_seconds: elapsed.as_secs_f64(),
-            rare_paths: tally.marks.named().collect(),
+            rare_paths: tally.rare_paths.named().collect(),
         }
     }
 }

@@ -82,13 +82,17 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     // The summary comes last, even if a file cannot be written.
     let examined = subject.map_or(Ok(()), |scenario| examine(scenario, args, output));
     if !output.json {
-        tally.marks.named().try_for_each(|(name, count)| output.print(&Line::RarePath { name, count }))?;
+        tally
+            .rare_paths
+            .named()
+            .try_for_each(|(name, count)| output.print(&Line::RarePath { name, count }))?;
     }
     output.print(&Line::done(&tally, elapsed))?;
     examined?;
 
     ensure!(!interrupt::is_requested(), "interrupted");
-    let missed: Vec<_> = tally.marks.named().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect();
+    let missed: Vec<_> =
+        tally.rare_paths.named().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect();
     ensure!(!args.batch.require_rare_paths || missed.is_empty(), "never ran: {}", missed.join(", "));
     Ok(if tally.violations == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
-use mesh_sim::{Marks, Scenario, Sim, Violation, Workload};
+use mesh_sim::{RarePaths, Scenario, Sim, Violation, Workload};
 use serde::Serialize;
 
 thread_local! {
@@ -43,7 +43,7 @@ impl From<&Violation> for Failure {
 
 pub struct Trial {
     pub failures: Vec<Failure>,
-    pub marks: Marks,
+    pub rare_paths: RarePaths,
     pub duration: Duration,
 }
 
@@ -57,7 +57,7 @@ impl Trial {
             detail,
         });
         let failures = sim.violations().iter().map(Failure::from).chain(panic).collect();
-        Trial { failures, marks: sim.marks(), duration: sim.now() }
+        Trial { failures, rare_paths: sim.rare_paths(), duration: sim.now() }
     }
 }
 

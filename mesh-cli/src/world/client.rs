@@ -1,17 +1,16 @@
 //! One client with one character.
 
-use std::collections::HashMap;
 use std::io;
 
 use anyhow::Result;
 use mesh_std::world::{ClientEvent, WorldClient};
-use mesh_std::{Background, EntityId, Error, JoinFailure, LeaveReason, Motion, Peer};
+use mesh_std::{Background, Error, JoinFailure, LeaveReason, Motion, Peer};
 
 use super::bots::{self, Swarm};
 use super::chat::{LINES, Line, RECEIPTS, Window};
 use super::status::{self, owner};
 use crate::arena::Camera;
-use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status};
+use crate::console::{self, Desk, Game, Look, Order, Report, Status};
 use crate::output::{Output, Text, lossy};
 
 pub struct Client {
@@ -23,8 +22,7 @@ pub struct Client {
 #[derive(Default)]
 struct State {
     desk: Desk,
-    /// Kept here because the client has forgotten an entity by the time it reports the disappearance.
-    owners: HashMap<EntityId, Id>,
+
     position: Option<[f64; 3]>,
     window: Window,
 }
@@ -45,20 +43,14 @@ fn status_of(client: &WorldClient<'_>) -> Status {
     status
 }
 
-/// The library words these for sessions.
 fn detail(reason: JoinFailure, data: &[u8]) -> String {
-    match reason {
-        JoinFailure::Rejected if data.is_empty() => "the server refused".into(),
-        JoinFailure::Rejected => format!("the server refused this client: {}", lossy(data)),
-        JoinFailure::WrongApplication => "that is not a world of this application".into(),
-        reason => reason.to_string().replace("the session", "the world"),
-    }
+    if data.is_empty() { reason.to_string() } else { format!("{reason}: {}", lossy(data)) }
 }
 
 fn ending(reason: LeaveReason, data: &[u8]) -> Result<(), String> {
     Err(match reason {
         LeaveReason::Left => return Ok(()),
-        LeaveReason::Kicked if data.is_empty() => "the server has closed the world".into(),
+        LeaveReason::Closed => "the server has closed the world".into(),
         LeaveReason::Kicked => format!("the server removed this client: {}", lossy(data)),
         _ => "the link to the server is lost".into(),
     })
@@ -83,15 +75,12 @@ impl State {
                 self.desk.ending = Some(ending(reason, data));
                 Report::Left { reason: Text(reason) }
             }
-            ClientEvent::Appeared { entity, owner: client, .. }
-            | ClientEvent::OwnerChanged { entity, owner: client, .. } => {
-                let previous = self.owners.insert(entity, owner(client));
-                self.desk.reports.extend(previous.map(|owner| Report::Disappeared { owner }));
+            ClientEvent::Appeared { owner: client, .. } => Report::Appeared { owner: owner(client) },
+            ClientEvent::OwnerChanged { owner: client, previous, .. } => {
+                self.desk.reports.push(Report::Disappeared { owner: owner(previous) });
                 Report::Appeared { owner: owner(client) }
             }
-            ClientEvent::Disappeared { entity, .. } => {
-                Report::Disappeared { owner: self.owners.remove(&entity)? }
-            }
+            ClientEvent::Disappeared { owner: client, .. } => Report::Disappeared { owner: owner(client) },
             ClientEvent::Placed { entity, .. } => {
                 self.position = client.pose(entity).map(|pose| pose.position);
                 return None;

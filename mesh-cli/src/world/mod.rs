@@ -50,7 +50,6 @@ pub struct Serve {
     view_radius: f32,
     /// How many clients there may be
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u16).range(1..=32_000))]
-    #[arg(alias = "max-members")]
     max_clients: u16,
     /// Have clients send updates straight to their viewers. Read the manual's note on a patent first
     #[cfg(feature = "mixed-phase")]

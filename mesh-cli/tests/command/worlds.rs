@@ -57,7 +57,7 @@ fn clients_see_only_those_within_the_radius_and_the_server_sees_all() {
 
     server.type_in("say closing\nleave");
     assert_eq!(ada.next("message")["from"], server.id);
-    assert_eq!(ada.next("left")["reason"], "kicked");
+    assert_eq!(ada.next("left")["reason"], "closed");
     assert_eq!((server.exit_code(), ada.exit_code()), (Some(0), Some(1)));
 }
 

@@ -9,7 +9,7 @@ use mesh_embassy::proto::{self, Channel, EntityId, Event, Motion, PeerId, Sessio
 use mesh_embassy::{Error, Mesh};
 
 /// The room that `mesh auto` uses unless it is given another.
-const ROOM: &str = "";
+const LOBBY: &str = "";
 const CHAT: Channel = Channel::Reliable(0);
 const FRAMES_PER_SECOND: u64 = 20;
 
@@ -18,7 +18,7 @@ const FRAMES_PER_SECOND: u64 = 20;
 pub async fn play(mesh: Mesh<'_>, name: &str, contact: Option<SocketAddr>) -> Result<(), Error> {
     let id = mesh.with(|session| session.set_profile(name.as_bytes()).map(|_| session.id()))?;
     info!("{name} is {id}");
-    let enter = || contact.map_or_else(|| mesh.gather(ROOM), |contact| mesh.join(contact, b""));
+    let enter = || contact.map_or_else(|| mesh.gather(LOBBY), |contact| mesh.join(contact, b""));
     enter()?;
 
     let mut game = Game::default();
@@ -30,7 +30,7 @@ pub async fn play(mesh: Mesh<'_>, name: &str, contact: Option<SocketAddr>) -> Re
                 Event::Joined { slot, .. } => {
                     info!("joined in slot {slot}");
                     // However this board got in, others can find the session whenever it is host.
-                    mesh.gather(ROOM)
+                    mesh.gather(LOBBY)
                 }
                 Event::JoinFailed { reason, .. } => {
                     warn!("could not join: {reason}");

@@ -24,13 +24,13 @@ pub struct MeshLimits {
     pub entities: u32,
     /// Keys in the shared table: up to 8,192.
     pub keys: u32,
-    /// Groups and ready barriers together.
+    /// Groups and ready barriers together: up to 255.
     pub groups: u32,
     /// Reliable channels, and as many latest-only ones: 1 to 8.
     pub channels: u32,
     /// The longest datagram: 250 to 1,200 bytes.
     pub datagram_bytes: u32,
-    /// The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    /// The longest message: 32 to 60,000 bytes. An unreliable one must also fit a datagram.
     pub message_bytes: u32,
     /// The longest key: up to 64 bytes.
     pub key_bytes: u32,
@@ -40,19 +40,22 @@ pub struct MeshLimits {
     pub profile_bytes: u32,
     /// The longest description of an entity: up to 960 bytes.
     pub spawn_bytes: u32,
-    /// Recent ledger entries, and as much again for this peer's unresolved writes.
+    /// Recent ledger entries, and as much again for this peer's unresolved writes: up to 65,535,
+    /// and at least twice the longest entry, which is its data and 96 bytes.
     pub log_bytes: u32,
     /// Joiners that are dealt with at once: 1 to 32. More wait their turn.
     pub joiners: u32,
-    /// Messages that may wait for one member on one channel: up to 4,096.
+    /// Messages that may wait for one member on one reliable channel, and on all the others
+    /// together: 1 to 4,096.
     pub queue: u32,
-    /// Outgoing messages for all members together. One member may hold half of it.
+    /// Outgoing messages for all members together: from twice `message_bytes` to 256 MiB. One member
+    /// may hold half of it.
     pub pool_bytes: u32,
     /// Unread messages from one member on one channel: up to 64,000. The longest message always fits.
     pub window_bytes: u32,
     /// Unacknowledged datagrams to one member: 8, 16, 32 or 64.
     pub in_flight: u32,
-    /// Datagrams waiting to be relayed for others. The longest datagram always fits.
+    /// Datagrams waiting to be relayed for others: up to 64,000. The longest datagram always fits.
     pub relay_bytes: u32,
     /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     pub history: u32,

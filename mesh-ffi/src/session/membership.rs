@@ -51,24 +51,24 @@ pub unsafe extern "C" fn mesh_session_reset_host_calculation(session: *mut MeshS
     unsafe { act(session, |it| Ok(it.reset_host_calculation()?)) }
 }
 
-/// Finds or founds the session of `room` on the local network, by beacons to `broadcast`. Devices with the
-/// same application, key and room end up in one session. All must listen on the port in `broadcast`.
+/// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`. Devices with the
+/// same application, key and lobby end up in one session. All must listen on the port in `local_network`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_gather(
     session: *mut MeshSession,
-    room: MeshBytes,
-    broadcast: *const MeshAddress,
+    lobby: MeshBytes,
+    local_network: *const MeshAddress,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.gather(room.text()?, MeshAddress::at(broadcast)?)?)) }
+    unsafe { act(session, |it| Ok(it.gather(lobby.text()?, MeshAddress::at(local_network)?)?)) }
 }
 
-/// Asks `broadcast` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
+/// Asks `local_network` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_search(
     session: *mut MeshSession,
-    broadcast: *const MeshAddress,
+    local_network: *const MeshAddress,
 ) -> MeshStatus {
-    unsafe { act(session, |it| MeshAddress::at(broadcast).map(|broadcast| it.search(broadcast))) }
+    unsafe { act(session, |it| MeshAddress::at(local_network).map(|local_network| it.search(local_network))) }
 }
 
 /// Ends a search.

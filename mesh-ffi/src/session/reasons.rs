@@ -58,18 +58,18 @@ mirror!(MeshJoinFailure = JoinFailure {
 texts!(MeshJoinFailure {
     None => c"no reason is known",
     NoAnswer => c"nobody answered",
-    WrongVersion => c"the session speaks another protocol version",
-    WrongApplication => c"the session belongs to another application",
-    WrongKey => c"the session has another key or security mode",
-    Full => c"the session is full",
-    Closed => c"the session is closed",
-    Rejected => c"the host rejected the request",
+    WrongVersion => c"the other side speaks another protocol version",
+    WrongApplication => c"the other side runs another application",
+    WrongKey => c"the other side has another key or security mode",
+    Full => c"there is no free seat",
+    Closed => c"it is closed to newcomers",
+    Rejected => c"the request was rejected",
     Unreachable => c"a member is unreachable",
-    TooSmall => c"the session needs a larger limit",
-    TooLarge => c"the profile or request is too long for the session",
+    TooSmall => c"the other side needs a larger limit",
+    TooLarge => c"the profile or request is too long",
     DeviceInUse => c"a member has the same device id",
     NoHost => c"the session has no host",
-    TimedOut => c"the host did not decide in time",
+    TimedOut => c"nothing was decided in time",
     Kicked => c"this peer was kicked from the session",
     Cancelled => c"the join was cancelled",
     UnknownRoom => c"there is no room with this code",
@@ -93,13 +93,16 @@ pub enum MeshLeaveReason {
     Left = 1,
     /// The host's game removed it.
     Kicked = 2,
-    /// It was unresponsive for too long, or is in another branch. It comes back by itself if it can.
+    /// It was unresponsive for too long, or is in another branch. In a session, it comes back by itself
+    /// if it can.
     Dropped = 3,
     /// Its device came back under a new id, and took over its seat, profile and entities.
     Rebooted = 4,
+    /// The world's server has closed.
+    Closed = 5,
 }
 
-mirror!(MeshLeaveReason = LeaveReason { Left, Kicked, Dropped, Rebooted } else None);
+mirror!(MeshLeaveReason = LeaveReason { Left, Kicked, Dropped, Rebooted, Closed } else None);
 
 texts!(MeshLeaveReason {
     None => c"no reason is known",
@@ -107,6 +110,7 @@ texts!(MeshLeaveReason {
     Kicked => c"kicked",
     Dropped => c"dropped",
     Rebooted => c"rebooted",
+    Closed => c"closed",
 });
 
 /// Why a member left, in a word. The text is never null, ends in a zero and lasts for ever.

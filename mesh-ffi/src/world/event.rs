@@ -24,9 +24,9 @@ pub enum MeshClientEventKind {
     Left = 3,
     /// `entity` has come into view, with `owner` and `data`, and has a pose. It may be this client's own.
     Appeared = 4,
-    /// `entity` has gone out of view, or no longer exists.
+    /// `entity`, last of `owner`, has gone out of view, or no longer exists.
     Disappeared = 5,
-    /// `entity` has a new `owner`.
+    /// `entity` has passed from `previous` to `owner`.
     OwnerChanged = 6,
     /// The server has given this client the character `entity`, or put it somewhere. Move it on from
     /// its pose.
@@ -52,6 +52,8 @@ pub struct MeshClientEvent {
     pub entity: MeshEntityId,
     /// With `has_owner`: whose character it is.
     pub owner: MeshClientId,
+    /// With `has_previous`: whose character it was.
+    pub previous: MeshClientId,
     /// With `has_from`: which client sent the message.
     pub from: MeshClientId,
     /// The client that it is about.
@@ -76,6 +78,8 @@ pub struct MeshClientEvent {
     pub limit: MeshLimit,
     /// Whether the entity is a client's character, and not one of the server's own.
     pub has_owner: bool,
+    /// Whether it was a client's character.
+    pub has_previous: bool,
     /// Whether the message is from a client, and not from the server.
     pub has_from: bool,
 }
@@ -107,11 +111,12 @@ impl From<ClientEvent<'_>> for MeshClientEvent {
                     (entity.to_bits(), optional(owner), data.into());
                 Kind::Appeared
             }
-            ClientEvent::Disappeared { entity } => {
-                it.entity = entity.to_bits();
+            ClientEvent::Disappeared { entity, owner } => {
+                (it.entity, (it.has_owner, it.owner)) = (entity.to_bits(), optional(owner));
                 Kind::Disappeared
             }
-            ClientEvent::OwnerChanged { entity, owner } => {
+            ClientEvent::OwnerChanged { entity, owner, previous } => {
+                (it.has_previous, it.previous) = optional(previous);
                 (it.entity, (it.has_owner, it.owner)) = (entity.to_bits(), optional(owner));
                 Kind::OwnerChanged
             }

@@ -39,6 +39,6 @@ fn the_sizes_that_were_published_stay() {
         MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 312 MeshInput 56
         MeshKeyValue 32 MeshLimits 84 MeshMember 40 MeshMotion 96 MeshPeerStats 96 MeshPose 96 MeshRules 16
         MeshSeed 48 MeshSettings 104 MeshSpawn 40 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
-        MeshClientEvent 120 MeshClientSettings 80 MeshWorldEntity 40
+        MeshClientEvent 128 MeshClientSettings 80 MeshWorldEntity 40
     }
 }

@@ -73,13 +73,13 @@ limits! {
     entities: u16, Entities;
     /// Keys in the shared table: up to 8,192.
     keys: u16, Keys;
-    /// Groups and ready barriers together.
+    /// Groups and ready barriers together: up to 255.
     groups: u8, Groups;
     /// Reliable channels, and as many latest-only ones: 1 to 8.
     channels: u8, Channels;
     /// The longest datagram: 250 to 1,200 bytes.
     datagram_bytes: u16, DatagramBytes;
-    /// The longest message: up to 60,000 bytes. An unreliable one must also fit a datagram.
+    /// The longest message: 32 to 60,000 bytes. An unreliable one must also fit a datagram.
     message_bytes: u16, MessageBytes;
     /// The longest key: up to 64 bytes.
     key_bytes: u8, KeyBytes;
@@ -89,20 +89,22 @@ limits! {
     profile_bytes: u16, ProfileBytes;
     /// The longest description of an entity: up to 960 bytes.
     spawn_bytes: u16, SpawnBytes;
-    /// Recent ledger entries, and as much again for this peer's unresolved writes.
+    /// Recent ledger entries, and as much again for this peer's unresolved writes: up to 65,535,
+    /// and at least twice the longest entry, which is its data and 96 bytes.
     log_bytes: u16, LogBytes;
     /// Joiners that are dealt with at once: 1 to 32. More wait their turn.
     joiners: u8, Joiners;
     /// Messages that may wait for one member on one reliable channel, and on all the others
-/// together: up to 4,096.
+    /// together: 1 to 4,096.
     queue: u16, Queue;
-    /// Outgoing messages for all members together. One member may hold half of it.
+    /// Outgoing messages for all members together: from twice `message_bytes` to 256 MiB. One member
+    /// may hold half of it.
     pool_bytes: u32, PoolBytes;
     /// Unread messages from one member on one channel: up to 64,000. The longest message always fits.
     window_bytes: u16, WindowBytes;
     /// Unacknowledged datagrams to one member: 8, 16, 32 or 64.
     in_flight: u8, InFlight;
-    /// Datagrams waiting to be relayed for others. The longest datagram always fits.
+    /// Datagrams waiting to be relayed for others: up to 64,000. The longest datagram always fits.
     relay_bytes: u16, RelayBytes;
     /// Updates kept for each entity, for interpolation: 1 to 32. With 1, views extrapolate.
     history: u8, History;
@@ -140,7 +142,7 @@ impl Limits {
         addresses: 6,
     };
 
-    /// Microcontrollers: 8 members and 32 entities in 32 kB.
+    /// Microcontrollers: 8 members and 32 entities.
     pub const SMALL: Limits = Limits {
         members: 8,
         entities: 32,
@@ -164,7 +166,7 @@ impl Limits {
         addresses: 0,
     };
 
-    /// Small radios: 4 members, 8 entities and 250-byte datagrams in 15 kB.
+    /// Small radios: 4 members, 8 entities and 250-byte datagrams.
     pub const TINY: Limits = Limits {
         members: 4,
         entities: 8,

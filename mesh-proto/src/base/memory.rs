@@ -18,7 +18,8 @@ pub(crate) enum Table<'m, T> {
 impl<T> Table<'_, T> {
     /// The bytes that [`Arena::table`] takes for `len` items.
     pub const fn memory(len: usize) -> usize {
-        (len * size_of::<T>()).next_multiple_of(ALIGN)
+        // A size that wrapped would let a table overrun its bytes.
+        len.saturating_mul(size_of::<T>()).saturating_add(ALIGN - 1) / ALIGN * ALIGN
     }
 }
 
@@ -69,6 +70,12 @@ pub(crate) enum Arena<'m> {
 impl<'m> Arena<'m> {
     /// Added once to a machine's size, so that the caller's memory may start anywhere.
     pub const SLACK: usize = ALIGN;
+
+    /// Whether a server can have this many bytes: what the address space allows, and at most 256 GiB.
+    #[cfg(any(feature = "world", feature = "rendezvous"))]
+    pub fn can_hold(bytes: u64) -> bool {
+        bytes <= (isize::MAX as u64).min(1 << 38)
+    }
 
     /// `needed` is [`Self::SLACK`] plus the sum of [`Table::memory`] over all that will be cut.
     pub fn new(memory: &'m mut [MaybeUninit<u8>], needed: usize) -> Result<Self, Error> {

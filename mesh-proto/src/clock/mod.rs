@@ -52,6 +52,8 @@ pub(crate) struct Clock {
     measured: bool,
     /// Whether this clock is the one that the others follow.
     leading: bool,
+    /// Whether it runs at half speed, to let the one that it follows catch up.
+    waiting: bool,
     asked_at: Instant,
 }
 
@@ -85,7 +87,8 @@ impl Clock {
     }
 
     fn offset_at(&self, wall: Instant) -> i64 {
-        let reach = self.elapsed(wall) / SLEW;
+        let waits = cfg!(feature = "world") && self.waiting;
+        let reach = if waits { self.elapsed(wall) / 2 } else { self.elapsed(wall) / SLEW };
         self.offset + (self.target() - self.offset).clamp(-reach, reach)
     }
 
@@ -155,6 +158,13 @@ impl Clock {
             self.offset = self.low;
         }
         Some(())
+    }
+
+    /// Follows an answer from a leader that never steps forward, as a world's server takes no client's
+    /// word. Going back instead would put this peer's updates out of order.
+    #[cfg(feature = "world")]
+    pub fn wait_if_ahead(&mut self) {
+        self.waiting = self.offset - self.high > if self.waiting { 0 } else { STEP };
     }
 }
 

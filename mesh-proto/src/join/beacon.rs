@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Room;
+use super::Lobby;
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Secret, Span, Table};
 use crate::ledger::{Rank, SessionId};
 use crate::wire::{Plain, VERSION, decode, encode};
@@ -21,8 +21,8 @@ pub(crate) struct Beacon<'a> {
     /// Whether every listed session is to answer.
     pub asks: bool,
     pub id: PeerId,
-    /// The room that the sender gathers in, if it does.
-    pub room: Option<Room>,
+    /// The lobby that the sender gathers in, if it does.
+    pub lobby: Option<Lobby>,
     /// Its peak is zero while the sender is in no session.
     pub rank: Rank,
     pub session: SessionId,

@@ -22,8 +22,10 @@ pub(crate) use joiner::Joiner;
 #[cfg(feature = "rendezvous")]
 pub use room::RoomFailure;
 #[cfg(feature = "rendezvous")]
-pub(crate) use room::{Ask, CARD_BYTES, Concierge, Purpose, RoomState, Tell, Venue, Visitor, proof, room_id};
-pub(crate) use standing::{Footing, Room, Standing};
+pub(crate) use room::{
+    Ask, CARD_BYTES, Concierge, Purpose, RoomState, RoomTag, Tell, Venue, Visitor, proof, room_id,
+};
+pub(crate) use standing::{Footing, Lobby, Standing};
 
 use crate::base::Span;
 use crate::liveness::Spans;

@@ -6,17 +6,17 @@ use crate::base::fingerprint;
 use crate::ledger::{LeaveReason, Rank, SessionId};
 use crate::log::Index;
 
-/// Sessions that gather in the same room merge when they meet.
+/// Sessions that gather in the same lobby merge when they meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Room([u8; 4]);
+pub(crate) struct Lobby([u8; 4]);
 
-impl Room {
-    /// The room of all that meet through a matchmaking list.
-    pub const PARTICIPANTS: Room = Room([0; 4]);
+impl Lobby {
+    /// The lobby of all that meet through a matchmaking list.
+    pub const PARTICIPANTS: Lobby = Lobby([0; 4]);
 
-    pub fn named(name: &str) -> Room {
+    pub fn named(name: &str) -> Lobby {
         let [a, b, c, d, e, f, g, h] = fingerprint(name.as_bytes());
-        Room([a ^ e, b ^ f, c ^ g, d ^ h])
+        Lobby([a ^ e, b ^ f, c ^ g, d ^ h])
     }
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct Standing {
     pub session: SessionId,
     /// The session that it merged in from, whose other members are to follow it.
     pub former: Option<SessionId>,
-    pub room: Option<Room>,
+    pub lobby: Option<Lobby>,
     /// Says that the receiver's seating, made by this entry, has ended, and why.
     pub verdict: Option<(Index, LeaveReason)>,
 }
@@ -50,7 +50,7 @@ impl Standing {
         let follows = |a: &Standing, b: &Standing| a.session == b.session || a.former == Some(b.session);
         seeking(self)
             || seeking(other)
-            || (self.room.is_some() && self.room == other.room)
+            || (self.lobby.is_some() && self.lobby == other.lobby)
             || follows(self, other)
             || follows(other, self)
     }

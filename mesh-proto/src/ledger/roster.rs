@@ -31,21 +31,32 @@ pub enum LeaveReason {
     Left,
     /// The host's game removed it.
     Kicked,
-    /// It was unresponsive for too long, or is in another branch. It comes back by itself if it can.
+    /// It was unresponsive for too long, or is in another branch. In a session, it comes back by itself
+    /// if it can.
     #[default]
     Dropped,
     /// Its device came back under a new id, and took over its seat, profile and entities.
     Rebooted,
+    /// The world's server has closed.
+    Closed,
 }
 
-impl fmt::Display for LeaveReason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+impl LeaveReason {
+    /// A word for it that never changes, for logs and scripts.
+    pub const fn name(&self) -> &'static str {
+        match self {
             LeaveReason::Left => "left",
             LeaveReason::Kicked => "kicked",
             LeaveReason::Dropped => "dropped",
             LeaveReason::Rebooted => "rebooted",
-        })
+            LeaveReason::Closed => "closed",
+        }
+    }
+}
+
+impl fmt::Display for LeaveReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 

@@ -3,6 +3,8 @@
 //! Every packet says whether its sender hears its receiver, so a link that is cut in one direction
 //! is noticed at both ends.
 
+#[cfg(test)]
+mod tests;
 mod timing;
 
 pub(crate) use timing::Spans;

@@ -29,7 +29,9 @@ impl<'a> BitWriter<'a> {
     pub fn put(&mut self, value: u32, bits: u32) {
         let (at, used) = (self.len / 8, self.len % 8);
         self.len += bits as usize;
-        if let Some(place @ &mut [first, ..]) = self.bytes.get_mut(at..self.len.div_ceil(8)) {
+        if let Some(place) = self.bytes.get_mut(at..self.len.div_ceil(8)) {
+            // A byte that has not been written is not read, since C may pass it uninitialised.
+            let first = if used == 0 { 0 } else { place[0] };
             let value = u64::from(value) & ((1 << bits) - 1);
             let mut word = value << used | u64::from(first) & ((1 << used) - 1);
             for byte in place {

@@ -12,6 +12,8 @@ mod estimator;
 mod math;
 mod sample;
 mod state;
+#[cfg(test)]
+mod tests;
 mod track;
 mod tuning;
 mod view;

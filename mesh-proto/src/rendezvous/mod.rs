@@ -4,6 +4,8 @@ mod guests;
 mod leases;
 mod outbox;
 mod rooms;
+#[cfg(test)]
+mod tests;
 
 use core::fmt;
 use core::mem::MaybeUninit;
@@ -13,7 +15,7 @@ use outbox::Outbox;
 use rooms::Rooms;
 
 use crate::base::{Address, Arena, Command, Error, Input, Instant, Machine, Random, Seed, Span};
-use crate::join::{Ask, Purpose, RoomState, Tell, Visitor};
+use crate::join::{Ask, Purpose, RoomState, RoomTag, Tell, Visitor};
 use crate::route::{Stats, cookie};
 use crate::wire::{Envelope, Plain, VERSION};
 
@@ -40,7 +42,9 @@ impl RendezvousSettings {
         RendezvousSettings { rooms: 100_000, relay_peers: 0, relay_rate: 64_000 };
 
     fn check(&self) -> Result<(), Error> {
-        let in_range = (1..=MOST).contains(&self.rooms) && self.relay_peers <= MOST;
+        let bytes = Rooms::memory(1) as u64 * u64::from(self.rooms)
+            + Guests::memory(1) as u64 * u64::from(self.relay_peers);
+        let in_range = (1..=MOST).contains(&self.rooms) && self.relay_peers <= MOST && Arena::can_hold(bytes);
         if in_range { Ok(()) } else { Err(Error::OutOfRange) }
     }
 }
@@ -56,7 +60,6 @@ impl Default for RendezvousSettings {
 ///
 /// It serves any application, holds no session's key, and has no events: an adapter is all it needs. A
 /// room lasts 20 s from when its host last spoke, so a restarted server is whole again in seconds.
-#[cfg_attr(feature = "testing", derive(Clone))]
 pub struct Rendezvous<'m> {
     now: Instant,
     random: Random,
@@ -102,6 +105,20 @@ impl<'m> Rendezvous<'m> {
         }
     }
 
+    /// An exact copy, which goes on independently.
+    #[cfg(feature = "testing")]
+    pub fn fork(&self) -> Self {
+        let Rendezvous { now, random, rooms, guests, outbox, stats } = self;
+        Rendezvous {
+            now: *now,
+            random: random.clone(),
+            rooms: rooms.clone(),
+            guests: guests.clone(),
+            outbox: outbox.clone(),
+            stats: *stats,
+        }
+    }
+
     /// How many rooms are open.
     pub fn rooms(&self) -> usize {
         self.rooms.len()
@@ -116,7 +133,7 @@ impl<'m> Rendezvous<'m> {
     fn tell(
         &mut self,
         to: Address,
-        pass: [u8; 8],
+        (pass, room): ([u8; 8], RoomTag),
         state: RoomState,
         visitor: Option<Visitor<'_>>,
         relays: bool,
@@ -126,6 +143,7 @@ impl<'m> Rendezvous<'m> {
             pass,
             state,
             cookie: cookie(&self.random, self.now, 0, to),
+            room,
             observed: to,
             relays,
             visitor,
@@ -135,9 +153,10 @@ impl<'m> Rendezvous<'m> {
     }
 
     fn on_ask(&mut self, from: Address, ask: &Ask<'_>, len: usize) {
+        let room = RoomTag::of(ask.room);
         // An address that has not shown that it is real gets no more than it sent, and leaves no state (G9).
         if !(0..2).any(|ago| ask.cookie == cookie(&self.random, self.now, ago, from)) {
-            return self.tell(from, ask.pass, RoomState::Retry, None, false, len);
+            return self.tell(from, (ask.pass, room), RoomState::Retry, None, false, len);
         }
         let (state, holder) = self.rooms.on_ask(self.now, from, ask);
         if matches!(ask.purpose, Purpose::Release { .. }) {
@@ -147,7 +166,7 @@ impl<'m> Rendezvous<'m> {
             matches!(state, RoomState::Open | RoomState::Held) && self.guests.admit(self.now, from, ask);
         self.tell(
             from,
-            ask.pass,
+            (ask.pass, room),
             state,
             holder.as_ref().map(|holder| holder.visitor()),
             relays,
@@ -155,7 +174,14 @@ impl<'m> Rendezvous<'m> {
         );
         if let Some(holder) = holder.filter(|_| self.rooms.may_knock(self.now, ask.room)) {
             let visitor = Visitor { id: ask.id, address: from, card: ask.card };
-            self.tell(holder.address, holder.pass, RoomState::Knocked, Some(visitor), false, DATAGRAM_BYTES);
+            self.tell(
+                holder.address,
+                (holder.pass, room),
+                RoomState::Knocked,
+                Some(visitor),
+                false,
+                DATAGRAM_BYTES,
+            );
         }
     }
 
@@ -180,7 +206,14 @@ impl<'m> Rendezvous<'m> {
             (_, Some((envelope, inner)), _) => self.on_envelope(from, envelope, inner),
             ([Plain::ASK, version, rest @ ..], ..) if *version != VERSION && rest.len() >= 8 => {
                 let pass = core::array::from_fn(|at| rest[at]);
-                self.tell(from, pass, RoomState::WrongVersion, None, false, datagram.len());
+                self.tell(
+                    from,
+                    (pass, RoomTag::default()),
+                    RoomState::WrongVersion,
+                    None,
+                    false,
+                    datagram.len(),
+                );
             }
             (_, _, Some(ask)) => self.on_ask(from, &ask, datagram.len()),
             _ => self.stats.malformed += 1,

@@ -152,7 +152,7 @@ pub struct Stats {
 
 impl Stats {
     /// Datagrams and frames that were ignored as oversized, malformed, unauthenticated or replayed.
-    pub fn rejected(&self) -> u64 {
+    pub fn discarded(&self) -> u64 {
         self.oversized + self.malformed + self.unauthenticated + self.replayed
     }
 }

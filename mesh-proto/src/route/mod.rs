@@ -3,6 +3,7 @@
 //! The [`Router`] is what every machine has in common. It answers handshakes, opens and seals
 //! packets, carries messages, and hands all other frames to the machine above it, its [`Upper`].
 
+mod answer;
 mod calls;
 mod dial;
 mod link;
@@ -25,14 +26,14 @@ pub(crate) use transmit::Polled;
 pub(crate) use upper::{Change, Closing, Over, Upper};
 #[cfg(feature = "rendezvous")]
 pub(crate) use {
-    dial::cookie,
+    answer::cookie,
     offers::{ADDRESS_BYTES, OWN_ADDRESSES},
 };
 
 use crate::base::{Address, Arena, Error, Instant, Limits, PeerId, Random, Span, Table};
 use crate::link::{Channels, Identity, LinkId, Rtt, Sent};
 use crate::liveness::{Health, Spans};
-use dial::Reply;
+use answer::Reply;
 
 /// Who dials and who relays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

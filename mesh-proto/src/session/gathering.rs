@@ -5,7 +5,7 @@
 
 use super::state::{Phase, State};
 use crate::base::{Address, Instant, PeerId, Span};
-use crate::join::{Beacon, Footing, JoinFailure, Petition, Room, Standing};
+use crate::join::{Beacon, Footing, JoinFailure, Lobby, Petition, Standing};
 use crate::ledger::{LeaveReason, Rank, SessionId};
 use crate::link::Handshake;
 use crate::log::BranchId;
@@ -29,7 +29,7 @@ pub(super) struct Gathering {
     listed: bool,
     /// When our age started, on the caller's clock.
     pub born_at: Instant,
-    pub room: Option<Room>,
+    pub lobby: Option<Lobby>,
     former: Option<SessionId>,
     seeking_since: Instant,
     /// Our age in milliseconds, frozen when we first met another seeker; and when that was.
@@ -83,7 +83,7 @@ impl State<'_> {
     }
 
     pub(super) fn own_standing(&self) -> Option<Standing> {
-        let (charter, Gathering { room, former, best, .. }) = (&self.ledger.charter, self.gathering);
+        let (charter, Gathering { lobby, former, best, .. }) = (&self.ledger.charter, self.gathering);
         let (footing, rank) = match self.phase {
             Phase::Idle | Phase::Joining => return None,
             Phase::Seeking => (Footing::Seeking(best.0), self.seeker_rank()),
@@ -91,7 +91,7 @@ impl State<'_> {
             Phase::Member if self.is_between_branches() => (Footing::Adrift, charter.rank),
             Phase::Member => (Footing::Settled, charter.rank),
         };
-        Some(Standing { footing, rank, session: charter.session, former, room, verdict: None })
+        Some(Standing { footing, rank, session: charter.session, former, lobby, verdict: None })
     }
 
     /// The standings of the responsive peers that are not kin.
@@ -255,7 +255,7 @@ impl State<'_> {
             self.reports.pending = true;
         }
         let Some(standing) =
-            self.standing.filter(|it| genuine && it.room.is_some() && it.room == beacon.room)
+            self.standing.filter(|it| genuine && it.lobby.is_some() && it.lobby == beacon.lobby)
         else {
             return;
         };
@@ -299,7 +299,7 @@ impl State<'_> {
         let mut beacon =
             Beacon { application: router.identity.application, id: self.me, asks, ..Beacon::default() };
         if let Some(standing) = self.standing.filter(|_| !asks) {
-            (beacon.room, beacon.rank, beacon.session) = (standing.room, standing.rank, standing.session);
+            (beacon.lobby, beacon.rank, beacon.session) = (standing.lobby, standing.rank, standing.session);
             if seated {
                 (beacon.members, beacon.capacity) = (roster.taken.len() as u8, self.ledger.limits.members);
                 (beacon.closed, beacon.locked) = (charter.closed, router.identity.is_locked());

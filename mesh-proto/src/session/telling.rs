@@ -170,6 +170,12 @@ impl Session<'_> {
         }))
     }
 
+    /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
+    /// no event, and may be true when there turns out to be none.
+    pub fn may_have_event(&mut self) -> bool {
+        self.state.reports.pending || self.state.next_message(&mut self.router).is_some()
+    }
+
     /// The length of a buffer that holds any event under these limits.
     pub const fn event_bytes(limits: &Limits) -> usize {
         limits.event_bytes()

@@ -1,14 +1,7 @@
 //! What a world's server and client have in common: a clock, a router, and some state above it.
 
-use crate::base::{Command, Input, Instant, SessionTime, Span, Timebase};
+use crate::base::{Command, Input, Instant, Span, Timebase};
 use crate::route::{Polled, Router, Upper};
-
-/// An update stamped further ahead than this would shut out the true ones that follow it.
-const FORESIGHT: Span = Span::millis(1000);
-
-pub(super) fn is_plausible(stamp: SessionTime, now: SessionTime) -> bool {
-    stamp <= now + FORESIGHT
-}
 
 pub(super) trait Tend: Upper {
     fn set_wall(&mut self, wall: Instant);
@@ -108,6 +101,7 @@ macro_rules! machine {
 
             /// Seals any `frames` as the next packet to a client, or with `None` from a client to
             /// its server, as a hostile peer would.
+            #[doc(hidden)]
             pub fn forge(
                 &mut self,
                 to: Option<crate::world::ClientId>,

@@ -57,6 +57,8 @@ mod engine;
 mod frames;
 mod server;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use core::fmt;
 

@@ -10,7 +10,7 @@ use mesh_proto::testing::{Inside, Part, Step};
 use mesh_proto::{Address, EntityId, Event, JoinFailure, LeaveReason, PeerId, Session, SessionTime};
 use rustc_hash::{FxHashMap, FxHashSet};
 use story::Story;
-pub use violation::{Guarantee, Marks, Violation};
+pub use violation::{Guarantee, RarePaths, Violation};
 
 use crate::{Node, node};
 
@@ -46,7 +46,7 @@ pub(crate) struct Watch {
 pub(crate) struct Checker {
     pub now: Duration,
     pub violations: Vec<Violation>,
-    pub marks: Marks,
+    pub rare_paths: RarePaths,
     pub watches: Vec<Watch>,
     /// Recent turns, with their rounds.
     pub turns: Vec<(Node, u64)>,
@@ -111,10 +111,10 @@ impl Checker {
         let (inside, watch) = (session.inside(), &mut self.watches[node.0]);
         let before = std::mem::replace(&mut watch.inside, inside);
         let relayed = session.stats().relayed;
-        self.marks.relayed += relayed - std::mem::replace(&mut watch.relayed, relayed);
+        self.rare_paths.relayed += relayed - std::mem::replace(&mut watch.relayed, relayed);
         if !session.is_idle() && inside.is_none_or(|inside| inside.merging) {
             watch.linked.extend(session.linked());
-            watch.joining_since.get_or_insert(self.marks.takeovers);
+            watch.joining_since.get_or_insert(self.rare_paths.takeovers);
             self.refused.remove(&session.id());
         }
         // One whose join failed may go on to found a session of its own.
@@ -150,7 +150,7 @@ impl Checker {
                     self.report(Guarantee::G4, &[node], format!("entry {index} differs within a branch"));
                 }
             }
-            Step::CaughtUp => self.marks.snapshots += 1,
+            Step::CaughtUp => self.rare_paths.snapshots += 1,
             Step::Updated { entity, epoch, .. } => {
                 if self.watches[node.0].epochs.insert(entity, epoch).is_some_and(|latest| latest > epoch) {
                     self.report(Guarantee::G7, &[node], format!("{entity} took an earlier owner's update"));
@@ -196,8 +196,8 @@ impl Checker {
         let Some(before) = before else { return };
         let forked = now.branch != before.branch;
         if now.part == Part::Hosting {
-            self.marks.forks += u64::from(forked);
-            self.marks.takeovers += u64::from(before.part != Part::Hosting);
+            self.rare_paths.branches += u64::from(forked);
+            self.rare_paths.takeovers += u64::from(before.part != Part::Hosting);
         }
         if now.term == before.term || !matches!(now.part, Part::Claiming | Part::Hosting) || forked {
             return;
@@ -219,9 +219,10 @@ impl Checker {
         let coherent = watch.story.follow(session.id(), event);
         match *event {
             Event::Joined { .. } | Event::StateReplaced => {
-                let overtaken = watch.joining_since.take().is_some_and(|since| since != self.marks.takeovers);
-                self.marks.takeovers_during_join += u64::from(overtaken);
-                self.marks.merges += u64::from(*event == Event::StateReplaced);
+                let overtaken =
+                    watch.joining_since.take().is_some_and(|since| since != self.rare_paths.takeovers);
+                self.rare_paths.takeovers_during_join += u64::from(overtaken);
+                self.rare_paths.merges += u64::from(*event == Event::StateReplaced);
                 watch.crowded_out = false;
             }
             Event::JoinFailed { reason, .. } if session.is_idle() => {
@@ -248,15 +249,15 @@ impl Checker {
                     self.report(Guarantee::G1, &[node], format!("{member} was refused and is in the roster"));
                 }
             }
-            Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.marks.reclaimed_seats += 1,
+            Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.rare_paths.reclaimed_seats += 1,
             Event::MemberLeft { member, reason: LeaveReason::Left | LeaveReason::Kicked } => {
                 _ = watch.has_known.remove(&member)
             }
             Event::Left { .. } => (watch.has_known, watch.in_doubt) = (FxHashSet::default(), true),
-            Event::LinkReset { .. } => self.marks.link_resets += 1,
+            Event::LinkReset { .. } => self.rare_paths.link_resets += 1,
             Event::Turn { round } => {
                 let last = std::mem::replace(&mut watch.round, round);
-                self.marks.skipped_turns += u64::from(last > 0 && round > last + 1);
+                self.rare_paths.skipped_turns += u64::from(last > 0 && round > last + 1);
                 if self.turns.len() >= 4096 {
                     self.turns.drain(..2048);
                 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mesh_proto::{OnSplit, Pacing, PeerId, Presence, Session};
 
 use super::story::Story;
-use crate::{Game, Guarantee, Node, Sim, Violation};
+use crate::{Game, Guarantee, Node, Sim, Start, Violation};
 
 /// G2: how soon members that are a majority of their roster agree.
 const AGREE_WITHIN: Duration = Duration::from_secs(2);
@@ -127,16 +127,19 @@ impl<G: Game> Sim<G> {
     /// Runs on, with no more faults, and checks that everything converges in time: G2, then G6, G7
     /// and the game's own [`Game::check_at_rest`]. The caller has ended every fault.
     ///
-    /// `beacons` says whether the nodes gather by broadcast, and so must all find one another.
-    pub fn converge(&mut self, beacons: bool) {
+    /// `start` is how the nodes came together. Those that gather must all find one another, whereas other
+    /// branches owe a merge only if they know where to look.
+    pub fn converge(&mut self, start: Start) {
+        let beacons = start == Start::Gather;
         let drop_after =
             self.devices.iter().map(|device| device.settings.timing.drop_after).max().unwrap_or_default();
-        let (start, forks, members) = (self.now(), self.marks().forks, self.members().collect::<Vec<_>>());
+        let (start, branches, members) =
+            (self.now(), self.rare_paths().branches, self.members().collect::<Vec<_>>());
         let reachable = members.iter().filter(|node| self.devices[node.0].moves > 0).count() <= 1;
         if !members.is_empty() && reachable && self.can_decide(&members) {
             let still = |sim: &Self| sim.members().filter(|node| members.contains(node)).collect::<Vec<_>>();
             let excused = |sim: &Self| {
-                sim.marks().forks > forks || still(sim).is_empty() || !sim.has_heirs(&still(sim))
+                sim.rare_paths().branches > branches || still(sim).is_empty() || !sim.has_heirs(&still(sim))
             };
             if !self.holds_within(AGREE_WITHIN, |sim| excused(sim) || sim.agree(&still(sim))) {
                 return self.disagreement(&[still(self)], "a majority did not agree in time");
@@ -176,12 +179,12 @@ impl<G: Game> Sim<G> {
         };
         // A branch that found no room tries again by itself. If it gets in now, the rest starts afresh.
         for _ in 0..self.devices.len() {
-            let merges = self.marks().merges;
+            let merges = self.rare_paths().merges;
             self.holds_within(WRITES_WITHIN, drained);
             self.run_for(REST_WITHIN);
             self.checker.turns.clear();
             self.run_for(REST_WITHIN / 2);
-            if self.marks().merges == merges {
+            if self.rare_paths().merges == merges {
                 break;
             }
         }

@@ -68,31 +68,31 @@ impl fmt::Display for Violation {
 
 impl std::error::Error for Violation {}
 
-macro_rules! marks {
+macro_rules! rare_paths {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// How often the rare paths have run. A run of seeds in which one stays at zero has not tested it.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         #[non_exhaustive]
-        pub struct Marks {
+        pub struct RarePaths {
             $($(#[$doc])* pub $name: u64,)*
         }
 
-        impl Marks {
+        impl RarePaths {
             /// Each count with its name.
             pub fn named(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
                 [$((stringify!($name), self.$name),)*].into_iter()
             }
         }
 
-        impl std::ops::AddAssign for Marks {
-            fn add_assign(&mut self, other: Marks) {
+        impl std::ops::AddAssign for RarePaths {
+            fn add_assign(&mut self, other: RarePaths) {
                 $(self.$name += other.$name;)*
             }
         }
     };
 }
 
-marks! {
+rare_paths! {
     /// Datagrams forwarded by a relay.
     relayed,
     /// Members that caught up by snapshot.
@@ -102,7 +102,7 @@ marks! {
     /// Joins that began under one host and ended under another.
     takeovers_during_join,
     /// Branches made.
-    forks,
+    branches,
     /// Members admitted again, into their own branch or a better one.
     merges,
     /// Rounds in which a member's turn was passed over.

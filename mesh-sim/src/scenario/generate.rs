@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use mesh_proto::{OnSplit, Pacing};
 
-use super::{Action, Mode, Scenario, Start, Step, Who};
+use super::{Action, Scenario, SecurityMode, Side, Start, Step, Who};
 use crate::Weather;
 use crate::network::stream;
 
@@ -14,8 +14,8 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
 }
 
 fn weather(random: &mut Rng) -> Weather {
-    Weather::delay(pick(random, &[1, 5, 25, 25, 25, 50]))
-        .jitter(pick(random, &[0, 0, 2, 10, 40]))
+    Weather::delay(Duration::from_millis(pick(random, &[1, 5, 25, 25, 25, 50])))
+        .jitter(Duration::from_millis(pick(random, &[0, 0, 2, 10, 40])))
         .loss(pick(random, &[0.0, 0.0, 0.02, 0.05, 0.2, 0.4]))
         .burst(pick(random, &[1.0, 1.0, 3.0, 8.0]))
         .duplication(pick(random, &[0.0, 0.0, 0.05, 0.3]))
@@ -48,7 +48,7 @@ fn action(random: &mut Rng, kind: u8, drop_after: Duration) -> Action {
         1 => Action::Cut(first, second),
         2 => Action::CutOneWay(first, second),
         3 => Action::Isolate(first),
-        4 => Action::Partition(random.u16(..)),
+        4 => Action::Partition(Side(random.u16(..))),
         5 => Action::Heal,
         6 => Action::Crash(first),
         7 => Action::Reboot(first),
@@ -87,7 +87,15 @@ impl Scenario {
                 pick(random, &[2, 3, 3, 3, 4, 4, 5, 5, 6, 7, 8])
             },
             start: pick(random, &[Start::Join, Start::Join, Start::Participate, Start::Gather]),
-            mode: pick(random, &[Mode::Key, Mode::Open, Mode::TrustTransport, Mode::TrustTransport]),
+            security: pick(
+                random,
+                &[
+                    SecurityMode::Key,
+                    SecurityMode::Open,
+                    SecurityMode::TrustTransport,
+                    SecurityMode::TrustTransport,
+                ],
+            ),
             pacing: pick(random, &[Pacing::Free, Pacing::Free, Pacing::Token]),
             on_split: if random.u8(..6) == 0 { OnSplit::Wait } else { OnSplit::Branch },
             join_over_relay: random.u8(..4) == 0,

@@ -10,6 +10,7 @@ mod text;
 #[cfg(feature = "arbitrary")]
 mod unstructured;
 
+use std::fmt;
 use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing};
@@ -39,7 +40,7 @@ pub enum Start {
 /// How links are protected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Mode {
+pub enum SecurityMode {
     /// With a shared key.
     #[default]
     Key,
@@ -61,6 +62,28 @@ pub enum Who {
     TokenHolder,
 }
 
+/// The nodes on one side of a partition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Side(u16);
+
+impl Side {
+    /// The nodes with these numbers. A number that no scenario reaches, 16 or more, is left out.
+    pub fn of(nodes: impl IntoIterator<Item = u8>) -> Side {
+        Side(nodes.into_iter().fold(0, |bits, node| bits | 1u16.checked_shl(node.into()).unwrap_or(0)))
+    }
+
+    /// Their numbers, in order.
+    pub fn nodes(self) -> impl Iterator<Item = u8> {
+        (0..16).filter(move |node| self.0 >> node & 1 == 1)
+    }
+}
+
+impl fmt::Debug for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.nodes()).finish()
+    }
+}
+
 /// Something that happens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -73,8 +96,8 @@ pub enum Action {
     CutOneWay(Who, Who),
     /// One node is parted from all others.
     Isolate(Who),
-    /// The nodes whose bits are set are parted from all others.
-    Partition(u16),
+    /// These nodes are parted from all others.
+    Partition(Side),
     /// Every cut and partition ends.
     Heal,
     /// A node is switched off without a word.
@@ -105,11 +128,19 @@ pub enum Action {
 
 /// A wait, and then an action.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Step {
     /// The time since the step before.
     pub after: Duration,
     /// What happens then.
     pub action: Action,
+}
+
+impl Step {
+    /// Waits for `after`, and then does `action`.
+    pub const fn new(after: Duration, action: Action) -> Step {
+        Step { after, action }
+    }
 }
 
 /// A whole run: nodes start, steps follow, and then every fault ends and all must converge.
@@ -137,7 +168,7 @@ pub struct Scenario {
     /// How they come together.
     pub start: Start,
     /// How links are protected.
-    pub mode: Mode,
+    pub security: SecurityMode,
     /// Who may send updates, and when.
     pub pacing: Pacing,
     /// What a side without a majority does.
@@ -163,14 +194,14 @@ impl Default for Scenario {
             seed: 0,
             nodes: 4,
             start: Start::Join,
-            mode: Mode::Key,
+            security: SecurityMode::Key,
             pacing: Pacing::Free,
             on_split: OnSplit::Branch,
             join_over_relay: false,
             device_ids: false,
             datagram_bytes: 1200,
             drop_after: Duration::from_secs(10),
-            weather: Weather::delay(25),
+            weather: Weather::delay(Duration::from_millis(25)),
             steps: Vec::new(),
         }
     }

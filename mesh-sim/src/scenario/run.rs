@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use mesh_proto::{DeviceId, HostPreference, Key, Limits, Security, Settings};
 
-use super::{Action, Mode, Scenario, Start, Who};
+use super::{Action, Scenario, SecurityMode, Start, Who};
 use crate::network::stream;
-use crate::{Game, Marks, Node, Sim, Violation, Weather, Workload};
+use crate::{Game, Node, RarePaths, Sim, Violation, Weather, Workload};
 
 const MAX_NODES: usize = 16;
 const TICK: Duration = Duration::from_millis(50);
@@ -19,7 +19,7 @@ pub struct Report {
     /// The guarantees that were broken; empty if all held.
     pub violations: Vec<Violation>,
     /// How often the rare paths ran.
-    pub marks: Marks,
+    pub rare_paths: RarePaths,
     /// The virtual time that the run took.
     pub duration: Duration,
 }
@@ -37,7 +37,7 @@ impl Scenario {
     pub fn run_with<G: Game>(&self, game: G, settings: &Settings) -> Report {
         let mut sim = Sim::new(self.seed, game);
         self.play(&mut sim, settings);
-        Report { violations: sim.violations().to_vec(), marks: sim.marks(), duration: sim.now() }
+        Report { violations: sim.violations().to_vec(), rare_paths: sim.rare_paths(), duration: sim.now() }
     }
 
     /// What [`Self::run`] plays with: small queues and a short log, so that their limits are met.
@@ -91,16 +91,16 @@ impl Scenario {
             sim.stall_reader(node, Duration::ZERO);
         }
         Self::restore_rendezvous(sim);
-        sim.converge(self.start == Start::Gather);
+        sim.converge(self.start);
     }
 
     fn add<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) -> Node {
         let (index, mut settings) = (sim.nodes().count(), settings.clone());
         let mut random = stream(self.seed, 4 << 32 | index as u64);
-        settings.security = match self.mode {
-            Mode::Key => Security::Key(Key::from_bytes([7; 32])),
-            Mode::Open => Security::Open,
-            Mode::TrustTransport => Security::TrustTransport,
+        settings.security = match self.security {
+            SecurityMode::Key => Security::Key(Key::from_bytes([7; 32])),
+            SecurityMode::Open => Security::Open,
+            SecurityMode::TrustTransport => Security::TrustTransport,
         };
         (settings.rules.pacing, settings.rules.on_split) = (self.pacing, self.on_split);
         settings.rules.join_over_relay = self.join_over_relay;
@@ -129,7 +129,7 @@ impl Scenario {
         let others: Vec<_> =
             sim.running().filter(|&(other, _)| other != node).map(|(other, _)| sim.address(other)).collect();
         let members: Vec<_> = sim.members().map(|member| sim.address(member)).collect();
-        let (broadcast, session) = (sim.broadcast(), sim.session_mut(node));
+        let (broadcast, session) = (sim.local_network(), sim.session_mut(node));
         let _ = match (self.start, random.choice(members)) {
             _ if !session.is_idle() => Ok(()),
             (Start::Room, _) => Self::enter_room(sim, node),
@@ -159,9 +159,10 @@ impl Scenario {
             Action::Cut(a, b) => sim.cut(node(a)?, node(b)?),
             Action::CutOneWay(from, to) => sim.cut_one_way(node(from)?, node(to)?),
             Action::Isolate(who) => sim.partition(&[node(who)?]),
-            Action::Partition(bits) => sim.partition(
-                &sim.nodes().filter(|node| u32::from(bits) >> node.0 & 1 == 1).collect::<Vec<_>>(),
-            ),
+            Action::Partition(side) => {
+                let nodes = side.nodes().map(|number| Node(number.into()));
+                sim.partition(&nodes.filter(|node| node.0 < count).collect::<Vec<_>>());
+            }
             Action::Heal => sim.heal(),
             Action::Crash(who) => sim.crash(node(who)?),
             Action::Reboot(who) => {
@@ -176,7 +177,7 @@ impl Scenario {
                 sim.stall(node(who)?, duration);
             }
             // Without a seal, it is the platform that keeps outsiders out.
-            Action::Harass if self.mode == Mode::TrustTransport => {}
+            Action::Harass if self.security == SecurityMode::TrustTransport => {}
             Action::ChangeAddress(who) if self.start == Start::Room => Self::move_router(sim, node(who)?),
             Action::ChangeAddress(who) => sim.change_address(node(who)?),
             Action::Harass => sim.harass(50),

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Action, Scenario, Who};
+use super::{Action, Scenario, Side, Who};
 use crate::Weather;
 
 impl Scenario {
@@ -16,7 +16,7 @@ impl Scenario {
     /// ```
     /// use mesh_sim::Scenario;
     ///
-    /// let splits = |scenario: &Scenario| scenario.run().marks.forks > 0;
+    /// let splits = |scenario: &Scenario| scenario.run().rare_paths.branches > 0;
     /// let long: Scenario = "
     ///     mesh-scenario 1
     ///     drop-after 1s
@@ -65,7 +65,7 @@ impl Scenario {
             edit(&|it| it.nodes = nodes);
         }
         edit(&|it| it.start = plain.start);
-        edit(&|it| it.mode = plain.mode);
+        edit(&|it| it.security = plain.security);
         edit(&|it| it.pacing = plain.pacing);
         edit(&|it| it.on_split = plain.on_split);
         edit(&|it| it.join_over_relay = plain.join_over_relay);
@@ -135,8 +135,9 @@ fn milder(action: Action, nodes: u8) -> Vec<Action> {
         Action::Cut(a, b) => vec![Action::Cut(plainer(a), plainer(b))],
         Action::CutOneWay(from, to) => vec![Action::CutOneWay(plainer(from), plainer(to))],
         Action::Partition(side) => {
-            let without_one = (0..nodes).map(|node| side & !(1 << node));
-            [side & u16::MAX >> (16 - nodes)].into_iter().chain(without_one).map(Action::Partition).collect()
+            let without_one = (0..nodes).map(|one| Side::of(side.nodes().filter(|&node| node != one)));
+            let present = Side::of(side.nodes().filter(|&node| node < nodes));
+            [present].into_iter().chain(without_one).map(Action::Partition).collect()
         }
         Action::Isolate(who) => vec![Action::Isolate(plainer(who))],
         Action::Crash(who) => vec![Action::Crash(plainer(who))],

@@ -6,7 +6,7 @@ use std::time::Duration;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing};
 
-use super::{Action, Mode, Scenario, Start, Step, Who};
+use super::{Action, Scenario, SecurityMode, Side, Start, Step, Who};
 use crate::Weather;
 
 const MAX_STEPS: usize = 24;
@@ -22,8 +22,8 @@ fn share(input: &mut Unstructured<'_>) -> Result<f64> {
 
 /// The delay outlasts the faults, so it stays within what the bounds on convergence assume.
 fn weather(input: &mut Unstructured<'_>) -> Result<Weather> {
-    Ok(Weather::delay(input.int_in_range(1..=50)?)
-        .jitter(input.int_in_range(0..=40)?)
+    Ok(Weather::delay(Duration::from_millis(input.int_in_range(1..=50)?))
+        .jitter(Duration::from_millis(input.int_in_range(0..=40)?))
         .loss(share(input)?)
         .burst(input.int_in_range(1..=8_u8)?.into())
         .duplication(share(input)?)
@@ -45,7 +45,7 @@ fn action(input: &mut Unstructured<'_>) -> Result<Action> {
         2 => Action::Cut(who(input)?, who(input)?),
         3 => Action::CutOneWay(who(input)?, who(input)?),
         4 => Action::Isolate(who(input)?),
-        5 => Action::Partition(input.arbitrary()?),
+        5 => Action::Partition(Side(input.arbitrary()?)),
         6 => Action::Crash(who(input)?),
         7 => Action::Reboot(who(input)?),
         8 => Action::Stall(who(input)?, wait(input)?),
@@ -68,7 +68,11 @@ impl<'a> Arbitrary<'a> for Scenario {
             seed: input.arbitrary::<u16>()?.into(),
             nodes: input.int_in_range(2..=8)?,
             start: *input.choose(&[Start::Join, Start::Participate, Start::Gather])?,
-            mode: *input.choose(&[Mode::TrustTransport, Mode::Key, Mode::Open])?,
+            security: *input.choose(&[
+                SecurityMode::TrustTransport,
+                SecurityMode::Key,
+                SecurityMode::Open,
+            ])?,
             pacing: *input.choose(&[Pacing::Free, Pacing::Token])?,
             on_split: *input.choose(&[OnSplit::Branch, OnSplit::Wait])?,
             join_over_relay: input.arbitrary()?,

@@ -40,9 +40,9 @@ impl Told {
             ClientEvent::Appeared { entity, owner, .. } => {
                 self.entities.insert(entity, owner).is_none() && client.pose(entity).is_some()
             }
-            ClientEvent::Disappeared { entity } => self.entities.remove(&entity).is_some(),
-            ClientEvent::OwnerChanged { entity, owner } => {
-                self.entities.insert(entity, owner).is_some_and(|former| former != owner)
+            ClientEvent::Disappeared { entity, owner } => self.entities.remove(&entity) == Some(owner),
+            ClientEvent::OwnerChanged { entity, owner, previous } => {
+                self.entities.insert(entity, owner) == Some(previous) && previous != owner
             }
             ClientEvent::Placed { entity } => self.entities.get(&entity) == Some(&Some(client.id())),
             ClientEvent::GroupChanged { group } => {

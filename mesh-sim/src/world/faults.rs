@@ -17,6 +17,13 @@ impl WorldSim {
         self.devices[node.0].stalled_until = self.now.saturating_add(micros(duration));
     }
 
+    /// As [`Self::stall`], but its clock stands still too, as a paused virtual machine's does.
+    pub fn suspend(&mut self, node: Node, duration: Duration) {
+        self.stall(node, duration);
+        let clock = &mut self.devices[node.0].clock;
+        clock.origin = clock.origin.saturating_sub(micros(duration));
+    }
+
     /// Whether a node is switched on and not frozen. If not, its game should do nothing.
     pub fn is_awake(&self, node: Node) -> bool {
         !self.devices[node.0].off && self.now >= self.devices[node.0].stalled_until

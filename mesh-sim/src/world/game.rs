@@ -83,7 +83,7 @@ pub(super) struct Game {
     /// By node.
     pub locals: Vec<Local>,
     pub mail: Mail,
-    pub marks: BTreeMap<&'static str, u64>,
+    pub rare_paths: BTreeMap<&'static str, u64>,
     generation: u16,
     faults: Vec<Violation>,
 }
@@ -97,14 +97,14 @@ impl Game {
             veil: 0,
             locals: (0..nodes).map(|_| Local::default()).collect(),
             mail: Mail::default(),
-            marks: BTreeMap::new(),
+            rare_paths: BTreeMap::new(),
             generation: 0,
             faults: Vec::new(),
         }
     }
 
-    pub fn mark(&mut self, name: &'static str, count: u64) {
-        *self.marks.entry(name).or_default() += count;
+    pub fn count(&mut self, name: &'static str, count: u64) {
+        *self.rare_paths.entry(name).or_default() += count;
     }
 
     /// The custom rule.
@@ -167,7 +167,7 @@ impl Game {
             }
             ServerEvent::ClientLeft { client, reason } => {
                 self.mail.excuse(SERVER, node_of(client));
-                self.mark(reason_name(reason), 1);
+                self.count(reason_name(reason), 1);
             }
             ServerEvent::Message { from, channel, bytes } => {
                 self.faults.extend(self.mail.receive((node_of(from), SERVER), channel, bytes).err());
@@ -215,7 +215,7 @@ impl Game {
             ClientEvent::Joined { .. } => self.forget(node),
             ClientEvent::Left { .. } | ClientEvent::JoinFailed { .. } => {
                 let full = matches!(event, ClientEvent::JoinFailed { reason: JoinFailure::Full, .. });
-                self.mark("refused as full", full.into());
+                self.count("refused as full", full.into());
                 self.locals[node.0].away_until = self.frame + self.random.u32(..20).saturating_sub(5);
                 self.forget(node);
             }
@@ -225,15 +225,15 @@ impl Game {
                 let walker = pose.map(|pose| (entity, Walker::from(&pose, &mut self.random)));
                 self.locals[node.0].walkers = walker.into_iter().collect();
             }
-            ClientEvent::Disappeared { .. } => self.mark("disappearances", 1),
-            ClientEvent::OwnerChanged { .. } => self.mark("changes of owner", 1),
+            ClientEvent::Disappeared { .. } => self.count("disappearances", 1),
+            ClientEvent::OwnerChanged { .. } => self.count("changes of owner", 1),
             ClientEvent::LinkReset { client } => {
                 self.mail.excuse(node, node_of(client));
-                self.mark("link resets", 1);
+                self.count("link resets", 1);
             }
             ClientEvent::Message { from, channel, bytes } => {
                 let ends = (from.map_or(SERVER, node_of), node);
-                self.mark("messages between clients", from.is_some().into());
+                self.count("messages between clients", from.is_some().into());
                 self.faults.extend(self.mail.receive(ends, channel, bytes).err());
             }
             _ => {}

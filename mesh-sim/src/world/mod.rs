@@ -11,7 +11,7 @@
 //! use mesh_sim::world::WorldSim;
 //!
 //! let mut sim = WorldSim::new(7, &ServerSettings::new("demo", Security::Open));
-//! sim.set_weather(Weather::delay(25).loss(0.05));
+//! sim.set_weather(Weather::delay(Duration::from_millis(25)).loss(0.05));
 //! let nodes = [1, 2].map(|id| sim.add(&ClientSettings::new("demo", ClientId(id), Security::Open)));
 //! nodes.into_iter().for_each(|node| sim.join(node, b"").unwrap());
 //!

@@ -38,7 +38,7 @@ pub struct WorldReport {
     /// The guarantees that were broken.
     pub violations: Vec<Violation>,
     /// How often each rare thing happened. Seeds in which one never does have not tested it.
-    pub marks: BTreeMap<&'static str, u64>,
+    pub rare_paths: BTreeMap<&'static str, u64>,
     /// The time from the end of faults until everything agreed.
     pub settled_after: Duration,
 }
@@ -92,7 +92,7 @@ fn client_settings(random: &mut Rng, node: Node, server: &ServerSettings) -> Cli
 fn weather(random: &mut Rng, calm: Weather) -> Weather {
     let mut share = |most: f64| if random.bool() { random.f64() * most } else { 0.0 };
     let weather = calm.loss(share(0.3)).burst(share(6.0)).duplication(share(0.2)).reordering(share(0.3));
-    weather.jitter(share(60.0) as u64)
+    weather.jitter(Duration::from_millis(share(60.0) as u64))
 }
 
 /// One fault, or one thing that a client's game does.
@@ -107,6 +107,7 @@ fn strike(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
         6 => sim.cut_one_way(client, anyone),
         7 => sim.clients().chain([SERVER]).for_each(|node| sim.cut(anyone, node)),
         8 | 9 => sim.heal(),
+        10 if sim.seed % 4 == 2 && sim.is_awake(anyone) => sim.suspend(anyone, millis(random, 4000)),
         10 => sim.stall(anyone, millis(random, 4000)),
         11 => game.locals[anyone.0].deaf_until = game.frame + random.u32(..80),
         12 => sim.change_address(client),
@@ -191,8 +192,10 @@ fn settle(sim: &mut WorldSim, game: &mut Game, settings: &ServerSettings) -> Dur
 pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
     let mut random = stream(seed, 3 << 48);
     let clients = random.usize(2..=8);
-    let (settings, calm) =
-        (server_settings(&mut random, clients, delivery), Weather::delay(random.u64(1..=50)));
+    let (settings, calm) = (
+        server_settings(&mut random, clients, delivery),
+        Weather::delay(Duration::from_millis(random.u64(1..=50))),
+    );
     let mut sim = WorldSim::new(seed, &settings);
     (1..=clients).for_each(|node| _ = sim.add(&client_settings(&mut random, Node(node), &settings)));
     (0..GROUPS).for_each(|group| _ = sim.server_mut().create_group(group));
@@ -215,16 +218,16 @@ pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
     end_faults(&mut sim, &mut game, calm);
     let settled_after = settle(&mut sim, &mut game, &settings);
 
-    game.mark("datagrams relayed", sim.server().stats().relayed);
-    game.mark("messages", game.mail.delivered);
+    game.count("datagrams relayed", sim.server().stats().relayed);
+    game.count("messages", game.mail.delivered);
     for node in sim.clients() {
         let (client, server) = (sim.client(node), sim.server());
         let is_mate = |other| {
             server.groups_of(client.id()).any(|it| server.groups_of(other).any(|theirs| theirs == it))
         };
         let viewers = server.clients().filter(|&other| !is_mate(other) && client.peer_stats(other).is_some());
-        game.mark("links for updates alone", viewers.count() as u64);
-        game.mark("full views", (client.entities().count() == client.limits().entities.into()).into());
+        game.count("links for updates alone", viewers.count() as u64);
+        game.count("full views", (client.entities().count() == client.limits().entities.into()).into());
     }
-    WorldReport { violations: sim.violations().to_vec(), marks: game.marks, settled_after }
+    WorldReport { violations: sim.violations().to_vec(), rare_paths: game.rare_paths, settled_after }
 }

@@ -8,14 +8,10 @@ use mesh_proto::{Address, Command, Error, Input, Instant, Machine, Seed};
 
 use super::check::Told;
 use crate::agenda::{Agenda, Happening};
+use crate::driving::{MAX_BURST, SOCKET_BUFFER};
 use crate::network::{Network, micros, stream};
 use crate::node::{self, Clock};
 use crate::{Guarantee, Node, Traffic, Violation, Weather};
-
-/// No poll may yield more datagrams than this before it sleeps (G9).
-const MAX_BURST: usize = 20_000;
-/// The datagrams that a frozen process's socket holds.
-const SOCKET_BUFFER: usize = 256;
 
 /// What the server and each client run on. Times are true ones, in microseconds.
 #[derive(Default)]
@@ -23,7 +19,7 @@ pub(super) struct Device {
     pub moves: u8,
     pub off: bool,
     pub stalled_until: u64,
-    clock: Clock,
+    pub clock: Clock,
     wake_at: u64,
     backlog: VecDeque<(Address, Vec<u8>)>,
 }
@@ -38,7 +34,7 @@ pub(super) struct Player {
 ///
 /// A method that takes a client's node panics if it is given the server's.
 pub struct WorldSim {
-    seed: u64,
+    pub(super) seed: u64,
     pub(super) now: u64,
     pub(super) network: Network,
     /// The server's first, and then one for each of `players`.

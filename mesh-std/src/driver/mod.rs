@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use mesh_proto::{Command, Input, Instant};
 
-use crate::events::{EventSource, Inbox};
+use crate::events::EventSource;
 #[cfg(feature = "rendezvous")]
 use crate::offers::Offers;
 use crate::socket::Socket;
@@ -33,7 +33,8 @@ pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub send_error: Option<io::Error>,
     #[cfg(feature = "rendezvous")]
     pub offers: Offers<M>,
-    inbox: Inbox<M>,
+    /// What events borrow. It holds the longest under any limits.
+    payload: Box<[u8]>,
     /// It holds any datagram whole, so the machine sees the true length of one that is too long.
     packet: Box<[u8]>,
     origin: std::time::Instant,
@@ -67,7 +68,7 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
             send_error: None,
             #[cfg(feature = "rendezvous")]
             offers: Offers::new(),
-            inbox: Inbox::new(),
+            payload: vec![0; u16::MAX.into()].into(),
             packet: vec![0; u16::MAX.into()].into(),
             origin: std::time::Instant::now(),
             told: Instant::ZERO,
@@ -98,13 +99,10 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
         &mut self.machine
     }
 
-    pub fn has_event(&mut self) -> bool {
-        self.inbox.has_event(&mut self.machine)
-    }
-
     pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
         self.lend();
-        Some((self.inbox.next(&mut self.machine)?, &mut self.machine))
+        let event = self.machine.poll_event(&mut self.payload).expect("the buffer holds any event")?;
+        Some((event, &mut self.machine))
     }
 
     /// Hands the machine what has arrived, and sends what it has to say.

@@ -33,6 +33,8 @@ impl Machine for Echo {
     }
 }
 
+impl crate::events::Sealed for Echo {}
+
 impl EventSource for Echo {
     type Event<'a> = ();
 
@@ -40,7 +42,9 @@ impl EventSource for Echo {
         Ok(None)
     }
 
-    fn shorten<'a>((): Self::Event<'static>) -> Self::Event<'a> {}
+    fn may_have_event(&mut self) -> bool {
+        false
+    }
 }
 
 /// A socket that plays a script of datagram lengths and errors.

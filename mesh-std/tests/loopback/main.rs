@@ -103,7 +103,7 @@ fn a_flushed_absence_is_heard() {
     let host = host_on("127.0.0.1:0");
     let mut guest = join(peer(), host.local_addr());
     guest.away(Duration::from_secs(60)).unwrap();
-    guest.flush().unwrap();
+    guest.linger().unwrap();
     eventually(&host, |session| session.member(guest.id()).unwrap().presence == Presence::Away);
 }
 

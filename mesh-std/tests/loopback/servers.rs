@@ -52,7 +52,7 @@ fn closing_either_end_of_a_world_delivers_what_was_queued_and_says_goodbye() {
 
     server.send(ClientId(2), CHAT, &[2; 2000]).unwrap();
     server.into_background().unwrap().close().unwrap();
-    assert_eq!(stayer.join().unwrap(), (LeaveReason::Kicked, vec![2; 2000]));
+    assert_eq!(stayer.join().unwrap(), (LeaveReason::Closed, vec![2; 2000]));
 }
 
 #[test]
@@ -88,4 +88,31 @@ fn no_router_is_asked_for_a_loopback_address_or_an_absurd_lease() {
     for lease in [Duration::ZERO, Duration::MAX] {
         assert_eq!(peer().map_port(lease).unwrap_err().kind(), ErrorKind::InvalidInput);
     }
+}
+
+#[test]
+fn waiting_takes_no_event_so_a_placing_holds_until_the_game_reads_it() {
+    let secret = Key::from_bytes([7; 32]);
+    let settings = ServerSettings::new("loopback/1", Security::Key(secret.clone()));
+    let mut server = Peer::bind("127.0.0.1:0", &settings).unwrap();
+    let mut client = client(1, &secret, server.local_addr());
+    let (start, mut buffer) = (Instant::now(), [0; 2048]);
+    let hero = loop {
+        assert!(start.elapsed() < PATIENCE);
+        server.wait(Duration::from_millis(5)).unwrap();
+        while let Some((ServerEvent::JoinRequested { client, .. }, server)) = server.next_event() {
+            server.accept(client, b"").unwrap();
+            server.spawn(Some(client), Spawn::new(Motion::at([5.0, 0.0, 0.0]))).unwrap();
+        }
+        client.wait(Duration::from_millis(5)).unwrap();
+        if let Some((ClientEvent::Appeared { entity, .. }, _)) = client.next_event() {
+            break entity;
+        }
+    };
+
+    client.wait(PATIENCE).unwrap();
+    client.move_character(Motion::at([0.0; 3])).unwrap();
+
+    assert_eq!(client.pose(hero).unwrap().position[0].round(), 5.0);
+    assert_eq!(client.poll_event(&mut buffer), Ok(Some(ClientEvent::Placed { entity: hero })));
 }

@@ -68,7 +68,7 @@ pub fn visit(stage: &mut Stage, security: Security) {
     stage.run(100);
     let [sent, seen] = [host, guest].map(|peer| stage[peer].last_update(kart).unwrap().pose);
     assert_eq!(seen, sent);
-    assert_eq!([host, guest].map(|peer| stage[peer].stats().rejected()), [0, 0]);
+    assert_eq!([host, guest].map(|peer| stage[peer].stats().discarded()), [0, 0]);
 
     stage[guest].leave();
     stage.run(100);

@@ -4,7 +4,7 @@ use mesh_proto::{Model, Motion, Pacing, Spawn, Tuning};
 use mesh_sim::Weather;
 
 use crate::paths::{ORIGIN, Point, angle, at, circle, circuit, line, rounded, stroll, tumbled};
-use crate::stage::{Film, Stage, at_most, millis, settings};
+use crate::stage::{Film, Stage, at_most, ms, settings};
 
 under_both_pacings!(
     each_model_needs_only_heartbeats_on_its_own_kind_of_path,
@@ -23,7 +23,7 @@ fn film(pacing: Pacing, tuning: Tuning, seconds: f64, motion: impl Fn(f64) -> Mo
 
 #[test]
 fn a_racer_is_within_15_cm_on_three_and_a_half_updates_a_second() {
-    let (mut stage, pair) = Stage::in_weather(&settings(Pacing::Free), Weather::delay(50).loss(0.05));
+    let (mut stage, pair) = Stage::in_weather(&settings(Pacing::Free), Weather::delay(ms(50)).loss(0.05));
     let car = stage.spawn(pair[0], Spawn::new(at(circuit(0.0))).tuning(Tuning::DEFAULT.threshold(0.14)));
 
     let film = stage.film(pair, car, 60.0, |t| at(circuit(t)));
@@ -121,7 +121,7 @@ fn a_first_order_update_in_3d_with_rotation_takes_at_most_24_bytes() {
             }
         });
         for &entity in &entities {
-            assert!(stage.session(viewer).last_update(entity).unwrap().age < millis(34));
+            assert!(stage.session(viewer).last_update(entity).unwrap().age < ms(34));
         }
         (stage.link_traffic(owner, viewer) - before).bytes as f64
     };
@@ -132,10 +132,10 @@ fn a_first_order_update_in_3d_with_rotation_takes_at_most_24_bytes() {
 fn a_resting_entity_costs_only_its_heartbeat(pacing: Pacing) {
     let (mut stage, pair @ [owner, viewer]) = Stage::new(&settings(pacing));
     let idle = stage.link_traffic(owner, viewer);
-    stage.run_for(millis(20_000));
+    stage.run_for(ms(20_000));
     let idle = stage.link_traffic(owner, viewer) - idle;
     let motion = at([12.345, -6.789, 1.0]).rotation(tumbled(1.0));
-    let barrel = stage.spawn(owner, Spawn::new(motion).tuning(Tuning::DEFAULT.heartbeat(millis(1900))));
+    let barrel = stage.spawn(owner, Spawn::new(motion).tuning(Tuning::DEFAULT.heartbeat(ms(1900))));
 
     let before = stage.link_traffic(owner, viewer);
     let film = stage.film(pair, barrel, 20.0, |_| motion);
@@ -148,7 +148,7 @@ fn a_resting_entity_costs_only_its_heartbeat(pacing: Pacing) {
 
 fn a_lost_stop_is_repaired_long_before_the_heartbeat(pacing: Pacing) {
     let (mut stage, pair @ [owner, viewer]) = Stage::new(&settings(pacing));
-    let tuning = Tuning::DEFAULT.heartbeat(millis(30_000)).horizon(millis(30_000));
+    let tuning = Tuning::DEFAULT.heartbeat(ms(30_000)).horizon(ms(30_000));
     let runner = stage.spawn(owner, Spawn::new(at(ORIGIN)).tuning(tuning));
     stage.film(pair, runner, 1.0, |t| at(line(t)));
 
@@ -156,7 +156,7 @@ fn a_lost_stop_is_repaired_long_before_the_heartbeat(pacing: Pacing) {
     stage.film(pair, runner, 0.15, |_| at(line(1.0)));
     assert!(stage.error(viewer, runner, line(1.0)) > 1.0);
     stage.heal();
-    stage.run_for(millis(400));
+    stage.run_for(ms(400));
 
     at_most(stage.error(viewer, runner, line(1.0)), 0.01);
     assert_eq!(stage.pose(viewer, runner).velocity, [0.0; 3]);

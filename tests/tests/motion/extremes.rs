@@ -6,7 +6,7 @@ use mesh_proto::{EntityState, Error, Pacing, Spawn, Timing, Tuning};
 use mesh_sim::Sim;
 
 use crate::paths::{ORIGIN, at, circle, distance, line};
-use crate::stage::{FRAME, Stage, at_most, millis, settings};
+use crate::stage::{FRAME, Stage, at_most, ms, settings};
 
 under_both_pacings!(bad_values_are_refused_by_name_and_reach_nobody, accuracy_is_the_same_100_km_out);
 
@@ -45,7 +45,7 @@ fn bad_values_are_refused_by_name_and_reach_nobody(pacing: Pacing) {
         assert_eq!(stage.session_mut(owner).spawn(Spawn::new(near).tuning(tuning)), Err(error));
     }
     assert_eq!(EntityState::new(&[0; 9]), Err(Error::TooLarge { max: 8 }));
-    stage.run_for(millis(2000));
+    stage.run_for(ms(2000));
 
     assert_eq!(stage.pose(viewer, entity), before);
     assert_eq!(stage.session(viewer).entities().count(), 1);
@@ -80,7 +80,7 @@ fn accuracy_is_the_same_100_km_out(pacing: Pacing) {
 /// An entity rests for `idle` in a session that keeps as quiet as it can, and then circles.
 /// Returns the viewer's mean error.
 fn error_after(idle: Duration) -> f64 {
-    let (mut settings, minute) = (settings(Pacing::Free), millis(60_000));
+    let (mut settings, minute) = (settings(Pacing::Free), ms(60_000));
     let mut timing = Timing::DEFAULT;
     (timing.keep_alive, timing.probe_after) = (minute, 2 * minute);
     (timing.suspect_after, timing.drop_after) = (3 * minute, 4 * minute);
@@ -110,7 +110,7 @@ fn an_entity_that_idles_past_half_of_the_time_stamps_range_still_moves() {
 
 #[test]
 fn accuracy_is_the_same_after_30_days() {
-    at_most(error_after(30 * DAY), 1.05 * error_after(millis(1000)));
+    at_most(error_after(30 * DAY), 1.05 * error_after(ms(1000)));
 }
 
 #[test]
@@ -118,13 +118,13 @@ fn an_entity_that_nobody_has_moved_for_hours_reaches_a_late_joiner_and_moves() {
     let mut settings = settings(Pacing::Free);
     settings.timing = Timing::LOW_POWER;
     let (mut stage, [giver, keeper]) = Stage::new(&settings);
-    let spawn = Spawn::new(at(line(1.0))).tuning(Tuning::DEFAULT.heartbeat(millis(60_000)));
+    let spawn = Spawn::new(at(line(1.0))).tuning(Tuning::DEFAULT.heartbeat(ms(60_000)));
     let (statue, keeper_id) = (stage.spawn(giver, spawn), stage.id(keeper));
     stage.session_mut(giver).give(statue, keeper_id).unwrap();
     stage.run_for(DAY / 8);
 
     let joiner = stage.admit(&settings, giver);
-    stage.run_for(millis(500));
+    stage.run_for(ms(500));
     at_most(stage.error(joiner, statue, line(1.0)), 0.01);
 
     let film = stage.film([keeper, joiner], statue, 2.0, |t| at(line(1.0 + t)));

@@ -4,7 +4,7 @@ use mesh_proto::{EntityId, Error, Outcome, Pacing, Spawn, Tenure, Timing, Tuning
 use mesh_sim::{Node, Weather};
 
 use crate::paths::{ORIGIN, at, distance, line};
-use crate::stage::{Stage, at_most, millis, settings};
+use crate::stage::{Stage, at_most, ms, settings};
 
 under_both_pacings!(
     a_given_entity_changes_hands_with_no_jump,
@@ -70,7 +70,7 @@ fn each_tenure_decides_what_becomes_of_a_crashed_hosts_entity(pacing: Pacing) {
         .map(|tenure| stage.spawn(host, Spawn::new(at(line(1.0))).tenure(tenure)));
 
     stage.crash(host);
-    stage.run_for(millis(1000));
+    stage.run_for(ms(1000));
     assert_eq!(entities.map(|entity| stage.owner(viewer, entity)), [Some(host), Some(host), Some(heir)]);
     let film = stage.film([heir, viewer], bot, 2.0, |t| at(line(1.0 + t)));
     at_most(film.worst_error(|t| line(1.0 + t)), 0.1);
@@ -88,19 +88,17 @@ fn updates_delayed_across_two_changes_of_owner_are_not_applied(pacing: Pacing) {
         let ball = stage.spawn(first, Spawn::new(at(ORIGIN)).tenure(Tenure::Session));
         let (stale, fresh) = ([-50.0, 0.0, 0.0], [0.0, 7.0, 0.0]);
 
-        stage.set_link_weather(first, viewer, Some(Weather::delay(400)));
+        stage.set_link_weather(first, viewer, Some(Weather::delay(ms(400))));
         stage.session_mut(first).teleport(ball, at(stale)).unwrap();
-        stage.run_until(millis(100), |sim| sim.session(host).pose(ball).unwrap().position[0] < -1.0).unwrap();
+        stage.run_until(ms(100), |sim| sim.session(host).pose(ball).unwrap().position[0] < -1.0).unwrap();
         stage.set_link_weather(first, viewer, None);
         for claimant in [second, last] {
             stage.session_mut(claimant).claim(ball).unwrap();
             let id = stage.id(claimant);
-            stage
-                .run_until(millis(200), |sim| sim.session(claimant).entity(ball).unwrap().owner == id)
-                .unwrap();
+            stage.run_until(ms(200), |sim| sim.session(claimant).entity(ball).unwrap().owner == id).unwrap();
             stage.session_mut(claimant).teleport(ball, at(fresh)).unwrap();
         }
-        stage.run_for(millis(150));
+        stage.run_for(ms(150));
 
         stage.play(1.0, |stage, _| at_most(stage.error(viewer, ball, fresh), 0.01));
     }
@@ -108,17 +106,17 @@ fn updates_delayed_across_two_changes_of_owner_are_not_applied(pacing: Pacing) {
 
 fn an_entity_hidden_from_the_next_host_reaches_a_late_joiner(pacing: Pacing) {
     let (mut stage, [host, heir, witness]) = Stage::new(&settings(pacing));
-    let (rarely, place) = (Tuning::DEFAULT.heartbeat(millis(60_000)), [4.0, 5.0, 6.0]);
+    let (rarely, place) = (Tuning::DEFAULT.heartbeat(ms(60_000)), [4.0, 5.0, 6.0]);
     let flag = stage.spawn(host, Spawn::new(at(ORIGIN)).tuning(rarely).tenure(Tenure::Host));
 
     stage.cut_one_way(host, heir);
     stage.session_mut(host).teleport(flag, at(place)).unwrap();
-    stage.run_until(millis(240), |sim| sim.session(witness).pose(flag).unwrap().position != ORIGIN).unwrap();
+    stage.run_until(ms(240), |sim| sim.session(witness).pose(flag).unwrap().position != ORIGIN).unwrap();
     assert_eq!(stage.pose(heir, flag).position, ORIGIN);
     stage.crash(host);
-    stage.run_for(millis(2000));
+    stage.run_for(ms(2000));
     let joiner = stage.admit(&settings(pacing), heir);
-    stage.run_for(millis(500));
+    stage.run_for(ms(500));
 
     assert_eq!(stage.owner(joiner, flag), Some(heir));
     at_most(stage.error(joiner, flag, place), 0.01);

@@ -3,7 +3,7 @@
 use mesh_proto::{EntityState, Event, Motion, Pacing, Spawn, Tuning};
 
 use crate::paths::{ORIGIN, at, circle, distance, line};
-use crate::stage::{Stage, at_most, millis, settings};
+use crate::stage::{Stage, at_most, ms, settings};
 
 under_both_pacings!(
     rates_are_estimated_from_positions_alone,
@@ -34,7 +34,7 @@ fn rates_are_estimated_at_thousands_of_frames_a_second() {
 
     for frame in 0..4000 {
         stage.report(owner, car, at(line(f64::from(frame) / 2000.0)));
-        stage.run_for(millis(1) / 2);
+        stage.run_for(ms(1) / 2);
     }
 
     at_most(distance(stage.pose(viewer, car).velocity.map(f64::from), line(1.0)), 0.1);
@@ -54,10 +54,10 @@ fn a_change_of_state_is_sent_at_once(pacing: Pacing) {
     let door = stage.spawn(owner, Spawn::new(at(ORIGIN)));
 
     stage.report(owner, door, at(ORIGIN).state(EntityState::new(b"open").unwrap()));
-    stage.run_for(millis(70));
+    stage.run_for(ms(70));
     assert_eq!(&*stage.pose(viewer, door).state, b"open");
 
-    stage.run_for(millis(3000));
+    stage.run_for(ms(3000));
     assert_eq!(&*stage.pose(viewer, door).state, b"open", "heartbeats keep it");
 }
 
@@ -68,9 +68,9 @@ fn an_entity_with_a_velocity_coasts_while_its_game_is_silent(pacing: Pacing) {
     // This game speaks only when the puck is struck.
     for (x, speed) in [(0.0, 10.0), (15.0, -4.0)] {
         stage.report(owner, puck, at([x, 0.0, 0.0]).velocity([speed, 0.0, 0.0]));
-        stage.run_for(millis(1500));
+        stage.run_for(ms(1500));
     }
-    stage.run_for(millis(8500));
+    stage.run_for(ms(8500));
 
     at_most(stage.error(viewer, puck, [15.0 - 40.0, 0.0, 0.0]), 0.05);
 }
@@ -81,7 +81,7 @@ fn a_projectile_needs_only_its_launch_to_be_reported() {
     let launch = at(ORIGIN).velocity([3.0, 25.0, 0.0]).acceleration([0.0, -10.0, 0.0]);
     let shell = stage.session_mut(owner).spawn(Spawn::new(launch)).unwrap();
 
-    stage.run_for(millis(5000));
+    stage.run_for(ms(5000));
 
     at_most(stage.error(viewer, shell, [15.0, 0.0, 0.0]), 0.1);
 }
@@ -92,20 +92,20 @@ fn an_entity_without_one_stops_when_its_game_falls_silent(pacing: Pacing) {
     stage.film(pair, cursor, 1.0, |t| at(line(t)));
 
     stage.report(owner, cursor, at(line(1.0)));
-    stage.run_for(millis(750));
+    stage.run_for(ms(750));
 
     at_most(stage.error(viewer, cursor, line(1.0)), 0.01);
 }
 
 fn a_late_joiner_gets_moving_and_resting_entities(pacing: Pacing) {
     let (mut stage, [host, guest]) = Stage::new(&settings(pacing));
-    let rarely = Tuning::DEFAULT.heartbeat(millis(60_000));
+    let rarely = Tuning::DEFAULT.heartbeat(ms(60_000));
     let chest = stage.spawn(guest, Spawn::new(at([5.0, 6.0, 7.0])).data(b"chest").tuning(rarely));
     let comet = stage.spawn(host, Spawn::new(at(ORIGIN).velocity([10.0, 0.0, 0.0])).data(b"comet"));
-    stage.run_for(millis(5000));
+    stage.run_for(ms(5000));
 
     let joiner = stage.admit(&settings(pacing), host);
-    stage.run_for(millis(300));
+    stage.run_for(ms(300));
 
     for (entity, owner, data) in [(chest, guest, b"chest"), (comet, host, b"comet")] {
         let spawned = Event::EntitySpawned { entity, owner: stage.id(owner), data };

@@ -10,9 +10,7 @@ use crate::paths::{Point, distance};
 
 pub const FRAME: Duration = Duration::from_micros(16_667);
 
-pub fn millis(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
+pub use mesh_tests::ms;
 
 pub fn settings(pacing: Pacing) -> Settings {
     let mut settings = Settings::new("motion", Security::Open);
@@ -26,7 +24,7 @@ pub struct Stage(Sim);
 impl Stage {
     /// `N` members 10 ms apart, of whom the first is host.
     pub fn new<const N: usize>(settings: &Settings) -> (Stage, [Node; N]) {
-        Stage::in_weather(settings, Weather::delay(10))
+        Stage::in_weather(settings, Weather::delay(ms(10)))
     }
 
     pub fn in_weather<const N: usize>(settings: &Settings, weather: Weather) -> (Stage, [Node; N]) {
@@ -34,14 +32,14 @@ impl Stage {
         sim.keep_events();
         sim.set_weather(weather);
         let nodes = sim.start_session(N, settings).try_into().unwrap();
-        sim.run_for(millis(1000));
+        sim.run_for(ms(1000));
         (Stage(sim), nodes)
     }
 
     /// Spawns an entity, and waits until everyone within reach shows it.
     pub fn spawn(&mut self, owner: Node, spawn: Spawn<'_>) -> EntityId {
         let entity = self.session_mut(owner).spawn(spawn).unwrap();
-        self.run_until(millis(2000), |sim| sim.running().all(|(_, session)| session.pose(entity).is_some()))
+        self.run_until(ms(2000), |sim| sim.running().all(|(_, session)| session.pose(entity).is_some()))
             .expect("everyone shows the entity");
         entity
     }
@@ -50,7 +48,7 @@ impl Stage {
     pub fn admit(&mut self, settings: &Settings, contact: Node) -> Node {
         let (joiner, address) = (self.add(settings), self.address(contact));
         self.session_mut(joiner).join(address, &[]).unwrap();
-        self.run_until(millis(5000), |sim| sim.session(joiner).slot().is_some()).expect("the joiner gets in");
+        self.run_until(ms(5000), |sim| sim.session(joiner).slot().is_some()).expect("the joiner gets in");
         joiner
     }
 

@@ -3,7 +3,7 @@
 use mesh_proto::{Model, Pacing, Spawn, Tuning};
 
 use crate::paths::{ORIGIN, Point, at};
-use crate::stage::{Stage, at_most, millis, settings};
+use crate::stage::{Stage, at_most, ms, settings};
 
 under_both_pacings!(
     the_larger_error_goes_first,
@@ -61,7 +61,7 @@ fn compete(pacing: Pacing, herds: [Herd; 2]) -> [Ages; 2] {
     let spent = stage.link_traffic(owner, viewer) - before;
     at_most(spent.bytes as f64 / SECONDS, 1.1 * f64::from(MAX_RATE));
 
-    stage.run_for(millis(2000));
+    stage.run_for(ms(2000));
     for &entity in &entities {
         let truth = stage.pose(owner, entity).position;
         at_most(stage.error(viewer, entity, truth), 0.01);

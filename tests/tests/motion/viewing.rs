@@ -6,7 +6,7 @@ use mesh_proto::{Pacing, Spawn, Tuning, Viewing};
 use mesh_sim::Weather;
 
 use crate::paths::{ORIGIN, at, circle, distance, line};
-use crate::stage::{Stage, at_most, millis, settings};
+use crate::stage::{Stage, at_most, ms, settings};
 
 under_both_pacings!(
     an_update_never_makes_the_shown_path_jump,
@@ -20,7 +20,7 @@ under_both_pacings!(
 fn an_update_never_makes_the_shown_path_jump(pacing: Pacing) {
     // The circle takes 2 cm a millisecond, and each update corrects half a metre or more.
     let longest_step = |viewing| {
-        let weather = Weather::delay(30).jitter(20).loss(0.05);
+        let weather = Weather::delay(ms(30)).jitter(ms(20)).loss(0.05);
         let (mut stage, [owner, viewer]) = Stage::in_weather(&settings(pacing), weather);
         stage.session_mut(viewer).set_viewing(viewing);
         let car = stage.spawn(owner, Spawn::new(at(circle(0.0))).tuning(Tuning::DEFAULT.threshold(0.5)));
@@ -30,7 +30,7 @@ fn an_update_never_makes_the_shown_path_jump(pacing: Pacing) {
                 stage.report(owner, car, at(circle(f64::from(tick) / 1000.0)));
             }
             shown.push(stage.pose(viewer, car).position);
-            stage.run_for(millis(1));
+            stage.run_for(ms(1));
         }
         shown[1000..].windows(2).map(|pair| distance(pair[0], pair[1])).fold(0.0, f64::max)
     };
@@ -76,15 +76,15 @@ fn a_teleport_snaps_although_its_own_update_is_lost(pacing: Pacing) {
 
 fn extrapolation_stops_at_the_horizon(pacing: Pacing) {
     let (mut stage, pair @ [owner, viewer]) = Stage::new(&settings(pacing));
-    let car = stage.spawn(owner, Spawn::new(at(ORIGIN)).tuning(Tuning::DEFAULT.horizon(millis(400))));
+    let car = stage.spawn(owner, Spawn::new(at(ORIGIN)).tuning(Tuning::DEFAULT.horizon(ms(400))));
     let film = stage.film(pair, car, 3.0, |t| at(line(t)));
     at_most(film.worst_error(line), 0.1);
 
     stage.cut(owner, viewer);
-    stage.run_for(millis(2000));
+    stage.run_for(ms(2000));
 
     let last = stage.session_mut(viewer).last_update(car).unwrap();
-    assert!(last.age >= millis(2000));
+    assert!(last.age >= ms(2000));
     at_most(stage.error(viewer, car, [last.pose.position[0] + 4.0, 0.0, 0.0]), 0.05);
     assert_eq!(stage.pose(viewer, car).velocity, [0.0; 3]);
 }
@@ -93,7 +93,7 @@ fn interpolation_shows_the_true_path_a_moment_late(pacing: Pacing) {
     // Extrapolation overshoots each of these reversals by the way made in a delay and a blend.
     let zigzag = |t: f64| [10.0 * (t % 2.0 - 1.0).abs(), 0.0, 0.0];
     let worst_error = |viewing| {
-        let (mut stage, [owner, viewer]) = Stage::in_weather(&settings(pacing), Weather::delay(50));
+        let (mut stage, [owner, viewer]) = Stage::in_weather(&settings(pacing), Weather::delay(ms(50)));
         stage.session_mut(viewer).set_viewing(viewing);
         let ball = stage.spawn(owner, Spawn::new(at(zigzag(0.0))));
         let mut worst = 0.0;
@@ -117,12 +117,12 @@ fn the_delay_grows_with_jitter_and_shrinks_after_it(pacing: Pacing) {
     let car = stage.spawn(owner, Spawn::new(at(circle(0.0))).tuning(Tuning::DEFAULT.threshold(0.02)));
 
     let [calm, rough, calm_again] = [0, 100, 0].map(|jitter| {
-        stage.set_weather(Weather::delay(10).jitter(jitter));
+        stage.set_weather(Weather::delay(ms(10)).jitter(ms(jitter)));
         stage.film(pair, car, 4.0 * std::f64::consts::TAU, |t| at(circle(t)));
         stage.session_mut(viewer).view_delay()
     });
 
-    assert!((millis(59)..millis(150)).contains(&calm), "{calm:?}");
-    assert!(rough > calm + millis(70), "{calm:?}, then {rough:?}");
-    assert!(calm_again < calm + millis(20), "{calm:?}, then {calm_again:?}");
+    assert!((ms(59)..ms(150)).contains(&calm), "{calm:?}");
+    assert!(rough > calm + ms(70), "{calm:?}, then {rough:?}");
+    assert!(calm_again < calm + ms(20), "{calm:?}, then {calm_again:?}");
 }

@@ -3,8 +3,8 @@
 use mesh_proto::JoinFailure;
 use mesh_sim::NatKind::{self, *};
 use mesh_sim::{Nat, Node, Weather};
-use mesh_tests::secs;
 use mesh_tests::town::{HOME, STRICT, Town};
+use mesh_tests::{ms, secs};
 
 const KINDS: [(&str, Option<NatKind>); 5] = [
     ("no NAT", None),
@@ -65,7 +65,7 @@ fn with_no_relay_exactly_the_pairs_that_can_be_direct_join() {
         town.set_link_weather(
             host,
             joiner,
-            Some(Weather::delay([25, 2, 120][seed as usize % 3]).jitter(seed * 4)),
+            Some(Weather::delay(ms([25, 2, 120][seed as usize % 3])).jitter(ms(seed * 4))),
         );
         town.open(host);
         let expected =
@@ -93,10 +93,10 @@ fn two_guests_go_direct_if_they_can_and_otherwise_through_a_member() {
 fn pairs_end_on_the_same_paths_when_a_fifth_of_datagrams_is_lost() {
     for (kinds, seed) in pairs().flat_map(|kinds| (0..4).map(move |seed| (kinds, seed))) {
         let mut town = Town::relaying(seed);
-        town.set_weather(Weather::delay(25).jitter(20).loss(0.2));
+        town.set_weather(Weather::delay(ms(25)).jitter(ms(20)).loss(0.2));
         let pair = players(&mut town, kinds);
         town.meet(&pair);
-        town.set_weather(Weather::delay(25));
+        town.set_weather(Weather::delay(ms(25)));
         town.run_for(secs(3));
         assert_eq!(is_direct(&mut town, pair), can_be_direct(kinds), "{kinds:?}, seed {seed}");
         town.finish();

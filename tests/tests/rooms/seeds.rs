@@ -1,11 +1,11 @@
 //! Seeded fault runs behind routers.
 
-use mesh_sim::{Marks, Node, Scenario, Sim, Workload};
+use mesh_sim::{Node, RarePaths, Scenario, Sim, Workload};
 
 use crate::pairs::can_be_direct;
 
 /// Plays a scenario under the checker. The relay must not be hiding a hole that was never punched.
-fn play(scenario: &Scenario) -> Result<Marks, String> {
+fn play(scenario: &Scenario) -> Result<RarePaths, String> {
     let mut sim = Sim::new(scenario.seed, Workload::new(scenario.seed));
     scenario.play(&mut sim, &scenario.settings());
     if let Some(violation) = sim.violations().first() {
@@ -17,25 +17,25 @@ fn play(scenario: &Scenario) -> Result<Marks, String> {
             && (routers[0] == routers[1] || can_be_direct(routers.map(|it| Some(sim.nat(it?).kind))))
     };
     let mut pairs = sim.members().flat_map(|a| sim.members().map(move |b| [a, b]));
-    pairs.find(needlessly_relayed).map_or(Ok(sim.marks()), |pair| Err(format!("{pair:?} are relayed")))
+    pairs.find(needlessly_relayed).map_or(Ok(sim.rare_paths()), |pair| Err(format!("{pair:?} are relayed")))
 }
 
-fn run(seeds: impl Iterator<Item = u64>) -> Marks {
-    let (mut marks, mut failures) = (Marks::default(), Vec::new());
+fn run(seeds: impl Iterator<Item = u64>) -> RarePaths {
+    let (mut rare_paths, mut failures) = (RarePaths::default(), Vec::new());
     for seed in seeds {
         match play(&Scenario::behind_routers(seed)) {
-            Ok(taken) => marks += taken,
+            Ok(taken) => rare_paths += taken,
             Err(failure) => failures.push(format!("seed {seed}: {failure}")),
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    marks
+    rare_paths
 }
 
 #[test]
 fn forty_seeds_break_no_guarantee() {
-    let marks = run(0..40);
-    assert!(marks.relayed > 0 && marks.takeovers > 0 && marks.merges > 0, "{marks:?}");
+    let rare_paths = run(0..40);
+    assert!(rare_paths.relayed > 0 && rare_paths.takeovers > 0 && rare_paths.merges > 0, "{rare_paths:?}");
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn seed_32_the_host_dies_with_the_server_that_relays_its_heirs() {
 
 #[test]
 fn seed_305_an_unsealed_member_is_renumbered_while_the_server_is_down() {
-    let text = "mesh-scenario 1\nseed 305\nnodes 12\nstart room\nmode trust-transport\npacing token\n\
+    let text = "mesh-scenario 1\nseed 305\nnodes 12\nstart room\nsecurity trust-transport\npacing token\n\
         after 5283ms crash 12\nafter 1231ms change-address 8\nafter 997ms heal";
     play(&text.parse().unwrap()).unwrap();
     run(305..306);

@@ -10,7 +10,7 @@ fn garbage_truncated_oversized_and_replayed_datagrams_are_counted_and_change_not
     let (mut sim, [a, b]) = session();
     let (to, from) = (sim.id(a), sim.address(b));
     let genuine = sim.session_mut(b).forge(to, &[0x40, 2, b'h', b'i']).unwrap().1.to_vec();
-    sim.deliver(from, a, genuine.clone());
+    sim.deliver(from, a, &genuine);
     let (before, inside, hash) =
         (sim.session(a).stats(), sim.session(a).inside(), sim.session(a).ledger_hash());
 
@@ -22,10 +22,10 @@ fn garbage_truncated_oversized_and_replayed_datagrams_are_counted_and_change_not
             (0..).zip(&next).map(|(at, byte)| byte ^ u8::from(at == bit / 8) << (bit % 8)).collect()
         }),
     );
-    bad.iter().for_each(|bytes| sim.deliver(from, a, bytes.clone()));
+    bad.iter().for_each(|bytes| sim.deliver(from, a, bytes));
 
     let after = sim.session(a).stats();
-    assert_eq!(after.rejected() - before.rejected(), bad.len() as u64);
+    assert_eq!(after.discarded() - before.discarded(), bad.len() as u64);
     assert!(after.oversized == 1 && after.replayed > before.replayed && after.malformed > before.malformed);
     assert_eq!((sim.session(a).inside(), sim.session(a).ledger_hash()), (inside, hash));
     assert_eq!((sim.messages(a), after.datagrams_sent), (vec![&b"hi"[..]], before.datagrams_sent));
@@ -57,7 +57,7 @@ fn sealed_frames_with_every_field_at_its_extreme_cost_a_bounded_answer() {
                 let frames = [&[kind, body.len() as u8], body].concat().repeat(1100 / (body.len() + 2));
                 let (bytes, before) =
                     (sim.session_mut(from).forge(peer, &frames).unwrap().1.to_vec(), sim.traffic());
-                sim.deliver(address, to, bytes);
+                sim.deliver(address, to, &bytes);
                 assert!((sim.traffic() - before).datagrams <= 4, "kind {kind:#x}");
             }
         }

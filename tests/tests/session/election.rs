@@ -53,7 +53,7 @@ fn everyone_may_leave_at_once() {
 #[test]
 fn survivors_see_a_crashed_members_departure_at_the_same_place_among_their_ledger_events() {
     let (mut sim, [a, b, c, d]) = session();
-    sim.set_weather(mesh_sim::Weather::delay(25).jitter(20).loss(0.1));
+    sim.set_weather(mesh_sim::Weather::delay(ms(25)).jitter(ms(20)).loss(0.1));
     sim.crash(d);
     sim.run_for(secs(10));
     for key in 0..20 {
@@ -81,7 +81,7 @@ fn a_host_that_only_one_member_hears_is_relayed_and_not_replaced() {
     [b, c, d].into_iter().for_each(|node| sim.cut(a, node));
     sim.run_for(secs(20));
 
-    assert_eq!((sim.marks().takeovers, sim.agreed_host(), sim.roster(b).len()), (0, Some(a), 5));
+    assert_eq!((sim.rare_paths().takeovers, sim.agreed_host(), sim.roster(b).len()), (0, Some(a), 5));
     sim.finish();
 }
 
@@ -104,7 +104,7 @@ fn a_minority_elects_nobody() {
     sim.partition(&[d, e]);
     sim.run_for(secs(9));
 
-    assert_eq!(sim.marks().takeovers, 0);
+    assert_eq!(sim.rare_paths().takeovers, 0);
     assert_eq!(sim.hosts(d), [sim.id(a)]);
     sim.finish();
 }
@@ -133,7 +133,7 @@ fn a_reluctant_host_and_a_leaver_do_not_hand_the_role_back_and_forth() {
     sim.run_for(secs(1));
 
     assert_eq!(
-        (sim.roster(b), sim.marks().takeovers, sim.session(b).get("last")),
+        (sim.roster(b), sim.rare_paths().takeovers, sim.session(b).get("last")),
         (vec![b], 1, Some(&b"words"[..]))
     );
     sim.finish();

@@ -21,9 +21,9 @@ fn participate(sim: &mut Sim, node: Node, list: &[Node]) {
     }
 }
 
-fn gather(sim: &mut Sim, node: Node, room: &str) {
-    let broadcast = sim.broadcast();
-    sim.session_mut(node).gather(room, broadcast).unwrap();
+fn gather(sim: &mut Sim, node: Node, lobby: &str) {
+    let broadcast = sim.local_network();
+    sim.session_mut(node).gather(lobby, broadcast).unwrap();
 }
 
 /// They become one session, and none was ever told of any host but this one.
@@ -38,7 +38,7 @@ fn assert_settles_on(mut sim: Sim, nodes: &[Node], host: Node) {
 fn the_longest_running_participant_hosts_and_nobody_hears_of_another() {
     for seed in 0..10 {
         let (mut sim, nodes) = aged::<6>(seed);
-        sim.set_weather(Weather::delay(25).jitter(10).loss(0.05));
+        sim.set_weather(Weather::delay(ms(25)).jitter(ms(10)).loss(0.05));
         for &node in nodes.iter().rev() {
             participate(&mut sim, node, &nodes);
             sim.run_for(ms(100));
@@ -103,7 +103,7 @@ fn a_list_that_nobody_answers_fails_by_name() {
 fn devices_switched_on_in_any_order_end_up_in_one_session() {
     for (seed, gap) in [0, 30, 400, 1190, 1300, 5000].into_iter().enumerate() {
         let (mut sim, nodes) = aged::<6>(seed as u64);
-        sim.set_weather(Weather::delay(5).jitter(5).loss(0.1));
+        sim.set_weather(Weather::delay(ms(5)).jitter(ms(5)).loss(0.1));
         for node in nodes {
             gather(&mut sim, node, "den");
             sim.run_for(ms(gap));
@@ -167,7 +167,7 @@ fn a_player_lists_the_sessions_on_the_network_without_their_keys() {
     let (mut sim, [host, _]) = session_with(&listed);
     sim.session_mut(host).set_profile(b"ada's game").unwrap();
     sim.start_session(1, &settings());
-    let (player, broadcast) = (sim.add(&Settings::new("tests", Security::Open)), sim.broadcast());
+    let (player, broadcast) = (sim.add(&Settings::new("tests", Security::Open)), sim.local_network());
     sim.run_for(secs(1));
     sim.session_mut(player).search(broadcast);
     sim.run_for(ms(400));

@@ -290,7 +290,7 @@ fn a_larger_joiner_keeps_to_a_small_founders_limits() {
 #[test]
 fn a_leavers_last_words_arrive_before_its_departure() {
     let (mut sim, [a, b, c]) = session();
-    sim.set_weather(mesh_sim::Weather::delay(25).loss(0.2));
+    sim.set_weather(mesh_sim::Weather::delay(ms(25)).loss(0.2));
     let leaver = sim.id(c);
     sim.session_mut(c).send(To::All, Channel::Reliable(0), &[9; 10_000]).unwrap();
     sim.session_mut(c).set("left", b"a note").unwrap();

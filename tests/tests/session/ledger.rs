@@ -7,7 +7,7 @@ use mesh_tests::*;
 #[test]
 fn a_write_is_confirmed_only_once_every_responsive_member_holds_it() {
     let (mut sim, [a, b, c]) = session();
-    sim.set_link_weather(a, c, Some(Weather::delay(200)));
+    sim.set_link_weather(a, c, Some(Weather::delay(ms(200))));
     sim.session_mut(b).set("map", b"dunes").unwrap();
     sim.run_for(ms(200));
     assert_eq!((sim.outcomes(b), sim.session(a).get("map")), (vec![], None));
@@ -26,7 +26,7 @@ fn a_write_is_confirmed_only_once_every_responsive_member_holds_it() {
 fn when_the_host_dies_in_the_middle_of_writes_each_takes_effect_exactly_once() {
     for after in (0..200).step_by(5) {
         let (mut sim, [a, b, c, d]) = session();
-        sim.set_weather(Weather::delay(25).jitter(30).loss(0.1));
+        sim.set_weather(Weather::delay(ms(25)).jitter(ms(30)).loss(0.1));
         // Each write holds only if the one before it took effect, and had done so only once.
         for step in 0..10u8 {
             sim.session_mut(c)
@@ -70,7 +70,7 @@ fn a_late_joiner_gets_a_full_table_over_a_bad_network() {
     }
     assert_eq!(sim.outcomes(a).last(), Some(&Outcome::Full));
 
-    sim.set_weather(Weather::delay(25).jitter(20).loss(0.1).duplication(0.1));
+    sim.set_weather(Weather::delay(ms(25)).jitter(ms(20)).loss(0.1).duplication(0.1));
     let joiner = sim.joiner(&roomy, a);
     sim.outcome(joiner).unwrap();
     assert_eq!(sim.session(joiner).values().count(), 256);
@@ -93,7 +93,7 @@ fn a_member_behind_the_kept_log_catches_up_by_snapshot_and_still_learns_its_outc
     sim.heal();
     sim.run_for(secs(2));
 
-    assert_eq!(sim.marks().snapshots, 1);
+    assert_eq!(sim.rare_paths().snapshots, 1);
     assert_eq!(sim.outcomes(c), [Outcome::Conflict, Outcome::Confirmed]);
     assert_eq!(sim.session(c).get("busy"), Some(&[199; 500][..]));
     sim.finish();

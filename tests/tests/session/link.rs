@@ -26,7 +26,7 @@ fn reliable_messages_of_every_size_arrive_once_and_in_order_in_every_mode() {
             (settings.security, settings.limits.datagram_bytes) = (security.clone(), datagram_bytes);
             let (mut sim, [a, b, c]) = session_with(&settings);
             sim.set_weather(
-                Weather::delay(25).jitter(15).loss(0.1).burst(3.0).duplication(0.1).reordering(0.05),
+                Weather::delay(ms(25)).jitter(ms(15)).loss(0.1).burst(3.0).duplication(0.1).reordering(0.05),
             );
             let sent = [0, 1, 31, 32, 33, 177, 1119, 1120, 1121, 5000, 16_384, 2, 16_384]
                 .map(|len| pattern(len, len));
@@ -73,7 +73,7 @@ fn after_bursts_of_loss_and_then_silence_the_last_reliable_message_still_arrives
 #[test]
 fn unreliable_messages_are_never_repeated_and_latest_ones_never_go_back() {
     let (mut sim, [a, b]) = session();
-    sim.set_weather(Weather::delay(25).jitter(60).loss(0.2).duplication(0.3));
+    sim.set_weather(Weather::delay(ms(25)).jitter(ms(60)).loss(0.2).duplication(0.3));
     for serial in 0..200 {
         sim.session_mut(a).send(To::All, Channel::Unreliable, &[serial]).unwrap();
         sim.session_mut(a).send(To::All, Channel::Latest(1), &[serial]).unwrap();
@@ -99,7 +99,7 @@ fn unreliable_messages_are_never_repeated_and_latest_ones_never_go_back() {
 #[test]
 fn a_long_message_on_one_channel_does_not_hold_up_another() {
     let (mut sim, [a, b]) = session();
-    sim.set_weather(Weather::delay(25).bottleneck(250_000, 4000));
+    sim.set_weather(Weather::delay(ms(25)).bottleneck(250_000, 4000));
     sim.session_mut(a).send(To::All, Channel::Reliable(0), &[0; 16_000]).unwrap();
     sim.session_mut(a).send(To::All, Channel::Reliable(1), b"quick").unwrap();
     sim.run_for(ms(200));
@@ -135,7 +135,7 @@ fn one_dead_member_cannot_fill_the_pool() {
 #[test]
 fn bulk_through_a_bottleneck_fills_it_and_raises_no_suspicion() {
     let (mut sim, [a, b]) = session();
-    sim.set_weather(Weather::delay(25).bottleneck(1_000_000, 6000));
+    sim.set_weather(Weather::delay(ms(25)).bottleneck(1_000_000, 6000));
     let (start, before) = (sim.now(), sim.link_traffic(a, b).bytes);
     (0..100).for_each(|serial| send_patiently(&mut sim, a, Channel::Reliable(0), &pattern(serial, 16_000)));
     sim.run_until(secs(60), |sim| sim.events(b).len() > 100 && sim.messages(b).len() == 100).unwrap();
@@ -162,7 +162,7 @@ fn an_urgent_message_is_repeated_without_waiting_to_learn_of_the_loss() {
 #[test]
 fn statistics_show_the_link_as_it_is() {
     let (mut sim, [a, b]) = session();
-    sim.set_weather(Weather::delay(40).jitter(10).loss(0.1));
+    sim.set_weather(Weather::delay(ms(40)).jitter(ms(10)).loss(0.1));
     for _ in 0..600 {
         send_patiently(&mut sim, a, Channel::Reliable(0), &[0; 64]);
         sim.run_for(ms(16));

@@ -33,7 +33,7 @@ fn a_founder_that_would_never_host_hands_over_to_the_first_who_would() {
 
     let willing = sim.joiner(&settings(), a);
     sim.run_for(secs(5));
-    assert_eq!((sim.agreed_host(), sim.marks().takeovers), (Some(willing), 1));
+    assert_eq!((sim.agreed_host(), sim.rare_paths().takeovers), (Some(willing), 1));
     sim.finish();
 }
 
@@ -56,7 +56,7 @@ fn a_closed_session_refuses_newcomers_under_any_host_until_it_is_opened() {
 #[test]
 fn a_barrier_passes_once_with_one_time_for_all() {
     let (mut sim, nodes @ [a, b, c]) = session();
-    sim.set_weather(Weather::delay(25).jitter(20).loss(0.1));
+    sim.set_weather(Weather::delay(ms(25)).jitter(ms(20)).loss(0.1));
     for (node, barrier, ready) in [(a, 1, true), (b, 1, true), (c, 2, true), (b, 1, false), (c, 1, true)] {
         sim.session_mut(node).set_ready(barrier, ready).unwrap();
         sim.run_for(secs(1));
@@ -103,7 +103,7 @@ fn barriers_never_run_out() {
 fn of_all_who_grab_one_item_exactly_one_wins_even_as_the_host_dies() {
     for after in (0..150).step_by(10) {
         let (mut sim, [host, players @ ..]) = session::<5>();
-        sim.set_weather(Weather::delay(25).jitter(30).loss(0.1));
+        sim.set_weather(Weather::delay(ms(25)).jitter(ms(30)).loss(0.1));
         for player in players {
             sim.session_mut(player).set_if("banana", None, Some(&[player.index() as u8])).unwrap();
         }

@@ -10,7 +10,7 @@ fn ring<const N: usize>() -> (Sim, [Node; N]) {
     let mut settings = settings();
     settings.rules.pacing = Pacing::Token;
     let mut sim = network(1);
-    sim.set_weather(Weather::delay(2));
+    sim.set_weather(Weather::delay(ms(2)));
     let nodes = [(); N].map(|()| sim.add(&settings));
     sim.form_session(&nodes);
     sim.run_for(secs(1));
@@ -163,7 +163,7 @@ fn a_member_that_hears_nobody_cannot_disturb_the_ring() {
 #[test]
 fn a_member_from_a_branch_whose_ring_ran_ahead_does_not_stop_the_token() {
     let (mut sim, nodes @ [.., c]) = ring::<3>();
-    sim.set_weather(Weather::delay(50));
+    sim.set_weather(Weather::delay(ms(50)));
     sim.partition(&[c]);
     sim.run_for(secs(20));
     sim.heal();
@@ -190,7 +190,7 @@ fn a_network_that_slows_down_does_not_breed_tokens() {
     let (mut sim, nodes @ [a, _, c]) = ring();
     sim.cut(a, c);
     sim.run_for(secs(2));
-    sim.set_weather(Weather::delay(50));
+    sim.set_weather(Weather::delay(ms(50)));
     sim.run_for(secs(3));
     let turns = turns(&mut sim, &nodes, secs(2));
     assert!(turns.len() >= 24 && turns.is_sorted(), "{turns:?}");

@@ -1,16 +1,16 @@
 //! Seeded fault runs. `mesh sim --seeds N` runs as many more as there is time for.
 
-use mesh_sim::{Marks, Scenario};
+use mesh_sim::{RarePaths, Scenario};
 
 #[test]
 fn three_hundred_seeds_break_no_guarantee_and_take_every_rare_path() {
-    let mut marks = Marks::default();
+    let mut rare_paths = RarePaths::default();
     for seed in 0..300 {
         let report = Scenario::from_seed(seed).run();
         assert_eq!(report.violations, [], "seed {seed}");
-        marks += report.marks;
+        rare_paths += report.rare_paths;
     }
-    for (path, count) in marks.named() {
+    for (path, count) in rare_paths.named() {
         assert!(count > 0, "no seed took the path `{path}`");
     }
 }
@@ -57,7 +57,7 @@ fn a_late_unsealed_packet_is_not_taken_by_a_new_link_with_the_same_label() {
     holds(
         "seed 17405
         nodes 3
-        mode trust-transport
+        security trust-transport
         weather delay 5ms reordering 0.02
         after 10ms  join
         after 500ms join

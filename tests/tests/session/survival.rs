@@ -26,7 +26,7 @@ fn when_one_link_breaks_only_that_pair_is_relayed_and_it_goes_direct_again() {
 
         sim.heal();
         sim.run_for(ms(500));
-        assert_eq!((relayed_pairs(&sim, &nodes), sim.marks().link_resets), (vec![], 0));
+        assert_eq!((relayed_pairs(&sim, &nodes), sim.rare_paths().link_resets), (vec![], 0));
         sim.finish();
     }
 }
@@ -103,11 +103,11 @@ fn a_side_that_was_told_to_wait_waits_for_ever_and_then_carries_on() {
     sim.partition(&[c, d]);
     sim.session_mut(d).set("k", b"v").unwrap();
     sim.run_for(secs(600));
-    assert_eq!((sim.marks().forks, sim.roster(c)), (0, nodes.to_vec()));
+    assert_eq!((sim.rare_paths().branches, sim.roster(c)), (0, nodes.to_vec()));
 
     sim.heal();
     sim.run_for(secs(2));
-    assert_eq!((sim.session(a).get("k"), sim.marks().merges), (Some(&b"v"[..]), 0));
+    assert_eq!((sim.session(a).get("k"), sim.rare_paths().merges), (Some(&b"v"[..]), 0));
     sim.finish();
 }
 
@@ -155,7 +155,7 @@ fn a_session_that_falls_wholly_apart_comes_back_together() {
     let (mut sim, nodes) = session::<8>();
     nodes.iter().for_each(|&node| sim.partition(&[node]));
     sim.run_for(secs(30));
-    assert_eq!(sim.marks().forks, 8);
+    assert_eq!(sim.rare_paths().branches, 8);
     sim.heal();
     assert!(sim.unite(&nodes, secs(8)).is_some());
     sim.finish();
@@ -208,7 +208,7 @@ fn a_link_survives_a_change_of_address() {
     sim.run_for(secs(2));
 
     assert_eq!(sim.session(c).peer_stats(sim.id(a)).unwrap().address, Some(sim.address(a)));
-    assert_eq!((sim.messages(a).len(), sim.marks().link_resets, sim.marks().takeovers), (1, 0, 0));
+    assert_eq!((sim.messages(a).len(), sim.rare_paths().link_resets, sim.rare_paths().takeovers), (1, 0, 0));
     sim.finish();
 }
 
@@ -261,7 +261,7 @@ fn a_member_that_is_away_hands_over_and_keeps_its_seat_until_it_is_due_back() {
         sim.session_mut(a).back();
         sim.run_for(secs(1));
         assert_eq!(sim.count(b, &Event::PresenceChanged { member, presence: Presence::Responsive }), 1);
-        assert_eq!(sim.marks().forks + sim.marks().merges, 0);
+        assert_eq!(sim.rare_paths().branches + sim.rare_paths().merges, 0);
 
         sim.session_mut(a).away(secs(20)).unwrap();
         sim.run_for(ms(200));
@@ -304,7 +304,7 @@ fn a_rebooted_device_takes_back_its_seat_profile_and_entities_even_in_a_full_ses
             Some((id, 4.0))
         );
         assert_eq!(sim.count(other, &Event::MemberLeft { member: former, reason: LeaveReason::Rebooted }), 1);
-        assert_eq!(sim.marks().forks, 0);
+        assert_eq!(sim.rare_paths().branches, 0);
         sim.finish();
     }
 }
@@ -371,7 +371,8 @@ fn a_branch_that_keeps_failing_to_merge_does_not_starve_other_joiners() {
     let mut one_at_a_time = settings();
     one_at_a_time.limits.joiners = 1;
     let mut sim = network(1);
-    let (broadcast, [a, b, stuck, newcomer]) = (sim.broadcast(), [(); 4].map(|()| sim.add(&one_at_a_time)));
+    let (broadcast, [a, b, stuck, newcomer]) =
+        (sim.local_network(), [(); 4].map(|()| sim.add(&one_at_a_time)));
     sim.form_session(&[a, b]);
     sim.session_mut(stuck).found().unwrap();
     sim.cut(stuck, b);

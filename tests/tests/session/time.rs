@@ -8,7 +8,7 @@ use mesh_tests::*;
 fn a_run_whose_clocks_start_at_thirty_days_is_the_same_run() {
     let run = |origin| {
         let mut sim = network(1);
-        sim.set_weather(Weather::delay(25).jitter(5).loss(0.05));
+        sim.set_weather(Weather::delay(ms(25)).jitter(ms(5)).loss(0.05));
         let nodes = [(); 3].map(|()| sim.add_with_clock(&settings(), origin, 0));
         sim.form_session(&nodes);
         sim.session_mut(nodes[1]).set("k", b"v").unwrap();
@@ -55,7 +55,7 @@ fn nothing_changes_when_every_counter_crosses_its_wrap() {
     // Five hours pass 16 bits of packet numbers, stream positions and entries, 32 bits of
     // microseconds, and the 24 bits of milliseconds in which motion names its time.
     let mut sim = Sim::new(1, Counting::default());
-    sim.set_weather(Weather::delay(25).jitter(10).loss(0.02));
+    sim.set_weather(Weather::delay(ms(25)).jitter(ms(10)).loss(0.02));
     let nodes = sim.start_session(2, &settings());
     let entity = sim.session_mut(nodes[0]).spawn(Spawn::new(Motion::at([0.0; 3]))).unwrap();
     sim.set_tick(ms(250));

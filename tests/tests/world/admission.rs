@@ -166,7 +166,7 @@ fn a_short_outage_and_a_new_address_cost_nothing_and_a_long_outage_drops_both_en
 #[test]
 fn last_words_arrive_before_the_departure() {
     let (mut scene, [ann]) = Scene::with(&settings(), [0.0]);
-    scene.set_weather(Weather::delay(25).loss(0.2));
+    scene.set_weather(Weather::delay(ms(25)).loss(0.2));
     (0..10).for_each(|word| scene.client_mut(ann).send(Channel::Reliable(0), &[word; 100]).unwrap());
     scene.client_mut(ann).leave();
     scene.until(secs(15), |scene| scene.count(SERVER, "ClientLeft") == 1);
@@ -202,4 +202,58 @@ fn a_departure_that_the_game_reads_late_keeps_its_name_and_its_last_words() {
         ]
     );
     scene.finish();
+}
+
+#[test]
+fn closing_delivers_what_is_queued_and_then_tells_members_and_applicants() {
+    let (mut scene, [ann, gone]) = Scene::with(&settings(), [0.0, 1.0]);
+    scene.accepts = false;
+    let [applicant, late] = [3, 4].map(|id| scene.add(&client_settings(id)));
+    scene.join(applicant, b"").unwrap();
+    scene.play(ms(300));
+    scene.crash(gone);
+    scene.set_weather(Weather::delay(ms(25)).loss(0.2));
+    for id in [1, 2] {
+        scene.server_mut().send(ClientId(id), Channel::Reliable(0), &[9; 2000]).unwrap();
+    }
+
+    scene.server_mut().close();
+    scene.join(late, b"").unwrap();
+    scene.until(ms(6500), |scene| scene.server().is_idle());
+
+    assert_eq!(scene.messages(ann, SERVER), [vec![9; 2000]]);
+    assert_eq!(scene.told(ann, "Left"), ["Left { reason: Closed, data: [] }"]);
+    assert_eq!(scene.count(SERVER, "reason: Closed"), 2);
+    assert_eq!(scene.outcome(applicant), Err(JoinFailure::Closed));
+    assert_eq!(scene.outcome(late), Err(JoinFailure::NoAnswer));
+    assert_eq!(scene.violations(), []);
+}
+
+#[test]
+fn a_leave_whose_last_words_a_new_login_has_discarded_is_not_reported_as_clean() {
+    let (mut scene, [ann]) = Scene::with(&settings(), [0.0]);
+    scene.deaf.push(SERVER);
+    scene.client_mut(ann).send(Channel::Reliable(0), b"save").unwrap();
+    scene.client_mut(ann).leave();
+    scene.until(secs(1), |scene| scene.count(ann, "Left") == 1);
+    scene.join(ann, b"").unwrap();
+    scene.play(secs(1));
+
+    scene.deaf.clear();
+
+    assert_eq!(scene.outcome(ann), Ok(()));
+    assert_eq!(scene.messages(SERVER, ann).len(), 0);
+    assert_eq!(scene.told(SERVER, "ClientLeft"), ["ClientLeft { client: ClientId(1), reason: Rebooted }"]);
+    scene.finish();
+}
+
+#[test]
+fn settings_that_no_memory_could_hold_are_refused() {
+    let mut vast = settings();
+    (vast.clients, vast.limits.pool_bytes) = (32_000, 1 << 28);
+
+    let built =
+        WorldServer::new_in(&mut [], &vast, mesh_proto::Seed::from_bytes([1; 32]), mesh_proto::Instant::ZERO);
+
+    assert_eq!(built.err(), Some(Error::OutOfRange));
 }

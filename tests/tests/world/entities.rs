@@ -24,10 +24,10 @@ fn a_move_reaches_the_server_and_its_viewers_and_nobody_else() {
 fn updates_that_are_delayed_across_two_changes_of_owner_are_never_applied() {
     let (mut scene, [ann, bo, viewer]) = Scene::with(&settings(), [0.0, 1.0, 2.0]);
     let (cart, own) = (scene.hero(ann), scene.hero(bo));
-    scene.set_weather(Weather::delay(600));
+    scene.set_weather(Weather::delay(ms(600)));
     scene.client_mut(ann).teleport(at(40.0)).unwrap();
     scene.frame();
-    scene.set_weather(Weather::delay(25));
+    scene.set_weather(Weather::delay(ms(25)));
 
     assert_eq!(scene.server_mut().give(cart, Some(ClientId(2))), Err(Error::HasCharacter));
     scene.server_mut().despawn(own).and_then(|()| scene.server_mut().give(cart, Some(ClientId(2)))).unwrap();
@@ -93,4 +93,25 @@ fn a_last_update_that_is_lost_on_either_leg_is_repaired_without_a_heartbeat() {
         scene.until(ms(500), |scene| scene.shown(bo, hero) == Some(x));
     }
     scene.finish();
+}
+
+#[test]
+fn characters_move_on_after_any_clock_has_stood_still() {
+    for paused in 0..3 {
+        let (mut scene, [ann, bo]) = Scene::with(&settings(), [0.0, 5.0]);
+        let (hero, well) = (scene.hero(ann), scene.server_mut().spawn(None, Spawn::new(at(1.0))).unwrap());
+        scene.dance(ann, &[bo], secs(1));
+
+        scene.suspend([SERVER, ann, bo][paused], secs(8));
+        scene.play(secs(11));
+        scene.client_mut(ann).teleport(at(9.0)).unwrap();
+        scene.server_mut().teleport(well, at(2.0)).unwrap();
+        scene.play(ms(300));
+
+        assert_eq!([hero, well].map(|entity| scene.shown(bo, entity)), [Some(9.0), Some(2.0)], "{paused}");
+        scene.play(secs(16));
+        let [server, client] = [scene.server_mut().time(), scene.client_mut(ann).time()];
+        assert!(server.max(client) - server.min(client) < ms(50), "{server:?} {client:?}");
+        scene.finish();
+    }
 }

@@ -39,7 +39,7 @@ fn messages_stay_in_order_while_their_path_changes() {
     let (mut scene, [ann, bo]) = Scene::with(&settings(), [0.0, 1.0]);
     scene.group(1, &[ann, bo]);
     scene.play(secs(1));
-    scene.set_weather(Weather::delay(25).jitter(20).loss(0.05));
+    scene.set_weather(Weather::delay(ms(25)).jitter(ms(20)).loss(0.05));
 
     let (mut sent, mut paths) = (Vec::new(), Vec::new());
     let changes: [fn(&mut Scene, Node, Node); 4] =
@@ -60,7 +60,7 @@ fn messages_stay_in_order_while_their_path_changes() {
     assert_eq!(paths, [false, true, false, false]);
     assert!(sent.len() > 350, "{}", sent.len());
     assert_eq!((scene.messages(bo, ann), scene.count(bo, "LinkReset")), (sent, 0));
-    scene.set_weather(Weather::delay(25));
+    scene.set_weather(Weather::delay(ms(25)));
     scene.finish();
 }
 
@@ -173,5 +173,31 @@ fn a_leavers_last_words_are_not_read_across_a_gap_that_was_never_reported() {
     scene.frame();
 
     assert_eq!((members(&scene, bo, 1), scene.messages(bo, ann).len()), (Some(vec![2]), 0));
+    scene.finish();
+}
+
+#[test]
+fn a_message_left_unread_in_one_membership_does_not_appear_in_the_next() {
+    let mut settings = settings();
+    settings.mixed_phase = true;
+    let (mut scene, [ann, bo]) = Scene::with(&settings, [0.0, 1.0]);
+    scene.group(1, &[ann, bo]);
+    scene.play(secs(1));
+    // Ann has yet to hear that the group is gone when she speaks, and their link stays for its updates.
+    scene.cut_one_way(SERVER, ann);
+    scene.server_mut().delete_group(1).unwrap();
+    scene.play(ms(200));
+    scene.client_mut(ann).send_to(ClientId(2), RELIABLE, b"stale").unwrap();
+    scene.play(ms(100));
+    scene.heal();
+    scene.client_mut(bo).leave();
+    scene.until(secs(1), |scene| scene.count(bo, "Left") == 1);
+    scene.play(secs(1));
+
+    assert_eq!(scene.try_join(bo), Ok(()));
+    scene.group(2, &[ann, bo]);
+    scene.play(secs(1));
+
+    assert_eq!(scene.messages(bo, ann).len(), 0);
     scene.finish();
 }

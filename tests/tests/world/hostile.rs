@@ -67,12 +67,12 @@ fn a_client_cannot_open_what_was_sealed_for_another() {
         assert!(!sealed.windows(7).any(|bytes| bytes == b"for ann"));
 
         // As it is, and under the header of a packet that the spy expects.
-        let before = scene.client(spy).stats().rejected();
+        let before = scene.client(spy).stats().discarded();
         scene.deliver(from, spy, &sealed);
         scene.deliver(from, spy, &[&spys_own[..5], &sealed[5..]].concat());
         scene.deliver(from, ann, &sealed);
         scene.frame();
-        assert_eq!(scene.client(spy).stats().rejected(), before + 2);
+        assert_eq!(scene.client(spy).stats().discarded(), before + 2);
         assert_eq!([ann, spy].map(|node| scene.messages(node, sender).len()), [1, 0]);
     }
     scene.finish();
@@ -141,4 +141,24 @@ fn a_client_that_stops_reading_fills_only_its_own_queue() {
     scene.play(secs(1));
     assert_eq!(scene.messages(deaf, SERVER).len() + scene.messages(deaf, bo).len() + missed.len(), 200);
     scene.finish();
+}
+
+#[test]
+fn an_update_from_the_far_future_does_not_hold_up_the_next_owner() {
+    let (mut scene, [liar, viewer]) = Scene::with(&settings(), [0.0, 1.0]);
+    let (hero, in_an_hour) = (scene.hero(liar), scene.server().time().as_micros() / 1000 + 3_600_000);
+    (0..3)
+        .for_each(|epoch| scene.forge(liar, SERVER, &frame(0x35, &[&[epoch, 0], &update(in_an_hour, 3000)])));
+    scene.play(ms(300));
+    assert_eq!(scene.shown(viewer, hero), Some(30.0));
+
+    scene.server_mut().give(hero, None).unwrap();
+    scene.server_mut().teleport(hero, crate::scene::at(5.0).velocity([1.0, 0.0, 0.0])).unwrap();
+    scene.play(ms(1000));
+
+    assert!(
+        scene.shown(viewer, hero).is_some_and(|x| (x - 6.0).abs() < 0.1),
+        "{:?}",
+        scene.shown(viewer, hero)
+    );
 }

@@ -77,7 +77,7 @@ impl DerefMut for Scene {
 impl Scene {
     pub fn new(settings: &ServerSettings) -> Scene {
         let mut sim = WorldSim::new(1, settings);
-        sim.set_weather(Weather::delay(25));
+        sim.set_weather(Weather::delay(ms(25)));
         let (events, messages, endings) = Default::default();
         Scene { sim, accepts: true, deaf: Vec::new(), events, messages, endings }
     }

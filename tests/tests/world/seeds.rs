@@ -18,17 +18,18 @@ fn seeds() -> Range<u64> {
 
 /// Runs the seeds, and names the rare things that never happened.
 fn untested(delivery: Delivery) -> Vec<&'static str> {
-    let (mut marks, mut failures, mut slowest) = (BTreeMap::<_, u64>::new(), Vec::new(), (Duration::ZERO, 0));
+    let (mut rare_paths, mut failures, mut slowest) =
+        (BTreeMap::<_, u64>::new(), Vec::new(), (Duration::ZERO, 0));
     for seed in seeds() {
         let report = run_seed(seed, delivery);
-        report.marks.into_iter().for_each(|(name, count)| *marks.entry(name).or_default() += count);
+        report.rare_paths.into_iter().for_each(|(name, count)| *rare_paths.entry(name).or_default() += count);
         failures.extend(report.violations.first().map(|violation| format!("seed {seed}: {violation}")));
         slowest = slowest.max((report.settled_after, seed));
     }
-    println!("{delivery:?}: {marks:?}; seed {} took longest to settle, {:?}", slowest.1, slowest.0);
+    println!("{delivery:?}: {rare_paths:?}; seed {} took longest to settle, {:?}", slowest.1, slowest.0);
     assert!(failures.is_empty(), "{} seeds fail:\n{}", failures.len(), failures.join("\n"));
-    assert_eq!(marks.len(), 13, "some marks are missing");
-    marks.into_iter().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect()
+    assert_eq!(rare_paths.len(), 13, "some rare paths are missing");
+    rare_paths.into_iter().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect()
 }
 
 #[test]

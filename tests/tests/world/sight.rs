@@ -26,7 +26,7 @@ fn leaving_and_re_entering_view_under_reordering_is_one_disappearance_and_one_ap
     let (cart, mut expected) =
         (scene.server_mut().spawn(None, Spawn::new(at(1.0))).unwrap(), vec!["Appeared"]);
     scene.play(secs(1));
-    scene.set_weather(Weather::delay(25).jitter(80).reordering(0.5).duplication(0.3));
+    scene.set_weather(Weather::delay(ms(25)).jitter(ms(80)).reordering(0.5).duplication(0.3));
 
     for round in 2..40 {
         // Updates are still on their way when it leaves, and it is back as soon as the server has seen it go.

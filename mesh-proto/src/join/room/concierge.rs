@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{Ask, CARD_BYTES, Purpose, RoomState, Tell, Visitor, proof};
+use super::{Ask, CARD_BYTES, Purpose, RoomState, RoomTag, Tell, Visitor, proof};
 use crate::base::{Address, Instant, PeerId, Secret, Span};
 use crate::join::{HOLD, JoinFailure};
 use crate::ledger::RoomId;
@@ -199,6 +199,9 @@ impl Concierge {
         let renewed = core::mem::replace(&mut self.cookie, tell.cookie) != tell.cookie;
         self.observed = Some(tell.observed);
         router.set_own_offers(now, 0..1, &[tell.observed]);
+        if tell.room != RoomTag::of(errand.venue.room) && tell.state != RoomState::WrongVersion {
+            return Some(());
+        }
         match tell.state {
             RoomState::Knocked => {}
             // A server that keeps asking for a retry is not answering, and is not hurried.

@@ -85,11 +85,22 @@ pub(crate) struct Visitor<'a> {
     pub card: &'a [u8],
 }
 
+/// The start of a room's id, so that a late answer about one room is not taken for another's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RoomTag([u8; 2]);
+
+impl RoomTag {
+    pub fn of(RoomId([first, second, ..]): RoomId) -> RoomTag {
+        RoomTag([first, second])
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Tell<'a> {
     pub pass: [u8; 8],
     pub state: RoomState,
     pub cookie: [u8; 8],
+    pub room: RoomTag,
     /// Where the server sees the receiver.
     pub observed: Address,
     pub relays: bool,

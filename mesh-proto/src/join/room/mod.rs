@@ -8,4 +8,4 @@ mod datagrams;
 
 pub use concierge::RoomFailure;
 pub(crate) use concierge::{Concierge, Venue};
-pub(crate) use datagrams::{Ask, CARD_BYTES, Purpose, RoomState, Tell, Visitor, proof, room_id};
+pub(crate) use datagrams::{Ask, CARD_BYTES, Purpose, RoomState, RoomTag, Tell, Visitor, proof, room_id};

@@ -35,16 +35,16 @@ fn listed(lan: &mut Lan<'_>) -> Vec<SessionId> {
 
 fn settled(number: u8, peak: u8) -> Standing {
     let (rank, session) = (Rank { peak, ..Rank::default() }, session(number));
-    Standing { footing: Footing::Settled, rank, session, former: None, room: None, verdict: None }
+    Standing { footing: Footing::Settled, rank, session, former: None, lobby: None, verdict: None }
 }
 
 prop_compose! {
     fn any_standing()(
         footing in prop::sample::select(std::vec![Footing::Settled, Footing::Adrift, Footing::Seeking(Rank::default())]),
         (number, peak, former) in (0..3u8, 0..3u8, prop::option::of(0..3u8)),
-        room in prop::option::of(prop::sample::select(&["red", "blue"][..])),
+        lobby in prop::option::of(prop::sample::select(&["red", "blue"][..])),
     ) -> Standing {
-        Standing { footing, former: former.map(session), room: room.map(Room::named), ..settled(number, peak) }
+        Standing { footing, former: former.map(session), lobby: lobby.map(Lobby::named), ..settled(number, peak) }
     }
 }
 
@@ -82,14 +82,14 @@ proptest! {
 #[test]
 fn the_lesser_yields_only_within_a_session_a_merge_or_a_room() {
     let (lesser, greater) = (settled(1, 2), settled(2, 3));
-    let in_room = |name, standing| Standing { room: Some(Room::named(name)), ..standing };
+    let in_lobby = |name, standing| Standing { lobby: Some(Lobby::named(name)), ..standing };
 
     assert!(!lesser.yields_to(&greater));
     assert!(lesser.yields_to(&settled(1, 3)));
     assert!(lesser.yields_to(&Standing { former: Some(session(1)), ..greater }));
     assert!(Standing { footing: Footing::Seeking(Rank::default()), ..lesser }.yields_to(&greater));
-    assert!(in_room("red", lesser).yields_to(&in_room("red", greater)));
-    assert!(!in_room("red", lesser).yields_to(&in_room("blue", greater)));
+    assert!(in_lobby("red", lesser).yields_to(&in_lobby("red", greater)));
+    assert!(!in_lobby("red", lesser).yields_to(&in_lobby("blue", greater)));
 }
 
 #[test]
@@ -126,10 +126,10 @@ fn a_session_is_listed_once_a_round_and_an_unread_listing_is_never_pushed_out() 
 
 #[test]
 fn room_names_spread_over_every_bit_so_that_rooms_seldom_collide() {
-    let rooms: Vec<_> =
-        (0..1000).map(|number| bytes(&Room::named(&std::format!("room {number} of the inn")))).collect();
+    let lobbies: Vec<_> =
+        (0..1000).map(|number| bytes(&Lobby::named(&std::format!("lobby {number} of the inn")))).collect();
     for bit in 0..32 {
-        let ones = rooms.iter().filter(|room| room[bit / 8] >> (bit % 8) & 1 == 1).count();
+        let ones = lobbies.iter().filter(|lobby| lobby[bit / 8] >> (bit % 8) & 1 == 1).count();
         assert!((400..600).contains(&ones), "bit {bit} is set in {ones} rooms of 1,000");
     }
 }

@@ -52,7 +52,8 @@ impl Guest {
 
     fn hears(&mut self, millis: u64, state: RoomState, cookie: u8, visitor: Option<Visitor<'_>>) {
         let (observed, mut out) = (address(self.number), [0; 250]);
-        let tell = Tell { pass: [1; 8], state, cookie: [cookie; 8], observed, relays: true, visitor };
+        let room = RoomTag::of(venue("den").room);
+        let tell = Tell { pass: [1; 8], state, cookie: [cookie; 8], room, observed, relays: true, visitor };
         let len = tell.write(&mut out).unwrap();
         self.concierge
             .on_tell(at(millis), &mut self.router, &self.key, &Tell::parse(&out[..len]).unwrap())
@@ -265,4 +266,15 @@ fn a_new_host_asks_on_until_it_is_the_holder_and_winds_up_a_booking_before_anoth
     assert_eq!([TOKEN, [6; 16]].map(|token| host.concierge.is_elsewhere(venue("den"), token)), [false, true]);
     host.concierge.stop(START, &host.router);
     assert!(host.concierge.is_elsewhere(venue("den"), TOKEN));
+}
+
+#[test]
+fn a_late_answer_about_another_room_says_nothing_of_this_one() {
+    let mut host = Guest::new(1, HOLD_ROOM, false);
+    host.asks(0).unwrap();
+    host.concierge.pursue(at(10), venue("attic"), HOLD_ROOM, [6; 16], false);
+
+    host.hears(50, RoomState::Held, 1, None);
+
+    assert_eq!(host.concierge.holding(at(50)), None);
 }

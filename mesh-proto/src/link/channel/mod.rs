@@ -23,7 +23,7 @@ use super::{Connection, Fates, LinkId, Newest, Notice};
 use crate::base::{Arena, Instant, Limits, Table};
 use crate::wire::{Kind, Packet};
 
-/// How a message travels. Numbers run from 0 up to [`Limits::channels`].
+/// How a message travels. Numbers start at 0, and are below [`Limits::channels`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use crate::base::{Address, Error, Instant, PeerId, Span};
-use crate::join::{CALL_CONTACT_FOR, JoinFailure, Room};
+use crate::join::{CALL_CONTACT_FOR, JoinFailure, Lobby};
 use crate::ledger::{LeaveReason, Op};
 use crate::log::WriteId;
 use crate::route::Errand;
@@ -49,13 +49,13 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn seek(&mut self, room: Room) {
+    fn seek(&mut self, lobby: Lobby) {
         if self.is_idle() {
             self.state.phase = Phase::Seeking;
             self.state.joiner.set_data(&[]);
             self.state.gathering.seek(self.time.waking());
         }
-        self.state.gathering.room = Some(room);
+        self.state.gathering.lobby = Some(lobby);
         self.changed();
     }
 
@@ -74,7 +74,7 @@ impl Session<'_> {
             return Err(Error::AlreadyInSession);
         }
         self.router.call(self.now(), address.into(), Errand::Participant, CALL_PARTICIPANT_FOR)?;
-        self.seek(self.state.gathering.room.unwrap_or(Room::PARTICIPANTS));
+        self.seek(self.state.gathering.lobby.unwrap_or(Lobby::PARTICIPANTS));
         Ok(())
     }
 
@@ -91,27 +91,27 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Finds or founds the session of `room` on the local network, by beacons to `broadcast`.
-    /// Devices with the same application, key and room end up in one session, in whatever order
-    /// they are switched on. All must listen on the port in `broadcast`.
+    /// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`.
+    /// Devices with the same application, key and lobby end up in one session, in whatever order
+    /// they are switched on. All must listen on the port in `local_network`.
     ///
-    /// A peer that is already a member makes its session that of the room.
+    /// A peer that is already a member makes its session that of the lobby.
     ///
     /// # Errors
     /// [`Error::AlreadyInSession`] during a `join`.
-    pub fn gather(&mut self, room: &str, broadcast: impl Into<Address>) -> Result<(), Error> {
+    pub fn gather(&mut self, lobby: &str, local_network: impl Into<Address>) -> Result<(), Error> {
         if self.state.phase == Phase::Joining {
             return Err(Error::AlreadyInSession);
         }
-        self.state.lan.announce_to = Some(broadcast.into());
-        self.seek(Room::named(room));
+        self.state.lan.announce_to = Some(local_network.into());
+        self.seek(Lobby::named(lobby));
         Ok(())
     }
 
-    /// Asks `broadcast` for [listed](crate::Settings::listed) sessions twice a second, until
+    /// Asks `local_network` for [listed](crate::Settings::listed) sessions twice a second, until
     /// [`Self::stop_search`]. Each answer is an [`Event::SessionFound`](crate::Event::SessionFound).
-    pub fn search(&mut self, broadcast: impl Into<Address>) {
-        self.state.lan.ask = Some(broadcast.into());
+    pub fn search(&mut self, local_network: impl Into<Address>) {
+        self.state.lan.ask = Some(local_network.into());
     }
 
     /// Ends a [`Self::search`].

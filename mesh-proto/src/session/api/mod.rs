@@ -3,6 +3,8 @@
 mod entities;
 mod membership;
 mod messages;
+#[cfg(feature = "rendezvous")]
+mod rooms;
 mod roster;
 mod shared;
 

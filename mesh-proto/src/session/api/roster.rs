@@ -132,8 +132,8 @@ impl Session<'_> {
         if self.state.is_member() { &self.state.ledger.charter.rules } else { &self.state.rules }
     }
 
-    /// The time that all members share; zero while this peer is not one. It never runs backwards,
-    /// and is continuous across a change of host. Only a merge can make it jump back.
+    /// The time that all members share; zero while this peer is not one. It is continuous across a change
+    /// of host, and only a merge can make it jump back.
     pub fn time(&self) -> SessionTime {
         if self.state.is_member() { self.state.session_time() } else { SessionTime::ZERO }
     }

@@ -66,7 +66,9 @@ impl Upper for State<'_> {
         match (kind, Some(over.link) == self.server) {
             (Kind::VERDICT, true) => self.on_verdict(over, decode(body)?),
             _ if !self.is_member() => Some(()),
-            (Kind::TIME_TELL, true) => self.clock.on_tell(self.wall, body),
+            (Kind::TIME_TELL, true) => {
+                self.clock.on_tell(self.wall, body).map(|()| self.clock.wait_if_ahead())
+            }
             (Kind::STATUS, true) => self.on_status(number, body),
             (Kind::VIEW, true) => self.on_view(number, body),
             (Kind::UPDATES, true) => self.on_updates(number, body),

@@ -49,6 +49,8 @@ pub enum ClientEvent<'a> {
     Disappeared {
         /// Which entity.
         entity: EntityId,
+        /// Whose character it was last reported to be.
+        owner: Option<ClientId>,
     },
     /// An entity in view has a new owner.
     OwnerChanged {
@@ -56,6 +58,8 @@ pub enum ClientEvent<'a> {
         entity: EntityId,
         /// Whose character it now is.
         owner: Option<ClientId>,
+        /// Whose it was last reported to be.
+        previous: Option<ClientId>,
     },
     /// The server has given this client a character, or put its character somewhere. Move it on from its
     /// [`pose`](WorldClient::pose).
@@ -114,16 +118,20 @@ impl State<'_> {
         }
         // Every disappearance comes first, since the entity may already be back in another row.
         for view in self.views.iter_mut() {
-            if let Some((entity, _)) = view.reported.take_if(|_| core::mem::take(&mut view.gone)) {
-                return Some(Report::Told(ClientEvent::Disappeared { entity }));
+            if let Some((entity, owner)) = view.reported.take_if(|_| core::mem::take(&mut view.gone)) {
+                return Some(Report::Told(ClientEvent::Disappeared { entity, owner }));
             }
         }
         for (slot, view) in self.views.iter_mut().enumerate() {
             match (view.id, &mut view.reported) {
                 (Some(entity), None) => return Some(Report::Appeared(slot, entity)),
                 (Some(entity), Some((_, owner))) if *owner != view.owner => {
-                    *owner = view.owner;
-                    return Some(Report::Told(ClientEvent::OwnerChanged { entity, owner: view.owner }));
+                    let previous = core::mem::replace(owner, view.owner);
+                    return Some(Report::Told(ClientEvent::OwnerChanged {
+                        entity,
+                        owner: view.owner,
+                        previous,
+                    }));
                 }
                 _ => {}
             }
@@ -195,6 +203,16 @@ impl WorldClient<'_> {
             Ok(reason) => ClientEvent::Left { reason, data },
             Err(reason) => ClientEvent::JoinFailed { reason, data },
         }))
+    }
+
+    /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
+    /// no event, and may be true when there turns out to be none.
+    pub fn may_have_event(&mut self) -> bool {
+        let (state, router) = (&self.engine.state, &mut self.engine.router);
+        let heard = |link, id| Some(link) == state.server || state.hears(link, id);
+        state.reports.pending
+            || state.reports.ending.is_some()
+            || (state.is_member() && router.next_readable(heard).is_some())
     }
 
     /// The length of a buffer that holds any event under these limits.

@@ -102,6 +102,10 @@ impl State<'_> {
                 self.doom = Some(Err(reason));
                 data
             }
+            (Verdict::Refused(JoinFailure::Closed, _), true) => {
+                self.doom = Some(Ok(LeaveReason::Closed));
+                &[]
+            }
             (Verdict::Kicked(data), member) => {
                 self.doom = Some(if member { Ok(LeaveReason::Kicked) } else { Err(JoinFailure::Rejected) });
                 data
@@ -131,7 +135,8 @@ impl WorldClient<'_> {
         }
         Error::check_len(data.len(), self.limits().profile_bytes.into())?;
         self.engine.router.call(self.engine.now(), address.into(), Errand::Contact, CALL_CONTACT_FOR)?;
-        let state = &mut self.engine.state;
+        let (state, router) = (&mut self.engine.state, &mut self.engine.router);
+        router.ids().for_each(|link| router.channels.clear_inbound(link));
         state.text.set(0, data);
         state.former_mates.fill(None);
         state.phase = Phase::Calling;

@@ -10,7 +10,7 @@ use crate::liveness::Health;
 use crate::route::Router;
 use crate::wire::{HEADER, Kind, Packet, TAG, decode_prefix};
 use crate::world::ClientId;
-use crate::world::engine::is_plausible;
+
 use crate::world::frames::{Epoch, read_sample};
 
 /// The least time between updates to a server that need not pass them on.
@@ -182,9 +182,7 @@ impl State<'_> {
     pub(super) fn on_move(&mut self, from: PeerId, body: &[u8]) -> Option<()> {
         let ((epoch, slot), rest) = decode_prefix::<(Epoch, u16)>(body)?;
         let (view, sample) = (self.views.get(usize::from(slot))?, read_sample(rest, self.time())?);
-        if (view.epoch, view.owner) == (epoch, Some(ClientId::of(from)))
-            && is_plausible(sample.time, self.time())
-        {
+        if (view.epoch, view.owner) == (epoch, Some(ClientId::of(from))) {
             self.apply(slot.into(), sample);
         }
         Some(())

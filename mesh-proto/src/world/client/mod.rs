@@ -98,7 +98,8 @@ impl<'m> WorldClient<'m> {
         &self.engine.state.limits
     }
 
-    /// The time that the server and its clients share; zero while this client is not in a world.
+    /// The time that the server and its clients share; zero while this client is not in a world. If
+    /// the server's clock has stood still, this runs at half speed until the two agree.
     pub fn time(&self) -> SessionTime {
         self.server().map_or(SessionTime::ZERO, |_| self.engine.state.time())
     }

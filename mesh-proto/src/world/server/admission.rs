@@ -24,7 +24,10 @@ impl State<'_> {
             id: peer.map_or(client.id, ClientId::of),
             stage: if peer.is_some() { Stage::Linked } else { Stage::Vacant },
             deadline: Instant::NEVER,
-            left: client.left,
+            // A new line has discarded whatever a client that left had still to say.
+            left: client
+                .left
+                .map(|left| if peer.is_some() && left == LeaveReason::Left { reason } else { left }),
             seated: client.seated,
             ..Client::default()
         };
@@ -50,6 +53,19 @@ impl State<'_> {
         let client = &mut self.clients[link.index()];
         (client.stage, client.left) = (Stage::Kicked, Some(reason));
         self.news.push(0, link.index());
+    }
+
+    /// In a world that is closing, tells a client so once it has `caught_up`, or has had its time.
+    pub(super) fn dismiss(&mut self, now: Instant, link: LinkId, caught_up: bool) {
+        let due = match self.clients[link.index()].stage {
+            Stage::Member => self.closes_at.is_some_and(|at| caught_up || now >= at),
+            Stage::Linked | Stage::Asking { .. } => self.closes_at.is_some(),
+            Stage::Vacant | Stage::Refused(_) | Stage::Kicked => false,
+        };
+        if due {
+            self.depart(link, LeaveReason::Closed);
+            self.pronounce(now, link, Stage::Refused(JoinFailure::Closed), &[]);
+        }
     }
 
     pub(super) fn on_enter(&mut self, over: &Over<'_>, enter: &Enter<'_>) {
@@ -150,6 +166,18 @@ impl WorldServer<'_> {
         self.engine.state.depart(link, LeaveReason::Kicked);
         self.engine.state.pronounce(self.engine.now(), link, Stage::Kicked, data);
         Ok(())
+    }
+
+    /// Closes the world for good. Reliable messages first get up to 3 s to arrive, and then each client
+    /// leaves with [`LeaveReason::Closed`]. Keep driving the server until it is [idle](Self::is_idle).
+    pub fn close(&mut self) {
+        let now = self.engine.now();
+        self.engine.state.closes_at.get_or_insert(now + GRACE);
+    }
+
+    /// Whether no client is linked, on its way in or yet to be told that it is out.
+    pub fn is_idle(&self) -> bool {
+        self.engine.state.linked == 0
     }
 
     /// Every client that has been accepted and has not left.

@@ -11,7 +11,7 @@ use crate::world::frames::put_with_groups;
 
 impl Upper for State<'_> {
     fn is_listening(&self) -> bool {
-        true
+        self.closes_at.is_none()
     }
 
     fn leads(&self) -> bool {

@@ -4,12 +4,12 @@ use core::time::Duration;
 
 use super::WorldServer;
 use super::state::{FREE, MOVED, State};
-use crate::base::Error;
+use crate::base::{Error, Span};
 use crate::ledger::{EntityId, Spawn, Tenure};
 use crate::link::LinkId;
 use crate::motion::{Lateness, Motion, Pose, Sample, Track, Tuning, Update, Viewing, Viewpoint};
 use crate::wire::decode_prefix;
-use crate::world::engine::is_plausible;
+
 use crate::world::frames::{Epoch, read_sample};
 use crate::world::{ClientId, WorldEntity};
 
@@ -66,7 +66,7 @@ impl State<'_> {
         let (view, sample) = (self.viewpoint(), read_sample(rest, self.time())?);
         let Some(row) = self.clients[link.index()].character.map(usize::from) else { return Some(()) };
         let body = &mut self.bodies[row];
-        if epoch == body.epoch && sample.time > body.sample[0].time && is_plausible(sample.time, view.now) {
+        if epoch == body.epoch && sample.time > body.sample[0].time {
             let need = body.track.surprise(&body.sample, &sample, &body.tuning);
             body.track.receive(&mut body.sample, sample, &body.tuning, &view);
             self.note_need(row, Some(need));
@@ -90,6 +90,10 @@ impl State<'_> {
             self.clients[former.index()].character = None;
         }
         body.epoch = self.epoch;
+        // An owner that stamps its updates far ahead shuts out its own, but not the next owner's.
+        if body.sample[0].time > view.now + Span::millis(100) {
+            body.track.restart(&mut body.sample, view.now);
+        }
         if let Some(owner) = owner {
             body.track.release(&body.sample, &body.tuning, &view);
             self.clients[owner.index()].character = Some(row as u16);

@@ -1,10 +1,11 @@
 //! What a server tells its game.
 
 use super::WorldServer;
-use super::state::Stage;
+use super::state::{Stage, State};
 use crate::base::{Error, Limits, lend};
 use crate::ledger::LeaveReason;
 use crate::link::{Channel, LinkId};
+use crate::route::Router;
 use crate::world::ClientId;
 
 /// What a server tells its game. Slices borrow the buffer given to [`WorldServer::poll_event`].
@@ -23,7 +24,8 @@ pub enum ServerEvent<'a> {
     ClientLeft {
         /// Who.
         client: ClientId,
-        /// Why. [`LeaveReason::Rebooted`] means that the same id is connecting again.
+        /// Why. [`LeaveReason::Rebooted`] means that the same id is connecting again, and that its unread
+        /// messages are lost.
         reason: LeaveReason,
     },
     /// A message from a client.
@@ -35,6 +37,14 @@ pub enum ServerEvent<'a> {
         /// What.
         bytes: &'a [u8],
     },
+}
+
+impl State<'_> {
+    fn next_sender(&self, router: &mut Router<'_>) -> Option<LinkId> {
+        router
+            .next_readable(|link, _| self.clients[link.index()].stage == Stage::Member)
+            .map(|(link, _)| link)
+    }
 }
 
 impl WorldServer<'_> {
@@ -72,12 +82,10 @@ impl WorldServer<'_> {
                         }
                     }
                 }
-                None => {
-                    match router.next_readable(|link, _| state.clients[link.index()].stage == Stage::Member) {
-                        Some((link, _)) => link,
-                        None => break,
-                    }
-                }
+                None => match state.next_sender(router) {
+                    Some(link) => link,
+                    None => break,
+                },
             };
             if let Some(message) = router.read(now, link, buffer)? {
                 let (from, bytes) = (state.clients[link.index()].id, &buffer[..message.len]);
@@ -85,6 +93,13 @@ impl WorldServer<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
+    /// no event, and may be true when there turns out to be none.
+    pub fn may_have_event(&mut self) -> bool {
+        let (state, router) = (&self.engine.state, &mut self.engine.router);
+        state.news.first(0).is_some() || state.next_sender(router).is_some()
     }
 
     /// The length of a buffer that holds any event under these limits.

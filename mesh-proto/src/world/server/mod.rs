@@ -57,6 +57,13 @@ impl ServerSettings {
         Limits { addresses: 0, ..self.limits.fitted() }
     }
 
+    /// Somewhat more than [`WorldServer::memory`], which a 32-bit `usize` may be too small for.
+    fn rough_memory(&self) -> u64 {
+        let least = ServerSettings { clients: 0, extra_entities: 0, groups: 0, ..self.clone() };
+        let each = WorldServer::memory(&least).div_ceil(least.links());
+        each as u64 * self.links() as u64 + (1 << 27)
+    }
+
     fn check(&self) -> Result<(), Error> {
         self.limits.check()?;
         if self.limits.groups > MAX_GROUPS {
@@ -69,7 +76,8 @@ impl ServerSettings {
         let in_range = (1..=MOST).contains(&self.clients)
             && self.extra_entities <= MOST
             && self.view_radius > 0.0
-            && self.max_rate >= 1000;
+            && self.max_rate >= 1000
+            && Arena::can_hold(self.rough_memory());
         if in_range { Ok(()) } else { Err(Error::OutOfRange) }
     }
 }
@@ -84,7 +92,7 @@ impl<'m> WorldServer<'m> {
     ///
     /// # Errors
     /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] or [`Error::NotFinite`] for a
-    /// setting, or [`Error::MemoryTooSmall`] with the size that is needed.
+    /// setting or for more memory than can exist, or [`Error::MemoryTooSmall`] with the size that is needed.
     pub fn new_in(
         memory: &'m mut [MaybeUninit<u8>],
         settings: &ServerSettings,

@@ -113,6 +113,8 @@ pub(super) struct State<'m> {
     pub free_seats: usize,
     /// Clients that are not vacant.
     pub linked: usize,
+    /// Once the game has closed the world: until when queued messages may still arrive.
+    pub closes_at: Option<Instant>,
     /// One list each: links with something to write, and with something to tell the game.
     pub waking: Lists<'m>,
     pub news: Lists<'m>,
@@ -196,6 +198,7 @@ impl<'m> State<'m> {
             texts: Strips::new(arena, links, limits.profile_bytes.into()),
             free_seats: settings.clients.into(),
             linked: 0,
+            closes_at: None,
             waking: Lists::new(arena, 1, links),
             news: Lists::new(arena, 1, links),
             bodies: arena.table(entities),

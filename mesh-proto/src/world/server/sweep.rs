@@ -42,6 +42,7 @@ impl State<'_> {
 
     fn tend_client(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
         self.await_request(now, link);
+        self.dismiss(now, link, router.channels.backlog(link) == 0);
         let client = &mut self.clients[link.index()];
         match client.stage {
             Stage::Vacant => {}

@@ -8,7 +8,7 @@ mod write;
 use mesh_proto::{OnSplit, Pacing};
 pub use read::ParseError;
 
-use super::{Mode, Start};
+use super::{SecurityMode, Start};
 
 const HEADER: &str = "mesh-scenario";
 const VERSION: u32 = 1;
@@ -22,8 +22,11 @@ const STARTS: Names<Start> = &[
     ("gather", Start::Gather),
     ("room", Start::Room),
 ];
-const MODES: Names<Mode> =
-    &[("key", Mode::Key), ("open", Mode::Open), ("trust-transport", Mode::TrustTransport)];
+const SECURITY_MODES: Names<SecurityMode> = &[
+    ("key", SecurityMode::Key),
+    ("open", SecurityMode::Open),
+    ("trust-transport", SecurityMode::TrustTransport),
+];
 const PACINGS: Names<Pacing> = &[("free", Pacing::Free), ("token", Pacing::Token)];
 const SPLITS: Names<OnSplit> = &[("branch", OnSplit::Branch), ("wait", OnSplit::Wait)];
 const SWITCHES: Names<bool> = &[("yes", true), ("no", false)];

@@ -8,15 +8,15 @@ use std::str::{FromStr, SplitWhitespace};
 use std::time::Duration;
 
 use super::write::Time;
-use super::{HEADER, MODES, Names, PACINGS, SPLITS, STARTS, SWITCHES, VERSION};
-use crate::{Action, Scenario, Step, Weather, Who};
+use super::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
+use crate::{Action, Scenario, Side, Step, Weather, Who};
 
 const MAX_STEPS: usize = 10_000;
 const MAX_TOTAL: Duration = Duration::from_secs(3600);
 const WAITS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(600);
 const DELAYS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(10);
 
-const SETTINGS: &str = "`after` or a setting: seed, nodes, start, mode, pacing, on-split, join-over-relay, \
+const SETTINGS: &str = "`after` or a setting: seed, nodes, start, security, pacing, on-split, join-over-relay, \
     device-ids, datagram-bytes, drop-after, weather";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act";
@@ -99,7 +99,7 @@ impl Reader {
             "seed" => scenario.seed = words.number(0..=u64::MAX)?,
             "nodes" => scenario.nodes = words.number(1..=16)?,
             "start" => scenario.start = words.one_of(STARTS)?,
-            "mode" => scenario.mode = words.one_of(MODES)?,
+            "security" => scenario.security = words.one_of(SECURITY_MODES)?,
             "pacing" => scenario.pacing = words.one_of(PACINGS)?,
             "on-split" => scenario.on_split = words.one_of(SPLITS)?,
             "join-over-relay" => scenario.join_over_relay = words.one_of(SWITCHES)?,
@@ -198,12 +198,12 @@ impl<'a> Words<'a> {
         })
     }
 
-    fn side(&mut self) -> Parsed<u16> {
-        let mut side = 0;
+    fn side(&mut self) -> Parsed<Side> {
+        let mut side = Vec::new();
         while self.0.peek().is_some() {
-            side |= 1 << self.number(0..=15_u8)?;
+            side.push(self.number(0..=15_u8)?);
         }
-        Ok(side)
+        Ok(Side::of(side))
     }
 
     fn weather(&mut self) -> Parsed<Weather> {
@@ -218,7 +218,7 @@ impl<'a> Words<'a> {
                 "duplication" => weather.duplication = self.share()?,
                 "reordering" => weather.reordering = self.share()?,
                 "bottleneck" => {
-                    weather.bottleneck = Some((self.number(1..=1 << 40)?, self.number(0..=1 << 24)?));
+                    weather = weather.bottleneck(self.number(1..=1 << 40)?, self.number(0..=1 << 24)?);
                 }
                 _ => return Err(expected(CONDITIONS, Some(name))),
             }

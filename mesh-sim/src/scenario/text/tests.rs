@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Action, Scenario, Start, Step, Weather, Who};
+use crate::{Action, Scenario, Side, Start, Step, Weather, Who};
 
 fn refusal(lines: &str) -> String {
     format!("mesh-scenario 1\n{lines}").parse::<Scenario>().unwrap_err().to_string()
@@ -8,7 +8,7 @@ fn refusal(lines: &str) -> String {
 
 #[test]
 fn every_scenario_is_read_back_exactly() {
-    let odd = Weather::delay(0).loss(0.1 + 0.2).reordering(1e-300).bottleneck(9600, 0);
+    let odd = Weather::delay(Duration::from_millis(0)).loss(0.1 + 0.2).reordering(1e-300).bottleneck(9600, 0);
     for seed in 0..500 {
         let mut scenario = Scenario::from_seed(seed);
         scenario.steps.push(Step { after: Duration::from_nanos(seed.pow(4)), action: Action::Weather(odd) });
@@ -22,9 +22,9 @@ fn a_file_from_any_editor_is_read() {
         weather loss 5% delay 25 ms\r\nafter 1.5s crash TOKEN_HOLDER\r\nafter 0 partition 0 2";
     let steps = vec![
         Step { after: Duration::from_millis(1500), action: Action::Crash(Who::TokenHolder) },
-        Step { after: Duration::ZERO, action: Action::Partition(0b101) },
+        Step { after: Duration::ZERO, action: Action::Partition(Side::of([0, 2])) },
     ];
-    let weather = Weather::delay(25).loss(0.05);
+    let weather = Weather::delay(Duration::from_millis(25)).loss(0.05);
     assert_eq!(text.parse(), Ok(Scenario { start: Start::Gather, weather, steps, ..Scenario::default() }));
 }
 

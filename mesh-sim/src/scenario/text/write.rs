@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::{HEADER, MODES, Names, PACINGS, SPLITS, STARTS, SWITCHES, VERSION};
+use super::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
 use crate::{Action, Scenario, Step, Weather, Who};
 
 fn name<T: PartialEq>(names: Names<T>, value: T) -> &'static str {
@@ -30,7 +30,7 @@ impl Display for Scenario {
         writeln!(f, "seed {}", self.seed)?;
         writeln!(f, "nodes {}", self.nodes)?;
         writeln!(f, "start {}", name(STARTS, self.start))?;
-        writeln!(f, "mode {}", name(MODES, self.mode))?;
+        writeln!(f, "security {}", name(SECURITY_MODES, self.security))?;
         writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
         writeln!(f, "on-split {}", name(SPLITS, self.on_split))?;
         writeln!(f, "join-over-relay {}", name(SWITCHES, self.join_over_relay))?;
@@ -60,7 +60,7 @@ impl Display for Action {
             Action::Isolate(who) => write!(f, "isolate {who}"),
             Action::Partition(side) => {
                 f.write_str("partition")?;
-                (0..16).filter(|node| side >> node & 1 == 1).try_for_each(|node| write!(f, " {node}"))
+                side.nodes().try_for_each(|node| write!(f, " {node}"))
             }
             Action::Heal => f.write_str("heal"),
             Action::Crash(who) => write!(f, "crash {who}"),
@@ -101,6 +101,6 @@ impl Display for Weather {
             .into_iter()
             .filter(|&(_, value)| value != 0.0)
             .try_for_each(|(name, value)| write!(f, " {name} {value}"))?;
-        bottleneck.map_or(Ok(()), |(rate, queue)| write!(f, " bottleneck {rate} {queue}"))
+        bottleneck.map_or(Ok(()), |it| write!(f, " bottleneck {} {}", it.bits_per_second, it.queue_bytes))
     }
 }

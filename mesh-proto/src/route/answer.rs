@@ -1,0 +1,128 @@
+//! Answering a Hello: a cookie for a stranger, a refusal, or the start of a handshake.
+
+use super::link::Path;
+use super::{Router, Upper};
+use crate::base::{Address, Instant, Random};
+use crate::link::{Cookie, Echo, Greeting, Handshake, Hello, LinkId, Refusal, Refuse, Side};
+
+/// A cookie is good for one to two periods of this many microseconds (17 s).
+const COOKIE_PERIOD_BITS: u32 = 24;
+
+/// An answer to a stranger, which is never longer than what it answers (G9).
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reply {
+    Cookie(Echo),
+    Refuse(Echo, Refusal),
+}
+
+/// What only someone who receives at `address` can know.
+pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
+    let period = (now.as_micros() >> COOKIE_PERIOD_BITS).wrapping_sub(periods_ago);
+    random.private().derive(&[b"cookie", &period.to_le_bytes(), address.wire()])
+}
+
+impl Router<'_> {
+    pub(super) fn reply(&mut self, path: Path, reply: Reply) {
+        match (path, self.replies.get_mut(self.replies_waiting)) {
+            (Path::Direct(address), Some(place)) => {
+                *place = Some((address, reply));
+                self.replies_waiting += 1;
+            }
+            _ => self.stats.overflowed += 1,
+        }
+    }
+
+    pub(super) fn next_reply(&mut self, now: Instant) -> Option<(Address, Greeting)> {
+        self.replies_waiting = self.replies_waiting.checked_sub(1)?;
+        let (address, reply) = self.replies[self.replies_waiting].take()?;
+        let greeting = match reply {
+            Reply::Refuse(echo, reason) => Greeting::Refuse(Refuse { echo, reason }),
+            Reply::Cookie(echo) => Greeting::Cookie(Cookie {
+                echo,
+                id: self.identity.id,
+                cookie: cookie(&self.random, now, 0, address),
+            }),
+        };
+        Some((address, greeting))
+    }
+
+    /// Whether a Hello comes from where it seems to: a relay or a member vouches, or a cookie does.
+    fn is_verified(&self, now: Instant, path: Path, hello: &Hello) -> bool {
+        let Path::Direct(address) = path else { return true };
+        self.find(hello.from).is_some_and(|id| self.link(id).is_held(now) && self.is_named(id, address))
+            || hello
+                .cookie
+                .is_some_and(|given| (0..2).any(|ago| given == cookie(&self.random, now, ago, address)))
+    }
+
+    /// Whether we have been given this address for the peer on a link.
+    pub(super) fn is_named(&self, id: LinkId, address: Address) -> bool {
+        self.link(id).address == Some(address) || self.offers.has(id, address)
+    }
+
+    pub(super) fn on_hello(
+        &mut self,
+        now: Instant,
+        path: Path,
+        hello: &Hello,
+        datagram: &[u8],
+        upper: &mut impl Upper,
+    ) -> Option<()> {
+        let echo = hello.terms.echo();
+        if let Some(objection) = self.identity.objection(hello.version, hello.application, hello.suite) {
+            self.reply(path, Reply::Refuse(echo, objection));
+            return None;
+        }
+        if hello.to != self.identity.id || hello.from == self.identity.id {
+            return None;
+        }
+        if !self.is_verified(now, path, hello) {
+            self.reply(path, Reply::Cookie(echo));
+            return Some(());
+        }
+        if !upper.key(hello.from).is_some_and(|key| Greeting::is_signed(datagram, &key, &hello.terms.random))
+        {
+            self.reply(path, Reply::Refuse(echo, Refusal::Key));
+            return None;
+        }
+        if self.find(hello.from).is_none() {
+            // A link is about to change hands, and the machine must not go on taking it for another's.
+            upper.on_dialling();
+        }
+        let Some(id) = self.assign(now, hello.from, false) else {
+            self.reply(path, Reply::Refuse(echo, Refusal::Busy));
+            return Some(());
+        };
+        let we_lead = (upper.leads(), hello.from) > (hello.leads, self.identity.id);
+        let link = &mut self.links[id.index()];
+
+        if let Some(line) = link.open_line() {
+            if line.connection.began_with == hello.terms.random[..4] {
+                self.stats.replayed += 1;
+                return Some(());
+            }
+            if Some(line.connection.name) == hello.resumes {
+                // The peer has only stopped hearing us. It may have moved.
+                if let Path::Direct(address) = path {
+                    self.suggest(now, id, address, datagram.len());
+                }
+                return Some(());
+            }
+        }
+        match &mut link.handshake {
+            Some((handshake, reply_by)) if handshake.side == (Side::Answering { theirs: hello.terms }) => {
+                (handshake.send_at, *reply_by) = (now, path);
+            }
+            Some((handshake @ Handshake { side: Side::Dialling { .. }, .. }, _)) if we_lead => {
+                if let Path::Direct(address) = path
+                    && link.address != Some(address)
+                {
+                    (link.address, link.rumoured, handshake.send_at) = (Some(address), None, now);
+                }
+            }
+            _ => self.begin(now, id, Side::Answering { theirs: hello.terms }, path),
+        }
+        self.schedule.wake(id, now);
+        Some(())
+    }
+}

@@ -63,6 +63,9 @@
 //! `firmware/`, beside this crate's source, is a whole game that runs in QEMU, and
 //! `docs/embedded.md` covers other boards, sizes and seeds.
 //!
+//! This crate's signatures name types of embassy-net 0.9 and rand_core 0.10. Later versions of those will
+//! come as features, beside these.
+//!
 //! # Features
 //!
 //! | feature | adds |

@@ -59,12 +59,13 @@
 //! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |
 //! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
-//! | `testing` | `fork`, an exact copy of a machine, for model checkers; never ship it |
+//! | `testing` | `fork`, an exact copy of a machine, for model checkers; driving both copies repeats nonces |
 //!
 //! # What may change
 //!
 //! Enums and settings gain variants and fields, but a variant keeps its fields: a new fact comes as a new
 //! event or a getter. The serde encodings of ids and times are fixed; those of other types follow the wire.
+//! [`Command`] alone never grows, since an adapter must carry out all of it. Hidden items may change.
 
 #![no_std]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::unreachable))]

@@ -36,7 +36,8 @@ pub enum MeshStatus {
     Unsupported = 10,
     /// The core gave a reason for which there is no other status.
     Refused = 11,
-    /// A queue has no room now. Drive the machine, read its events and try again.
+    /// There is no room now. A queue gets some as the machine is driven and its events are read; a table
+    /// of entities, groups or seats, when something is removed from it.
     Full = 12,
     /// The data can never fit its limit.
     TooLarge = 13,

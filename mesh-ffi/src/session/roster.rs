@@ -62,19 +62,19 @@ impl From<Member<'_>> for MeshMember {
     }
 }
 
-/// This peer's id.
+/// This peer's id. That of the session is `mesh_session_session_id`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_id(session: *const MeshSession, id: *mut MeshPeerId) -> MeshStatus {
     unsafe { ask(session, id, |it| Ok(peer_number(it.id()))) }
 }
 
-/// This peer's seat, while it is a member.
+/// This peer's seat; `MESH_STATUS_NOT_IN_SESSION` unless it is a member.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_slot(session: *const MeshSession, slot: *mut u32) -> MeshStatus {
     unsafe { ask(session, slot, |it| Ok(it.slot().ok_or(MeshStatus::NotInSession)?.index() as u32)) }
 }
 
-/// The session's id, while this peer is a member.
+/// The session's id; `MESH_STATUS_NOT_IN_SESSION` unless this peer is a member.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_session_id(
     session: *const MeshSession,

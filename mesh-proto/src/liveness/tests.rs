@@ -58,7 +58,7 @@ impl Pair {
         while *now < end {
             *now = *now + STEP;
             let (mut heard, mut asked) = ([false; 2], [false; 2]);
-            while let Some(packet) = wire.pop_front_if(|packet| packet.arrives_at <= *now) {
+            for packet in wire.drain(..wire.partition_point(|packet| packet.arrives_at <= *now)) {
                 ends[packet.to].on_packet(*now, packet.direct, Some(packet.flags));
                 heard[packet.to] = true;
                 asked[packet.to] |= packet.asks;

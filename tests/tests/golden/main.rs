@@ -11,6 +11,7 @@ mod decoder;
 mod fixture;
 mod grammar;
 mod rooms;
+mod scenario;
 mod stage;
 mod stories;
 mod updates;

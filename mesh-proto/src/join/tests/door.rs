@@ -456,3 +456,14 @@ fn a_request_names_its_attempt_and_device_and_a_report_its_attempt() {
     assert_eq!(Door::identify(Kind::REQUEST, &bytes(&request)), Some((7, device)));
     assert_eq!(Door::identify(Kind::REPORT, &bytes(&report)), Some((8, None)));
 }
+
+#[test]
+fn a_brief_answer_is_owed_until_it_is_written() {
+    let mut member = Host { in_office: false, ..Host::of(2, Screening::Automatic) };
+    member.take(JOINER, Kind::REQUEST, &bytes(&request()));
+    assert!(member.owed[usize::from(JOINER)].is_some());
+
+    assert_eq!(member.write(JOINER).len(), 1);
+
+    assert!(!member.owed[usize::from(JOINER)].is_some());
+}

@@ -278,3 +278,16 @@ fn a_late_answer_about_another_room_says_nothing_of_this_one() {
 
     assert_eq!(host.concierge.holding(at(50)), None);
 }
+
+#[test]
+fn a_holder_with_no_link_to_spare_is_busy_and_not_unreachable() {
+    let (mut joiner, card) = (Guest::new(2, Purpose::Knock, true), Guest::new(1, HOLD_ROOM, false).card());
+    joiner.hears(0, RoomState::Open, 1, Some(Visitor { id: id(1), address: address(1), card: &card }));
+    let mut network = Network::of([1]);
+    let holder = &mut network.0[0].0;
+    assert!((10..90).any(|other| holder.hold(START, id(other), None, Instant::NEVER, false).is_none()));
+
+    (0..10).for_each(|beat| network.carry(at(beat * 50), &mut joiner.router));
+
+    assert_eq!(joiner.fails(), Some((JoinFailure::TimedOut, 4500)));
+}

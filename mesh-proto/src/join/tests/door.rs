@@ -467,3 +467,15 @@ fn a_brief_answer_is_owed_until_it_is_written() {
 
     assert!(!member.owed[usize::from(JOINER)].is_some());
 }
+
+#[test]
+fn a_branch_that_stops_fitting_before_its_first_is_seated_is_refused_whole() {
+    let mut host = Host::of(3, Screening::Automatic);
+    host.ask(20, returning(3));
+    host.ask(21, request());
+    assert!(host.report(21, host.report_of(slots(0..3))));
+
+    assert!(!host.report(20, host.report_of(slots(0..4))));
+
+    assert_eq!(host.told(20), Some(Told::Refuse(JoinFailure::Full)));
+}

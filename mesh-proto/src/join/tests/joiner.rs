@@ -10,7 +10,7 @@ use crate::base::tests::written;
 use crate::base::{Arena, Instant, Limits, Slot};
 use crate::ledger::HostPreference;
 use crate::log::Index;
-use crate::route::{Errand, Router};
+use crate::route::{Errand, Polled, Router};
 use crate::wire::{Kind, Packet, decode};
 
 const LIMITS: Limits = Limits::SMALL;
@@ -251,4 +251,21 @@ fn a_joiner_that_has_stopped_says_nothing() {
 
     assert!(!newcomer.joiner.is_active());
     assert_eq!((newcomer.says(CONTACT), newcomer.step()), (Vec::new(), Ok(Instant::NEVER)));
+}
+
+#[test]
+fn the_link_to_the_member_that_is_asked_is_woken_just_when_there_is_something_to_say() {
+    let (mut newcomer, mut network) = (Newcomer::new(), Network::of([CONTACT]));
+    newcomer.router.hold(START, id(CONTACT), Some(address(CONTACT)), Instant::NEVER, false);
+    newcomer.run(&mut network, 150).unwrap();
+    let mut wakes = |newcomer: &mut Newcomer| {
+        network.carry(newcomer.now, &mut newcomer.router);
+        newcomer.step().unwrap();
+        !matches!(newcomer.router.poll(newcomer.now, &mut [0; 512], &mut Mute(0)), Polled::Idle(_))
+    };
+    assert!(wakes(&mut newcomer));
+
+    assert_eq!(newcomer.says(CONTACT).len(), 1);
+
+    assert!(!wakes(&mut newcomer));
 }

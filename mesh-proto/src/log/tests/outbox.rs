@@ -53,7 +53,7 @@ fn no_more_are_under_way_than_the_log_and_the_window_hold_but_always_one() {
 #[test]
 fn ids_count_on_and_outcomes_are_read_in_order() {
     let mut outbox = outbox(4, 4);
-    assert!(outbox.unread().is_none());
+    assert_eq!((outbox.unread().is_none(), outbox.unresolved()), (true, 4));
     let outcomes = [Outcome::Full, Outcome::Lost, Outcome::Confirmed];
     outcomes.into_iter().for_each(|outcome| outbox.resolve(outcome));
     assert_eq!((outbox.unresolved(), outbox.pending(0).is_some(), outbox.pending(1)), (1, true, None));

@@ -8,7 +8,7 @@
 //!
 //! Boards that run this find each other on the local network, agree on a host and say hello.
 //!
-//! ```no_run
+//! ```standalone_crate
 //! use core::mem::MaybeUninit;
 //!
 //! use embassy_executor::Spawner;
@@ -58,6 +58,8 @@
 //!         }
 //!     }
 //! }
+//! # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lan/front_page.rs"));
+//! # fn main() { run() }
 //! ```
 //!
 //! `firmware/`, beside this crate's source, is a whole game that runs in QEMU, and

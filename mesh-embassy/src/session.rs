@@ -18,7 +18,7 @@ impl Mesh<'_, Session<'_>> {
     /// devices with the same port.
     ///
     /// # Errors
-    /// Those of [`Self::broadcast`] and of [`Session::gather`].
+    /// Those of [`Self::local_network`] and of [`Session::gather`].
     pub fn gather(&self, lobby: &str) -> Result<(), Error> {
         let everyone = self.local_network()?;
         Ok(self.with(|session| session.gather(lobby, everyone))?)

@@ -1,4 +1,4 @@
-//! A switch, and the driver for one of its ports.
+// A switch, and the driver for one of its ports.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;

@@ -1,4 +1,4 @@
-//! An executor whose clock jumps to the next alarm. Each test's thread has a clock of its own.
+// An executor whose clock jumps to the next alarm. Each test's thread has a clock of its own.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

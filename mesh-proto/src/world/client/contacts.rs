@@ -1,5 +1,7 @@
 //! The other clients that the server has introduced, and the links to them.
 
+use zeroize::Zeroize;
+
 use super::state::State;
 use crate::base::{Instant, PeerId, Secret, Span, bucket};
 use crate::link::{LinkId, Newest};
@@ -160,5 +162,12 @@ impl State<'_> {
             self.dial_at = self.dial_at.min(self.contacts[at].dial_at);
         }
         self.dial_at
+    }
+}
+
+/// Borrowed tables do not drop their items, and the keys in them are to be wiped.
+impl Drop for State<'_> {
+    fn drop(&mut self) {
+        self.contacts.iter_mut().flat_map(|contact| &mut contact.who).for_each(|who| who.key.zeroize());
     }
 }

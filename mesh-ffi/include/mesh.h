@@ -62,7 +62,8 @@ enum MeshStatus
     MESH_STATUS_UNSUPPORTED = 10,
     // The core gave a reason for which there is no other status.
     MESH_STATUS_REFUSED = 11,
-    // A queue has no room now. Drive the machine, read its events and try again.
+    // There is no room now. A queue gets some as the machine is driven and its events are read; a table
+    // of entities, groups or seats, when something is removed from it.
     MESH_STATUS_FULL = 12,
     // The data can never fit its limit.
     MESH_STATUS_TOO_LARGE = 13,
@@ -1585,15 +1586,15 @@ MeshStatus mesh_session_offer_addresses(struct MeshSession *session,
 MeshStatus mesh_session_observed_address(const struct MeshSession *session,
                                          struct MeshAddress *address);
 
-// This peer's id.
+// This peer's id. That of the session is `mesh_session_session_id`.
 MeshStatus mesh_session_id(const struct MeshSession *session,
                            MeshPeerId *id);
 
-// This peer's seat, while it is a member.
+// This peer's seat; `MESH_STATUS_NOT_IN_SESSION` unless it is a member.
 MeshStatus mesh_session_slot(const struct MeshSession *session,
                              uint32_t *slot);
 
-// The session's id, while this peer is a member.
+// The session's id; `MESH_STATUS_NOT_IN_SESSION` unless this peer is a member.
 MeshStatus mesh_session_session_id(const struct MeshSession *session,
                                    MeshSessionId *id);
 

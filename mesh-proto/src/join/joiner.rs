@@ -44,6 +44,8 @@ struct Quest {
     relay: bool,
     petition: Option<Petition>,
     newest: Newest,
+    /// Whether we have told a host that we reach everyone. Its successor may yet confirm our admission.
+    pledged: bool,
     /// Whether to try another member at the next repeat.
     move_on: bool,
     send_at: Instant,
@@ -128,6 +130,7 @@ impl<'m> Joiner<'m> {
             relay: false,
             petition: None,
             newest: Newest::default(),
+            pledged: false,
             move_on: false,
             send_at: now,
             started_at: now,
@@ -305,12 +308,14 @@ impl Quest {
             if link.is_some_and(|link| link.is_responsive()) {
                 self.host = None;
                 self.ask(now, host.id);
-            } else if link
-                .is_some_and(|link| link.unreachable && !link.is_responsive() && now.since(since) > DOUBT)
-                // One that hears nobody cannot blame the host, which may since have admitted it.
-                || (now.since(since) > reach_within(&router.timing) && now.since(self.answered_at) < DOUBT)
-            {
-                return Err(JoinFailure::Unreachable(host.id));
+            } else {
+                let no_path = link.is_some_and(|link| link.unreachable) && now.since(since) > DOUBT;
+                // One that hears nobody cannot tell that it is the host that is out of reach.
+                let overdue =
+                    now.since(since) > reach_within(&router.timing) && now.since(self.answered_at) < DOUBT;
+                if (no_path || overdue) && !self.pledged {
+                    return Err(JoinFailure::Unreachable(host.id));
+                }
             }
         }
         let silent = self.asking.is_none_or(|asking| router.responsive(asking).is_none());
@@ -340,8 +345,9 @@ impl Quest {
             report.reached.set(slot, health == Health::Direct || (self.relay && health == Health::Relayed));
             report.failed.set(slot, !self.relay && link.is_some_and(|link| link.unreachable));
         }
-        let settled = self.required.minus(report.reached).is_empty() || !report.failed.is_empty();
-        if settled && *report != before {
+        let complete = self.required.minus(report.reached).is_empty();
+        self.pledged |= complete;
+        if (complete || !report.failed.is_empty()) && *report != before {
             self.send_at = now;
         }
     }

@@ -41,6 +41,8 @@ pub(crate) struct Handshake {
 impl Handshake {
     /// How long a handshake that nobody insists on is kept.
     pub const PATIENCE: Span = Span::millis(1500);
+    /// A dialler that is not heard from for this long, which is more than it waits to retry, has stopped.
+    pub const SILENCE: Span = Span::millis(500);
 
     /// Retries start quickly, because a join waits for them, and slow down with age.
     pub fn retry_after(&self, now: Instant) -> Span {

@@ -224,7 +224,9 @@ impl Router<'_> {
 
     /// Starts and ends a link's handshake as its state requires, and returns when to look again.
     pub(super) fn tend_handshake(&mut self, now: Instant, id: LinkId, upper: &mut impl Upper) -> Instant {
+        let answers_only = self.topology() == Topology::Hub || self.topology() == Topology::Spoke(Some(id));
         let link = &mut self.links[id.index()];
+        let may_dial = link.is_held(now) && !answers_only;
         if link.handshake.is_none() && link.health() != Health::Unresponsive {
             return Instant::NEVER;
         }
@@ -233,6 +235,9 @@ impl Router<'_> {
             let mut expires_at = handshake.started_at + Handshake::PATIENCE;
             if dialling {
                 expires_at = if link.is_responsive() { now } else { expires_at.max(link.held_until) };
+            } else if may_dial && !link.is_responsive() {
+                // The dialler may have stopped in order to answer a dial that we have given up.
+                expires_at = expires_at.min(handshake.sent_at + Handshake::SILENCE);
             }
             link.rumoured.take_if(|_| now >= handshake.started_at + Handshake::PATIENCE);
             if now < expires_at {
@@ -249,10 +254,7 @@ impl Router<'_> {
             Some(line) => line.liveness.since + self.timing.suspect_after / 2,
             None => now,
         };
-        if !link.is_held(now)
-            || self.topology() == Topology::Hub
-            || self.topology() == Topology::Spoke(Some(id))
-        {
+        if !may_dial {
             return Instant::NEVER;
         }
         if dial_at <= now {

@@ -99,3 +99,32 @@ fn a_joiner_that_hears_nobody_does_not_blame_a_former_host() {
         after 1039ms weather delay 50ms jitter 40ms",
     );
 }
+
+#[test]
+fn a_joiner_that_may_have_been_admitted_does_not_blame_a_host_that_it_has_lost() {
+    holds(
+        "seed 73549
+        nodes 8
+        start participate
+        weather delay 25ms jitter 2ms loss 0.4 reordering 0.02
+        after 1461ms stall 2 178ms
+        after 932ms  partition 1 2 5
+        after 59ms   partition 3 6
+        after 1132ms cut-one-way 0 7
+        after 3874ms crash host",
+    );
+}
+
+#[test]
+fn two_that_each_answer_the_others_abandoned_dial_soon_dial_again() {
+    holds(
+        "seed 97196
+        nodes 3
+        on-split wait
+        drop-after 3s
+        weather delay 50ms loss 0.2
+        after 5144ms partition 0
+        after 1354ms cut-one-way token-holder 1
+        after 1070ms stall-reader host 0s",
+    );
+}

@@ -224,7 +224,7 @@ impl<'m> Joiner<'m> {
         if now.since(quest.answered_at) > reach_within(&router.timing) {
             Err(JoinFailure::NoAnswer)
         } else if now.since(quest.served_at) > patience {
-            Err(JoinFailure::NoHost)
+            Err(quest.host.map_or(JoinFailure::NoHost, |(host, _)| JoinFailure::Unreachable(host.id)))
         } else if now.since(quest.started_at) > QUEUE_FOR {
             Err(JoinFailure::TimedOut)
         } else if asking

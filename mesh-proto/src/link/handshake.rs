@@ -44,9 +44,10 @@ impl Handshake {
     /// A dialler that is not heard from for this long, which is more than it waits to retry, has stopped.
     pub const SILENCE: Span = Span::millis(500);
 
-    /// Retries start quickly, because a join waits for them, and slow down with age.
+    /// Retries start quickly, because a join waits for them, and slow down with age. They may take turns
+    /// between two paths, so two of them fit in [`Self::SILENCE`].
     pub fn retry_after(&self, now: Instant) -> Span {
-        (now.since(self.started_at) / 4).clamp(Span::millis(80), Span::millis(400))
+        (now.since(self.started_at) / 4).clamp(Span::millis(80), Span::millis(200))
     }
 }
 

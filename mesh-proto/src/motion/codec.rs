@@ -7,6 +7,9 @@ use crate::base::SessionTime;
 
 /// A batch's time travels as this many bits of milliseconds: 2.3 hours either way.
 const TIME_BITS: u32 = 24;
+/// Times are kept within this many milliseconds of the sender's, so that the step between any two fits.
+/// It is six days, which no horizon can notice.
+const REACH: u64 = (1 << 29) - 1;
 const ROTATION_BITS: u32 = 10;
 
 fn millis(time: SessionTime) -> u64 {
@@ -18,7 +21,8 @@ pub(crate) struct Batch<'a> {
     bits: BitWriter<'a>,
     /// The bits that name an entity.
     name_bits: u32,
-    /// The time of the previous update, in milliseconds.
+    /// The sender's time and that of the previous update, in milliseconds.
+    now: u64,
     time: u64,
     empty: bool,
 }
@@ -43,6 +47,7 @@ impl<'a> Batch<'a> {
         Batch {
             bits: BitWriter::new(out),
             name_bits: width(names.saturating_sub(1) as u32),
+            now: millis(now),
             time: millis(now),
             empty: true,
         }
@@ -50,7 +55,8 @@ impl<'a> Batch<'a> {
 
     /// Adds an update; false if there is no room for it.
     pub fn push(&mut self, name: usize, sample: &Sample) -> bool {
-        let (start, bits, time) = (self.bits.len, &mut self.bits, millis(sample.time));
+        let time = millis(sample.time).max(self.now.saturating_sub(REACH)).min(self.now + REACH);
+        let (start, bits) = (self.bits.len, &mut self.bits);
         let mut previous = self.time;
         if self.empty {
             // The first update sets the batch's time, unless it is too old to be told from `now`.
@@ -60,8 +66,7 @@ impl<'a> Batch<'a> {
             bits.put(previous as u32, TIME_BITS);
         }
         bits.put(name as u32, self.name_bits);
-        // Beyond twelve days an age is rounded down, which no horizon can notice.
-        let step = (time as i64 - previous as i64).clamp(-(1 << 30), (1 << 30) - 1) as i32;
+        let step = time.wrapping_sub(previous) as i32;
         if bits.flag(step != 0) {
             bits.put(width(zigzag(step)), 5);
             bits.put(zigzag(step), width(zigzag(step)));
@@ -93,7 +98,7 @@ impl<'a> Batch<'a> {
             bits.put(0, 0);
             return false;
         }
-        (self.time, self.empty) = (previous.saturating_add_signed(step.into()), false);
+        (self.time, self.empty) = (time, false);
         true
     }
 

@@ -82,6 +82,19 @@ proptest! {
     }
 
     #[test]
+    fn a_wild_time_does_not_move_that_of_another_update(others in prop::collection::vec(0..1u64 << 34, 1..4), pose in pose()) {
+        let now = SessionTime::from_millis(1 << 33);
+        let mut frame = [0; 400];
+        let mut batch = Batch::new(&mut frame, 1, now);
+        for time in others.into_iter().map(SessionTime::from_millis).chain([now]) {
+            prop_assert!(batch.push(0, &sample_at(&pose, time)));
+        }
+        let len = batch.finish().unwrap();
+
+        prop_assert_eq!(Updates::new(&frame[..len], 1, now).unwrap().last().unwrap().1.time, now);
+    }
+
+    #[test]
     fn any_bytes_read_as_finite_poses(frame in prop::collection::vec(any::<u8>(), 0..200), names in 0..=8192usize) {
         for (_, sample) in Updates::new(&frame, names, NOW).into_iter().flatten() {
             let pose = sample.predict(NOW, &Tuning::DEFAULT.precision(1e3));

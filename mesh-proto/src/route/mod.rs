@@ -237,18 +237,24 @@ impl<'m> Router<'m> {
 
     /// Stops dialling a peer. Its line stays for as long as the peer is heard.
     pub fn release(&mut self, now: Instant, id: LinkId) {
-        self.links[id.index()].held_until = Instant::ZERO;
+        let held_until = &mut self.links[id.index()].held_until;
+        *held_until = now.min(*held_until);
         self.schedule.wake(id, now);
     }
 
     /// Tells the peer that the link is over, and stops dialling it.
     pub fn close(&mut self, now: Instant, id: LinkId) {
+        // In a world, it is the server that tells clients of a parting.
+        let gives_up = self.topology() == Topology::Mesh && self.channels.queued_bytes(id).0 > 0;
         let link = &mut self.links[id.index()];
         link.handshake = None;
         match &mut link.line {
             Some(line) if line.farewells == 0 => line.farewells = 2,
             Some(_) => {}
-            None => self.channels.clear_outbound(id),
+            None => {
+                link.broken |= gives_up;
+                self.channels.clear_outbound(id);
+            }
         }
         self.release(now, id);
     }

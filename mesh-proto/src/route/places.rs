@@ -14,7 +14,8 @@ impl Router<'_> {
         self.links.iter().position(|link| link.peer == Some(peer)).map(|at| LinkId(at as u16))
     }
 
-    /// The link whose loss costs least. One that we `insist` on may push out one that nobody holds.
+    /// The link whose loss costs least, and between equals the one unwanted for longest, since a link
+    /// remembers whether it broke. One that we `insist` on may push out one that nobody holds.
     fn cheapest(&self, now: Instant, insist: bool) -> Option<LinkId> {
         let cost = |id: LinkId| match self.link(id) {
             link if link.peer.is_none() => 0,
@@ -22,7 +23,7 @@ impl Router<'_> {
             link if insist && !link.is_held(now) => 3 + u8::from(link.is_responsive()),
             _ => u8::MAX,
         };
-        self.ids().min_by_key(|&id| cost(id)).filter(|&id| cost(id) < u8::MAX)
+        self.ids().min_by_key(|&id| (cost(id), self.link(id).held_until)).filter(|&id| cost(id) < u8::MAX)
     }
 
     /// The next idle link, going round, which takes few steps however many links there are.

@@ -180,3 +180,63 @@ fn statistics_show_the_link_as_it_is() {
     let error = sim.session_mut(a).time().as_micros().abs_diff(sim.session_mut(b).time().as_micros());
     assert!((error..60_000).contains(&(sim.session(b).time_uncertainty().as_micros() as u64)));
 }
+
+#[test]
+fn messages_that_never_had_a_link_are_not_lost_in_silence() {
+    let mut small = settings();
+    (small.limits.members, small.limits.joiners) = (6, 1);
+    // With visitors first, every link of the sender has had an owner, and a newcomer has to take one over.
+    for visitors in [0, 8] {
+        let (mut sim, [host, _, _]) = session_with(&small);
+        let receiver = sim.add(&small);
+        let sender = sim.joiner(&small, host);
+        assert_eq!(sim.outcome(sender), Ok(()));
+        let address = sim.address(host);
+        for _ in 0..visitors {
+            let visitor = sim.joiner(&small, host);
+            assert_eq!(sim.outcome(visitor), Ok(()));
+            sim.session_mut(visitor).leave();
+            sim.run_for(secs(3));
+        }
+        sim.partition(&[sender]);
+        sim.run_for(secs(1));
+        sim.session_mut(receiver).join(address, b"").unwrap();
+        assert_eq!(sim.outcome(receiver), Ok(()));
+        sim.heal();
+        sim.partition(&[receiver]);
+        sim.run_for(secs(2));
+        let to = sim.id(receiver);
+        sim.session_mut(sender).send(to, Channel::Reliable(0), b"lost").unwrap();
+        sim.partition(&[sender]);
+        sim.session_mut(sender).leave();
+        sim.run_until(secs(5), |sim| sim.session(sender).is_idle()).unwrap();
+        let newcomer = sim.joiner(&small, host);
+        assert_eq!(sim.outcome(newcomer), Ok(()));
+
+        sim.heal();
+        sim.session_mut(sender).join(address, b"").unwrap();
+        assert_eq!(sim.outcome(sender), Ok(()));
+        sim.run_for(secs(1));
+
+        assert_eq!(sim.messages(receiver).len(), 0);
+        assert_eq!(sim.count(receiver, &Event::LinkReset { member: sim.id(sender) }), 1, "{visitors}");
+        sim.finish();
+    }
+}
+
+#[test]
+fn a_slow_handshake_through_a_relay_is_not_given_up() {
+    let mut lenient = settings();
+    (lenient.rules.join_over_relay, lenient.timing.suspect_after) = (true, secs(3));
+    for delay in (250..=360).step_by(10) {
+        let (mut sim, [host, member]) = session_with(&lenient);
+        sim.set_weather(Weather::delay(ms(delay)));
+        sim.run_for(secs(5));
+        let joiner = sim.joiner(&lenient, host);
+        sim.cut(joiner, member);
+
+        assert_eq!(sim.outcome(joiner), Ok(()), "{delay} ms");
+        sim.run_for(secs(3));
+        assert_eq!(sim.count(joiner, &Event::LinkReset { member: sim.id(member) }), 0, "{delay} ms");
+    }
+}

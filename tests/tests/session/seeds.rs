@@ -128,3 +128,16 @@ fn two_that_each_answer_the_others_abandoned_dial_soon_dial_again() {
         after 1070ms stall-reader host 0s",
     );
 }
+
+#[test]
+fn a_leaver_that_comes_back_unmissed_tells_one_that_it_never_reached() {
+    holds(
+        "seed 2268
+        pacing token
+        datagram-bytes 512
+        weather delay 25ms loss 0.4 burst 3 reordering 0.02
+        after 2s    leave 1
+        after 0s    partition 1
+        after 500ms join",
+    );
+}

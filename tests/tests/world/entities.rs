@@ -115,3 +115,18 @@ fn characters_move_on_after_any_clock_has_stood_still() {
         scene.finish();
     }
 }
+
+#[test]
+fn a_teleport_lands_where_it_says_though_the_owners_clock_is_ahead() {
+    let (mut scene, [ann, bo]) = Scene::with(&settings(), [0.0, 5.0]);
+    let hero = scene.hero(ann);
+    scene.suspend(SERVER, secs(8));
+    scene.play(secs(9));
+    scene.client_mut(ann).teleport(at(9.0)).unwrap();
+    scene.until(ms(500), |scene| scene.shown(bo, hero) == Some(9.0));
+
+    scene.server_mut().teleport(hero, at(2.0).velocity([10.0, 0.0, 0.0])).unwrap();
+
+    let landed = scene.server_mut().entity(hero).unwrap().pose.position[0];
+    assert!((landed - 2.0).abs() < 0.1, "{landed}");
+}

@@ -175,7 +175,7 @@ impl WorldServer<'_> {
         self.engine.state.closes_at.get_or_insert(now + GRACE);
     }
 
-    /// Whether no client is linked, on its way in or yet to be told that it is out.
+    /// Whether no client has a link, not even one that is being screened or told that it is out.
     pub fn is_idle(&self) -> bool {
         self.engine.state.linked == 0
     }

@@ -80,8 +80,17 @@ impl State<'_> {
         self.note_need(row, need);
     }
 
+    /// An owner that stamps its updates far ahead shuts out its own, but nobody else's.
+    fn rewind(&mut self, row: usize) {
+        let (now, body) = (self.time(), &mut self.bodies[row]);
+        if body.sample[0].time > now + Span::millis(100) {
+            body.track.restart(&mut body.sample, now);
+        }
+    }
+
     /// Starts a new epoch, in which only `owner` moves the entity, and tells its viewers.
     fn grant(&mut self, row: usize, owner: Option<LinkId>) {
+        self.rewind(row);
         self.retell(row);
         let view = self.viewpoint();
         self.epoch.0 += 1;
@@ -90,10 +99,6 @@ impl State<'_> {
             self.clients[former.index()].character = None;
         }
         body.epoch = self.epoch;
-        // An owner that stamps its updates far ahead shuts out its own, but not the next owner's.
-        if body.sample[0].time > view.now + Span::millis(100) {
-            body.track.restart(&mut body.sample, view.now);
-        }
         if let Some(owner) = owner {
             body.track.release(&body.sample, &body.tuning, &view);
             self.clients[owner.index()].character = Some(row as u16);
@@ -212,6 +217,7 @@ impl WorldServer<'_> {
     pub fn teleport(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
         let (row, state) = (self.row_of(entity)?, &mut self.engine.state);
         motion.check(&state.bodies[row].tuning)?;
+        state.rewind(row);
         state.drive(row, &motion, true);
         match state.bodies[row].owner {
             Some(owner) => state.grant(row, Some(owner)),

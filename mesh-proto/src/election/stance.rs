@@ -33,7 +33,7 @@ pub(crate) enum Role {
     Promised(Tip, Index),
     Claiming,
     Hosting(Option<Fork>),
-    /// It was the term's host, and hands over to this member.
+    /// It was the term's host or claimant, and hands over to this member.
     Yielding(Slot),
 }
 

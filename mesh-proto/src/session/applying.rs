@@ -38,6 +38,12 @@ impl State<'_> {
         roster_changed
     }
 
+    /// The entries that we hold and have yet to apply.
+    pub(super) fn unapplied(&self) -> impl Iterator<Item = (Index, Entry<'_>)> {
+        let indices = (self.log.applied.0..self.log.end().0).map(|before| Index(before).next());
+        indices.filter_map(|index| Some((index, decode(self.log.body(index)?)?)))
+    }
+
     fn after_change(&mut self, touched: Touched) {
         if touched == Touched::Everything {
             self.reports.note_departures(&self.ledger.roster);

@@ -3,7 +3,7 @@
 use super::state::{Leaving, Peer, State};
 use crate::base::{Instant, Slot, SlotSet, Span};
 use crate::election::{Intent, Role, Situation, Stance, Verdict, Voter};
-use crate::ledger::{HostPreference, LeaveReason, OnSplit};
+use crate::ledger::{HostPreference, LeaveReason, Ledger, OnSplit};
 use crate::link::{LinkId, Notice};
 use crate::log::{SnapshotId, Source};
 use crate::ring::Circle;
@@ -111,7 +111,11 @@ impl State<'_> {
         let (before, reign) = (self.election.host, self.election.reign());
         match self.election.step(&situation) {
             Verdict::Wait(until) => self.due.settle_by(until),
-            Verdict::Won => self.take_office(now, router),
+            // A host that confirmed its own removal would go before it had told anyone.
+            Verdict::Won => match self.successor().filter(|_| self.is_doomed(self.seating.slot)) {
+                Some(successor) => self.election.hand_over(successor),
+                None => self.take_office(now, router),
+            },
             Verdict::Fork => self.fork(now, router, forking == Some(true)),
         }
         if self.is_established() {
@@ -129,13 +133,18 @@ impl State<'_> {
         );
     }
 
-    /// The first in host order of the other members that are present and willing.
+    /// The first in host order of the other members that are present, willing and here to stay.
     pub(super) fn successor(&self) -> Option<Slot> {
         let mut willing = SlotSet::EMPTY;
         for slot in self.seating.present.without(self.seating.slot) {
-            willing.set(slot, self.stance_of(slot).is_some_and(Stance::is_willing));
+            willing.set(slot, self.stance_of(slot).is_some_and(Stance::is_willing) && !self.is_doomed(slot));
         }
         self.ledger.roster.first(None, willing)
+    }
+
+    /// Whether an entry that we hold and have not applied would unseat a member.
+    fn is_doomed(&self, slot: Slot) -> bool {
+        self.unapplied().any(|(_, entry)| Ledger::unseats(&entry, slot).is_some())
     }
 
     fn consider_handing_over(&mut self) {

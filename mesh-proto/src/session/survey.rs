@@ -5,9 +5,7 @@ use crate::base::{Instant, SlotSet, Span};
 use crate::join::{DECIDE_WITHIN, HOLD};
 use crate::ledger::{Entry, LeaveReason};
 use crate::link::{LinkId, Notice};
-use crate::log::Index;
 use crate::route::{Errand, Router};
-use crate::wire::decode;
 
 /// How long a link stays open to a member of a session that has nothing to do with ours.
 const UNRELATED_FOR: Span = Span::millis(3000);
@@ -129,9 +127,9 @@ impl State<'_> {
     /// Whether another host may have confirmed an admission that we hold and have not applied.
     fn may_have_grown(&self) -> bool {
         let own = self.election.is_hosting().then_some(self.election.term);
-        (self.log.applied.0..self.log.end().0).map(|before| Index(before).next()).any(|index| {
-            let grows = |entry| matches!(entry, Entry::Admit(it) if !self.ledger.roster.taken.has(it.slot));
-            self.log.term_at(index) != own && self.log.body(index).and_then(decode).is_some_and(grows)
+        self.unapplied().any(|(index, entry)| {
+            let grows = matches!(entry, Entry::Admit(it) if !self.ledger.roster.taken.has(it.slot));
+            grows && self.log.term_at(index) != own
         })
     }
 

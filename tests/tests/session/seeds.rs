@@ -141,3 +141,24 @@ fn a_leaver_that_comes_back_unmissed_tells_one_that_it_never_reached() {
         after 500ms join",
     );
 }
+
+#[test]
+fn a_claimant_that_inherits_its_own_removal_lets_another_confirm_it() {
+    holds(
+        "seed 19123
+        nodes 5
+        pacing token
+        join-over-relay yes
+        device-ids yes
+        datagram-bytes 250
+        drop-after 2s
+        weather delay 5ms jitter 2ms loss 0.02 burst 8 reordering 0.2
+        after 960ms  weather delay 50ms jitter 40ms duplication 0.05
+        after 641ms  weather delay 25ms jitter 2ms loss 0.02 duplication 0.05 reordering 0.2
+        after 393ms  partition 0 2 3
+        after 2024ms reboot 3
+        after 215ms  stall token-holder 1141ms
+        after 1s     leave 4
+        after 100ms  isolate 3",
+    );
+}

@@ -74,6 +74,11 @@ impl Liveness {
         self.heard_direct_at = Instant::ZERO;
     }
 
+    /// Whether the handshake is still all that says that the peer is responsive.
+    pub fn is_new(&self) -> bool {
+        !self.proven && self.health != Health::Unresponsive
+    }
+
     /// Whether the direct path has lately shown that it works.
     pub fn has_heard_directly(&self, now: Instant, timing: &Spans) -> bool {
         now < self.heard_direct_at + timing.probe_after

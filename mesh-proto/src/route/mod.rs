@@ -242,21 +242,25 @@ impl<'m> Router<'m> {
         self.schedule.wake(id, now);
     }
 
-    /// Tells the peer that the link is over, and stops dialling it.
-    pub fn close(&mut self, now: Instant, id: LinkId) {
-        // In a world, it is the server that tells clients of a parting.
-        let gives_up = self.topology() == Topology::Mesh && self.channels.queued_bytes(id).0 > 0;
-        let link = &mut self.links[id.index()];
-        link.handshake = None;
-        match &mut link.line {
-            Some(line) if line.farewells == 0 => line.farewells = 2,
-            Some(_) => {}
-            None => {
-                link.broken |= gives_up;
-                self.channels.clear_outbound(id);
-            }
+    /// Releases a link, and drops any messages that wait for it to have a line.
+    pub fn give_up(&mut self, now: Instant, id: LinkId) {
+        if self.link(id).line.is_none() {
+            // In a world, it is the server that tells clients of a parting.
+            let lost = self.topology() == Topology::Mesh && self.channels.queued_bytes(id).0 > 0;
+            self.links[id.index()].broken |= lost;
+            self.channels.clear_outbound(id);
         }
         self.release(now, id);
+    }
+
+    /// Tells the peer that the link is over, and stops dialling it.
+    pub fn close(&mut self, now: Instant, id: LinkId) {
+        let link = &mut self.links[id.index()];
+        link.handshake = None;
+        if let Some(line) = link.line.as_mut().filter(|line| line.farewells == 0) {
+            line.farewells = 2;
+        }
+        self.give_up(now, id);
     }
 
     fn end_line(&mut self, id: LinkId, how: Closing, upper: &mut impl Upper) {

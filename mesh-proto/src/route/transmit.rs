@@ -173,7 +173,8 @@ impl Router<'_> {
         Ok(self.seal(now, id, Flags::ACK_NOW, frames, out).map(|len| (Path::Direct(address), len)))
     }
 
-    /// The path for a link's traffic. A probe moves on to the next relay.
+    /// The path for a link's traffic. A probe moves on to the next relay, unless the handshake has just
+    /// come through this one.
     fn path(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
         let link = self.link(id);
         let (line, direct) = (link.line.as_ref()?, link.address.map(Path::Direct));
@@ -181,7 +182,7 @@ impl Router<'_> {
             return direct;
         }
         let working = line.via.filter(|&relay| self.can_relay(relay));
-        let search = link.may_relay && (probing || working.is_none());
+        let search = link.may_relay && ((probing && !line.liveness.is_new()) || working.is_none());
         let last_resort = now >= line.liveness.since + self.timing.suspect_after;
         let via = if search { self.next_relay(id, line.via.unwrap_or(id), last_resort) } else { working };
         self.links[id.index()].line.as_mut()?.via = via;

@@ -71,7 +71,7 @@ impl State<'_> {
             .or_else(|| roster.slot(id))
             .filter(|_| member);
         if peer.slot.is_some() && slot.is_none() {
-            router.release(now, link);
+            router.give_up(now, link);
             peer.sought = member
                 && roster.departure(id).is_none_or(|departure| departure.reason == LeaveReason::Dropped);
         }

@@ -52,6 +52,13 @@ fn seed_305_an_unsealed_member_is_renumbered_while_the_server_is_down() {
 }
 
 #[test]
+fn seed_986_a_new_link_keeps_to_the_relay_that_carried_its_handshake() {
+    let text = "mesh-scenario 1\nseed 986\nnodes 3\nstart room\njoin-over-relay yes\nafter 0s join";
+    play(&text.parse().unwrap()).unwrap();
+    run([512, 986, 1791].into_iter());
+}
+
+#[test]
 fn seed_1023_a_joiner_that_found_no_host_founds_a_session() {
     run(1023..1024);
 }

@@ -240,3 +240,22 @@ fn a_slow_handshake_through_a_relay_is_not_given_up() {
         assert_eq!(sim.count(joiner, &Event::LinkReset { member: sim.id(member) }), 0, "{delay} ms");
     }
 }
+
+#[test]
+fn messages_for_a_member_that_was_never_reached_go_when_it_is_dropped() {
+    let (mut sim, [host, sender, _]) = session_with(&settings());
+    sim.partition(&[sender]);
+    sim.run_for(secs(1));
+    let receiver = sim.joiner(&settings(), host);
+    assert_eq!(sim.outcome(receiver), Ok(()));
+    let to = sim.id(receiver);
+    sim.crash(receiver);
+    sim.heal();
+    sim.run_for(secs(2));
+    sim.session_mut(sender).send(to, Channel::Reliable(0), b"lost").unwrap();
+
+    sim.run_until(secs(15), |sim| sim.session(sender).member(to).is_none()).unwrap();
+
+    assert_eq!(sim.session(sender).holdings().blocks, 0);
+    sim.finish();
+}

@@ -7,7 +7,7 @@ is compiled into one copy of the workspace, where each mutated function starts w
     if crate::mutant::is(7) { return { /* its body, with mutant 7 */ }; }
 
 and an environment variable picks the mutant. Each then faces the unit tests that reach its function,
-quickest first, until one fails or hangs. It needs `cargo install cargo-mutants`.
+quickest first, until one fails or hangs. It needs `cargo install --locked cargo-mutants`.
 """
 
 import argparse

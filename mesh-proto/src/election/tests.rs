@@ -283,6 +283,22 @@ fn a_claimant_that_loses_its_majority_withdraws() {
     assembly.isolate(2);
     assembly.run(100);
     assert_eq!((assembly.members[1].election.role, assembly.won.len()), (Role::Lost, 0));
+    assert!(!assembly.members[1].stance(1).is_claiming(assembly.members[1].election.reign()));
+}
+
+#[test]
+fn a_promise_counts_only_in_the_term_that_it_was_made_for() {
+    let mut assembly = Assembly::new(3, CALM);
+    let term = Term { number: 3, slot: Slot(1) };
+    assembly.isolate(0);
+    assembly.members[1].election.enter(term, Role::Claiming);
+
+    for (promised, wins) in [(Term { number: 2, ..term }, 0), (term, 1)] {
+        let told = &mut assembly.members[1].told[2].1;
+        (told.term, told.role) = (promised, Role::Promised(tip(10), Index(10)));
+        assembly.step(Instant::ZERO, 1);
+        assert_eq!(assembly.won.len(), wins);
+    }
 }
 
 #[test]

@@ -182,6 +182,41 @@ fn members_are_reported_reached_or_given_up_as_soon_as_that_settles_it() {
 }
 
 #[test]
+fn leave_to_use_relays_does_not_make_a_silent_member_reached() {
+    let (mut newcomer, mut network) = (Newcomer::new(), Network::of([1, 2]));
+    newcomer.hears(Answer::Reach { roster_at: Index(5), required: slots(1..4), relay: true }, 1..4);
+    newcomer.run(&mut network, 100).unwrap();
+
+    assert_eq!(newcomer.reports().map(|it| it.reached), Some(slots(1..3)));
+}
+
+#[test]
+fn one_that_has_reached_everyone_waits_longer_for_a_new_host_and_still_names_it() {
+    let host = Answer::Redirect(Introduce { id: id(0), address: Some(address(0)), relay: true });
+    let mut newcomer = Newcomer::new();
+    newcomer.hears(reach(5), 1..4);
+    newcomer.run(&mut Network::of(1..4), 100).unwrap();
+
+    let failure = (0..200).find_map(|_| {
+        newcomer.now = newcomer.now + Span::millis(100);
+        newcomer.hears(host, []);
+        newcomer.step().err()
+    });
+
+    assert_eq!(failure, Some(JoinFailure::Unreachable(id(0))));
+    assert!(newcomer.now > START + PATIENCE);
+}
+
+#[test]
+fn a_request_carries_the_latest_profile() {
+    let mut newcomer = Newcomer::new();
+    newcomer.joiner.set_profile(b"ada");
+    newcomer.hears(Answer::Again, []);
+
+    assert_eq!(decode::<Request<'_>>(&newcomer.says(CONTACT)[0].1).unwrap().profile, b"ada");
+}
+
+#[test]
 fn the_next_member_is_asked_when_one_knows_no_host_or_falls_silent() {
     let linked = || {
         let (mut newcomer, mut network) = (Newcomer::new(), Network::of(1..4));

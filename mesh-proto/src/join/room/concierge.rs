@@ -199,7 +199,9 @@ impl Concierge {
         let renewed = core::mem::replace(&mut self.cookie, tell.cookie) != tell.cookie;
         self.observed = Some(tell.observed);
         router.set_own_offers(now, 0..1, &[tell.observed]);
-        if tell.room != RoomTag::of(errand.venue.room) && tell.state != RoomState::WrongVersion {
+        let stale = tell.room != RoomTag::of(errand.venue.room) && tell.state != RoomState::WrongVersion;
+        // A release is never answered, and must not be put off by the answer to something earlier.
+        if stale || matches!(errand.purpose, Purpose::Release { .. }) {
             return Some(());
         }
         match tell.state {

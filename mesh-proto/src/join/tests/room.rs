@@ -194,6 +194,18 @@ fn the_token_goes_only_to_a_server_that_lacks_it_and_the_room_is_given_up_once()
 }
 
 #[test]
+fn a_late_answer_does_not_put_off_giving_up_the_room() {
+    let mut host = Guest::new(1, HOLD_ROOM, false);
+    host.purpose(0).unwrap();
+    host.concierge.stop(at(10), &host.router);
+
+    host.hears(10, RoomState::Held, 1, None);
+
+    assert_eq!(host.purpose(10), Ok(Purpose::Release { proof: proof(&TOKEN, &[1; 8]) }));
+    assert_eq!(host.router.rendezvous, None);
+}
+
+#[test]
 fn only_the_server_of_the_present_room_is_listened_to() {
     let mut guest = Guest::new(1, Purpose::Knock, true);
     guest.purpose(0).unwrap();

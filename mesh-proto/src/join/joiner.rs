@@ -224,7 +224,8 @@ impl<'m> Joiner<'m> {
         if now.since(quest.answered_at) > reach_within(&router.timing) {
             Err(JoinFailure::NoAnswer)
         } else if now.since(quest.served_at) > patience {
-            Err(quest.host.map_or(JoinFailure::NoHost, |(host, _)| JoinFailure::Unreachable(host.id)))
+            // Not `Unreachable`, even with a host in mind: that says that we were not admitted (G1).
+            Err(JoinFailure::NoHost)
         } else if now.since(quest.started_at) > QUEUE_FOR {
             Err(JoinFailure::TimedOut)
         } else if asking

@@ -162,3 +162,21 @@ fn a_claimant_that_inherits_its_own_removal_lets_another_confirm_it() {
         after 100ms  isolate 3",
     );
 }
+
+#[test]
+fn a_joiner_that_may_have_been_admitted_is_not_told_that_it_was_refused() {
+    holds(
+        "seed 96341
+        nodes 15
+        on-split wait
+        datagram-bytes 250
+        drop-after 3s
+        weather delay 50ms jitter 10ms loss 0.2 reordering 0.02
+        after 4943ms partition 0 8
+        after 50ms   heal
+        after 600ms  reboot host
+        after 1166ms reboot 8
+        after 418ms  partition 0 5 10
+        after 4s     heal",
+    );
+}

@@ -191,7 +191,7 @@ fn leave_to_use_relays_does_not_make_a_silent_member_reached() {
 }
 
 #[test]
-fn one_that_has_reached_everyone_waits_longer_for_a_new_host_and_still_names_it() {
+fn one_that_has_reached_everyone_waits_longer_for_a_new_host_and_is_never_sure_that_it_was_refused() {
     let host = Answer::Redirect(Introduce { id: id(0), address: Some(address(0)), relay: true });
     let mut newcomer = Newcomer::new();
     newcomer.hears(reach(5), 1..4);
@@ -203,7 +203,7 @@ fn one_that_has_reached_everyone_waits_longer_for_a_new_host_and_still_names_it(
         newcomer.step().err()
     });
 
-    assert_eq!(failure, Some(JoinFailure::Unreachable(id(0))));
+    assert_eq!(failure, Some(JoinFailure::NoHost));
     assert!(newcomer.now > START + PATIENCE);
 }
 

@@ -123,33 +123,28 @@
 //! | `world` | the `world` module: a world's server and clients on the same network |
 //! | `mixed-phase` | that kind of delivery in it; read the note on a patent in `mesh_proto::world` first |
 
-mod agenda;
 mod check;
-mod driving;
-mod faults;
-mod game;
-mod internet;
-mod nat;
-mod network;
+mod clock;
+mod net;
 mod node;
+mod random;
 mod scenario;
-mod server;
 mod sim;
+mod start;
 mod timeline;
+mod violation;
 mod workload;
 #[cfg(feature = "world")]
 pub mod world;
 
-pub use check::{Guarantee, RarePaths, Violation};
-pub use game::Game;
-pub use internet::Router;
 /// The core, so that a test needs no second dependency.
 pub use mesh_proto as proto;
-pub use nat::{Nat, NatKind};
-pub use network::{Bottleneck, Traffic, Weather};
+pub use net::{Bottleneck, Nat, NatKind, Traffic, Weather};
 pub use node::Node;
 #[cfg(feature = "proptest")]
 pub use scenario::Scenarios;
-pub use scenario::{Action, ParseError, Report, Scenario, SecurityMode, Side, Start, Step, Who};
-pub use sim::Sim;
+pub use scenario::{Action, ParseError, Report, Scenario, SecurityMode, Side, Step, Who};
+pub use sim::{Game, Router, Sim};
+pub use start::Start;
+pub use violation::{Guarantee, RarePaths, Violation};
 pub use workload::Workload;

@@ -8,7 +8,7 @@ use mesh_proto::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::network::stream;
+use crate::random::rng_for;
 use crate::{Game, Guarantee, Node, Sim, Violation};
 
 const QUANTUM: f64 = 0.01;
@@ -19,7 +19,7 @@ struct Stream {
     /// The serials that were sent and have not arrived.
     outstanding: BTreeSet<u32>,
     last_received: u32,
-    /// Serials up to this one were skipped, which both ends must have been told of.
+    /// The last serial that was passed over. Both ends must have been told of that loss.
     skipped: Option<u32>,
 }
 
@@ -209,7 +209,7 @@ impl Workload {
 
 impl Game for Workload {
     fn on_start(&mut self, node: Node, session: &mut Session<'static>) {
-        let random = stream(self.seed, 3 << 32 | (self.players.len() as u64));
+        let random = rng_for(self.seed, 3 << 32 | (self.players.len() as u64));
         let player = Player {
             random,
             serial: 0,

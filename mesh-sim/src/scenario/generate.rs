@@ -5,9 +5,10 @@ use std::time::Duration;
 use fastrand::Rng;
 use mesh_proto::{OnSplit, Pacing};
 
-use super::{Action, Scenario, SecurityMode, Side, Start, Step, Who};
+use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
 use crate::Weather;
-use crate::network::stream;
+use crate::random::rng_for;
+use crate::start::Start;
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -70,7 +71,7 @@ impl Scenario {
     ///
     /// Which scenario a seed gives may change between releases. Save the scenario to keep it.
     pub fn from_seed(seed: u64) -> Scenario {
-        let random = &mut stream(seed, 0);
+        let random = &mut rng_for(seed, 0);
         let drop_after = Duration::from_secs(pick(random, &[2, 2, 2, 3, 3, 10]));
         // Each run leaves out some kinds of fault, so that the others get to do their worst.
         let mut kinds: Vec<u8> = (0..KINDS).filter(|_| random.bool()).collect();

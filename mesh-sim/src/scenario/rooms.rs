@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use mesh_proto::{Error, RendezvousSettings};
 
-use super::{Action, Scenario, Start, Step, Who};
-use crate::network::stream;
+use super::model::{Action, Scenario, Step, Who};
+use crate::random::rng_for;
+use crate::start::Start;
 use crate::{Game, Nat, NatKind, Node, Sim};
 
 const CODE: &str = "room";
@@ -15,7 +16,7 @@ const PATHS_WITHIN: Duration = Duration::from_secs(5);
 impl Scenario {
     /// As [`Self::from_seed`], but behind routers that also rebind, and with a rendezvous that also fails.
     pub fn behind_routers(seed: u64) -> Scenario {
-        let (mut scenario, mut random) = (Scenario::from_seed(seed), stream(seed, 5 << 32));
+        let (mut scenario, mut random) = (Scenario::from_seed(seed), rng_for(seed, 5 << 32));
         (scenario.start, scenario.join_over_relay) = (Start::Room, random.u8(..4) > 0);
         let server = Who::Node(scenario.nodes);
         for _ in 0..random.u8(..4) {
@@ -33,9 +34,9 @@ impl Scenario {
     }
 
     /// Puts a new node behind a router of its own, or its predecessor's, or none.
-    pub(super) fn house<G: Game>(&self, sim: &mut Sim<G>, node: Node) {
+    pub(super) fn place_behind_router<G: Game>(&self, sim: &mut Sim<G>, node: Node) {
         use NatKind::{AddressRestricted, FullCone, PortRestricted, Symmetric};
-        let mut random = stream(self.seed, 6 << 32 | node.0 as u64);
+        let mut random = rng_for(self.seed, 6 << 32 | node.0 as u64);
         let kind =
             [FullCone, AddressRestricted, PortRestricted, PortRestricted, Symmetric][random.usize(..5)];
         let nat = Nat::new(kind).hairpin(random.bool()).timeout(Duration::from_secs(random.u64(8..=30)));
@@ -58,7 +59,7 @@ impl Scenario {
 
     /// Has an idle node join by the code, or open the room if nobody is in a session.
     pub(super) fn enter_room<G: Game>(sim: &mut Sim<G>, node: Node) -> Result<(), Error> {
-        let Some(server) = sim.servers.keys().next().map(|&server| sim.address(Node(server))) else {
+        let Some(server) = sim.servers.keys().next().map(|&server| sim.address(server)) else {
             return Ok(());
         };
         let (is_first, offers) = (sim.members().next().is_none(), sim.devices[node.0].offers.clone());
@@ -69,15 +70,15 @@ impl Scenario {
             return session.join_room(server, CODE, &[]);
         }
         session.found()?;
-        let booking = session.open_room(server, CODE)?;
-        sim.devices[node.0].bookings.push(booking);
+        let write = session.open_room(server, CODE)?;
+        sim.devices[node.0].room_writes.push(write);
         Ok(())
     }
 
     /// A node's router rebinds, or gets a new address.
     pub(super) fn move_router<G: Game>(sim: &mut Sim<G>, node: Node) {
         match sim.router_of(node) {
-            Some(router) if (sim.now / 1000).is_multiple_of(2) => sim.rebind(router),
+            Some(router) if (sim.driver.now() / 1000).is_multiple_of(2) => sim.rebind(router),
             Some(router) => sim.renumber(router),
             None => {}
         }
@@ -85,7 +86,7 @@ impl Scenario {
 
     /// Ends the faults of the rendezvous.
     pub(super) fn restore_rendezvous<G: Game>(sim: &mut Sim<G>) {
-        let Some(server) = sim.servers.keys().next().copied().map(Node) else { return };
+        let Some(server) = sim.servers.keys().next().copied() else { return };
         if sim.rendezvous(server).is_none() {
             sim.reboot(server);
         }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use mesh_proto::{DeviceId, HostPreference, Key, Limits, Security, Settings};
 
-use super::{Action, Scenario, SecurityMode, Start, Who};
-use crate::network::stream;
+use super::model::{Action, Scenario, SecurityMode, Who};
+use crate::random::rng_for;
+use crate::start::Start;
 use crate::{Game, Node, RarePaths, Sim, Violation, Weather, Workload};
 
 const MAX_NODES: usize = 16;
@@ -76,7 +77,7 @@ impl Scenario {
         }
         for step in &self.steps {
             sim.run_for(step.after);
-            sim.timeline.on_step(sim.now, step.action);
+            sim.timeline.on_step(sim.driver.now(), step.action);
             self.act(sim, settings, step.action);
             sim.check_game(G::check);
             if !sim.violations().is_empty() {
@@ -96,7 +97,7 @@ impl Scenario {
 
     fn add<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) -> Node {
         let (index, mut settings) = (sim.nodes().count(), settings.clone());
-        let mut random = stream(self.seed, 4 << 32 | index as u64);
+        let mut random = rng_for(self.seed, 4 << 32 | index as u64);
         settings.security = match self.security {
             SecurityMode::Key => Security::Key(Key::from_bytes([7; 32])),
             SecurityMode::Open => Security::Open,
@@ -115,17 +116,17 @@ impl Scenario {
         let node =
             sim.add_with_clock(&settings, THIRTY_DAYS.mul_f64(random.f64() * 2.0), random.i32(-100..=100));
         if self.start == Start::Room {
-            self.house(sim, node);
+            self.place_behind_router(sim, node);
         }
         node
     }
 
     /// Has an idle node come in, in the scenario's way.
     fn enter<G: Game>(&self, sim: &mut Sim<G>, node: Node) {
-        if sim.servers.contains_key(&node.0) {
+        if sim.servers.contains_key(&node) {
             return;
         }
-        let mut random = stream(self.seed, sim.now ^ (node.0 as u64) << 48);
+        let mut random = rng_for(self.seed, sim.driver.now() ^ (node.0 as u64) << 48);
         let others: Vec<_> =
             sim.running().filter(|&(other, _)| other != node).map(|(other, _)| sim.address(other)).collect();
         let members: Vec<_> = sim.members().map(|member| sim.address(member)).collect();

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Action, Scenario, Side, Who};
+use super::model::{Action, Scenario, Side, Who};
 use crate::Weather;
 
 impl Scenario {

@@ -4,7 +4,7 @@ use proptest::arbitrary::{Arbitrary, any};
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
-use super::Scenario;
+use super::model::Scenario;
 use super::shrink::Shrinker;
 
 /// The strategy behind `any::<Scenario>()`. It draws as [`Scenario::from_seed`] does, and shrinks

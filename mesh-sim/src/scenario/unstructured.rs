@@ -6,8 +6,9 @@ use std::time::Duration;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing};
 
-use super::{Action, Scenario, SecurityMode, Side, Start, Step, Who};
+use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
 use crate::Weather;
+use crate::start::Start;
 
 const MAX_STEPS: usize = 24;
 

@@ -2,9 +2,10 @@
 
 use std::fmt::{Display, Formatter, Result, Write};
 
-use super::{BUCKET, Fault, Lane, Role, Span, Timeline};
-use crate::network::micros;
-use crate::{Node, Violation};
+use super::record::{BUCKET, Fault, Lane, Role, Span, Timeline};
+use crate::clock::micros;
+use crate::node::Node;
+use crate::violation::Violation;
 
 const STYLE: &str = include_str!("style.css");
 const LEGEND: &str = r#"<p class="legend">
@@ -43,7 +44,7 @@ fn hue(node: Node) -> usize {
     (215 + node.0 * 137) % 360
 }
 
-pub(super) struct Page<'a> {
+pub(crate) struct Page<'a> {
     pub title: &'a str,
     pub notes: &'a str,
     pub timeline: &'a Timeline,

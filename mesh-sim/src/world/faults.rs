@@ -2,36 +2,37 @@
 
 use std::time::Duration;
 
-use super::WorldSim;
+use super::sim::WorldSim;
 use crate::Node;
-use crate::network::micros;
+use crate::clock::{Clock, micros};
 
 impl WorldSim {
     /// Switches a node off without a word.
     pub fn crash(&mut self, node: Node) {
-        self.devices[node.0].off = true;
+        self.driver.switch_off(node);
     }
 
     /// Freezes a node's process. Its clock runs on, and its socket holds the first 256 datagrams.
     pub fn stall(&mut self, node: Node, duration: Duration) {
-        self.devices[node.0].stalled_until = self.now.saturating_add(micros(duration));
+        self.driver.process_mut(node).stalled_until = self.driver.after(duration);
     }
 
     /// As [`Self::stall`], but its clock stands still too, as a paused virtual machine's does.
     pub fn suspend(&mut self, node: Node, duration: Duration) {
         self.stall(node, duration);
-        let clock = &mut self.devices[node.0].clock;
-        clock.origin = clock.origin.saturating_sub(micros(duration));
+        let process = self.driver.process_mut(node);
+        let Clock { origin, ppm } = process.clock();
+        process.set_clock(Clock { origin: origin.saturating_sub(micros(duration)), ppm });
     }
 
     /// Whether a node is switched on and not frozen. If not, its game should do nothing.
     pub fn is_awake(&self, node: Node) -> bool {
-        !self.devices[node.0].off && self.now >= self.devices[node.0].stalled_until
+        self.driver.is_awake(node)
     }
 
     /// Loses everything from one node to another, in that direction only.
     pub fn cut_one_way(&mut self, from: Node, to: Node) {
-        self.network.wire(from.0, to.0).cut = true;
+        self.driver.links.link(from.0, to.0).cut = true;
     }
 
     /// Loses everything between two nodes.
@@ -42,11 +43,11 @@ impl WorldSim {
 
     /// Ends every cut.
     pub fn heal(&mut self) {
-        self.network.heal();
+        self.driver.links.heal();
     }
 
     /// Gives a node a new address. What is on its way to the old one is lost.
     pub fn change_address(&mut self, node: Node) {
-        self.devices[node.0].moves = self.devices[node.0].moves.wrapping_add(1);
+        self.driver.change_address(node);
     }
 }

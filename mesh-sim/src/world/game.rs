@@ -12,8 +12,8 @@ use mesh_proto::{
     Channel, EntityId, EntityState, JoinFailure, LeaveReason, Motion, Pose, Spawn, Tenure, Tuning,
 };
 
-use super::WorldSim;
-use super::mail::Mail;
+use super::messages::MessageChecker;
+use super::sim::WorldSim;
 use crate::{Guarantee, Node, Violation};
 
 const SERVER: Node = WorldSim::SERVER;
@@ -64,28 +64,29 @@ impl Walker {
 
 /// What one node's game keeps.
 #[derive(Default)]
-pub(super) struct Local {
+pub(super) struct NodeState {
     /// The entities that it moves.
     pub walkers: BTreeMap<EntityId, Walker>,
     /// The latest generation that it has seen of each entity.
     generations: BTreeMap<EntityId, u16>,
-    /// The frames before which it reads no events, and does not join.
-    pub deaf_until: u32,
-    pub away_until: u32,
+    /// The frame before which it reads no events.
+    pub reader_stalled_until: u32,
+    /// The frame before which it does not join.
+    pub rejoin_at: u32,
 }
 
 pub(super) struct Game {
     pub random: Rng,
     pub frame: u32,
     pub resting: bool,
-    /// Shifts the custom rule.
-    pub veil: u64,
+    /// Changes which entities the custom rule hides.
+    pub rule_offset: u64,
     /// By node.
-    pub locals: Vec<Local>,
-    pub mail: Mail,
+    pub nodes: Vec<NodeState>,
+    pub messages: MessageChecker,
     pub rare_paths: BTreeMap<&'static str, u64>,
     generation: u16,
-    faults: Vec<Violation>,
+    violations: Vec<Violation>,
 }
 
 impl Game {
@@ -94,12 +95,12 @@ impl Game {
             random,
             frame: 0,
             resting: false,
-            veil: 0,
-            locals: (0..nodes).map(|_| Local::default()).collect(),
-            mail: Mail::default(),
+            rule_offset: 0,
+            nodes: (0..nodes).map(|_| NodeState::default()).collect(),
+            messages: MessageChecker::default(),
             rare_paths: BTreeMap::new(),
             generation: 0,
-            faults: Vec::new(),
+            violations: Vec::new(),
         }
     }
 
@@ -107,12 +108,12 @@ impl Game {
         *self.rare_paths.entry(name).or_default() += count;
     }
 
-    /// The custom rule.
+    /// The custom rule of visibility, which hides a quarter of the entities from each viewer.
     pub fn sees(&self, viewer: ClientId, entity: EntityId) -> bool {
-        !(viewer.0 + (entity.to_bits() >> 16) + self.veil).is_multiple_of(4)
+        !(viewer.0 + (entity.to_bits() >> 16) + self.rule_offset).is_multiple_of(4)
     }
 
-    /// Somewhere, in a new generation.
+    /// A random position, whose state holds a new generation.
     pub fn place(&mut self) -> Motion {
         self.generation += 1;
         let state = EntityState::new(&self.generation.to_le_bytes()).unwrap_or_default();
@@ -128,18 +129,18 @@ impl Game {
         let _ = server.spawn(owner, Spawn::new(self.place()).tuning(tuning).tenure(tenure).data(&data));
     }
 
-    /// A node's game starts afresh, or has no membership any more.
+    /// Clears a node's game when it reboots, joins or leaves. It then knows that any message may have been lost.
     pub fn forget(&mut self, node: Node) {
-        let Local { deaf_until, away_until, .. } = self.locals[node.0];
-        self.locals[node.0] = Local { deaf_until, away_until, ..Local::default() };
-        (0..self.locals.len()).for_each(|other| self.mail.excuse(node, Node(other)));
+        let NodeState { reader_stalled_until, rejoin_at, .. } = self.nodes[node.0];
+        self.nodes[node.0] = NodeState { reader_stalled_until, rejoin_at, ..NodeState::default() };
+        (0..self.nodes.len()).for_each(|other| self.messages.on_told_of_loss(node, Node(other)));
     }
 
     /// One frame of every game that is running.
     pub fn play(&mut self, sim: &mut WorldSim) {
         self.frame += 1;
         if sim.is_awake(SERVER) {
-            if self.frame >= self.locals[0].deaf_until {
+            if self.frame >= self.nodes[0].reader_stalled_until {
                 sim.read_server(|server, event| self.on_server_event(server, &event));
             }
             self.run_server(sim.server_mut());
@@ -149,7 +150,7 @@ impl Game {
                 self.run_client(sim, node);
             }
         }
-        self.faults.drain(..).for_each(|fault| sim.report(fault));
+        self.violations.drain(..).for_each(|violation| sim.report(violation));
     }
 
     fn on_server_event(&mut self, server: &mut WorldServer<'_>, event: &ServerEvent<'_>) {
@@ -166,21 +167,21 @@ impl Game {
                 }
             }
             ServerEvent::ClientLeft { client, reason } => {
-                self.mail.excuse(SERVER, node_of(client));
+                self.messages.on_told_of_loss(SERVER, node_of(client));
                 self.count(reason_name(reason), 1);
             }
             ServerEvent::Message { from, channel, bytes } => {
-                self.faults.extend(self.mail.receive((node_of(from), SERVER), channel, bytes).err());
+                self.violations.extend(self.messages.receive((node_of(from), SERVER), channel, bytes).err());
             }
             _ => {}
         }
     }
 
     fn observe(&mut self, node: Node, entity: EntityId, pose: &Pose) {
-        let before = self.locals[node.0].generations.insert(entity, generation(pose));
+        let before = self.nodes[node.0].generations.insert(entity, generation(pose));
         if before > Some(generation(pose)) {
             let detail = format!("{entity} took an earlier owner's update");
-            self.faults.push(Violation::of(Guarantee::G7, &[node], detail));
+            self.violations.push(Violation::of(Guarantee::G7, &[node], detail));
         }
     }
 
@@ -192,21 +193,21 @@ impl Game {
     fn run_server(&mut self, server: &mut WorldServer<'_>) {
         server.review(|sight: &Sight| self.sees(sight.viewer, sight.entity));
         let entities: Vec<_> = server.entities().map(|it| (it.id, it.owner, it.pose)).collect();
-        self.locals[0].walkers.retain(|id, _| entities.iter().any(|it| (it.0, it.1) == (*id, None)));
+        self.nodes[0].walkers.retain(|id, _| entities.iter().any(|it| (it.0, it.1) == (*id, None)));
         for (entity, owner, pose) in entities {
             self.observe(SERVER, entity, &pose);
             // A third of them are never moved.
             if owner.is_none() && !generation(&pose).is_multiple_of(3) {
-                let walker = self.locals[0].walkers.entry(entity);
+                let walker = self.nodes[0].walkers.entry(entity);
                 let walker = walker.or_insert_with(|| Walker::from(&pose, &mut self.random));
                 let moved = server.move_entity(entity, walker.step(self.resting, &mut self.random));
-                self.faults.extend(moved.err().map(|error| Violation::new(&[SERVER], error.to_string())));
+                self.violations.extend(moved.err().map(|error| Violation::new(&[SERVER], error.to_string())));
             }
         }
         if !self.resting {
             let (to, (number, channel)) =
-                (Node(self.random.usize(1..self.locals.len())), self.channel(server.limits().channels));
-            self.mail.post((SERVER, to), number, |bytes| server.send(id_of(to), channel, bytes));
+                (Node(self.random.usize(1..self.nodes.len())), self.channel(server.limits().channels));
+            self.messages.send((SERVER, to), number, |bytes| server.send(id_of(to), channel, bytes));
         }
     }
 
@@ -216,56 +217,56 @@ impl Game {
             ClientEvent::Left { .. } | ClientEvent::JoinFailed { .. } => {
                 let full = matches!(event, ClientEvent::JoinFailed { reason: JoinFailure::Full, .. });
                 self.count("refused as full", full.into());
-                self.locals[node.0].away_until = self.frame + self.random.u32(..20).saturating_sub(5);
+                self.nodes[node.0].rejoin_at = self.frame + self.random.u32(..20).saturating_sub(5);
                 self.forget(node);
             }
             ClientEvent::Placed { entity } => {
                 // A fifth of owners never move what they are given.
                 let pose = client.pose(entity).filter(|_| self.random.u8(..5) > 0);
                 let walker = pose.map(|pose| (entity, Walker::from(&pose, &mut self.random)));
-                self.locals[node.0].walkers = walker.into_iter().collect();
+                self.nodes[node.0].walkers = walker.into_iter().collect();
             }
             ClientEvent::Disappeared { .. } => self.count("disappearances", 1),
             ClientEvent::OwnerChanged { .. } => self.count("changes of owner", 1),
             ClientEvent::LinkReset { client } => {
-                self.mail.excuse(node, node_of(client));
+                self.messages.on_told_of_loss(node, node_of(client));
                 self.count("link resets", 1);
             }
             ClientEvent::Message { from, channel, bytes } => {
                 let ends = (from.map_or(SERVER, node_of), node);
                 self.count("messages between clients", from.is_some().into());
-                self.faults.extend(self.mail.receive(ends, channel, bytes).err());
+                self.violations.extend(self.messages.receive(ends, channel, bytes).err());
             }
             _ => {}
         }
     }
 
     fn run_client(&mut self, sim: &mut WorldSim, node: Node) {
-        let reads = self.frame >= self.locals[node.0].deaf_until;
+        let reads = self.frame >= self.nodes[node.0].reader_stalled_until;
         if reads {
             sim.read_client(node, |client, event| self.on_client_event(node, client, &event));
         }
-        if sim.client(node).is_idle() && self.frame >= self.locals[node.0].away_until {
+        if sim.client(node).is_idle() && self.frame >= self.nodes[node.0].rejoin_at {
             let _ = sim.join(node, b"hi");
         }
         let (others, client) = (sim.clients(), sim.client_mut(node));
-        let mates: Vec<_> =
+        let group_peers: Vec<_> =
             client.groups().filter_map(|it| client.group(it)).flatten().map(node_of).collect();
         others
-            .filter(|other| reads && !mates.contains(other))
-            .for_each(|other| self.mail.excuse(node, other));
+            .filter(|other| reads && !group_peers.contains(other))
+            .for_each(|other| self.messages.on_told_of_loss(node, other));
         client.entities().for_each(|entity| self.observe(node, entity.id, &entity.pose));
 
-        let walkers = &mut self.locals[node.0].walkers;
+        let walkers = &mut self.nodes[node.0].walkers;
         walkers.retain(|&entity, _| client.character() == Some(entity));
         for walker in walkers.values_mut() {
             let moved = client.move_character(walker.step(self.resting, &mut self.random));
-            self.faults.extend(moved.err().map(|error| Violation::new(&[node], error.to_string())));
+            self.violations.extend(moved.err().map(|error| Violation::new(&[node], error.to_string())));
         }
         if !self.resting && self.random.u8(..4) == 0 {
-            let to = self.random.choice(&mates).copied().filter(|&mate| mate != node).unwrap_or(SERVER);
+            let to = self.random.choice(&group_peers).copied().filter(|&peer| peer != node).unwrap_or(SERVER);
             let (number, channel) = self.channel(client.limits().channels);
-            self.mail.post((node, to), number, |bytes| match to {
+            self.messages.send((node, to), number, |bytes| match to {
                 SERVER => client.send(channel, bytes),
                 _ => client.send_to(id_of(to), channel, bytes),
             });

@@ -34,12 +34,15 @@
 //! [`run_seed`] plays a whole world of its own, with the settings and the faults that a seed picks.
 
 mod check;
+mod event_view;
 mod faults;
 mod game;
-mod mail;
-mod plot;
+mod messages;
+mod oracle;
+mod seeded;
 mod sim;
-mod truth;
+#[cfg(test)]
+mod tests;
 
-pub use plot::{Delivery, WorldReport, run_seed};
+pub use seeded::{Delivery, WorldReport, run_seed};
 pub use sim::WorldSim;

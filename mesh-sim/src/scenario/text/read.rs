@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 use std::str::{FromStr, SplitWhitespace};
 use std::time::Duration;
 
+use super::words::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
 use super::write::Time;
-use super::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
 use crate::{Action, Scenario, Side, Step, Weather, Who};
 
 const MAX_STEPS: usize = 10_000;

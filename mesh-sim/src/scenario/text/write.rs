@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
+use super::words::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
 use crate::{Action, Scenario, Step, Weather, Who};
 
 fn name<T: PartialEq>(names: Names<T>, value: T) -> &'static str {

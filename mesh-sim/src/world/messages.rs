@@ -20,28 +20,28 @@ struct Stream {
 }
 
 #[derive(Default)]
-pub(super) struct Mail {
+pub(super) struct MessageChecker {
     /// The longest message.
     pub longest: usize,
     streams: BTreeMap<(Node, Node), [Stream; 2]>,
     pub delivered: u64,
 }
 
-/// Mostly short, and now and then as long as may be.
-fn letter(from: Node, to: Node, number: u32, longest: usize) -> Vec<u8> {
+/// The bytes of a numbered message. One in seven has the greatest length, and the rest are short.
+fn payload(from: Node, to: Node, number: u32, longest: usize) -> Vec<u8> {
     let len = if number % 7 == 3 { longest } else { 6 + number as usize * 5 % 26 };
     let head = number.to_le_bytes().into_iter().chain([from.0 as u8, to.0 as u8]);
     head.chain((number..).map(|at| at as u8)).take(len).collect()
 }
 
-impl Mail {
-    pub fn post(&mut self, ends: (Node, Node), channel: u8, send: impl FnOnce(&[u8]) -> Result<(), Error>) {
+impl MessageChecker {
+    pub fn send(&mut self, ends: (Node, Node), channel: u8, send: impl FnOnce(&[u8]) -> Result<(), Error>) {
         let stream = &mut self.streams.entry(ends).or_default()[usize::from(channel)];
-        stream.sent += u32::from(send(&letter(ends.0, ends.1, stream.sent, self.longest)).is_ok());
+        stream.sent += u32::from(send(&payload(ends.0, ends.1, stream.sent, self.longest)).is_ok());
     }
 
     /// A node's game has been told that its link to `other` was reset, or that it has none.
-    pub fn excuse(&mut self, node: Node, other: Node) {
+    pub fn on_told_of_loss(&mut self, node: Node, other: Node) {
         self.streams.entry((node, other)).or_default().iter_mut().for_each(|it| it.sender_told_at = it.sent);
         self.streams
             .entry((other, node))
@@ -60,7 +60,7 @@ impl Mail {
         let stream = &mut self.streams.entry((from, to)).or_default()[usize::from(channel)];
         let number = bytes.first_chunk().map_or(u32::MAX, |&head| u32::from_le_bytes(head));
         let fault = |what| Err(Violation::of(Guarantee::G5, &[from, to], format!("message {number} {what}")));
-        if number >= stream.sent || bytes != letter(from, to, number, self.longest) {
+        if number >= stream.sent || bytes != payload(from, to, number, self.longest) {
             return fault("is not one that was sent");
         } else if number < stream.next {
             return fault("came twice or out of order");
@@ -99,32 +99,32 @@ mod tests {
 
     const ENDS: (Node, Node) = (Node(1), Node(2));
 
-    fn posted(count: usize) -> Mail {
-        let mut mail = Mail { longest: 96, ..Mail::default() };
-        (0..count).for_each(|_| mail.post(ENDS, 0, |_| Ok(())));
-        mail
+    fn after_sending(count: usize) -> MessageChecker {
+        let mut messages = MessageChecker { longest: 96, ..MessageChecker::default() };
+        (0..count).for_each(|_| messages.send(ENDS, 0, |_| Ok(())));
+        messages
     }
 
-    fn arrives(mail: &mut Mail, number: u32) -> bool {
-        mail.receive(ENDS, Channel::Reliable(0), &letter(ENDS.0, ENDS.1, number, 96)).is_ok()
+    fn arrives(messages: &mut MessageChecker, number: u32) -> bool {
+        messages.receive(ENDS, Channel::Reliable(0), &payload(ENDS.0, ENDS.1, number, 96)).is_ok()
     }
 
     #[test]
     fn a_repeat_a_gap_and_an_invention_are_caught() {
-        let mut mail = posted(4);
+        let mut messages = after_sending(4);
         assert_eq!(
-            [0, 0, 2, 3, 4].map(|number| arrives(&mut mail, number)),
+            [0, 0, 2, 3, 4].map(|number| arrives(&mut messages, number)),
             [true, false, false, true, false]
         );
     }
 
     #[test]
     fn a_loss_is_excused_only_when_both_ends_are_told() {
-        let mut mail = posted(2);
-        assert!(arrives(&mut mail, 0) && mail.check_rest().is_err());
-        mail.excuse(ENDS.0, ENDS.1);
-        assert!(mail.check_rest().is_err());
-        mail.excuse(ENDS.1, ENDS.0);
-        assert_eq!(mail.check_rest(), Ok(()));
+        let mut messages = after_sending(2);
+        assert!(arrives(&mut messages, 0) && messages.check_rest().is_err());
+        messages.on_told_of_loss(ENDS.0, ENDS.1);
+        assert!(messages.check_rest().is_err());
+        messages.on_told_of_loss(ENDS.1, ENDS.0);
+        assert_eq!(messages.check_rest(), Ok(()));
     }
 }

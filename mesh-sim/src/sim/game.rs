@@ -2,7 +2,9 @@
 
 use mesh_proto::{Event, Session};
 
-use crate::{Node, Sim, Violation};
+use super::state::Sim;
+use crate::node::Node;
+use crate::violation::Violation;
 
 /// A game, as all of its players. One value sees every node, so its invariants can compare them.
 ///

@@ -2,9 +2,9 @@
 
 use mesh_proto::world::{ServerSettings, WorldEntity};
 
-use super::WorldSim;
-use super::check::require;
+use super::event_view::require;
 use super::game::{Game, id_of};
+use super::sim::WorldSim;
 use crate::Guarantee::{G7, G8};
 use crate::{Guarantee, Node, Violation};
 
@@ -26,12 +26,12 @@ impl Game {
             let checked = self.check_poses(sim, node).and_then(|()| self.check_sight(sim, settings, node));
             checked.map_err(|(guarantee, detail)| Violation::of(guarantee, &[node], detail))?;
         }
-        self.mail.check_rest()
+        self.messages.check_rest()
     }
 
     fn check_poses(&self, sim: &WorldSim, node: Node) -> Result<(), (Guarantee, String)> {
         sim.client(node).entities().try_for_each(|WorldEntity { id, owner, pose, .. }| {
-            let walker = self.locals[owner.map_or(0, |owner| owner.0 as usize)].walkers.get(&id);
+            let walker = self.nodes[owner.map_or(0, |owner| owner.0 as usize)].walkers.get(&id);
             let truth = walker.map(|it| it.position).or(sim.server().entity(id).map(|it| it.pose.position));
             require(truth.is_some_and(|truth| distance(truth, pose.position) <= QUANTUM), G7, || {
                 format!("shows {id} at {:?}, and it is at {truth:?}", pose.position)

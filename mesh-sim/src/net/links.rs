@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use crate::clock::micros;
+use crate::random::rng_for;
+
 /// Conditions on a link, in one direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -101,7 +104,7 @@ impl std::iter::Sum for Traffic {
 /// One direction between two nodes. Each has its own random stream, so that changing what happens
 /// on one does not reshuffle the losses on all the others.
 #[derive(Clone, Debug)]
-pub(crate) struct Wire {
+pub(crate) struct Link {
     random: Rng,
     pub cut: bool,
     pub weather: Option<Weather>,
@@ -112,39 +115,30 @@ pub(crate) struct Wire {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Network {
+pub(crate) struct Links {
     seed: u64,
     pub weather: Weather,
     /// Which side of the partition each node is on; those not listed are on side zero.
     pub sides: BTreeMap<usize, usize>,
-    wires: Vec<Vec<Wire>>,
+    links: Vec<Vec<Link>>,
 }
 
-pub(crate) fn micros(duration: Duration) -> u64 {
-    u64::try_from(duration.as_micros()).unwrap_or(u64::MAX)
-}
-
-/// A generator for one purpose, whose stream no other purpose shares.
-pub(crate) fn stream(seed: u64, purpose: u64) -> Rng {
-    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!purpose).u64(..))
-}
-
-impl Network {
-    pub fn new(seed: u64) -> Network {
-        Network {
+impl Links {
+    pub fn new(seed: u64) -> Links {
+        Links {
             seed,
             weather: Weather::delay(Duration::from_millis(1)),
             sides: BTreeMap::new(),
-            wires: Vec::new(),
+            links: Vec::new(),
         }
     }
 
     pub fn add_node(&mut self) {
-        let (seed, count) = (self.seed, self.wires.len() + 1);
-        self.wires.push(Vec::new());
-        for (from, wires) in self.wires.iter_mut().enumerate() {
-            wires.extend((wires.len()..count).map(|to| Wire {
-                random: stream(seed, 1 << 32 | (from as u64) << 16 | to as u64),
+        let (seed, count) = (self.seed, self.links.len() + 1);
+        self.links.push(Vec::new());
+        for (from, links) in self.links.iter_mut().enumerate() {
+            links.extend((links.len()..count).map(|to| Link {
+                random: rng_for(seed, 1 << 32 | (from as u64) << 16 | to as u64),
                 cut: false,
                 weather: None,
                 in_burst: false,
@@ -154,36 +148,36 @@ impl Network {
         }
     }
 
-    pub fn wire(&mut self, from: usize, to: usize) -> &mut Wire {
-        &mut self.wires[from][to]
+    pub fn link(&mut self, from: usize, to: usize) -> &mut Link {
+        &mut self.links[from][to]
     }
 
     pub fn traffic(&self, from: usize, to: usize) -> Traffic {
-        self.wires[from][to].traffic
+        self.links[from][to].traffic
     }
 
     pub fn heal(&mut self) {
         self.sides.clear();
-        self.wires.iter_mut().flatten().for_each(|wire| wire.cut = false);
+        self.links.iter_mut().flatten().for_each(|link| link.cut = false);
     }
 
     /// When each copy of a datagram arrives.
-    pub fn carry(&mut self, now: u64, from: usize, to: usize, len: usize) -> [Option<u64>; 2] {
+    pub fn transmit(&mut self, now: u64, from: usize, to: usize, len: usize) -> [Option<u64>; 2] {
         let parted = !self.sides.is_empty() && self.sides.get(&from) != self.sides.get(&to);
-        let wire = &mut self.wires[from][to];
-        let weather = wire.weather.unwrap_or(self.weather);
-        wire.traffic.datagrams += 1;
-        wire.traffic.bytes += len as u64;
-        if wire.cut || parted || wire.loses(&weather) {
+        let link = &mut self.links[from][to];
+        let weather = link.weather.unwrap_or(self.weather);
+        link.traffic.datagrams += 1;
+        link.traffic.bytes += len as u64;
+        if link.cut || parted || link.loses(&weather) {
             return [None; 2];
         }
-        let Some(left_at) = wire.queue(now, &weather, len) else { return [None; 2] };
-        let twice = weather.duplication > 0.0 && wire.random.f64() < weather.duplication;
-        [true, twice].map(|arrives| arrives.then(|| left_at + wire.transit(&weather)))
+        let Some(left_at) = link.queue(now, &weather, len) else { return [None; 2] };
+        let twice = weather.duplication > 0.0 && link.random.f64() < weather.duplication;
+        [true, twice].map(|arrives| arrives.then(|| left_at + link.transit(&weather)))
     }
 }
 
-impl Wire {
+impl Link {
     /// Gilbert's model: a burst ends with a fixed chance, and starts with the one that gives `loss`.
     fn loses(&mut self, weather: &Weather) -> bool {
         let chance = match self.in_burst {

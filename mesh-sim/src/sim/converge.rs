@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing, PeerId, Presence, Session};
 
-use super::story::Story;
-use crate::{Game, Guarantee, Node, Sim, Start, Violation};
+use super::game::Game;
+use super::state::Sim;
+use crate::check::EventView;
+use crate::node::Node;
+use crate::start::Start;
+use crate::violation::{Guarantee, Violation};
 
 /// G2: how soon members that are a majority of their roster agree.
 const AGREE_WITHIN: Duration = Duration::from_secs(2);
@@ -19,7 +23,7 @@ const WRITES_WITHIN: Duration = Duration::from_secs(15);
 const NOTICED_WITHIN: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
-fn order(session: &Session<'_>) -> Vec<PeerId> {
+fn host_order(session: &Session<'_>) -> Vec<PeerId> {
     session.members().map(|member| member.id).collect()
 }
 
@@ -41,7 +45,7 @@ impl<G: Game> Sim<G> {
         let view = |node: Node| {
             let session = self.session(node);
             let inside = session.inside().filter(|inside| !inside.out)?;
-            Some((inside.branch, session.host()?, order(session)))
+            Some((inside.branch, session.host()?, host_order(session)))
         };
         let Some(first) = nodes.first().and_then(|&node| view(node)) else { return false };
         nodes.iter().all(|&node| view(node).as_ref() == Some(&first))
@@ -49,7 +53,7 @@ impl<G: Game> Sim<G> {
     }
 
     /// Whether the roster that `nodes` agree on is exactly them, and all are responsive.
-    fn are_whole(&self, nodes: &[Node]) -> bool {
+    fn are_complete(&self, nodes: &[Node]) -> bool {
         let hears_all = |&node: &Node| {
             self.session(node).inside().is_some_and(|it| it.present.count_ones() as usize == nodes.len())
         };
@@ -59,11 +63,11 @@ impl<G: Game> Sim<G> {
     }
 
     /// Whether these members, as they stand, are a majority of one branch that seats them all.
-    fn can_decide(&self, nodes: &[Node]) -> bool {
+    fn have_quorum(&self, nodes: &[Node]) -> bool {
         let inside = |node: Node| self.session(node).inside();
         let branch = inside(nodes[0]).map(|inside| inside.branch);
         nodes.iter().all(|&node| {
-            let roster = order(self.session(node));
+            let roster = host_order(self.session(node));
             let sound = inside(node).is_some_and(|it| Some(it.branch) == branch && !it.out);
             sound
                 && 2 * nodes.len() > roster.len()
@@ -73,32 +77,32 @@ impl<G: Game> Sim<G> {
 
     /// The running members, in groups that must become one session each.
     ///
-    /// Two branches that have no member who ever knew one of the other's at its present address
-    /// cannot find each other, unless beacons tell them.
-    fn parties(&self, beacons: bool) -> Vec<Vec<Node>> {
+    /// Without beacons, two branches can only find each other if a member of one knows a member of the other,
+    /// and that member has not changed its address.
+    fn components(&self, beacons: bool) -> Vec<Vec<Node>> {
         let seeks = |a: Node, b: Node| {
-            let (watch, other) = (&self.checker.watches[a.0], &self.checker.watches[b.0]);
-            let knows = watch.has_known.contains(&self.id(b)) && self.devices[b.0].moves == 0;
+            let (record, other) = (&self.checker.records[a.0], &self.checker.records[b.0]);
+            let knows = record.known_members.contains(&self.id(b)) && self.driver.process(b).moves == 0;
             let (mine, theirs) = (self.session(a), self.session(b));
             let together = mine.member(theirs.id()).is_some() && theirs.member(mine.id()).is_some();
             let related = beacons || (knows && mine.session_id() == theirs.session_id());
-            together || (related && !watch.crowded_out && !other.crowded_out)
+            together || (related && !record.merge_was_full && !other.merge_was_full)
         };
-        let mut parties: Vec<Vec<Node>> = Vec::new();
+        let mut components: Vec<Vec<Node>> = Vec::new();
         for node in self.members() {
-            let (joined, apart) = parties
+            let (joined, apart) = components
                 .into_iter()
-                .partition(|party| party.iter().any(|&it| seeks(it, node) || seeks(node, it)));
-            parties = apart;
-            parties.push(Vec::into_iter(joined).flatten().chain([node]).collect());
+                .partition(|component| component.iter().any(|&it| seeks(it, node) || seeks(node, it)));
+            components = apart;
+            components.push(Vec::into_iter(joined).flatten().chain([node]).collect());
         }
-        // A side that was told to wait for a majority owes nothing until it has one.
-        parties.retain(|party| {
-            self.session(party[0]).rules().on_split == OnSplit::Branch
-                || (self.can_decide(party)
-                    && (beacons || party.iter().any(|node| self.devices[node.0].moves == 0)))
+        // Under `OnSplit::Wait`, G2 promises nothing to a side with no majority.
+        components.retain(|component| {
+            self.session(component[0]).rules().on_split == OnSplit::Branch
+                || (self.have_quorum(component)
+                    && (beacons || component.iter().any(|&node| self.driver.process(node).moves == 0)))
         });
-        parties
+        components
     }
 
     fn holds_within(&mut self, limit: Duration, holds: impl Fn(&Self) -> bool) -> bool {
@@ -113,11 +117,12 @@ impl<G: Game> Sim<G> {
         self.checker.add(Violation { at: self.now(), ..violation });
     }
 
-    fn disagreement(&mut self, parties: &[Vec<Node>], what: &str) {
-        let nodes = parties.iter().find(|party| !self.are_whole(party)).cloned().unwrap_or_default();
+    fn report_disagreement(&mut self, components: &[Vec<Node>], what: &str) {
+        let nodes =
+            components.iter().find(|component| !self.are_complete(component)).cloned().unwrap_or_default();
         let views = nodes.iter().map(|&node| {
             let (session, name) = (self.session(node), |id| self.node_of(id).map_or(usize::MAX, Node::index));
-            let roster: Vec<usize> = order(session).into_iter().map(name).collect();
+            let roster: Vec<usize> = host_order(session).into_iter().map(name).collect();
             format!("\n  {node}: host {:?} of {roster:?}, {:x?}", session.host().map(name), session.inside())
         });
         let detail = format!("{what}{}", views.collect::<String>());
@@ -135,22 +140,24 @@ impl<G: Game> Sim<G> {
             self.devices.iter().map(|device| device.settings.timing.drop_after).max().unwrap_or_default();
         let (start, branches, members) =
             (self.now(), self.rare_paths().branches, self.members().collect::<Vec<_>>());
-        let reachable = members.iter().filter(|node| self.devices[node.0].moves > 0).count() <= 1;
-        if !members.is_empty() && reachable && self.can_decide(&members) {
+        let reachable = members.iter().filter(|&&node| self.driver.process(node).moves > 0).count() <= 1;
+        if !members.is_empty() && reachable && self.have_quorum(&members) {
             let still = |sim: &Self| sim.members().filter(|node| members.contains(node)).collect::<Vec<_>>();
             let excused = |sim: &Self| {
-                sim.rare_paths().branches > branches || still(sim).is_empty() || !sim.has_heirs(&still(sim))
+                sim.rare_paths().branches > branches
+                    || still(sim).is_empty()
+                    || !sim.keep_majority(&still(sim))
             };
             if !self.holds_within(AGREE_WITHIN, |sim| excused(sim) || sim.agree(&still(sim))) {
-                return self.disagreement(&[still(self)], "a majority did not agree in time");
+                return self.report_disagreement(&[still(self)], "a majority did not agree in time");
             }
         }
         let bound = drop_after + MERGE_WITHIN + MERGE_EACH * self.devices.len() as u32;
-        let agreed = |sim: &Self| sim.parties(beacons).iter().all(|party| sim.agree(party));
+        let agreed = |sim: &Self| sim.components(beacons).iter().all(|component| sim.agree(component));
         if !self.holds_within((start + bound).saturating_sub(self.now()), agreed) {
-            return self.disagreement(&self.parties(beacons), "members did not agree in time");
+            return self.report_disagreement(&self.components(beacons), "members did not agree in time");
         }
-        // A pair that has just lost touch for good looks well until its silence is noticed.
+        // Two members that have just lost touch for good still agree until they notice the silence, so wait for that.
         self.run_for((start + NOTICED_WITHIN).saturating_sub(self.now()));
         // Joins that were under way end, and members that are gone lose their seats.
         let whole = |sim: &Self| {
@@ -160,24 +167,26 @@ impl<G: Game> Sim<G> {
             // The end of an absence may bring a handover.
             let settled = settled
                 && sim.running().all(|(_, it)| it.members().all(|member| member.presence != Presence::Away));
-            let parties = sim.parties(beacons);
-            let some_wait = parties.iter().flatten().count() < sim.members().count();
+            let components = sim.components(beacons);
+            let some_wait = components.iter().flatten().count() < sim.members().count();
             let settled = if some_wait { sim.now() > start + bound } else { settled };
-            settled && parties.iter().all(|party| sim.are_whole(party))
+            settled && components.iter().all(|component| sim.are_complete(component))
         };
         if !self.holds_within(bound + Duration::from_secs(45), whole) {
-            return self
-                .disagreement(&self.parties(beacons), "the roster did not become the running members");
+            return self.report_disagreement(
+                &self.components(beacons),
+                "the roster did not become the running members",
+            );
         }
         self.game.on_rest();
         // Writes that piled up during the faults go through a short log a few at a time.
         let drained = |sim: &Self| {
-            sim.parties(beacons)
+            sim.components(beacons)
                 .concat()
                 .iter()
                 .all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved < 4))
         };
-        // A branch that found no room tries again by itself. If it gets in now, the rest starts afresh.
+        // A branch that was refused as full retries by itself. If it merges during the wait, wait again.
         for _ in 0..self.devices.len() {
             let merges = self.rare_paths().merges;
             self.holds_within(WRITES_WITHIN, drained);
@@ -188,8 +197,8 @@ impl<G: Game> Sim<G> {
                 break;
             }
         }
-        for party in self.parties(beacons) {
-            if let Err(violation) = self.check_party(&party) {
+        for component in self.components(beacons) {
+            if let Err(violation) = self.check_component(&component) {
                 self.fail(violation);
             }
         }
@@ -197,29 +206,29 @@ impl<G: Game> Sim<G> {
     }
 
     /// Whether these members are still a majority of their rosters, which a joiner or a leaver may end.
-    fn has_heirs(&self, nodes: &[Node]) -> bool {
+    fn keep_majority(&self, nodes: &[Node]) -> bool {
         nodes.iter().all(|&node| {
-            let roster = order(self.session(node));
+            let roster = host_order(self.session(node));
             2 * self.members().filter(|&it| roster.contains(&self.id(it))).count() > roster.len()
         })
     }
 
-    fn check_party(&mut self, party: &[Node]) -> Result<(), Violation> {
+    fn check_component(&mut self, component: &[Node]) -> Result<(), Violation> {
         let require = |holds: bool, guarantee, nodes: &[Node], detail: &str| {
             if holds { Ok(()) } else { Err(Violation::of(guarantee, nodes, detail.into())) }
         };
-        require(self.are_whole(party), Guarantee::G2, party, "agreement did not last")?;
-        party.iter().for_each(|&node| _ = self.session_mut(node));
-        let first = self.session(party[0]);
-        for &node in party {
-            let (session, pair) = (self.session(node), [party[0], node]);
+        require(self.are_complete(component), Guarantee::G2, component, "agreement did not last")?;
+        component.iter().for_each(|&node| _ = self.session_mut(node));
+        let first = self.session(component[0]);
+        for &node in component {
+            let (session, pair) = (self.session(node), [component[0], node]);
             require(
                 session.ledger_hash() == first.ledger_hash(),
                 Guarantee::G4,
                 &pair,
                 "their ledgers differ",
             )?;
-            let (told, truth) = (&self.checker.watches[node.0].story, Story::of(session));
+            let (told, truth) = (&self.checker.records[node.0].event_view, EventView::of(session));
             require(
                 *told == truth,
                 Guarantee::Events,
@@ -228,15 +237,15 @@ impl<G: Game> Sim<G> {
             )?;
         }
         if first.rules().pacing == Pacing::Token {
-            let turns = self.checker.turns.iter().filter(|(node, _)| party.contains(node));
+            let turns = self.checker.turns.iter().filter(|(node, _)| component.contains(node));
             let turns: Vec<_> = turns.map(|&(node, round)| (round, self.session(node).slot())).collect();
-            let slots: BTreeSet<_> = party.iter().map(|&node| self.session(node).slot()).collect();
+            let slots: BTreeSet<_> = component.iter().map(|&node| self.session(node).slot()).collect();
             let next = |&(round, slot): &(u64, _)| match slots.range(slot..).nth(1) {
                 Some(&later) => Some((round, later)),
                 None => Some((round + 1, *slots.first()?)),
             };
             let in_order = turns.len() >= 2 && turns.windows(2).all(|pair| next(&pair[0]) == Some(pair[1]));
-            require(in_order, Guarantee::G6, party, &format!("turns went {turns:?}"))?;
+            require(in_order, Guarantee::G6, component, &format!("turns went {turns:?}"))?;
         }
         Ok(())
     }

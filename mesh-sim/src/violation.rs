@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::Node;
+use crate::node::Node;
 
 /// What was promised. The manual's page on guarantees gives each in full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mesh_proto::{EntityId, Event, PeerId, Session};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Story {
+pub(crate) struct EventView {
     joined: bool,
     host: Option<PeerId>,
     members: BTreeSet<PeerId>,
@@ -13,14 +13,14 @@ pub(super) struct Story {
     owners: BTreeMap<EntityId, PeerId>,
 }
 
-impl Story {
+impl EventView {
     /// Takes the next event, or says why it cannot follow the earlier ones.
-    pub fn follow(&mut self, me: PeerId, event: &Event<'_>) -> Result<(), &'static str> {
+    pub fn apply(&mut self, me: PeerId, event: &Event<'_>) -> Result<(), &'static str> {
         let known = |id: PeerId| id == me || self.members.contains(&id);
         let (sound, otherwise) = match *event {
             Event::Joined { .. } => (!std::mem::replace(&mut self.joined, true), "joined twice"),
             Event::Left { .. } | Event::JoinFailed { .. } => {
-                *self = Story::default();
+                *self = EventView::default();
                 return Ok(());
             }
             Event::MemberJoined { member, .. } => {
@@ -54,9 +54,9 @@ impl Story {
         if sound { Ok(()) } else { Err(otherwise) }
     }
 
-    /// The story that a member's getters tell.
-    pub fn of(session: &Session<'_>) -> Story {
-        Story {
+    /// The view that a member's getters give.
+    pub fn of(session: &Session<'_>) -> EventView {
+        EventView {
             joined: true,
             host: session.host(),
             members: session.members().map(|member| member.id).filter(|&id| id != session.id()).collect(),

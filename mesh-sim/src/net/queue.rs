@@ -1,31 +1,33 @@
-//! What is planned to happen, in order of time.
+//! The simulator's queue of future events, in order of time.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use mesh_proto::Address;
 
+use crate::node::Node;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Datagram {
     pub from: Address,
     pub to: Address,
     /// The node that it is on its way to.
-    pub node: usize,
+    pub node: Node,
     pub bytes: Vec<u8>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Happening {
+pub(crate) enum SimEvent {
     Arrival(Box<Datagram>),
-    Wake(usize),
+    Wake(Node),
     Tick,
 }
 
 #[derive(Clone, Debug)]
 struct Item {
-    /// The time and then a serial, so that happenings at one instant keep the order of their planning.
+    /// The time and then a serial, so that events at one instant keep the order in which they were scheduled.
     key: u128,
-    happening: Happening,
+    event: SimEvent,
 }
 
 impl Item {
@@ -57,33 +59,33 @@ impl Eq for Item {}
 
 /// Times are in microseconds.
 #[derive(Debug, Default)]
-pub(crate) struct Agenda {
+pub(crate) struct EventQueue {
     items: BinaryHeap<Item>,
-    /// How many happenings have ever been planned.
-    pub planned: u64,
+    /// How many events have ever been scheduled.
+    pub scheduled: u64,
     /// Datagrams that have arrived, kept so that the next ones need no allocation.
     #[expect(clippy::vec_box, reason = "it is the boxes that are reused")]
     spare: Vec<Box<Datagram>>,
 }
 
-impl Clone for Agenda {
-    fn clone(&self) -> Agenda {
-        Agenda { items: self.items.clone(), planned: self.planned, spare: Vec::new() }
+impl Clone for EventQueue {
+    fn clone(&self) -> EventQueue {
+        EventQueue { items: self.items.clone(), scheduled: self.scheduled, spare: Vec::new() }
     }
 }
 
-impl Agenda {
-    pub fn plan(&mut self, at: u64, happening: Happening) {
-        self.planned += 1;
-        self.items.push(Item { key: u128::from(at) << 64 | u128::from(self.planned), happening });
+impl EventQueue {
+    pub fn schedule(&mut self, at: u64, event: SimEvent) {
+        self.scheduled += 1;
+        self.items.push(Item { key: u128::from(at) << 64 | u128::from(self.scheduled), event });
     }
 
-    pub fn plan_arrival(&mut self, at: u64, from: Address, to: Address, node: usize, bytes: &[u8]) {
+    pub fn schedule_arrival(&mut self, at: u64, from: Address, to: Address, node: Node, bytes: &[u8]) {
         let blank = || Box::new(Datagram { from, to, node, bytes: Vec::new() });
         let mut datagram = self.spare.pop().unwrap_or_else(blank);
         (datagram.from, datagram.to, datagram.node) = (from, to, node);
         bytes.clone_into(&mut datagram.bytes);
-        self.plan(at, Happening::Arrival(datagram));
+        self.schedule(at, SimEvent::Arrival(datagram));
     }
 
     pub fn recycle(&mut self, datagram: Box<Datagram>) {
@@ -91,11 +93,11 @@ impl Agenda {
     }
 
     #[inline]
-    pub fn peek(&self) -> Option<(u64, &Happening)> {
-        self.items.peek().map(|item| (item.at(), &item.happening))
+    pub fn peek(&self) -> Option<(u64, &SimEvent)> {
+        self.items.peek().map(|item| (item.at(), &item.event))
     }
 
-    pub fn pop(&mut self) -> Option<(u64, Happening)> {
-        self.items.pop().map(|item| (item.at(), item.happening))
+    pub fn pop(&mut self) -> Option<(u64, SimEvent)> {
+        self.items.pop().map(|item| (item.at(), item.event))
     }
 }

@@ -1,61 +1,33 @@
 //! Setting up a simulation, and looking into it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mesh_proto::{Address, Event, Input, Instant, Machine, PeerId, Seed, Session, Settings};
+use mesh_proto::{Address, Event, Input, Machine, PeerId, Seed, Session, Settings};
 
-use crate::agenda::{Agenda, Happening};
+use super::game::Game;
+use super::state::{Device, Sim};
 use crate::check::Checker;
-use crate::internet::Internet;
-use crate::network::{Network, micros, stream};
-use crate::node::{self, Clock, Device};
-use crate::server::Server;
-use crate::timeline::Timeline;
-use crate::{Game, Node, RarePaths, Traffic, Violation, Weather};
-
-/// Real sessions on a simulated network, in virtual time.
-///
-/// The checker watches every step: read [`Sim::violations`] at the end of a test.
-pub struct Sim<G = ()> {
-    pub(crate) seed: u64,
-    /// True time in microseconds.
-    pub(crate) now: u64,
-    pub(crate) devices: Vec<Device>,
-    pub(crate) network: Network,
-    pub(crate) internet: Internet,
-    /// The nodes that run a rendezvous.
-    pub(crate) servers: BTreeMap<usize, Server>,
-    pub(crate) checker: Checker,
-    pub(crate) timeline: Timeline,
-    pub(crate) game: G,
-    /// Some recent datagrams with their receivers, for outsiders to replay.
-    pub(crate) overheard: VecDeque<(usize, Vec<u8>)>,
-    pub(crate) agenda: Agenda,
-    pub(crate) tick: Option<u64>,
-    pub(crate) keeps_events: bool,
-    pub(crate) packet: Vec<u8>,
-    pub(crate) payload: Vec<u8>,
-}
+use crate::clock::{Clock, micros};
+use crate::net::{Driver, SimEvent, Traffic, Weather, address};
+use crate::node::Node;
+use crate::random::rng_for;
+use crate::timeline::{Page, Timeline};
+use crate::violation::{RarePaths, Violation};
 
 impl<G: Game> Sim<G> {
     /// An empty network with a delay of 1 ms, on which `game` is played.
     pub fn new(seed: u64, game: G) -> Self {
         Sim {
             seed,
-            now: 0,
             devices: Vec::new(),
-            network: Network::new(seed),
-            internet: Internet::default(),
+            driver: Driver::new(seed),
             servers: BTreeMap::new(),
             checker: Checker::default(),
             timeline: Timeline::default(),
             game,
-            overheard: VecDeque::new(),
-            agenda: Agenda::default(),
             tick: None,
             keeps_events: false,
-            packet: vec![0; 1200],
             payload: Vec::new(),
         }
     }
@@ -67,15 +39,11 @@ impl<G: Game> Sim<G> {
     {
         Sim {
             devices: self.devices.iter().map(Device::fork).collect(),
-            network: self.network.clone(),
-            internet: self.internet.clone(),
+            driver: self.driver.clone(),
             servers: self.servers.clone(),
             checker: self.checker.clone(),
             timeline: self.timeline.clone(),
             game: self.game.clone(),
-            overheard: self.overheard.clone(),
-            agenda: self.agenda.clone(),
-            packet: self.packet.clone(),
             payload: self.payload.clone(),
             ..*self
         }
@@ -83,18 +51,18 @@ impl<G: Game> Sim<G> {
 
     /// Sets the conditions on every link that has none of its own.
     pub fn set_weather(&mut self, weather: Weather) {
-        self.network.weather = weather;
+        self.driver.links.weather = weather;
     }
 
     /// Sets the conditions on one link, in one direction; `None` returns it to the general ones.
     pub fn set_link_weather(&mut self, from: Node, to: Node, weather: Option<Weather>) {
-        self.network.wire(from.0, to.0).weather = weather;
+        self.driver.links.link(from.0, to.0).weather = weather;
     }
 
     /// Calls [`Game::on_tick`] on every running node this often.
     pub fn set_tick(&mut self, period: Duration) {
         if self.tick.replace(micros(period).max(1)).is_none() {
-            self.agenda.plan(self.now, Happening::Tick);
+            self.driver.queue.schedule(self.driver.now(), SimEvent::Tick);
         }
     }
 
@@ -122,25 +90,9 @@ impl<G: Game> Sim<G> {
         node
     }
 
-    pub(crate) fn add_device(&mut self, settings: &Settings, clock: Clock) -> Node {
-        self.network.add_node();
-        self.devices.push(Device {
-            settings: settings.clone(),
-            session: None,
-            boots: 0,
-            moves: 0,
-            address: node::address_of(self.devices.len(), 0),
-            offers: Vec::new(),
-            bookings: Vec::new(),
-            clock,
-            promised: (Instant::NEVER, u64::MAX),
-            wake_at: u64::MAX,
-            stalled_until: 0,
-            deaf_until: 0,
-            backlog: VecDeque::new(),
-            events: Vec::new(),
-        });
-        Node(self.devices.len() - 1)
+    pub(super) fn add_device(&mut self, settings: &Settings, clock: Clock) -> Node {
+        self.devices.push(Device::new(settings));
+        self.driver.add_node(clock)
     }
 
     /// Starts a node afresh, with a new peer id and an idle session, whether or not it had crashed.
@@ -149,20 +101,21 @@ impl<G: Game> Sim<G> {
     /// If the node's settings are not valid.
     pub fn reboot(&mut self, node: Node) {
         self.crash(node);
+        self.driver.boot(node);
         let device = &mut self.devices[node.0];
         device.boots += 1;
         let mut seed = [0; 32];
-        stream(self.seed, 2 << 32 | device.boots << 16 | node.0 as u64).fill(&mut seed);
-        if self.servers.contains_key(&node.0) {
+        rng_for(self.seed, 2 << 32 | device.boots << 16 | node.0 as u64).fill(&mut seed);
+        if self.servers.contains_key(&node) {
             return self.start_server(node, Seed::from_bytes(seed));
         }
-        let session = Session::new(&device.settings, Seed::from_bytes(seed), device.clock.read(self.now));
+        let session = Session::new(&device.settings, Seed::from_bytes(seed), self.driver.local_time(node));
         let session = session.unwrap_or_else(|error| panic!("bad settings: {error}"));
         let session = device.session.insert(Box::new(session));
         self.payload.resize(self.payload.len().max(Session::event_bytes(&device.settings.limits)), 0);
         self.checker.on_start(node, session);
         self.game.on_start(node, session);
-        self.wake(node.0, self.now);
+        self.driver.wake(node);
     }
 
     /// Adds `count` nodes. The first founds a session, and the others join it one after another.
@@ -195,7 +148,7 @@ impl<G: Game> Sim<G> {
 
     /// Virtual time since the start.
     pub fn now(&self) -> Duration {
-        Duration::from_micros(self.now)
+        Duration::from_micros(self.driver.now())
     }
 
     /// Every node that was ever added.
@@ -213,12 +166,12 @@ impl<G: Game> Sim<G> {
 
     /// Where a node is now.
     pub fn address(&self, node: Node) -> Address {
-        self.devices[node.0].address
+        self.driver.process(node).address
     }
 
     /// The address that reaches every node, for [`Session::gather`] and [`Session::search`].
     pub fn local_network(&self) -> Address {
-        node::broadcast()
+        address::broadcast()
     }
 
     /// A running node's peer id.
@@ -251,10 +204,10 @@ impl<G: Game> Sim<G> {
     }
 
     pub(crate) fn with_game(&mut self, node: Node) -> Option<(&mut G, &mut Session<'static>)> {
-        self.wake(node.0, self.now);
+        self.driver.wake(node);
         let device = &mut self.devices[node.0];
         let session = device.session.as_mut()?;
-        session.handle(device.clock.read(self.now), Input::Wake);
+        session.handle(self.driver.local_time(node), Input::Wake);
         Some((&mut self.game, session))
     }
 
@@ -275,7 +228,7 @@ impl<G: Game> Sim<G> {
 
     /// What has been sent from one node to another.
     pub fn link_traffic(&self, from: Node, to: Node) -> Traffic {
-        self.network.traffic(from.0, to.0)
+        self.driver.links.traffic(from.0, to.0)
     }
 
     /// What all nodes have sent to one another.
@@ -291,5 +244,17 @@ impl<G: Game> Sim<G> {
     /// How often the rare paths have run.
     pub fn rare_paths(&self) -> RarePaths {
         self.checker.rare_paths
+    }
+
+    /// Records what happens from now on, for [`Self::timeline`].
+    pub fn keep_timeline(&mut self) {
+        self.timeline.switch_on();
+    }
+
+    /// What has been recorded, as a self-contained HTML page: a lane for each node with its part
+    /// in the election, its faults, its turns and its traffic, and then the violations and `notes`.
+    pub fn timeline(&self, title: &str, notes: &str) -> String {
+        let (timeline, violations) = (&self.timeline, self.violations());
+        Page { title, notes, timeline, violations, end: self.driver.now().max(1) }.to_string()
     }
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::network::micros;
+use crate::clock::micros;
 
 /// How a router maps ports and filters what arrives, in the terms of RFC 3489.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ const PORTS: usize = 40_000;
 
 /// A router's state. Times are in microseconds.
 #[derive(Clone, Debug)]
-pub(crate) struct Translator {
+pub(crate) struct NatTable {
     pub nat: Nat,
     /// Its outer address is 100.renumberings.x.y, where x.y is its number.
     ip: [u8; 4],
@@ -75,10 +75,10 @@ pub(crate) struct Translator {
     ports_given: usize,
 }
 
-impl Translator {
-    pub fn new(number: usize, nat: Nat) -> Translator {
+impl NatTable {
+    pub fn new(number: usize, nat: Nat) -> NatTable {
         let ip = [100, 0, (number >> 8) as u8, number as u8];
-        Translator { nat, ip, flows: Vec::new(), mapped: Vec::new(), owners: Vec::new(), ports_given: 0 }
+        NatTable { nat, ip, flows: Vec::new(), mapped: Vec::new(), owners: Vec::new(), ports_given: 0 }
     }
 
     /// The number of the router that an outer address was made for.
@@ -174,7 +174,7 @@ mod tests {
             (PortRestricted, [true, false, false], true),
             (Symmetric, [true, false, false], false),
         ] {
-            let mut router = Translator::new(0, Nat::new(kind));
+            let mut router = NatTable::new(0, Nat::new(kind));
             let outer = router.send(0, 1, inner, known);
             assert_eq!(senders.map(|it| router.receive(1, it, outer) == Some(inner)), let_in, "{kind:?}");
             assert_eq!(router.send(2, 1, inner, senders[2]) == outer, keeps_port, "{kind:?}");
@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn only_sending_keeps_a_mapping() {
         let (inner, remote) = (at("10.0.0.1:7"), at("192.0.2.1:1"));
-        let mut router = Translator::new(0, Nat::new(FullCone));
+        let mut router = NatTable::new(0, Nat::new(FullCone));
         let outer = router.send(0, 1, inner, remote);
         assert_eq!(router.send(29 * SECOND, 1, inner, remote), outer);
         assert_eq!(router.receive(58 * SECOND, remote, outer), Some(inner));
@@ -195,7 +195,7 @@ mod tests {
     #[test]
     fn a_mapped_port_is_open_to_all_and_is_where_answers_leave_from() {
         let (inner, remote) = (at("10.0.0.1:7"), at("192.0.2.1:1"));
-        let mut router = Translator::new(0, Nat::new(Symmetric));
+        let mut router = NatTable::new(0, Nat::new(Symmetric));
         let mapped = router.map_port(1, inner);
         assert_ne!(router.send(0, 1, inner, remote), mapped);
         assert_eq!(router.receive(1, remote, mapped), Some(inner));
@@ -205,7 +205,7 @@ mod tests {
     #[test]
     fn ipv6_is_filtered_and_not_translated() {
         let (inner, remote) = (at("[2001:db8::1]:7"), at("[2001:db8::2]:7"));
-        let mut router = Translator::new(0, Nat::new(FullCone));
+        let mut router = NatTable::new(0, Nat::new(FullCone));
         assert_eq!(router.receive(0, remote, inner), None);
         assert_eq!(router.send(0, 1, inner, remote), inner);
         assert_eq!(router.receive(1, remote, inner), Some(inner));

@@ -7,9 +7,9 @@ use fastrand::Rng;
 use mesh_proto::world::{ClientSettings, ServerSettings, WorldServer};
 use mesh_proto::{Key, Limits, Security, Viewing};
 
-use super::WorldSim;
 use super::game::{Game, id_of};
-use crate::network::stream;
+use super::sim::WorldSim;
+use crate::random::rng_for;
 use crate::{Node, Violation, Weather};
 
 const SERVER: Node = WorldSim::SERVER;
@@ -96,10 +96,10 @@ fn weather(random: &mut Rng, calm: Weather) -> Weather {
 }
 
 /// One fault, or one thing that a client's game does.
-fn strike(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
+fn inject_fault(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
     let random = &mut game.random;
-    let [client, other] = [(); 2].map(|()| Node(random.usize(1..game.locals.len())));
-    let anyone = Node(random.usize(..game.locals.len()));
+    let [client, other] = [(); 2].map(|()| Node(random.usize(1..game.nodes.len())));
+    let anyone = Node(random.usize(..game.nodes.len()));
     match random.u8(..16) {
         0..3 => sim.set_weather(weather(random, calm)),
         3 | 4 => sim.cut(client, other),
@@ -109,7 +109,7 @@ fn strike(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
         8 | 9 => sim.heal(),
         10 if sim.seed % 4 == 2 && sim.is_awake(anyone) => sim.suspend(anyone, millis(random, 4000)),
         10 => sim.stall(anyone, millis(random, 4000)),
-        11 => game.locals[anyone.0].deaf_until = game.frame + random.u32(..80),
+        11 => game.nodes[anyone.0].reader_stalled_until = game.frame + random.u32(..80),
         12 => sim.change_address(client),
         13 if sim.is_awake(client) => sim.client_mut(client).leave(),
         14 if random.bool() => sim.crash(client),
@@ -121,8 +121,8 @@ fn strike(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
 }
 
 /// One thing that the server's game does. What it may not do is refused, which is part of the test.
-fn govern(server: &mut WorldServer<'_>, game: &mut Game) {
-    let (client, group) = (id_of(Node(game.random.usize(1..game.locals.len()))), game.random.u32(..GROUPS));
+fn act_as_server(server: &mut WorldServer<'_>, game: &mut Game) {
+    let (client, group) = (id_of(Node(game.random.usize(1..game.nodes.len()))), game.random.u32(..GROUPS));
     let entity = game.random.choice(server.entities().map(|entity| entity.id).collect::<Vec<_>>());
     let owner = Some(client).filter(|_| game.random.u8(..3) > 0);
     let _ = match (game.random.u8(..20), entity) {
@@ -135,16 +135,16 @@ fn govern(server: &mut WorldServer<'_>, game: &mut Game) {
         (kind @ 11..18, Some(entity)) => {
             if kind < 16 {
                 let _ = owner.and_then(|owner| server.character(owner)).map(|former| {
-                    game.locals[0].walkers.remove(&former);
+                    game.nodes[0].walkers.remove(&former);
                     server.give(former, None)
                 });
                 let _ = server.give(entity, owner);
             }
-            game.locals[0].walkers.remove(&entity);
+            game.nodes[0].walkers.remove(&entity);
             if kind > 11 { server.teleport(entity, game.place()) } else { Ok(()) }
         }
         _ => {
-            game.veil += 1;
+            game.rule_offset += 1;
             return game.spawn(server, owner);
         }
     };
@@ -156,13 +156,13 @@ fn end_faults(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
     sim.heal();
     game.resting = true;
     for node in sim.clients().chain([SERVER]) {
-        if sim.devices[node.0].off {
+        if !sim.driver.process(node).is_on {
             sim.reboot(node);
             game.forget(node);
         }
     }
     for _ in 0..game.random.usize(..6) {
-        let [from, to] = [(); 2].map(|()| Node(game.random.usize(1..game.locals.len())));
+        let [from, to] = [(); 2].map(|()| Node(game.random.usize(1..game.nodes.len())));
         sim.cut_one_way(from, to);
     }
 }
@@ -176,7 +176,7 @@ fn settle(sim: &mut WorldSim, game: &mut Game, settings: &ServerSettings) -> Dur
             game.play(sim);
             sim.run_for(FRAME);
         }
-        let busy = |node: Node| !sim.is_awake(node) || game.frame <= game.locals[node.0].deaf_until;
+        let busy = |node: Node| !sim.is_awake(node) || game.frame <= game.nodes[node.0].reader_stalled_until;
         match game.check_rest(sim, settings) {
             Ok(()) if !sim.clients().chain([SERVER]).any(busy) => {}
             Err(violation) if game.frame >= deadline => sim.report(violation),
@@ -190,7 +190,7 @@ fn settle(sim: &mut WorldSim, game: &mut Game, settings: &ServerSettings) -> Dur
 /// Messages (G5), updates (G7), what each client sees (G8) and its groups are checked throughout, and must
 /// agree within `drop_after` and 10 s of the last fault.
 pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
-    let mut random = stream(seed, 3 << 48);
+    let mut random = rng_for(seed, 3 << 48);
     let clients = random.usize(2..=8);
     let (settings, calm) = (
         server_settings(&mut random, clients, delivery),
@@ -203,15 +203,15 @@ pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
 
     let (frames, fault_every, order_every) = (random.u32(60..300), random.u8(4..40), random.u8(2..12));
     let mut game = Game::new(random, clients + 1);
-    game.mail.longest = settings.limits.message_bytes.into();
+    game.messages.longest = settings.limits.message_bytes.into();
     while game.frame < frames && sim.violations().is_empty() {
         game.play(&mut sim);
         sim.run_for(FRAME / 2);
         if game.random.u8(..fault_every) == 0 {
-            strike(&mut sim, &mut game, calm);
+            inject_fault(&mut sim, &mut game, calm);
         }
         if game.random.u8(..order_every) == 0 && sim.is_awake(SERVER) {
-            govern(sim.server_mut(), &mut game);
+            act_as_server(sim.server_mut(), &mut game);
         }
         sim.run_for(FRAME / 2);
     }
@@ -219,13 +219,14 @@ pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
     let settled_after = settle(&mut sim, &mut game, &settings);
 
     game.count("datagrams relayed", sim.server().stats().relayed);
-    game.count("messages", game.mail.delivered);
+    game.count("messages", game.messages.delivered);
     for node in sim.clients() {
         let (client, server) = (sim.client(node), sim.server());
-        let is_mate = |other| {
+        let shares_group = |other| {
             server.groups_of(client.id()).any(|it| server.groups_of(other).any(|theirs| theirs == it))
         };
-        let viewers = server.clients().filter(|&other| !is_mate(other) && client.peer_stats(other).is_some());
+        let viewers =
+            server.clients().filter(|&other| !shares_group(other) && client.peer_stats(other).is_some());
         game.count("links for updates alone", viewers.count() as u64);
         game.count("full views", (client.entities().count() == client.limits().entities.into()).into());
     }

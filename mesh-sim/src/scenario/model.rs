@@ -1,0 +1,179 @@
+//! A whole run as plain data.
+
+use std::fmt;
+use std::time::Duration;
+
+use mesh_proto::{OnSplit, Pacing};
+
+use crate::net::Weather;
+use crate::start::Start;
+
+/// How links are protected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SecurityMode {
+    /// With a shared key.
+    #[default]
+    Key,
+    /// Sealed, with no key.
+    Open,
+    /// Not sealed. This runs about twice as fast, and no outsider sends anything.
+    TrustTransport,
+}
+
+/// Whom a step concerns. A role that nobody has at the time makes the step do nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Who {
+    /// The node with this number, modulo the number of nodes.
+    Node(u8),
+    /// The first node that is host.
+    Host,
+    /// The node that last took a turn.
+    TokenHolder,
+}
+
+/// The nodes on one side of a partition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Side(pub(super) u16);
+
+impl Side {
+    /// The nodes with these numbers. A number that no scenario reaches, 16 or more, is left out.
+    pub fn of(nodes: impl IntoIterator<Item = u8>) -> Side {
+        Side(nodes.into_iter().fold(0, |bits, node| bits | 1u16.checked_shl(node.into()).unwrap_or(0)))
+    }
+
+    /// Their numbers, in order.
+    pub fn nodes(self) -> impl Iterator<Item = u8> {
+        (0..16).filter(move |node| self.0 >> node & 1 == 1)
+    }
+}
+
+impl fmt::Debug for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.nodes()).finish()
+    }
+}
+
+/// Something that happens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Action {
+    /// The conditions on every link change.
+    Weather(Weather),
+    /// Everything between the two is lost.
+    Cut(Who, Who),
+    /// Everything from the first to the second is lost.
+    CutOneWay(Who, Who),
+    /// One node is parted from all others.
+    Isolate(Who),
+    /// These nodes are parted from all others.
+    Partition(Side),
+    /// Every cut and partition ends.
+    Heal,
+    /// A node is switched off without a word.
+    Crash(Who),
+    /// A node starts afresh, and comes back in.
+    Reboot(Who),
+    /// A node's process is frozen.
+    Stall(Who, Duration),
+    /// A node's game reads no events.
+    StallReader(Who, Duration),
+    /// A node says that it will be away, and is frozen a moment later.
+    Away(Who, Duration),
+    /// A node gets a new address; under [`Start::Room`], its router gives it one.
+    ChangeAddress(Who),
+    /// A new node is switched on, and comes in; or an idle one, if there are 16 already.
+    Join,
+    /// A node leaves.
+    Leave(Who),
+    /// The host kicks a node.
+    Kick(Who),
+    /// The host hands over to a node.
+    HandOver(Who),
+    /// An outsider sends replayed, altered and random datagrams.
+    Harass,
+    /// A node does the game's own action of this number: see [`Game::act`](crate::Game::act).
+    Act(Who, u32),
+}
+
+/// A wait, and then an action.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The time since the step before.
+    pub after: Duration,
+    /// What happens then.
+    pub action: Action,
+}
+
+impl Step {
+    /// Waits for `after`, and then does `action`.
+    pub const fn new(after: Duration, action: Action) -> Step {
+        Step { after, action }
+    }
+}
+
+/// A whole run: nodes start, steps follow, and then every fault ends and all must converge.
+///
+/// [`Display`](std::fmt::Display) and [`FromStr`](std::str::FromStr) give it a text form, to be
+/// saved, edited and replayed. Its words are the names of the fields and of the [`Action`]s:
+///
+/// ```text
+/// mesh-scenario 1
+/// nodes 5
+/// pacing token
+/// weather delay 25ms jitter 10ms loss 5%
+///
+/// after 500ms partition 0 1   # these two from the rest
+/// after 2s    stall token-holder 800ms
+/// after 0s    crash host
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Scenario {
+    /// Decides ids, clocks, losses and the game's choices.
+    pub seed: u64,
+    /// How many nodes there are at first: 1 to 16.
+    pub nodes: u8,
+    /// How they come together.
+    pub start: Start,
+    /// How links are protected.
+    pub security: SecurityMode,
+    /// Who may send updates, and when.
+    pub pacing: Pacing,
+    /// What a side without a majority does.
+    pub on_split: OnSplit,
+    /// Whether a newcomer may join over a relay.
+    pub join_over_relay: bool,
+    /// Whether nodes have stable device ids.
+    pub device_ids: bool,
+    /// The longest datagram: 250 to 1,200 bytes.
+    pub datagram_bytes: u16,
+    /// When an unresponsive member loses its seat: one second or more.
+    pub drop_after: Duration,
+    /// The conditions at first. Only their delay is left when the faults end.
+    pub weather: Weather,
+    /// What happens.
+    pub steps: Vec<Step>,
+}
+
+impl Default for Scenario {
+    /// Four nodes, 25 ms apart, to which nothing happens.
+    fn default() -> Scenario {
+        Scenario {
+            seed: 0,
+            nodes: 4,
+            start: Start::Join,
+            security: SecurityMode::Key,
+            pacing: Pacing::Free,
+            on_split: OnSplit::Branch,
+            join_over_relay: false,
+            device_ids: false,
+            datagram_bytes: 1200,
+            drop_after: Duration::from_secs(10),
+            weather: Weather::delay(Duration::from_millis(25)),
+            steps: Vec::new(),
+        }
+    }
+}

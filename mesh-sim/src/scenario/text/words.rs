@@ -1,0 +1,27 @@
+//! The words that reading and writing share.
+
+use mesh_proto::{OnSplit, Pacing};
+
+use crate::scenario::model::SecurityMode;
+use crate::start::Start;
+
+pub(super) const HEADER: &str = "mesh-scenario";
+pub(super) const VERSION: u32 = 1;
+
+/// The word for each value of a setting.
+pub(super) type Names<T> = &'static [(&'static str, T)];
+
+pub(super) const STARTS: Names<Start> = &[
+    ("join", Start::Join),
+    ("participate", Start::Participate),
+    ("gather", Start::Gather),
+    ("room", Start::Room),
+];
+pub(super) const SECURITY_MODES: Names<SecurityMode> = &[
+    ("key", SecurityMode::Key),
+    ("open", SecurityMode::Open),
+    ("trust-transport", SecurityMode::TrustTransport),
+];
+pub(super) const PACINGS: Names<Pacing> = &[("free", Pacing::Free), ("token", Pacing::Token)];
+pub(super) const SPLITS: Names<OnSplit> = &[("branch", OnSplit::Branch), ("wait", OnSplit::Wait)];
+pub(super) const SWITCHES: Names<bool> = &[("yes", true), ("no", false)];

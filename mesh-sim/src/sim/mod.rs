@@ -1,0 +1,14 @@
+//! [`Sim`]: sessions and rendezvous servers on the simulated network, with a game and the checker.
+
+mod converge;
+mod event_loop;
+mod faults;
+mod game;
+mod home_routers;
+mod rendezvous;
+mod setup;
+mod state;
+
+pub use game::Game;
+pub use home_routers::Router;
+pub use state::Sim;

@@ -58,5 +58,6 @@ mod session;
 mod world;
 
 pub use base::*;
+pub use boundary::MeshStatus;
 pub use session::*;
 pub use world::*;

@@ -4,7 +4,7 @@ use core::net::{IpAddr, SocketAddr, SocketAddrV6};
 
 use mesh_proto::Address;
 
-use crate::boundary::{Field, Out, Result, check, status};
+use crate::boundary::{Arg, Out, Result, borrow, status};
 use crate::{MeshBytes, MeshStatus};
 
 /// What an address's bytes mean.
@@ -22,7 +22,7 @@ pub enum MeshAddressKind {
     Opaque = 3,
 }
 
-choice!(MeshAddressKind { None, Ipv4, Ipv6, Opaque });
+c_enum!(MeshAddressKind { None, Ipv4, Ipv6, Opaque });
 
 /// Where a datagram goes. It grows by new kinds, and keeps its size. Those that the library writes are
 /// zero wherever they hold nothing, so `memcmp` compares them.
@@ -41,11 +41,7 @@ pub struct MeshAddress {
     pub bytes: [u8; 20],
 }
 
-unsafe impl Field for MeshAddress {
-    unsafe fn is_valid(place: *const Self) -> bool {
-        unsafe { Field::is_valid(&raw const (*place).kind) }
-    }
-}
+plain_struct!(MeshAddress { kind, scope, port, len, bytes });
 
 impl MeshAddress {
     fn new(kind: MeshAddressKind, used: &[u8], port: u16, scope: u32) -> Self {
@@ -69,9 +65,8 @@ impl MeshAddress {
         address.ok_or(MeshStatus::BadAddress)
     }
 
-    pub(crate) unsafe fn at(place: *const MeshAddress) -> Result<Address> {
-        check(place)?;
-        unsafe { if Field::is_valid(place) { (*place).get() } else { Err(MeshStatus::BadEnum) } }
+    pub(crate) fn at(place: Arg<*const MeshAddress>) -> Result<Address> {
+        borrow(&place)?.get()
     }
 }
 
@@ -98,15 +93,15 @@ impl From<Address> for MeshAddress {
 /// Makes an address of up to 16 bytes in the platform's own terms.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_address_opaque(bytes: MeshBytes, address: *mut MeshAddress) -> MeshStatus {
-    status(|| unsafe {
-        Out::new(address)?.put(Address::opaque(bytes.get()?).ok_or(MeshStatus::BadAddress)?.into())
-    })
+    arguments!(bytes, address);
+    status(|| Out::new(address)?.put(Address::opaque(bytes.get()?).ok_or(MeshStatus::BadAddress)?.into()))
 }
 
 /// Reads an address such as `192.0.2.1:7777` or `[fe80::1%2]:7777`. It looks up no names.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_address_parse(text: MeshBytes, address: *mut MeshAddress) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(text, address);
+    status(|| {
         let socket: SocketAddr = text.text()?.parse().map_err(|_| MeshStatus::BadAddress)?;
         Out::new(address)?.put(Address::from(socket).into())
     })

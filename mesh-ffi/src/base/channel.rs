@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use mesh_proto::Channel;
 
 use crate::MeshStatus;
-use crate::boundary::{Result, chosen};
+use crate::boundary::{Arg, Result, enum_value};
 
 /// How a message travels. Each kind but the first has as many channels as `MeshLimits.channels`,
 /// numbered from 0, and none of them holds up another.
@@ -24,11 +24,11 @@ pub enum MeshChannel {
     Urgent = 3,
 }
 
-choice!(MeshChannel { Unreliable, Latest, Reliable, Urgent });
+c_enum!(MeshChannel { Unreliable, Latest, Reliable, Urgent });
 
 impl MeshChannel {
-    pub(crate) unsafe fn numbered(kind: MaybeUninit<Self>, number: u32) -> Result<Channel> {
-        match (unsafe { chosen(kind) }?, u8::try_from(number)) {
+    pub(crate) fn numbered(kind: Arg<MaybeUninit<Self>>, number: u32) -> Result<Channel> {
+        match (enum_value(kind)?, u8::try_from(number)) {
             (MeshChannel::Unreliable, Ok(0)) => Ok(Channel::Unreliable),
             (MeshChannel::Latest, Ok(number)) => Ok(Channel::Latest(number)),
             (MeshChannel::Reliable, Ok(number)) => Ok(Channel::Reliable(number)),

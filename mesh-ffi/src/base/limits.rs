@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use mesh_proto::{Error, Limit, Limits};
 
 use crate::MeshStatus;
-use crate::boundary::{Form, Result, chosen, fill, read, read_optional, status};
+use crate::boundary::{Arg, OutRecord, Result, enum_value, fill, read, read_optional, status};
 
 /// The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
 ///
@@ -131,8 +131,8 @@ record!(MeshBadLimit);
 macro_rules! limits {
     ($($field:ident $variant:ident,)*) => {
         record!(MeshLimits { $($field),* });
-        choice!(MeshLimit { None, $($variant),* });
-        mirror!(MeshLimit = Limit { $($variant),* } else None);
+        c_enum!(MeshLimit { None, $($variant),* });
+        from_core!(MeshLimit = Limit { $($variant),* } else None);
 
         impl MeshLimit {
             fn name(self) -> &'static CStr {
@@ -161,7 +161,7 @@ macro_rules! limits {
                     limits.$field = 0;
                 })*
                 let Some((limit, max)) = too_wide else { return Ok(limits) };
-                // Its range ends where its type does. Zero in its place draws out where it starts.
+                // The greatest value is that of the core's type. With the field at zero, `check` gives the least.
                 let min = match limits.check() {
                     Err(Error::BadLimit { limit: named, min, .. }) if named == limit => min,
                     _ => 0,
@@ -197,38 +197,42 @@ limits! {
 
 impl MeshLimits {
     /// Checked limits; `default` for null.
-    pub(crate) unsafe fn at(place: *const MeshLimits, default: Limits) -> Result<Limits> {
-        Ok(unsafe { read_optional(place) }?.map_or(Ok(default), |limits| limits.narrowed())?)
+    pub(crate) fn at(place: Arg<*const MeshLimits>, default: Limits) -> Result<Limits> {
+        Ok(read_optional(place)?.map_or(Ok(default), |limits| limits.narrowed())?)
     }
 }
 
 /// Limits for desktops and consoles: 16 members, 256 entities and 16 kB messages.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_default(limits: *mut MeshLimits) -> MeshStatus {
-    unsafe { fill(limits, Limits::DEFAULT.into()) }
+    arguments!(limits);
+    fill(limits, Limits::DEFAULT.into())
 }
 
 /// Limits for microcontrollers: 8 members and 32 entities.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_small(limits: *mut MeshLimits) -> MeshStatus {
-    unsafe { fill(limits, Limits::SMALL.into()) }
+    arguments!(limits);
+    fill(limits, Limits::SMALL.into())
 }
 
 /// Limits for small radios: 4 members, 8 entities and 250-byte datagrams.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_tiny(limits: *mut MeshLimits) -> MeshStatus {
-    unsafe { fill(limits, Limits::TINY.into()) }
+    arguments!(limits);
+    fill(limits, Limits::TINY.into())
 }
 
 /// Checks every limit against its range. With `MESH_STATUS_BAD_LIMIT`, `bad` describes the first that is
 /// out of it. `bad` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_check(limits: *const MeshLimits, bad: *mut MeshBadLimit) -> MeshStatus {
-    status(|| unsafe {
-        let form = (!bad.is_null()).then(|| Form::new(bad)).transpose()?;
+    arguments!(limits, bad);
+    status(|| {
+        let out = (!bad.raw().is_null()).then(|| OutRecord::new(bad)).transpose()?;
         let checked = read(limits)?.narrowed();
-        if let (Some(form), Err(Error::BadLimit { limit, min, max })) = (form, checked) {
-            form.put(MeshBadLimit { limit: limit.into(), min, max, ..Default::default() })?;
+        if let (Some(out), Err(Error::BadLimit { limit, min, max })) = (out, checked) {
+            out.put(MeshBadLimit { limit: limit.into(), min, max, ..Default::default() })?;
         }
         Ok(checked.map(drop)?)
     })
@@ -237,5 +241,6 @@ pub unsafe extern "C" fn mesh_limits_check(limits: *const MeshLimits, bad: *mut 
 /// The name of a limit's field. The text is never null, ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limit_name(limit: MaybeUninit<MeshLimit>) -> *const c_char {
-    unsafe { chosen(limit) }.map_or(c"unknown", MeshLimit::name).as_ptr()
+    arguments!(limit);
+    enum_value(limit).map_or(c"unknown", MeshLimit::name).as_ptr()
 }

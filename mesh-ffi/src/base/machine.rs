@@ -1,8 +1,8 @@
-//! The two calls through which an engine drives any machine.
+//! The calls through which an engine drives any machine.
 
-use mesh_proto::{Command, Input, Instant, Machine};
+use mesh_proto::{Command, Error, Input, Instant, Machine};
 
-use crate::boundary::{Form, Result, buffer, read};
+use crate::boundary::{Arg, OutBuffer, OutRecord, Record, Result, read_with_pointers};
 use crate::{MeshAddress, MeshBytes, MeshInstant, MeshStatus};
 
 /// What has happened outside the machine.
@@ -19,7 +19,7 @@ pub enum MeshInputKind {
     Unreachable = 2,
 }
 
-choice!(MeshInputKind { Wake, Datagram, Unreachable });
+c_enum!(MeshInputKind { Wake, Datagram, Unreachable });
 
 /// Something that happened outside the machine.
 #[repr(C)]
@@ -67,30 +67,44 @@ pub struct MeshCommand {
 
 record!(MeshCommand);
 
-pub(crate) unsafe fn handle(machine: &mut impl Machine, now: MeshInstant, input: *const MeshInput) -> Result {
-    let MeshInput { kind, address, bytes, .. } = unsafe { read(input) }?;
+pub(crate) fn handle(machine: &mut impl Machine, now: MeshInstant, input: Arg<*const MeshInput>) -> Result {
+    let given = read_with_pointers(input)?;
+    let (MeshInput { kind, address, .. }, bytes) = (given.raw(), field!(given.bytes));
     let input = match kind {
         MeshInputKind::Wake => Input::Wake,
-        MeshInputKind::Datagram => Input::Datagram { from: address.get()?, bytes: unsafe { bytes.get() }? },
+        MeshInputKind::Datagram => Input::Datagram { from: address.get()?, bytes: bytes.get()? },
         MeshInputKind::Unreachable => Input::Unreachable { address: address.get()? },
     };
     machine.handle(Instant::from_micros(now), input);
     Ok(())
 }
 
-pub(crate) unsafe fn poll_command(
+/// Gives the engine the event that `poll` finds. Only as much of the buffer is zeroed and lent as the event
+/// needs, which the core tells by refusing a shorter one: to zero all of it would cost more than most calls.
+pub(crate) fn poll_event<E: Record>(
+    buffer: Arg<(*mut u8, usize)>,
+    event: Arg<*mut E>,
+    mut poll: impl FnMut(&mut [u8]) -> core::result::Result<Option<E>, Error>,
+) -> Result {
+    let (out, mut buffer, mut len) = (OutRecord::new(event)?, OutBuffer::new(buffer)?, 0);
+    loop {
+        match poll(buffer.zeroed(len).ok_or(MeshStatus::BufferTooSmall)?) {
+            Err(Error::BufferTooSmall { needed }) if needed > len => len = needed,
+            event => return out.put(event?.ok_or(MeshStatus::None)?),
+        }
+    }
+}
+
+pub(crate) fn poll_command(
     machine: &mut impl Machine,
     now: MeshInstant,
-    packet: *mut u8,
-    capacity: usize,
-    command: *mut MeshCommand,
+    packet: Arg<(*mut u8, usize)>,
+    command: Arg<*mut MeshCommand>,
 ) -> Result {
-    let (packet, form) = unsafe { (buffer(packet, capacity)?, Form::new(command)?) };
-    if packet.len() < machine.datagram_bytes() {
-        return Err(MeshStatus::BufferTooSmall);
-    }
+    let (mut packet, out) = (OutBuffer::new(packet)?, OutRecord::new(command)?);
+    let packet = packet.zeroed(machine.datagram_bytes()).ok_or(MeshStatus::BufferTooSmall)?;
     let blank = MeshCommand::default();
-    form.put(match machine.poll_command(Instant::from_micros(now), packet) {
+    out.put(match machine.poll_command(Instant::from_micros(now), packet) {
         Command::Transmit { to, len } => {
             MeshCommand { kind: MeshCommandKind::Transmit, to: to.into(), len, ..blank }
         }

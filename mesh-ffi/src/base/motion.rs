@@ -2,7 +2,7 @@
 
 use mesh_proto::{EntityState, Motion, Pose, Update};
 
-use crate::boundary::{Form, Out, Result, read, status};
+use crate::boundary::{Arg, Out, OutRecord, Result, read, status};
 use crate::{MeshDuration, MeshStatus, micros};
 
 /// Where an entity truly is, as its owner's game reports it. Only the position is needed: rates that are
@@ -51,8 +51,8 @@ record!(MeshMotion {
 });
 
 impl MeshMotion {
-    pub(crate) unsafe fn at(place: *const MeshMotion) -> Result<Motion> {
-        let given = unsafe { read(place) }?;
+    pub(crate) fn at(place: Arg<*const MeshMotion>) -> Result<Motion> {
+        let given = read(place)?;
         let state = given.state.get(..given.state_len as usize).ok_or(MeshStatus::TooLarge)?;
         let mut motion = Motion::at::<f64>(given.position).state(EntityState::new(state)?);
         if given.has_rotation {
@@ -114,12 +114,12 @@ impl From<Pose> for MeshPose {
 }
 
 /// Gives an update as its two parts, since one struct that grows cannot hold another.
-pub(crate) unsafe fn put_update(
+pub(crate) fn put_update(
     update: Result<Update>,
-    pose: *mut MeshPose,
-    age: *mut MeshDuration,
+    pose: Arg<*mut MeshPose>,
+    age: Arg<*mut MeshDuration>,
 ) -> Result {
-    let (pose, age, update) = unsafe { (Form::new(pose)?, Out::optional(age)?, update?) };
+    let (pose, age, update) = (OutRecord::new(pose)?, Out::optional(age)?, update?);
     pose.put(update.pose.into())?;
     age.put(micros(update.age))
 }
@@ -127,9 +127,10 @@ pub(crate) unsafe fn put_update(
 /// Makes the motion that carries on from a pose, as an entity's new owner does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_motion_from_pose(pose: *const MeshPose, motion: *mut MeshMotion) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(pose, motion);
+    status(|| {
         let pose = read(pose)?;
-        Form::new(motion)?.put(MeshMotion {
+        OutRecord::new(motion)?.put(MeshMotion {
             has_rotation: true,
             has_velocity: true,
             has_acceleration: true,

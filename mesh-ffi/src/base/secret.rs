@@ -3,7 +3,7 @@
 use mesh_proto::{Key, Security, Seed};
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::boundary::{Result, read};
+use crate::boundary::{Arg, Result, read};
 use crate::{MeshBytes, MeshStatus};
 
 /// How links are protected. All peers must choose alike: it is never negotiated.
@@ -19,22 +19,22 @@ pub enum MeshSecurity {
     TrustTransport = 2,
 }
 
-choice!(MeshSecurity { Key, Open, TrustTransport });
+c_enum!(MeshSecurity { Key, Open, TrustTransport });
 
 impl MeshSecurity {
-    /// A key in a mode that takes none is refused, lest the game believe that it is protected.
-    pub(crate) unsafe fn with(self, key: MeshBytes) -> Result<Security> {
+    /// A key in a mode that takes none is refused, so that the game cannot believe that it is protected.
+    pub(crate) fn with(self, key: Arg<MeshBytes>) -> Result<Security> {
         match self {
-            MeshSecurity::Key => unsafe { key_from(key) }.map(Security::Key),
-            _ if key.len > 0 => Err(MeshStatus::BadKey),
+            MeshSecurity::Key => key_from(key).map(Security::Key),
+            _ if key.raw().len > 0 => Err(MeshStatus::BadKey),
             MeshSecurity::Open => Ok(Security::Open),
             MeshSecurity::TrustTransport => Ok(Security::TrustTransport),
         }
     }
 }
 
-pub(crate) unsafe fn key_from(bytes: MeshBytes) -> Result<Key> {
-    let bytes = Zeroizing::new(unsafe { bytes.get() }?.try_into().map_err(|_| MeshStatus::BadKey)?);
+pub(crate) fn key_from(bytes: Arg<MeshBytes>) -> Result<Key> {
+    let bytes = Zeroizing::new(bytes.get()?.try_into().map_err(|_| MeshStatus::BadKey)?);
     Ok(Key::from_bytes(*bytes))
 }
 
@@ -59,8 +59,8 @@ pub struct MeshSeed {
 record!(MeshSeed { from_counter, boot, bytes });
 
 impl MeshSeed {
-    pub(crate) unsafe fn at(place: *const MeshSeed) -> Result<Seed> {
-        let mut given = unsafe { read(place) }?;
+    pub(crate) fn at(place: Arg<*const MeshSeed>) -> Result<Seed> {
+        let mut given = read(place)?;
         let seed = match given.from_counter {
             _ if given.bytes == [0; 32] => Err(MeshStatus::BadSeed),
             true => Ok(Seed::from_counter(&given.bytes, given.boot)),

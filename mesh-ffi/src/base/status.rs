@@ -1,83 +1,14 @@
-//! How a call ended.
+//! The status for each of the core's errors, and each status in words.
 
 use core::ffi::c_char;
 use core::mem::MaybeUninit;
 
 use mesh_proto::Error;
 
-use crate::boundary::chosen;
+use crate::MeshStatus;
+use crate::boundary::enum_value;
 
-/// How a call ended. `mesh_status_message` puts it into words.
-#[repr(u32)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum MeshStatus {
-    /// The call did what was asked.
-    Ok = 0,
-    /// There is nothing to give: no event, no such key, no pose yet. This is not a fault.
-    None = 1,
-    /// A pointer that is needed is null.
-    NullPointer = 2,
-    /// A pointer is not aligned for its type, or memory not to `MESH_ALIGNMENT`.
-    Misaligned = 3,
-    /// A struct's `size` is not that of any version of it.
-    BadSize = 4,
-    /// An enum, or a bool in a struct, holds none of its values.
-    BadEnum = 5,
-    /// The handle has been dropped, or its memory has been moved or overwritten.
-    BadHandle = 6,
-    /// The address is of no kind, has the wrong length, or could not be parsed.
-    BadAddress = 7,
-    /// The seed is all zero, so it was never filled.
-    BadSeed = 8,
-    /// The key is not 32 bytes long, or is given with a security mode that takes none.
-    BadKey = 9,
-    /// This build of the library lacks what was asked for, such as a field of a newer header.
-    Unsupported = 10,
-    /// The core gave a reason for which there is no other status.
-    Refused = 11,
-    /// There is no room now. A queue gets some as the machine is driven and its events are read; a table
-    /// of entities, groups or seats, when something is removed from it.
-    Full = 12,
-    /// The data can never fit its limit.
-    TooLarge = 13,
-    /// Call again with a longer buffer. An event stays queued.
-    BufferTooSmall = 14,
-    /// The memory is shorter than these limits need.
-    MemoryTooSmall = 15,
-    /// A limit lies outside its range. `mesh_limits_check` says which.
-    BadLimit = 16,
-    /// Timing is not ordered as 0 < probe_every <= keep_alive <= probe_after < suspect_after < drop_after.
-    BadTiming = 17,
-    /// This peer is not a member of a session, or not in a world.
-    NotInSession = 18,
-    /// This peer is already in a session or a world, or on its way into one.
-    AlreadyInSession = 19,
-    /// Only the host may do this.
-    NotHost = 20,
-    /// No host is known yet.
-    NoHost = 21,
-    /// The peer is not one of the members, or not one that is waiting for this answer.
-    UnknownPeer = 22,
-    /// The member is not responsive.
-    Unresponsive = 23,
-    /// The channel's number is beyond the limit.
-    UnknownChannel = 24,
-    /// There is no such group.
-    UnknownGroup = 25,
-    /// There is no such entity.
-    UnknownEntity = 26,
-    /// Only the entity's owner may do this.
-    NotOwner = 27,
-    /// A number is NaN or infinite.
-    NotFinite = 28,
-    /// A number lies outside its documented range.
-    OutOfRange = 29,
-    /// Text is not UTF-8.
-    Encoding = 30,
-}
-
-mirror!(MeshStatus = Error {
+from_core!(MeshStatus = Error {
     Full, TooLarge, BufferTooSmall, MemoryTooSmall, BadLimit, BadTiming, NotInSession, AlreadyInSession,
     NotHost, NoHost, UnknownPeer, Unresponsive, UnknownChannel, UnknownGroup, UnknownEntity, NotOwner,
     NotFinite, OutOfRange, Encoding,
@@ -120,7 +51,8 @@ texts!(MeshStatus {
 /// A status in words. The text is never null, ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_status_message(status: MaybeUninit<MeshStatus>) -> *const c_char {
-    unsafe { chosen(status) }.map_or(c"an unknown status", MeshStatus::text).as_ptr()
+    arguments!(status);
+    enum_value(status).map_or(c"an unknown status", MeshStatus::text).as_ptr()
 }
 
 /// The library's version, such as "0.1.0". The text ends in a zero and lasts for ever.

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use mesh_proto::Timing;
 
-use crate::boundary::{Result, fill, read_optional};
+use crate::boundary::{Arg, Result, fill, read_optional};
 use crate::{MeshDuration, MeshStatus, micros};
 
 /// How patient a peer is with silence. Start from a preset. All members should use the same values.
@@ -39,9 +39,9 @@ macro_rules! timing {
 
         impl MeshTiming {
             /// `default` for null.
-            pub(crate) unsafe fn at(place: *const MeshTiming, default: Timing) -> Result<Timing> {
+            pub(crate) fn at(place: Arg<*const MeshTiming>, default: Timing) -> Result<Timing> {
                 let mut timing = default;
-                if let Some(given) = unsafe { read_optional(place) }? {
+                if let Some(given) = read_optional(place)? {
                     $(timing.$field = Duration::from_micros(given.$field);)*
                 }
                 Ok(timing)
@@ -55,17 +55,20 @@ timing!(keep_alive, probe_after, probe_every, suspect_after, drop_after, search_
 /// Timing for wired networks and the internet: a silent host is replaced in about 0.6 s.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_timing_default(timing: *mut MeshTiming) -> MeshStatus {
-    unsafe { fill(timing, Timing::DEFAULT.into()) }
+    arguments!(timing);
+    fill(timing, Timing::DEFAULT.into())
 }
 
 /// Timing for Wi-Fi, whose scans and retries cause gaps of a few hundred milliseconds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_timing_wifi(timing: *mut MeshTiming) -> MeshStatus {
-    unsafe { fill(timing, Timing::WIFI.into()) }
+    arguments!(timing);
+    fill(timing, Timing::WIFI.into())
 }
 
 /// Timing for battery power: an idle link carries one datagram each way every two seconds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_timing_low_power(timing: *mut MeshTiming) -> MeshStatus {
-    unsafe { fill(timing, Timing::LOW_POWER.into()) }
+    arguments!(timing);
+    fill(timing, Timing::LOW_POWER.into())
 }

@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use mesh_proto::{Model, Tuning, Viewing};
 
-use crate::boundary::{Result, fill, read, read_optional, status};
+use crate::boundary::{Arg, Result, fill, read, read_optional, status};
 use crate::{MeshDuration, MeshStatus, micros};
 
 /// What viewers assume between updates.
@@ -20,7 +20,7 @@ pub enum MeshModel {
     SecondOrder = 2,
 }
 
-choice!(MeshModel = Model { Static, FirstOrder, SecondOrder });
+c_enum!(MeshModel = Model { Static, FirstOrder, SecondOrder });
 
 /// How closely an entity is followed. Start from `mesh_tuning_default`. Lengths are in the game's own unit,
 /// which the defaults take to be metres.
@@ -72,21 +72,23 @@ impl MeshTuning {
     }
 
     /// The default tuning for null.
-    pub(crate) unsafe fn at(place: *const MeshTuning) -> Result<Tuning> {
-        unsafe { read_optional(place) }?.map_or(Ok(Tuning::DEFAULT), Self::get)
+    pub(crate) fn at(place: Arg<*const MeshTuning>) -> Result<Tuning> {
+        read_optional(place)?.map_or(Ok(Tuning::DEFAULT), Self::get)
     }
 }
 
 /// Second order, within 0.1 and 3 degrees, to a precision of 0.01, with a heartbeat each second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_tuning_default(tuning: *mut MeshTuning) -> MeshStatus {
-    unsafe { fill(tuning, MeshTuning::DEFAULT) }
+    arguments!(tuning);
+    fill(tuning, MeshTuning::DEFAULT)
 }
 
 /// Checks every value of a tuning against its range.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_tuning_check(tuning: *const MeshTuning) -> MeshStatus {
-    status(|| Ok(unsafe { read(tuning) }?.get()?.check()?))
+    arguments!(tuning);
+    status(|| Ok(read(tuning)?.get()?.check()?))
 }
 
 /// The two ways to show an entity.
@@ -100,7 +102,7 @@ pub enum MeshViewingKind {
     Interpolate = 1,
 }
 
-choice!(MeshViewingKind { Extrapolate, Interpolate });
+c_enum!(MeshViewingKind { Extrapolate, Interpolate });
 
 /// How other peers' entities are shown.
 #[repr(C)]
@@ -143,13 +145,15 @@ impl From<Viewing> for MeshViewing {
 /// Extrapolation with a blend of 100 ms.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_viewing_default(viewing: *mut MeshViewing) -> MeshStatus {
-    unsafe { fill(viewing, Viewing::DEFAULT.into()) }
+    arguments!(viewing);
+    fill(viewing, Viewing::DEFAULT.into())
 }
 
 /// Interpolation with a margin of 50 ms, which covers one round of the token.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_viewing_interpolate(viewing: *mut MeshViewing) -> MeshStatus {
-    unsafe { fill(viewing, Viewing::INTERPOLATE.into()) }
+    arguments!(viewing);
+    fill(viewing, Viewing::INTERPOLATE.into())
 }
 
 #[cfg(test)]

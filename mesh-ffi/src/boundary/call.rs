@@ -1,46 +1,41 @@
 //! Calls that only give something back.
 
-use super::{Form, Handle, Items, Out, Record, Result, machine};
-use crate::MeshStatus;
-
-pub(crate) fn status(call: impl FnOnce() -> Result) -> MeshStatus {
-    call().err().unwrap_or(MeshStatus::Ok)
-}
+use super::{Arg, Handle, MeshStatus, Out, OutArray, OutRecord, Record, Result, machine, status};
 
 /// Fills a record with a constant.
-pub(crate) unsafe fn fill<T: Record>(place: *mut T, value: T) -> MeshStatus {
-    status(|| unsafe { Form::new(place) }?.put(value))
+pub(crate) fn fill<T: Record>(place: Arg<*mut T>, value: T) -> MeshStatus {
+    status(|| OutRecord::new(place)?.put(value))
 }
 
 /// A getter of one plain value.
-pub(crate) unsafe fn ask<H: Handle, T>(
-    handle: *const H,
-    place: *mut T,
+pub(crate) fn get_value<H: Handle, T>(
+    handle: &Arg<*const H>,
+    place: Arg<*mut T>,
     get: impl FnOnce(&H::Machine) -> Result<T>,
 ) -> MeshStatus {
-    status(|| unsafe { Out::new(place)?.put(get(machine(handle)?)?) })
+    status(|| Out::new(place)?.put(get(machine(handle)?)?))
 }
 
 /// A getter of one record.
-pub(crate) unsafe fn describe<H: Handle, T: Record>(
-    handle: *const H,
-    place: *mut T,
+pub(crate) fn get_record<H: Handle, T: Record>(
+    handle: &Arg<*const H>,
+    place: Arg<*mut T>,
     get: impl FnOnce(&H::Machine) -> Result<T>,
 ) -> MeshStatus {
-    status(|| unsafe { Form::new(place)?.put(get(machine(handle)?)?) })
+    status(|| OutRecord::new(place)?.put(get(machine(handle)?)?))
 }
 
 /// A getter of a list: as many items as fit, and how many there are.
-pub(crate) unsafe fn list<'a, H: Handle<Machine: 'a>, T, I: Iterator<Item = T>>(
-    handle: *const H,
-    (first, capacity): (*mut T, usize),
-    count: *mut usize,
+pub(crate) fn get_list<'a, H: Handle<Machine: 'a>, T, I: Iterator<Item = T>>(
+    handle: &'a Arg<*const H>,
+    items: Arg<(*mut T, usize)>,
+    count: Arg<*mut usize>,
     get: impl FnOnce(&'a H::Machine) -> Result<I>,
 ) -> MeshStatus {
-    status(|| unsafe {
-        let (mut items, count) = (Items::new(first, capacity)?, Out::new(count)?);
+    status(|| {
+        let (mut items, count) = (OutArray::new(items)?, Out::new(count)?);
         get(machine(handle)?)?.for_each(|item| items.push(item));
         count.put(items.count())?;
-        if items.count() <= capacity { Ok(()) } else { Err(MeshStatus::BufferTooSmall) }
+        if items.has_overflowed() { Err(MeshStatus::BufferTooSmall) } else { Ok(()) }
     })
 }

@@ -6,14 +6,14 @@ use core::slice;
 
 use zeroize::Zeroize;
 
-use super::pointer::check_array;
-use super::{Result, check, status};
-use crate::{MESH_ALIGNMENT, MeshStatus};
+use super::argument::{check, check_array};
+use super::{Arg, MeshStatus, Result, status};
+use crate::MESH_ALIGNMENT;
 
 #[repr(C)]
-struct Resident<M> {
-    /// Derived from the kind and the address. A copy of a machine would repeat its nonces, and
-    /// would point into the original's tables.
+struct Instance<M> {
+    /// Derived from the kind and the address, so that a moved or copied machine is refused. It would repeat
+    /// its nonces, and point into the original's tables.
     tag: usize,
     len: usize,
     machine: M,
@@ -28,64 +28,85 @@ pub(crate) trait Handle: Sized {
 
     /// The memory for a machine whose tables take so many bytes.
     fn memory(tables: usize) -> usize {
-        (size_of::<Resident<Self::Machine>>() + tables).next_multiple_of(MESH_ALIGNMENT)
+        (size_of::<Instance<Self::Machine>>() + tables).next_multiple_of(MESH_ALIGNMENT)
     }
 
-    unsafe fn build(
-        memory: *mut c_void,
-        len: usize,
+    /// Builds a machine in `memory`. `build` may keep the tables only in the machine that it returns.
+    fn build(
+        memory: Arg<(*mut c_void, usize)>,
         tables: usize,
         build: impl FnOnce(&'static mut [MaybeUninit<u8>]) -> Result<Self::Machine>,
     ) -> Result<*mut Self> {
-        const { assert!(align_of::<Resident<Self::Machine>>() <= MESH_ALIGNMENT) };
+        const { assert!(align_of::<Instance<Self::Machine>>() <= MESH_ALIGNMENT) };
+        let (memory, len) = memory.into_raw();
         check(memory)?;
         check_array(memory.cast::<u8>(), len)?;
         if !memory.addr().is_multiple_of(MESH_ALIGNMENT) {
             return Err(MeshStatus::Misaligned);
         }
-        let (resident, needed) = (memory.cast::<Resident<Self::Machine>>(), Self::memory(tables));
+        let (instance, needed) = (memory.cast::<Instance<Self::Machine>>(), Self::memory(tables));
         if len < needed {
             return Err(MeshStatus::MemoryTooSmall);
         }
+        // SAFETY: the memory is aligned, and holds the instance and then the tables, which may be
+        // uninitialised. The header makes it ours until the machine is dropped, and the tables' only
+        // reference lives in that machine.
         unsafe {
-            let machine = build(slice::from_raw_parts_mut(resident.add(1).cast(), tables))?;
-            resident.write(Resident { tag: Self::KIND ^ memory.addr(), len: needed, machine });
+            let machine = build(slice::from_raw_parts_mut(instance.add(1).cast(), tables))?;
+            instance.write(Instance { tag: Self::KIND ^ memory.addr(), len: needed, machine });
         }
         Ok(memory.cast())
     }
 
     /// Wipes all of the memory, because keys lie in tables whose items are never dropped.
-    unsafe fn destroy(handle: *mut Self) -> Result {
+    fn destroy(handle: Arg<*mut Self>) -> Result {
+        let instance = instance(*handle.raw())?;
+        // SAFETY: the tag shows that `build` made an instance of `len` bytes here, and by `Arg`'s invariant
+        // only we use it. The wipe clears the tag, so the machine is never used or dropped again.
         unsafe {
-            let resident = resident(handle)?;
-            let len = (*resident).len;
-            resident.drop_in_place();
-            slice::from_raw_parts_mut(resident.cast::<MaybeUninit<u8>>(), len).zeroize();
+            let len = (*instance).len;
+            instance.drop_in_place();
+            slice::from_raw_parts_mut(instance.cast::<MaybeUninit<u8>>(), len).zeroize();
         }
         Ok(())
     }
 }
 
-unsafe fn resident<H: Handle>(handle: *const H) -> Result<*mut Resident<H::Machine>> {
-    let resident = handle.cast::<Resident<H::Machine>>().cast_mut();
-    check(resident)?;
-    let is_live = unsafe { (*resident).tag } == H::KIND ^ handle.addr();
-    if is_live { Ok(resident) } else { Err(MeshStatus::BadHandle) }
+/// The live instance behind a handle, which must come from an `Arg`.
+fn instance<H: Handle>(handle: *const H) -> Result<*mut Instance<H::Machine>> {
+    let instance = handle.cast::<Instance<H::Machine>>().cast_mut();
+    check(instance)?;
+    // SAFETY: the pointer is checked, and by `Arg`'s invariant the tag, which comes first, is readable.
+    let tag = unsafe { instance.cast::<usize>().read() };
+    if tag == H::KIND ^ handle.addr() { Ok(instance) } else { Err(MeshStatus::BadHandle) }
 }
 
-pub(crate) unsafe fn machine<'a, H: Handle>(handle: *const H) -> Result<&'a H::Machine> {
-    unsafe { Ok(&(*resident(handle)?).machine) }
+/// The machine, for a call that only reads it.
+pub(crate) fn machine<H: Handle>(handle: &Arg<*const H>) -> Result<&H::Machine> {
+    let instance = instance(*handle.raw())?;
+    // SAFETY: the tag shows a live machine, and by `Arg`'s invariant nothing changes it during the call.
+    Ok(unsafe { &(*instance).machine })
 }
 
 /// A call that may change the machine.
-pub(crate) unsafe fn act<H: Handle>(
-    handle: *mut H,
+pub(crate) fn mutate<H: Handle>(
+    handle: Arg<*mut H>,
     call: impl FnOnce(&mut H::Machine) -> Result,
 ) -> MeshStatus {
-    status(|| call(unsafe { &mut (*resident(handle)?).machine }))
+    status(|| {
+        let instance = instance(*handle.raw())?;
+        // SAFETY: the tag shows a live machine, and by `Arg`'s invariant only we use it during the call.
+        call(unsafe { &mut (*instance).machine })
+    })
 }
 
 /// A call that takes nothing from C, and that the core never refuses.
-pub(crate) unsafe fn tell<H: Handle>(handle: *mut H, call: impl FnOnce(&mut H::Machine)) -> MeshStatus {
-    status(|| unsafe { resident(handle).map(|resident| call(&mut (*resident).machine)) })
+pub(crate) fn mutate_infallibly<H: Handle>(
+    handle: Arg<*mut H>,
+    call: impl FnOnce(&mut H::Machine),
+) -> MeshStatus {
+    mutate(handle, |machine| {
+        call(machine);
+        Ok(())
+    })
 }

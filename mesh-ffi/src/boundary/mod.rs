@@ -1,21 +1,28 @@
-//! Checks on whatever comes from C, and the few shapes that calls take.
+//! Checks on whatever comes from C, and the few shapes that calls take. This module holds the crate's
+//! `unsafe` blocks, except for the panic handler's.
 //!
-//! Every `unsafe fn` here asks the same of its caller: a pointer that is not null points to as much
-//! memory as its type, its `size` or its length says, and nothing else uses that memory meanwhile.
+//! An exported function starts with `arguments!`, which wraps each pointer that the engine passed in an
+//! [`Arg`]. An `Arg` stands for the engine's promise to keep the rules at the top of `mesh.h`, and every
+//! block here rests on that promise. The rest of the function is safe code.
 
+#[macro_use]
+mod argument;
 #[macro_use]
 mod field;
 #[macro_use]
 mod record;
 
+mod bytes;
 mod call;
 mod handle;
-mod pointer;
+mod output;
+mod status;
 
-pub(crate) use call::{ask, describe, fill, list, status};
-pub(crate) use field::{Field, chosen};
-pub(crate) use handle::{Handle, act, machine, tell};
-pub(crate) use pointer::{Items, Out, buffer, check, check_array};
-pub(crate) use record::{Form, Readable, Record, read, read_optional};
-
-pub(crate) type Result<T = ()> = core::result::Result<T, crate::MeshStatus>;
+pub(crate) use argument::Arg;
+pub(crate) use call::{fill, get_list, get_record, get_value};
+pub(crate) use field::{Field, borrow, borrow_each, enum_value};
+pub(crate) use handle::{Handle, machine, mutate, mutate_infallibly};
+pub(crate) use output::{Out, OutArray, OutBuffer};
+pub(crate) use record::{OutRecord, Readable, Record, read, read_optional, read_with_pointers};
+pub use status::MeshStatus;
+pub(crate) use status::{Result, status};

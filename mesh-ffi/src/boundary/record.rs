@@ -1,10 +1,10 @@
-//! Structs that start with their size, so that the engine and the library may be of different ages.
+//! Structs that start with their size, so that the engine and the library may be of different versions.
 
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use super::{Result, check};
-use crate::MeshStatus;
+use super::argument::check;
+use super::{Arg, MeshStatus, Result};
 
 /// No struct will grow this large, so such a `size` was never set.
 const LARGEST: usize = 4096;
@@ -17,7 +17,7 @@ pub(crate) unsafe trait Record: Copy {
 
     fn blank() -> Self {
         let mut blank = MaybeUninit::<Self>::zeroed();
-        // SAFETY: the trait's own conditions.
+        // SAFETY: the trait requires that the type starts with a `u32`, and that zeros are valid.
         unsafe {
             blank.as_mut_ptr().cast::<u32>().write(size_of::<Self>() as u32);
             blank.assume_init()
@@ -30,12 +30,16 @@ pub(crate) unsafe trait Record: Copy {
 /// # Safety
 /// `is_valid` must check every field.
 pub(crate) unsafe trait Readable: Record {
+    /// # Safety
+    /// `place` is aligned and readable, and each enum and bool in it is initialised.
     unsafe fn is_valid(place: *const Self) -> bool;
 }
 
 /// Declares a record. One that C may pass in lists its fields, and the compiler sees that all are there.
 macro_rules! record {
     ($name:ident $({ $($field:ident),* $(,)? })?) => {
+        // SAFETY: every record is `repr(C)` and holds only numbers, bools, pointers and enums that have a
+        // value for zero, as "Growing the ABI" requires. The next line checks where `size` is.
         unsafe impl $crate::boundary::Record for $name {}
         const _: () = assert!(core::mem::offset_of!($name, size) == 0);
 
@@ -46,54 +50,66 @@ macro_rules! record {
             }
         }
 
-        $(unsafe impl $crate::boundary::Readable for $name {
-            unsafe fn is_valid(place: *const Self) -> bool {
-                let _all_are_listed = |Self { size: _, $($field: _),* }| ();
-                unsafe { $($crate::boundary::Field::is_valid(&raw const (*place).$field))&&* }
+        $(
+            // SAFETY: every field is checked.
+            unsafe impl $crate::boundary::Readable for $name {
+                check_fields!(size, $($field),*);
             }
-        })?
+        )?
     };
 }
 
-unsafe fn size_at<T: Record>(place: *const T) -> Result<usize> {
+/// The `size` of a record. `place` must come from an `Arg`.
+fn size_at<T: Record>(place: *const T) -> Result<usize> {
     check(place)?;
+    // SAFETY: the pointer is checked, and the engine sets `size` in every record, even one that we fill.
     let size = unsafe { place.cast::<u32>().read() } as usize;
     if (T::FIRST_SIZE..=LARGEST).contains(&size) { Ok(size) } else { Err(MeshStatus::BadSize) }
 }
 
-/// Copies a record in. Fields that the engine does not know of are zero.
-pub(crate) unsafe fn read<T: Readable>(place: *const T) -> Result<T> {
+/// Copies a record in, so that `field!` can follow the pointers in it. Fields that the engine does not know
+/// of are zero.
+pub(crate) fn read_with_pointers<T: Readable>(place: Arg<*const T>) -> Result<Arg<T>> {
+    let (size, bytes) = (size_at(*place.raw())?, place.raw().cast::<u8>());
+    let mut copy = MaybeUninit::<T>::zeroed();
+    // SAFETY: by `Arg`'s invariant the record has `size` initialised bytes, and we read no further. The copy
+    // becomes a `T` only once it is validated. Its pointers are the engine's or null, so the invariant holds.
     unsafe {
-        let (size, bytes) = (size_at(place)?, place.cast::<u8>());
         if (size_of::<T>()..size).any(|at| bytes.add(at).read() != 0) {
             return Err(MeshStatus::Unsupported);
         }
-        let mut copy = MaybeUninit::<T>::zeroed();
         ptr::copy_nonoverlapping(bytes, copy.as_mut_ptr().cast(), size.min(size_of::<T>()));
-        if T::is_valid(copy.as_ptr()) { Ok(copy.assume_init()) } else { Err(MeshStatus::BadEnum) }
+        if T::is_valid(copy.as_ptr()) { Ok(Arg::new(copy.assume_init())) } else { Err(MeshStatus::BadEnum) }
     }
 }
 
-pub(crate) unsafe fn read_optional<T: Readable>(place: *const T) -> Result<Option<T>> {
-    (!place.is_null()).then(|| unsafe { read(place) }).transpose()
+/// Copies a record in. Fields that the engine does not know of are zero.
+pub(crate) fn read<T: Readable>(place: Arg<*const T>) -> Result<T> {
+    read_with_pointers(place).map(Arg::into_raw)
+}
+
+/// As [`read`], but `None` for null.
+pub(crate) fn read_optional<T: Readable>(place: Arg<*const T>) -> Result<Option<T>> {
+    (!place.raw().is_null()).then(|| read(place)).transpose()
 }
 
 /// A record for the library to fill. It is checked before the call acts.
-pub(crate) struct Form<T> {
+pub(crate) struct OutRecord<T> {
     place: *mut T,
     size: usize,
 }
 
-impl<T: Record> Form<T> {
-    pub unsafe fn new(place: *mut T) -> Result<Self> {
-        Ok(Form { place, size: unsafe { size_at(place) }? })
+impl<T: Record> OutRecord<T> {
+    pub fn new(place: Arg<*mut T>) -> Result<Self> {
+        Ok(OutRecord { place: *place.raw(), size: size_at(*place.raw())? })
     }
 
     /// Fills all that follows `size`. Fields that this library does not know of become zero.
     pub fn put(self, value: T) -> Result {
         let (known, start) = (self.size.min(size_of::<T>()), size_of::<u32>());
         let (from, to) = ((&raw const value).cast::<u8>(), self.place.cast::<u8>());
-        // SAFETY: the engine's struct has `size` bytes, and ours has at least `known`.
+        // SAFETY: by `Arg`'s invariant the engine's struct has `size` bytes that only we use. Ours has at
+        // least `known`, and both sizes include the `size` field.
         unsafe {
             ptr::copy_nonoverlapping(from.add(start), to.add(start), known - start);
             to.add(known).write_bytes(0, self.size - known);
@@ -115,10 +131,12 @@ mod tests {
         added: u32,
     }
 
+    // SAFETY: it is `repr(C)`, starts with `size`, and holds only numbers.
     unsafe impl Record for Grown {
         const FIRST_SIZE: usize = 8;
     }
 
+    // SAFETY: every bit pattern is valid.
     unsafe impl Readable for Grown {
         unsafe fn is_valid(_: *const Self) -> bool {
             true
@@ -128,8 +146,12 @@ mod tests {
     #[test]
     fn an_older_engine_is_neither_read_nor_written_past_its_size() {
         let mut older = Grown { size: 8, original: 1, added: 0xdead };
-        assert_eq!(unsafe { read(&older) }, Ok(Grown { added: 0, ..older }));
-        unsafe { Form::new(&mut older) }.unwrap().put(Grown { size: 12, original: 2, added: 3 }).unwrap();
+        // SAFETY: it points to a live struct, which nothing changes while it is read.
+        let input = unsafe { Arg::new(&raw const older) };
+        assert_eq!(read(input), Ok(Grown { added: 0, ..older }));
+        // SAFETY: it points to a live struct, which nothing else uses while it is written.
+        let output = unsafe { Arg::new(&raw mut older) };
+        OutRecord::new(output).unwrap().put(Grown { size: 12, original: 2, added: 3 }).unwrap();
         assert_eq!(older, Grown { size: 8, original: 2, added: 0xdead });
     }
 }

@@ -5,7 +5,7 @@ use core::ffi::c_void;
 use mesh_proto::{Instant, Limits, Machine, Session};
 
 use crate::base::machine;
-use crate::boundary::{Form, Handle, Out, act, ask, buffer as lent, status};
+use crate::boundary::{Handle, Out, get_value, mutate, status};
 use crate::{
     MeshCommand, MeshEvent, MeshInput, MeshInstant, MeshLimits, MeshSeed, MeshSession, MeshSettings,
     MeshStatus,
@@ -14,7 +14,8 @@ use crate::{
 /// The bytes of memory that a session needs for these limits, or for the default ones if null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_memory(limits: *const MeshLimits, bytes: *mut usize) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(limits, bytes);
+    status(|| {
         Out::new(bytes)?.put(MeshSession::memory(Session::memory(&MeshLimits::at(limits, Limits::DEFAULT)?)))
     })
 }
@@ -25,9 +26,8 @@ pub unsafe extern "C" fn mesh_session_event_bytes(
     limits: *const MeshLimits,
     bytes: *mut usize,
 ) -> MeshStatus {
-    status(|| unsafe {
-        Out::new(bytes)?.put(Session::event_bytes(&MeshLimits::at(limits, Limits::DEFAULT)?))
-    })
+    arguments!(limits, bytes);
+    status(|| Out::new(bytes)?.put(Session::event_bytes(&MeshLimits::at(limits, Limits::DEFAULT)?)))
 }
 
 /// Builds an idle session in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It
@@ -41,9 +41,10 @@ pub unsafe extern "C" fn mesh_session_new_in(
     now: MeshInstant,
     session: *mut *mut MeshSession,
 ) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(memory[len], settings, seed, session);
+    status(|| {
         let (out, settings, seed) = (Out::new(session)?, MeshSettings::at(settings)?, MeshSeed::at(seed)?);
-        out.put(MeshSession::build(memory, len, Session::memory(&settings.limits), |tables| {
+        out.put(MeshSession::build(memory, Session::memory(&settings.limits), |tables| {
             Ok(Session::new_in(tables, &settings, seed, Instant::from_micros(now))?)
         })?)
     })
@@ -53,7 +54,8 @@ pub unsafe extern "C" fn mesh_session_new_in(
 /// left first, the others take it to have crashed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_drop(session: *mut MeshSession) -> MeshStatus {
-    status(|| unsafe { MeshSession::destroy(session) })
+    arguments!(session);
+    status(|| MeshSession::destroy(session))
 }
 
 /// Takes an input, and moves the session's time to `now`. Bad datagrams are counted, and are no error.
@@ -63,7 +65,8 @@ pub unsafe extern "C" fn mesh_session_handle(
     now: MeshInstant,
     input: *const MeshInput,
 ) -> MeshStatus {
-    unsafe { act(session, |it| machine::handle(it, now, input)) }
+    arguments!(session, input);
+    mutate(session, |it| machine::handle(it, now, input))
 }
 
 /// Moves the session's time to `now`, and writes the next datagram into `packet`, which must hold
@@ -76,7 +79,8 @@ pub unsafe extern "C" fn mesh_session_poll_command(
     capacity: usize,
     command: *mut MeshCommand,
 ) -> MeshStatus {
-    unsafe { act(session, |it| machine::poll_command(it, now, packet, capacity, command)) }
+    arguments!(session, packet[capacity], command);
+    mutate(session, |it| machine::poll_command(it, now, packet, command))
 }
 
 /// The length of the largest datagram that the session sends or takes.
@@ -85,7 +89,8 @@ pub unsafe extern "C" fn mesh_session_datagram_bytes(
     session: *const MeshSession,
     bytes: *mut usize,
 ) -> MeshStatus {
-    unsafe { ask(session, bytes, |it| Ok(it.datagram_bytes())) }
+    arguments!(session, bytes);
+    get_value(&session, bytes, |it| Ok(it.datagram_bytes()))
 }
 
 /// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each
@@ -97,9 +102,8 @@ pub unsafe extern "C" fn mesh_session_poll_event(
     capacity: usize,
     event: *mut MeshEvent,
 ) -> MeshStatus {
-    unsafe {
-        act(session, |it| {
-            Form::new(event)?.put(it.poll_event(lent(buffer, capacity)?)?.ok_or(MeshStatus::None)?.into())
-        })
-    }
+    arguments!(session, buffer[capacity], event);
+    mutate(session, |it| {
+        machine::poll_event(buffer, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into)))
+    })
 }

@@ -3,7 +3,9 @@
 use mesh_proto::{Entity, EntityId, Session, Spawn, Tenure};
 
 use super::propose;
-use crate::boundary::{Out, Result, act, ask, describe, list, machine, read, status};
+use crate::boundary::{
+    Out, Result, get_list, get_record, get_value, machine, mutate, read, read_with_pointers, status,
+};
 use crate::{
     MeshBytes, MeshDuration, MeshEntityId, MeshMotion, MeshPeerId, MeshPose, MeshSession, MeshStatus,
     MeshTuning, MeshViewing, MeshWriteId, micros, peer_id, peer_number, put_update,
@@ -22,7 +24,7 @@ pub enum MeshTenure {
     Host = 2,
 }
 
-choice!(MeshTenure = Tenure { Owner, Session, Host });
+c_enum!(MeshTenure = Tenure { Owner, Session, Host });
 
 /// A new entity. Set `motion`; elsewhere zero or null is the default.
 #[repr(C)]
@@ -70,16 +72,16 @@ pub unsafe extern "C" fn mesh_session_spawn(
     spawn: *const MeshSpawn,
     entity: *mut MeshEntityId,
 ) -> MeshStatus {
-    unsafe {
-        act(session, |it| {
-            let given = read(spawn)?;
-            let spawn = Spawn::new(MeshMotion::at(given.motion)?)
-                .data(given.data.get()?)
-                .tuning(MeshTuning::at(given.tuning)?)
-                .tenure(given.tenure.into());
-            Out::optional(entity)?.put(it.spawn(spawn)?.to_bits())
-        })
-    }
+    arguments!(session, spawn, entity);
+    mutate(session, |it| {
+        let given = read_with_pointers(spawn)?;
+        let data = field!(given.data);
+        let spawn = Spawn::new(MeshMotion::at(field!(given.motion))?)
+            .data(data.get()?)
+            .tuning(MeshTuning::at(field!(given.tuning))?)
+            .tenure(given.raw().tenure.into());
+        Out::optional(entity)?.put(it.spawn(spawn)?.to_bits())
+    })
 }
 
 /// Reports where an entity that this member owns is now. Call it in every frame: an update is sent only when
@@ -90,7 +92,8 @@ pub unsafe extern "C" fn mesh_session_move_entity(
     entity: MeshEntityId,
     motion: *const MeshMotion,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.move_entity(EntityId::from_bits(entity), MeshMotion::at(motion)?)?)) }
+    arguments!(session, motion);
+    mutate(session, |it| Ok(it.move_entity(EntityId::from_bits(entity), MeshMotion::at(motion)?)?))
 }
 
 /// Moves an entity so that viewers snap to the new place. It is at rest there, unless it is given a velocity.
@@ -100,7 +103,8 @@ pub unsafe extern "C" fn mesh_session_teleport(
     entity: MeshEntityId,
     motion: *const MeshMotion,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.teleport(EntityId::from_bits(entity), MeshMotion::at(motion)?)?)) }
+    arguments!(session, motion);
+    mutate(session, |it| Ok(it.teleport(EntityId::from_bits(entity), MeshMotion::at(motion)?)?))
 }
 
 /// Removes an entity, as its owner or as host.
@@ -110,7 +114,8 @@ pub unsafe extern "C" fn mesh_session_despawn(
     entity: MeshEntityId,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.despawn(EntityId::from_bits(entity))?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.despawn(EntityId::from_bits(entity))?))
 }
 
 /// Gives an entity to another member. Go on moving it until its owner has changed. It conflicts for an entity
@@ -122,7 +127,8 @@ pub unsafe extern "C" fn mesh_session_give(
     to: MeshPeerId,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.give(EntityId::from_bits(entity), peer_id(to))?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.give(EntityId::from_bits(entity), peer_id(to))?))
 }
 
 /// Takes an entity from its owner. Of several members that claim it from the same owner, exactly one is
@@ -133,7 +139,8 @@ pub unsafe extern "C" fn mesh_session_claim(
     entity: MeshEntityId,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.claim(EntityId::from_bits(entity))?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.claim(EntityId::from_bits(entity))?))
 }
 
 /// Lists every entity.
@@ -144,9 +151,8 @@ pub unsafe extern "C" fn mesh_session_entities(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        list(session, (entities, capacity), count, |it| Ok(it.entities().map(|entity| entity.id.to_bits())))
-    }
+    arguments!(session, entities[capacity], count);
+    get_list(&session, entities, count, |it| Ok(it.entities().map(|entity| entity.id.to_bits())))
 }
 
 /// What an entity is, and whose.
@@ -156,12 +162,11 @@ pub unsafe extern "C" fn mesh_session_entity(
     id: MeshEntityId,
     entity: *mut MeshEntity,
 ) -> MeshStatus {
-    unsafe {
-        describe(session, entity, |it| {
-            let Entity { owner, data, .. } = find(it, id)?;
-            Ok(MeshEntity { id, owner: peer_number(owner), data: data.into(), ..MeshEntity::default() })
-        })
-    }
+    arguments!(session, entity);
+    get_record(&session, entity, |it| {
+        let Entity { owner, data, .. } = find(it, id)?;
+        Ok(MeshEntity { id, owner: peer_number(owner), data: data.into(), ..MeshEntity::default() })
+    })
 }
 
 /// Where to show an entity now; `MESH_STATUS_NONE` until its first update has arrived.
@@ -171,7 +176,8 @@ pub unsafe extern "C" fn mesh_session_pose(
     entity: MeshEntityId,
     pose: *mut MeshPose,
 ) -> MeshStatus {
-    unsafe { describe(session, pose, |it| Ok(find(it, entity)?.pose.ok_or(MeshStatus::None)?.into())) }
+    arguments!(session, pose);
+    get_record(&session, pose, |it| Ok(find(it, entity)?.pose.ok_or(MeshStatus::None)?.into()))
 }
 
 /// An entity's last update as it was sent, and its `age`, for a physics engine to extrapolate in its own way;
@@ -183,8 +189,9 @@ pub unsafe extern "C" fn mesh_session_last_update(
     pose: *mut MeshPose,
     age: *mut MeshDuration,
 ) -> MeshStatus {
-    status(|| unsafe {
-        let it = machine(session)?;
+    arguments!(session, pose, age);
+    status(|| {
+        let it = machine(&session)?;
         put_update(
             find(it, entity).and_then(|found| it.last_update(found.id).ok_or(MeshStatus::None)),
             pose,
@@ -199,7 +206,8 @@ pub unsafe extern "C" fn mesh_session_set_viewing(
     session: *mut MeshSession,
     viewing: *const MeshViewing,
 ) -> MeshStatus {
-    unsafe { act(session, |it| read(viewing).map(|viewing| it.set_viewing(viewing.into()))) }
+    arguments!(session, viewing);
+    mutate(session, |it| read(viewing).map(|viewing| it.set_viewing(viewing.into())))
 }
 
 /// How far behind session time other members' entities are shown; zero when extrapolating.
@@ -208,5 +216,6 @@ pub unsafe extern "C" fn mesh_session_view_delay(
     session: *const MeshSession,
     delay: *mut MeshDuration,
 ) -> MeshStatus {
-    unsafe { ask(session, delay, |it| Ok(micros(it.view_delay()))) }
+    arguments!(session, delay);
+    get_value(&session, delay, |it| Ok(micros(it.view_delay())))
 }

@@ -5,7 +5,7 @@ use core::time::Duration;
 use mesh_proto::Session;
 
 use super::propose;
-use crate::boundary::{act, ask, tell};
+use crate::boundary::{get_value, mutate, mutate_infallibly};
 use crate::{
     MeshAddress, MeshBytes, MeshDuration, MeshPeerId, MeshSession, MeshStatus, MeshWriteId, peer_id,
 };
@@ -13,13 +13,15 @@ use crate::{
 /// Whether this peer is neither in a session nor on its way into one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_is_idle(session: *const MeshSession, is_idle: *mut bool) -> MeshStatus {
-    unsafe { ask(session, is_idle, |it| Ok(it.is_idle())) }
+    arguments!(session, is_idle);
+    get_value(&session, is_idle, |it| Ok(it.is_idle()))
 }
 
 /// Founds a session under this peer's limits and rules, with this peer as host.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_found(session: *mut MeshSession) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.found()?)) }
+    arguments!(session);
+    mutate(session, |it| Ok(it.found()?))
 }
 
 /// Joins the session of any member at `address`. The host's game sees `data`, of up to `profile_bytes`, if
@@ -30,7 +32,8 @@ pub unsafe extern "C" fn mesh_session_join(
     address: *const MeshAddress,
     data: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.join(MeshAddress::at(address)?, data.get()?)?)) }
+    arguments!(session, address, data);
+    mutate(session, |it| Ok(it.join(MeshAddress::at(address)?, data.get()?)?))
 }
 
 /// Adds a peer from a matchmaking list, with no host agreed. Call it for each; the list may include this
@@ -41,14 +44,16 @@ pub unsafe extern "C" fn mesh_session_add_participant(
     session: *mut MeshSession,
     address: *const MeshAddress,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.add_participant(MeshAddress::at(address)?)?)) }
+    arguments!(session, address);
+    mutate(session, |it| Ok(it.add_participant(MeshAddress::at(address)?)?))
 }
 
 /// Restarts this peer's age, so that time spent playing alone does not make it host. Call it just before
 /// entering a lobby; it is refused once this peer has met another.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_reset_host_calculation(session: *mut MeshSession) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.reset_host_calculation()?)) }
+    arguments!(session);
+    mutate(session, |it| Ok(it.reset_host_calculation()?))
 }
 
 /// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`. Devices with the
@@ -59,7 +64,8 @@ pub unsafe extern "C" fn mesh_session_gather(
     lobby: MeshBytes,
     local_network: *const MeshAddress,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.gather(lobby.text()?, MeshAddress::at(local_network)?)?)) }
+    arguments!(session, lobby, local_network);
+    mutate(session, |it| Ok(it.gather(lobby.text()?, MeshAddress::at(local_network)?)?))
 }
 
 /// Asks `local_network` for listed sessions twice a second. Each answer is a `MESH_EVENT_KIND_SESSION_FOUND`.
@@ -68,20 +74,23 @@ pub unsafe extern "C" fn mesh_session_search(
     session: *mut MeshSession,
     local_network: *const MeshAddress,
 ) -> MeshStatus {
-    unsafe { act(session, |it| MeshAddress::at(local_network).map(|local_network| it.search(local_network))) }
+    arguments!(session, local_network);
+    mutate(session, |it| MeshAddress::at(local_network).map(|local_network| it.search(local_network)))
 }
 
 /// Ends a search.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_stop_search(session: *mut MeshSession) -> MeshStatus {
-    unsafe { tell(session, Session::stop_search) }
+    arguments!(session);
+    mutate_infallibly(session, Session::stop_search)
 }
 
 /// Leaves the session, or gives up joining one. Keep driving it until it is idle and sleeps. A host hands
 /// over at once. Reliable messages and writes are first given time to arrive, until none has for 5 s.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_leave(session: *mut MeshSession) -> MeshStatus {
-    unsafe { tell(session, Session::leave) }
+    arguments!(session);
+    mutate_infallibly(session, Session::leave)
 }
 
 /// Says that this member may be silent for up to `duration`, at most 18 hours, as when it loads a level. It
@@ -89,13 +98,15 @@ pub unsafe extern "C" fn mesh_session_leave(session: *mut MeshSession) -> MeshSt
 /// hear of it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_away(session: *mut MeshSession, duration: MeshDuration) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.away(Duration::from_micros(duration))?)) }
+    arguments!(session);
+    mutate(session, |it| Ok(it.away(Duration::from_micros(duration))?))
 }
 
 /// Ends an absence before its time is up.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_back(session: *mut MeshSession) -> MeshStatus {
-    unsafe { tell(session, Session::back) }
+    arguments!(session);
+    mutate_infallibly(session, Session::back)
 }
 
 /// As host: lets a joiner go on, with a `welcome` of up to `profile_bytes`. It waits 30 s for an answer.
@@ -105,7 +116,8 @@ pub unsafe extern "C" fn mesh_session_accept(
     peer: MeshPeerId,
     welcome: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.accept(peer_id(peer), welcome.get()?)?)) }
+    arguments!(session, welcome);
+    mutate(session, |it| Ok(it.accept(peer_id(peer), welcome.get()?)?))
 }
 
 /// As host: refuses a joiner, which gets `data` of up to `profile_bytes`.
@@ -115,19 +127,22 @@ pub unsafe extern "C" fn mesh_session_reject(
     peer: MeshPeerId,
     data: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.reject(peer_id(peer), data.get()?)?)) }
+    arguments!(session, data);
+    mutate(session, |it| Ok(it.reject(peer_id(peer), data.get()?)?))
 }
 
 /// As host: removes a member. If the host changes before it has left, the kick may have to be repeated.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_kick(session: *mut MeshSession, member: MeshPeerId) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.kick(peer_id(member))?)) }
+    arguments!(session);
+    mutate(session, |it| Ok(it.kick(peer_id(member))?))
 }
 
 /// As host: hands the role to a responsive member.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_hand_over(session: *mut MeshSession, member: MeshPeerId) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.hand_over(peer_id(member))?)) }
+    arguments!(session);
+    mutate(session, |it| Ok(it.hand_over(peer_id(member))?))
 }
 
 /// As host: closes the session to newcomers, or opens it again. Members that were dropped, and rebooted
@@ -138,5 +153,6 @@ pub unsafe extern "C" fn mesh_session_set_closed(
     closed: bool,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.set_closed(closed)?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.set_closed(closed)?))
 }

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use mesh_proto::To;
 
-use crate::boundary::{act, ask, chosen};
+use crate::boundary::{enum_value, get_value, mutate};
 use crate::{MeshBytes, MeshChannel, MeshSession, MeshStatus, peer_id};
 
 /// Who gets a message. The sender never does.
@@ -22,7 +22,7 @@ pub enum MeshTo {
     Group = 3,
 }
 
-choice!(MeshTo { All, Member, Host, Group });
+c_enum!(MeshTo { All, Member, Host, Group });
 
 /// Copies a message into the queue for all of its receivers, or for none: it is `MESH_STATUS_FULL` while any
 /// receiver's queue is. Reliable messages wait for an unresponsive member until it is back or dropped;
@@ -36,19 +36,18 @@ pub unsafe extern "C" fn mesh_session_send(
     channel_number: u32,
     bytes: MeshBytes,
 ) -> MeshStatus {
-    unsafe {
-        act(session, |it| {
-            let to = match chosen(to)? {
-                MeshTo::Member => To::Member(peer_id(whom)),
-                MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
-                // Whoever names a receiver does not mean to tell everyone.
-                _ if whom != 0 => return Err(MeshStatus::OutOfRange),
-                MeshTo::All => To::All,
-                MeshTo::Host => To::Host,
-            };
-            Ok(it.send(to, MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
-        })
-    }
+    arguments!(session, to, channel, bytes);
+    mutate(session, |it| {
+        let to = match enum_value(to)? {
+            MeshTo::Member => To::Member(peer_id(whom)),
+            MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
+            // Whoever names a receiver does not mean to tell everyone.
+            _ if whom != 0 => return Err(MeshStatus::OutOfRange),
+            MeshTo::All => To::All,
+            MeshTo::Host => To::Host,
+        };
+        Ok(it.send(to, MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
+    })
 }
 
 /// The longest message on a kind of channel.
@@ -58,5 +57,6 @@ pub unsafe extern "C" fn mesh_session_max_message_bytes(
     channel: MaybeUninit<MeshChannel>,
     bytes: *mut usize,
 ) -> MeshStatus {
-    unsafe { ask(session, bytes, |it| Ok(it.max_message_bytes(MeshChannel::numbered(channel, 0)?))) }
+    arguments!(session, channel, bytes);
+    get_value(&session, bytes, |it| Ok(it.max_message_bytes(MeshChannel::numbered(channel, 0)?)))
 }

@@ -27,7 +27,7 @@ pub use shared::*;
 use mesh_proto::{Session, WriteId};
 
 use crate::MeshStatus;
-use crate::boundary::{Handle, Out, Result, act};
+use crate::boundary::{Arg, Handle, Out, Result, mutate};
 
 /// One peer's part in a session. It lives in the engine's memory, which must stay where it is.
 pub struct MeshSession {
@@ -48,10 +48,10 @@ fn write_number(write: WriteId) -> MeshWriteId {
 }
 
 /// A call that makes a write, or may make one.
-unsafe fn propose<W: Into<Option<WriteId>>>(
-    session: *mut MeshSession,
-    write: *mut MeshWriteId,
+fn propose<W: Into<Option<WriteId>>>(
+    session: Arg<*mut MeshSession>,
+    write: Arg<*mut MeshWriteId>,
     call: impl FnOnce(&mut Session<'static>) -> Result<W>,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Out::optional(write)?.put(call(it)?.into().map_or(0, write_number))) }
+    mutate(session, |it| Out::optional(write)?.put(call(it)?.into().map_or(0, write_number)))
 }

@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 
 use mesh_proto::{JoinFailure, LeaveReason, Outcome};
 
-use crate::boundary::chosen;
+use crate::boundary::enum_value;
 
 /// Why a join or a merge failed.
 #[repr(u32)]
@@ -50,7 +50,7 @@ pub enum MeshJoinFailure {
     NoRendezvous = 17,
 }
 
-mirror!(MeshJoinFailure = JoinFailure {
+from_core!(MeshJoinFailure = JoinFailure {
     NoAnswer, WrongVersion, WrongApplication, WrongKey, Full, Closed, Rejected, Unreachable, TooSmall,
     TooLarge, DeviceInUse, NoHost, TimedOut, Kicked, Cancelled, UnknownRoom, NoRendezvous,
 } else None);
@@ -79,7 +79,8 @@ texts!(MeshJoinFailure {
 /// Why a join failed, in words. The text is never null, ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_join_failure_message(failure: MaybeUninit<MeshJoinFailure>) -> *const c_char {
-    unsafe { chosen(failure) }.unwrap_or(MeshJoinFailure::None).text().as_ptr()
+    arguments!(failure);
+    enum_value(failure).unwrap_or(MeshJoinFailure::None).text().as_ptr()
 }
 
 /// Why a member is one no longer.
@@ -102,7 +103,7 @@ pub enum MeshLeaveReason {
     Closed = 5,
 }
 
-mirror!(MeshLeaveReason = LeaveReason { Left, Kicked, Dropped, Rebooted, Closed } else None);
+from_core!(MeshLeaveReason = LeaveReason { Left, Kicked, Dropped, Rebooted, Closed } else None);
 
 texts!(MeshLeaveReason {
     None => c"no reason is known",
@@ -116,7 +117,8 @@ texts!(MeshLeaveReason {
 /// Why a member left, in a word. The text is never null, ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_leave_reason_message(reason: MaybeUninit<MeshLeaveReason>) -> *const c_char {
-    unsafe { chosen(reason) }.unwrap_or(MeshLeaveReason::None).text().as_ptr()
+    arguments!(reason);
+    enum_value(reason).unwrap_or(MeshLeaveReason::None).text().as_ptr()
 }
 
 /// How a write ended.
@@ -137,4 +139,4 @@ pub enum MeshOutcome {
     Lost = 4,
 }
 
-mirror!(MeshOutcome = Outcome { Confirmed, Conflict, Full, Lost } else None);
+from_core!(MeshOutcome = Outcome { Confirmed, Conflict, Full, Lost } else None);

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use mesh_proto::{Address, RoomFailure};
 
 use super::propose;
-use crate::boundary::{act, ask, check_array, chosen};
+use crate::boundary::{borrow_each, enum_value, get_value, mutate};
 use crate::{MeshAddress, MeshBytes, MeshSession, MeshStatus, MeshWriteId};
 
 /// Why a rendezvous does not hold a room.
@@ -26,7 +26,7 @@ pub enum MeshRoomFailure {
     Full = 4,
 }
 
-mirror!(MeshRoomFailure = RoomFailure { NoAnswer, WrongVersion, Taken, Full } else None);
+from_core!(MeshRoomFailure = RoomFailure { NoAnswer, WrongVersion, Taken, Full } else None);
 
 texts!(MeshRoomFailure {
     None => c"no reason is known",
@@ -39,7 +39,8 @@ texts!(MeshRoomFailure {
 /// Why a room is not held, in words. The text is never null, ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_room_failure_message(failure: MaybeUninit<MeshRoomFailure>) -> *const c_char {
-    unsafe { chosen(failure) }.unwrap_or(MeshRoomFailure::None).text().as_ptr()
+    arguments!(failure);
+    enum_value(failure).unwrap_or(MeshRoomFailure::None).text().as_ptr()
 }
 
 /// As host: has the rendezvous at `server` introduce whoever gives `code`, which is up to 64 bytes of text
@@ -52,7 +53,8 @@ pub unsafe extern "C" fn mesh_session_open_room(
     code: MeshBytes,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.open_room(MeshAddress::at(server)?, code.text()?)?)) }
+    arguments!(session, server, code, write);
+    propose(session, write, |it| Ok(it.open_room(MeshAddress::at(server)?, code.text()?)?))
 }
 
 /// As host: gives up the room, and with it any relaying by the rendezvous.
@@ -61,7 +63,8 @@ pub unsafe extern "C" fn mesh_session_close_room(
     session: *mut MeshSession,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.close_room()?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.close_room()?))
 }
 
 /// Joins the session that has opened the room `code` at the rendezvous `server`. Otherwise it is as
@@ -73,7 +76,8 @@ pub unsafe extern "C" fn mesh_session_join_room(
     code: MeshBytes,
     data: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(session, |it| Ok(it.join_room(MeshAddress::at(server)?, code.text()?, data.get()?)?)) }
+    arguments!(session, server, code, data);
+    mutate(session, |it| Ok(it.join_room(MeshAddress::at(server)?, code.text()?, data.get()?)?))
 }
 
 /// Says at which other addresses this peer may be reached: local ones, IPv6, a port that its router has
@@ -85,18 +89,17 @@ pub unsafe extern "C" fn mesh_session_offer_addresses(
     addresses: *const MeshAddress,
     count: usize,
 ) -> MeshStatus {
-    unsafe {
-        act(session, |it| {
-            check_array(addresses, count)?;
-            // More than any limits allow.
-            let mut offers = [Address::opaque(&[]).ok_or(MeshStatus::BadAddress)?; 8];
-            let offers = offers.get_mut(..count).ok_or(MeshStatus::TooLarge)?;
-            for (at, offer) in offers.iter_mut().enumerate() {
-                *offer = MeshAddress::at(addresses.add(at))?;
-            }
-            Ok(it.offer_addresses(offers)?)
-        })
-    }
+    arguments!(session, addresses[count]);
+    mutate(session, |it| {
+        let addresses = borrow_each(&addresses)?;
+        // More than any limits allow.
+        let mut offers = [Address::opaque(&[]).ok_or(MeshStatus::BadAddress)?; 8];
+        let offers = offers.get_mut(..addresses.len()).ok_or(MeshStatus::TooLarge)?;
+        for (offer, address) in offers.iter_mut().zip(addresses) {
+            *offer = address?.get()?;
+        }
+        Ok(it.offer_addresses(offers)?)
+    })
 }
 
 /// Where a rendezvous last saw this peer, or `MESH_STATUS_NONE`.
@@ -105,5 +108,6 @@ pub unsafe extern "C" fn mesh_session_observed_address(
     session: *const MeshSession,
     address: *mut MeshAddress,
 ) -> MeshStatus {
-    unsafe { ask(session, address, |it| Ok(it.observed_address().ok_or(MeshStatus::None)?.into())) }
+    arguments!(session, address);
+    get_value(&session, address, |it| Ok(it.observed_address().ok_or(MeshStatus::None)?.into()))
 }

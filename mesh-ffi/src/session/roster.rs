@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use mesh_proto::{Member, Presence};
 
 use super::propose;
-use crate::boundary::{ask, chosen, describe, list};
+use crate::boundary::{enum_value, get_list, get_record, get_value};
 use crate::{
     MeshBytes, MeshDuration, MeshHostPreference, MeshLimits, MeshPeerId, MeshPeerStats, MeshRules,
     MeshSession, MeshSessionTime, MeshStats, MeshStatus, MeshWriteId, micros, peer_id, peer_number,
@@ -27,7 +27,7 @@ pub enum MeshPresence {
     Away = 2,
 }
 
-mirror!(MeshPresence = Presence { Responsive, Away } else Unresponsive);
+from_core!(MeshPresence = Presence { Responsive, Away } else Unresponsive);
 
 /// One member of the session.
 #[repr(C)]
@@ -65,13 +65,15 @@ impl From<Member<'_>> for MeshMember {
 /// This peer's id. That of the session is `mesh_session_session_id`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_id(session: *const MeshSession, id: *mut MeshPeerId) -> MeshStatus {
-    unsafe { ask(session, id, |it| Ok(peer_number(it.id()))) }
+    arguments!(session, id);
+    get_value(&session, id, |it| Ok(peer_number(it.id())))
 }
 
 /// This peer's seat; `MESH_STATUS_NOT_IN_SESSION` unless it is a member.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_slot(session: *const MeshSession, slot: *mut u32) -> MeshStatus {
-    unsafe { ask(session, slot, |it| Ok(it.slot().ok_or(MeshStatus::NotInSession)?.index() as u32)) }
+    arguments!(session, slot);
+    get_value(&session, slot, |it| Ok(it.slot().ok_or(MeshStatus::NotInSession)?.index() as u32))
 }
 
 /// The session's id; `MESH_STATUS_NOT_IN_SESSION` unless this peer is a member.
@@ -80,23 +82,24 @@ pub unsafe extern "C" fn mesh_session_session_id(
     session: *const MeshSession,
     id: *mut MeshSessionId,
 ) -> MeshStatus {
-    unsafe {
-        ask(session, id, |it| {
-            Ok(u32::from_be_bytes(it.session_id().ok_or(MeshStatus::NotInSession)?.to_bytes()))
-        })
-    }
+    arguments!(session, id);
+    get_value(&session, id, |it| {
+        Ok(u32::from_be_bytes(it.session_id().ok_or(MeshStatus::NotInSession)?.to_bytes()))
+    })
 }
 
 /// The host; `MESH_STATUS_NO_HOST` before a join, and while one is being elected.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_host(session: *const MeshSession, host: *mut MeshPeerId) -> MeshStatus {
-    unsafe { ask(session, host, |it| it.host().map(peer_number).ok_or(MeshStatus::NoHost)) }
+    arguments!(session, host);
+    get_value(&session, host, |it| it.host().map(peer_number).ok_or(MeshStatus::NoHost))
 }
 
 /// Whether this peer is host.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_is_host(session: *const MeshSession, is_host: *mut bool) -> MeshStatus {
-    unsafe { ask(session, is_host, |it| Ok(it.is_host())) }
+    arguments!(session, is_host);
+    get_value(&session, is_host, |it| Ok(it.is_host()))
 }
 
 /// Whether enough members are responsive for writes to be confirmed.
@@ -105,7 +108,8 @@ pub unsafe extern "C" fn mesh_session_has_majority(
     session: *const MeshSession,
     has_majority: *mut bool,
 ) -> MeshStatus {
-    unsafe { ask(session, has_majority, |it| Ok(it.has_majority())) }
+    arguments!(session, has_majority);
+    get_value(&session, has_majority, |it| Ok(it.has_majority()))
 }
 
 /// Whether the session is closed to newcomers.
@@ -114,7 +118,8 @@ pub unsafe extern "C" fn mesh_session_is_closed(
     session: *const MeshSession,
     is_closed: *mut bool,
 ) -> MeshStatus {
-    unsafe { ask(session, is_closed, |it| Ok(it.is_closed())) }
+    arguments!(session, is_closed);
+    get_value(&session, is_closed, |it| Ok(it.is_closed()))
 }
 
 /// Lists all members, this one included, in host order: the host, and then who would succeed it.
@@ -125,9 +130,8 @@ pub unsafe extern "C" fn mesh_session_members(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        list(session, (members, capacity), count, |it| Ok(it.members().map(|member| peer_number(member.id))))
-    }
+    arguments!(session, members[capacity], count);
+    get_list(&session, members, count, |it| Ok(it.members().map(|member| peer_number(member.id))))
 }
 
 /// One member, which may be this one.
@@ -137,9 +141,8 @@ pub unsafe extern "C" fn mesh_session_member(
     id: MeshPeerId,
     member: *mut MeshMember,
 ) -> MeshStatus {
-    unsafe {
-        describe(session, member, |it| Ok(it.member(peer_id(id)).ok_or(MeshStatus::UnknownPeer)?.into()))
-    }
+    arguments!(session, member);
+    get_record(&session, member, |it| Ok(it.member(peer_id(id)).ok_or(MeshStatus::UnknownPeer)?.into()))
 }
 
 /// The member that last took a turn under token pacing, or `MESH_STATUS_NONE`.
@@ -148,7 +151,8 @@ pub unsafe extern "C" fn mesh_session_token_holder(
     session: *const MeshSession,
     holder: *mut MeshPeerId,
 ) -> MeshStatus {
-    unsafe { ask(session, holder, |it| it.token_holder().map(peer_number).ok_or(MeshStatus::None)) }
+    arguments!(session, holder);
+    get_value(&session, holder, |it| it.token_holder().map(peer_number).ok_or(MeshStatus::None))
 }
 
 /// Sets what others see of this peer. Before a join it travels with the request, and the write is 0.
@@ -158,7 +162,8 @@ pub unsafe extern "C" fn mesh_session_set_profile(
     profile: MeshBytes,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.set_profile(profile.get()?)?)) }
+    arguments!(session, profile, write);
+    propose(session, write, |it| Ok(it.set_profile(profile.get()?)?))
 }
 
 /// Sets this peer's place in the line of succession. Before a join the write is 0.
@@ -168,7 +173,8 @@ pub unsafe extern "C" fn mesh_session_set_host_preference(
     preference: MaybeUninit<MeshHostPreference>,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.set_host_preference(chosen(preference)?.into())?)) }
+    arguments!(session, preference, write);
+    propose(session, write, |it| Ok(it.set_host_preference(enum_value(preference)?.into())?))
 }
 
 /// The limits in force: the session's while this peer is a member, and otherwise its own.
@@ -177,7 +183,8 @@ pub unsafe extern "C" fn mesh_session_limits(
     session: *const MeshSession,
     limits: *mut MeshLimits,
 ) -> MeshStatus {
-    unsafe { describe(session, limits, |it| Ok((*it.limits()).into())) }
+    arguments!(session, limits);
+    get_record(&session, limits, |it| Ok((*it.limits()).into()))
 }
 
 /// The rules in force: the session's while this peer is a member, and otherwise its own.
@@ -186,7 +193,8 @@ pub unsafe extern "C" fn mesh_session_rules(
     session: *const MeshSession,
     rules: *mut MeshRules,
 ) -> MeshStatus {
-    unsafe { describe(session, rules, |it| Ok((*it.rules()).into())) }
+    arguments!(session, rules);
+    get_record(&session, rules, |it| Ok((*it.rules()).into()))
 }
 
 /// The time that all members share, as of the last input or poll; zero while this peer is not one. It is
@@ -196,7 +204,8 @@ pub unsafe extern "C" fn mesh_session_time(
     session: *const MeshSession,
     time: *mut MeshSessionTime,
 ) -> MeshStatus {
-    unsafe { ask(session, time, |it| Ok(it.time().as_micros())) }
+    arguments!(session, time);
+    get_value(&session, time, |it| Ok(it.time().as_micros()))
 }
 
 /// How far session time may be from the host's. The true error is usually far smaller.
@@ -205,7 +214,8 @@ pub unsafe extern "C" fn mesh_session_time_uncertainty(
     session: *const MeshSession,
     uncertainty: *mut MeshDuration,
 ) -> MeshStatus {
-    unsafe { ask(session, uncertainty, |it| Ok(micros(it.time_uncertainty()))) }
+    arguments!(session, uncertainty);
+    get_value(&session, uncertainty, |it| Ok(micros(it.time_uncertainty())))
 }
 
 /// How the link to another member is doing; `MESH_STATUS_NONE` while there is no link.
@@ -215,13 +225,12 @@ pub unsafe extern "C" fn mesh_session_peer_stats(
     member: MeshPeerId,
     stats: *mut MeshPeerStats,
 ) -> MeshStatus {
+    arguments!(session, stats);
     let member = peer_id(member);
-    unsafe {
-        describe(session, stats, |it| {
-            it.member(member).filter(|_| member != it.id()).ok_or(MeshStatus::UnknownPeer)?;
-            Ok(it.peer_stats(member).ok_or(MeshStatus::None)?.into())
-        })
-    }
+    get_record(&session, stats, |it| {
+        it.member(member).filter(|_| member != it.id()).ok_or(MeshStatus::UnknownPeer)?;
+        Ok(it.peer_stats(member).ok_or(MeshStatus::None)?.into())
+    })
 }
 
 /// Totals over this peer's life, with the counts of bad datagrams.
@@ -230,5 +239,6 @@ pub unsafe extern "C" fn mesh_session_stats(
     session: *const MeshSession,
     stats: *mut MeshStats,
 ) -> MeshStatus {
-    unsafe { describe(session, stats, |it| Ok(it.stats().into())) }
+    arguments!(session, stats);
+    get_record(&session, stats, |it| Ok(it.stats().into()))
 }

@@ -14,7 +14,7 @@ pub enum MeshPacing {
     Token = 1,
 }
 
-choice!(MeshPacing = Pacing { Free, Token });
+c_enum!(MeshPacing = Pacing { Free, Token });
 
 /// What a side of a split does when it has no majority.
 #[repr(u32)]
@@ -27,7 +27,7 @@ pub enum MeshOnSplit {
     Wait = 1,
 }
 
-choice!(MeshOnSplit = OnSplit { Branch, Wait });
+c_enum!(MeshOnSplit = OnSplit { Branch, Wait });
 
 /// What the founder decides for everyone. Zero is the default in each field.
 #[repr(C)]

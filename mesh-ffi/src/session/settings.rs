@@ -2,7 +2,7 @@
 
 use mesh_proto::{DeviceId, HostPreference, Limits, Rules, Screening, Settings, Timing, Viewing};
 
-use crate::boundary::{Result, read, read_optional};
+use crate::boundary::{Arg, Result, read_optional, read_with_pointers};
 use crate::{MeshBytes, MeshLimits, MeshRules, MeshSecurity, MeshTiming, MeshViewing};
 
 /// When the host's game is asked about a joiner.
@@ -20,7 +20,7 @@ pub enum MeshScreening {
     Twice = 3,
 }
 
-choice!(MeshScreening = Screening { Automatic, OnRequest, OnceVerified, Twice });
+c_enum!(MeshScreening = Screening { Automatic, OnRequest, OnceVerified, Twice });
 
 /// A member's place in the line of succession.
 #[repr(u32)]
@@ -35,7 +35,7 @@ pub enum MeshHostPreference {
     Never = 2,
 }
 
-choice!(MeshHostPreference = HostPreference { Normal, Prefer, Never });
+c_enum!(MeshHostPreference = HostPreference { Normal, Prefer, Never });
 
 /// What a session is built from. Set `application`, and `security` or `key`; elsewhere zero or null is the
 /// default.
@@ -87,20 +87,20 @@ record!(MeshSettings {
 });
 
 impl MeshSettings {
-    pub(super) unsafe fn at(place: *const MeshSettings) -> Result<Settings> {
-        unsafe {
-            let given = read(place)?;
-            let mut settings = Settings::new(given.application.text()?, given.security.with(given.key)?);
-            settings.device = Some(given.device.get()?).filter(|it| !it.is_empty()).map(DeviceId::new);
-            settings.limits = MeshLimits::at(given.limits, Limits::DEFAULT)?;
-            settings.timing = MeshTiming::at(given.timing, Timing::DEFAULT)?;
-            settings.rules = read_optional(given.rules)?.map_or(Rules::DEFAULT, Into::into);
-            settings.viewing = read_optional(given.viewing)?.map_or(Viewing::DEFAULT, Into::into);
-            settings.screening = given.screening.into();
-            settings.host_preference = given.host_preference.into();
-            settings.max_rate = Some(given.max_rate).filter(|&rate| rate > 0);
-            settings.listed = given.listed;
-            Ok(settings)
-        }
+    pub(super) fn at(place: Arg<*const MeshSettings>) -> Result<Settings> {
+        let record = read_with_pointers(place)?;
+        let given = record.raw();
+        let mut settings =
+            Settings::new(field!(record.application).text()?, given.security.with(field!(record.key))?);
+        settings.device = Some(field!(record.device).get()?).filter(|it| !it.is_empty()).map(DeviceId::new);
+        settings.limits = MeshLimits::at(field!(record.limits), Limits::DEFAULT)?;
+        settings.timing = MeshTiming::at(field!(record.timing), Timing::DEFAULT)?;
+        settings.rules = read_optional(field!(record.rules))?.map_or(Rules::DEFAULT, Into::into);
+        settings.viewing = read_optional(field!(record.viewing))?.map_or(Viewing::DEFAULT, Into::into);
+        settings.screening = given.screening.into();
+        settings.host_preference = given.host_preference.into();
+        settings.max_rate = Some(given.max_rate).filter(|&rate| rate > 0);
+        settings.listed = given.listed;
+        Ok(settings)
     }
 }

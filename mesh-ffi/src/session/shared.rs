@@ -1,7 +1,7 @@
 //! The shared table, ready barriers and groups.
 
 use super::propose;
-use crate::boundary::{ask, list};
+use crate::boundary::{get_list, get_value};
 use crate::{
     MeshBytes, MeshPeerId, MeshSession, MeshSessionTime, MeshStatus, MeshWriteId, peer_id, peer_number,
 };
@@ -15,7 +15,8 @@ pub unsafe extern "C" fn mesh_session_set(
     value: MeshBytes,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.set(key.text()?, value.get()?)?)) }
+    arguments!(session, key, value, write);
+    propose(session, write, |it| Ok(it.set(key.text()?, value.get()?)?))
 }
 
 /// Sets a key, or removes it if `value` is null, only if it holds `expected` when its turn comes; null
@@ -28,11 +29,8 @@ pub unsafe extern "C" fn mesh_session_set_if(
     value: *const MeshBytes,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe {
-        propose(session, write, |it| {
-            Ok(it.set_if(key.text()?, MeshBytes::optional(expected)?, MeshBytes::optional(value)?)?)
-        })
-    }
+    arguments!(session, key, expected, value, write);
+    propose(session, write, |it| Ok(it.set_if(key.text()?, expected.optional()?, value.optional()?)?))
 }
 
 /// Removes a key from the shared table.
@@ -42,7 +40,8 @@ pub unsafe extern "C" fn mesh_session_remove(
     key: MeshBytes,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.remove(key.text()?)?)) }
+    arguments!(session, key, write);
+    propose(session, write, |it| Ok(it.remove(key.text()?)?))
 }
 
 /// A key's confirmed value, or `MESH_STATUS_NONE`.
@@ -52,7 +51,8 @@ pub unsafe extern "C" fn mesh_session_get(
     key: MeshBytes,
     value: *mut MeshBytes,
 ) -> MeshStatus {
-    unsafe { ask(session, value, |it| Ok(it.get(key.text()?).ok_or(MeshStatus::None)?.into())) }
+    arguments!(session, key, value);
+    get_value(&session, value, |it| Ok(it.get(key.text()?).ok_or(MeshStatus::None)?.into()))
 }
 
 /// One key of the shared table, with its value. This never grows.
@@ -73,8 +73,9 @@ pub unsafe extern "C" fn mesh_session_values(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
+    arguments!(session, values[capacity], count);
     let pair = |(key, value): (&str, &[u8])| MeshKeyValue { key: key.into(), value: value.into() };
-    unsafe { list(session, (values, capacity), count, |it| Ok(it.values().map(pair))) }
+    get_list(&session, values, count, |it| Ok(it.values().map(pair)))
 }
 
 /// Says whether this member is ready at a barrier. When all members are, each gets one
@@ -87,7 +88,8 @@ pub unsafe extern "C" fn mesh_session_set_ready(
     ready: bool,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.set_ready(barrier, ready)?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.set_ready(barrier, ready)?))
 }
 
 /// Lists the members that are ready at a barrier.
@@ -99,7 +101,8 @@ pub unsafe extern "C" fn mesh_session_ready_members(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe { list(session, (members, capacity), count, |it| Ok(it.ready_members(barrier).map(peer_number))) }
+    arguments!(session, members[capacity], count);
+    get_list(&session, members, count, |it| Ok(it.ready_members(barrier).map(peer_number)))
 }
 
 /// When a barrier passed, or `MESH_STATUS_NONE`. The oldest is forgotten when its place is needed.
@@ -109,7 +112,8 @@ pub unsafe extern "C" fn mesh_session_all_ready_at(
     barrier: u32,
     at: *mut MeshSessionTime,
 ) -> MeshStatus {
-    unsafe { ask(session, at, |it| Ok(it.all_ready_at(barrier).ok_or(MeshStatus::None)?.as_micros())) }
+    arguments!(session, at);
+    get_value(&session, at, |it| Ok(it.all_ready_at(barrier).ok_or(MeshStatus::None)?.as_micros()))
 }
 
 /// Creates an empty group under a number of the game's choosing. It conflicts if that exists.
@@ -119,7 +123,8 @@ pub unsafe extern "C" fn mesh_session_create_group(
     group: u32,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.create_group(group)?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.create_group(group)?))
 }
 
 /// Deletes a group. It conflicts if there is none.
@@ -129,7 +134,8 @@ pub unsafe extern "C" fn mesh_session_delete_group(
     group: u32,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.delete_group(group)?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.delete_group(group)?))
 }
 
 /// Adds a member to a group, which it leaves when it leaves the session. This may directly follow the
@@ -141,7 +147,8 @@ pub unsafe extern "C" fn mesh_session_add_to_group(
     member: MeshPeerId,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.add_to_group(group, peer_id(member))?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.add_to_group(group, peer_id(member))?))
 }
 
 /// Takes a member out of a group.
@@ -152,7 +159,8 @@ pub unsafe extern "C" fn mesh_session_remove_from_group(
     member: MeshPeerId,
     write: *mut MeshWriteId,
 ) -> MeshStatus {
-    unsafe { propose(session, write, |it| Ok(it.remove_from_group(group, peer_id(member))?)) }
+    arguments!(session, write);
+    propose(session, write, |it| Ok(it.remove_from_group(group, peer_id(member))?))
 }
 
 /// Lists a group's members.
@@ -164,9 +172,8 @@ pub unsafe extern "C" fn mesh_session_group(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        list(session, (members, capacity), count, |it| {
-            Ok(it.group(group).ok_or(MeshStatus::UnknownGroup)?.map(peer_number))
-        })
-    }
+    arguments!(session, members[capacity], count);
+    get_list(&session, members, count, |it| {
+        Ok(it.group(group).ok_or(MeshStatus::UnknownGroup)?.map(peer_number))
+    })
 }

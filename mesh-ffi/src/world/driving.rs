@@ -6,7 +6,7 @@ use mesh_proto::world::WorldClient;
 use mesh_proto::{Instant, Limits, Machine};
 
 use crate::base::machine;
-use crate::boundary::{Form, Handle, Out, act, ask, buffer as lent, status};
+use crate::boundary::{Handle, Out, get_value, mutate, status};
 use crate::{
     MeshClientEvent, MeshClientSettings, MeshCommand, MeshInput, MeshInstant, MeshLimits, MeshSeed,
     MeshStatus, MeshWorldClient,
@@ -18,7 +18,8 @@ pub unsafe extern "C" fn mesh_world_client_memory(
     limits: *const MeshLimits,
     bytes: *mut usize,
 ) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(limits, bytes);
+    status(|| {
         let tables = WorldClient::memory(&MeshLimits::at(limits, Limits::WORLD)?);
         Out::new(bytes)?.put(MeshWorldClient::memory(tables))
     })
@@ -30,9 +31,8 @@ pub unsafe extern "C" fn mesh_world_client_event_bytes(
     limits: *const MeshLimits,
     bytes: *mut usize,
 ) -> MeshStatus {
-    status(|| unsafe {
-        Out::new(bytes)?.put(WorldClient::event_bytes(&MeshLimits::at(limits, Limits::WORLD)?))
-    })
+    arguments!(limits, bytes);
+    status(|| Out::new(bytes)?.put(WorldClient::event_bytes(&MeshLimits::at(limits, Limits::WORLD)?)))
 }
 
 /// Builds an idle client in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It never
@@ -46,10 +46,11 @@ pub unsafe extern "C" fn mesh_world_client_new_in(
     now: MeshInstant,
     client: *mut *mut MeshWorldClient,
 ) -> MeshStatus {
-    status(|| unsafe {
+    arguments!(memory[len], settings, seed, client);
+    status(|| {
         let (out, settings, seed) =
             (Out::new(client)?, MeshClientSettings::at(settings)?, MeshSeed::at(seed)?);
-        out.put(MeshWorldClient::build(memory, len, WorldClient::memory(&settings.limits), |tables| {
+        out.put(MeshWorldClient::build(memory, WorldClient::memory(&settings.limits), |tables| {
             Ok(WorldClient::new_in(tables, &settings, seed, Instant::from_micros(now))?)
         })?)
     })
@@ -58,7 +59,8 @@ pub unsafe extern "C" fn mesh_world_client_new_in(
 /// Ends a client and wipes its memory, keys and all, which is then the engine's again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_world_client_drop(client: *mut MeshWorldClient) -> MeshStatus {
-    status(|| unsafe { MeshWorldClient::destroy(client) })
+    arguments!(client);
+    status(|| MeshWorldClient::destroy(client))
 }
 
 /// As `mesh_session_handle`.
@@ -68,7 +70,8 @@ pub unsafe extern "C" fn mesh_world_client_handle(
     now: MeshInstant,
     input: *const MeshInput,
 ) -> MeshStatus {
-    unsafe { act(client, |it| machine::handle(it, now, input)) }
+    arguments!(client, input);
+    mutate(client, |it| machine::handle(it, now, input))
 }
 
 /// As `mesh_session_poll_command`.
@@ -80,7 +83,8 @@ pub unsafe extern "C" fn mesh_world_client_poll_command(
     capacity: usize,
     command: *mut MeshCommand,
 ) -> MeshStatus {
-    unsafe { act(client, |it| machine::poll_command(it, now, packet, capacity, command)) }
+    arguments!(client, packet[capacity], command);
+    mutate(client, |it| machine::poll_command(it, now, packet, command))
 }
 
 /// The length of the largest datagram that the client sends or takes.
@@ -89,7 +93,8 @@ pub unsafe extern "C" fn mesh_world_client_datagram_bytes(
     client: *const MeshWorldClient,
     bytes: *mut usize,
 ) -> MeshStatus {
-    unsafe { ask(client, bytes, |it| Ok(it.datagram_bytes())) }
+    arguments!(client, bytes);
+    get_value(&client, bytes, |it| Ok(it.datagram_bytes()))
 }
 
 /// As `mesh_session_poll_event`.
@@ -100,9 +105,6 @@ pub unsafe extern "C" fn mesh_world_client_poll_event(
     capacity: usize,
     event: *mut MeshClientEvent,
 ) -> MeshStatus {
-    unsafe {
-        act(client, |it| {
-            Form::new(event)?.put(it.poll_event(lent(buffer, capacity)?)?.ok_or(MeshStatus::None)?.into())
-        })
-    }
+    arguments!(client, buffer[capacity], event);
+    mutate(client, |it| machine::poll_event(buffer, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into))))
 }

@@ -3,7 +3,7 @@
 use mesh_proto::EntityId;
 
 use super::optional;
-use crate::boundary::{act, ask, describe, list, machine, read, status};
+use crate::boundary::{get_list, get_record, get_value, machine, mutate, read, status};
 use crate::{
     MeshBytes, MeshClientId, MeshDuration, MeshEntityId, MeshMotion, MeshPose, MeshStatus, MeshViewing,
     MeshWorldClient, put_update,
@@ -33,7 +33,8 @@ pub unsafe extern "C" fn mesh_world_client_character(
     client: *const MeshWorldClient,
     character: *mut MeshEntityId,
 ) -> MeshStatus {
-    unsafe { ask(client, character, |it| Ok(it.character().ok_or(MeshStatus::None)?.to_bits())) }
+    arguments!(client, character);
+    get_value(&client, character, |it| Ok(it.character().ok_or(MeshStatus::None)?.to_bits()))
 }
 
 /// Reports where this client's character is now. Call it in every frame: an update is sent only when the
@@ -43,7 +44,8 @@ pub unsafe extern "C" fn mesh_world_client_move_character(
     client: *mut MeshWorldClient,
     motion: *const MeshMotion,
 ) -> MeshStatus {
-    unsafe { act(client, |it| Ok(it.move_character(MeshMotion::at(motion)?)?)) }
+    arguments!(client, motion);
+    mutate(client, |it| Ok(it.move_character(MeshMotion::at(motion)?)?))
 }
 
 /// Moves this client's character so that viewers snap to the new place.
@@ -52,7 +54,8 @@ pub unsafe extern "C" fn mesh_world_client_teleport(
     client: *mut MeshWorldClient,
     motion: *const MeshMotion,
 ) -> MeshStatus {
-    unsafe { act(client, |it| Ok(it.teleport(MeshMotion::at(motion)?)?)) }
+    arguments!(client, motion);
+    mutate(client, |it| Ok(it.teleport(MeshMotion::at(motion)?)?))
 }
 
 /// Lists every entity in view, this client's own character included.
@@ -63,9 +66,8 @@ pub unsafe extern "C" fn mesh_world_client_entities(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        list(client, (entities, capacity), count, |it| Ok(it.entities().map(|entity| entity.id.to_bits())))
-    }
+    arguments!(client, entities[capacity], count);
+    get_list(&client, entities, count, |it| Ok(it.entities().map(|entity| entity.id.to_bits())))
 }
 
 /// What an entity in view is, and whose.
@@ -75,13 +77,12 @@ pub unsafe extern "C" fn mesh_world_client_entity(
     id: MeshEntityId,
     entity: *mut MeshWorldEntity,
 ) -> MeshStatus {
-    unsafe {
-        describe(client, entity, |it| {
-            let found = it.entity(EntityId::from_bits(id)).ok_or(MeshStatus::UnknownEntity)?;
-            let (has_owner, owner) = optional(found.owner);
-            Ok(MeshWorldEntity { has_owner, id, owner, data: found.data.into(), ..Default::default() })
-        })
-    }
+    arguments!(client, entity);
+    get_record(&client, entity, |it| {
+        let found = it.entity(EntityId::from_bits(id)).ok_or(MeshStatus::UnknownEntity)?;
+        let (has_owner, owner) = optional(found.owner);
+        Ok(MeshWorldEntity { has_owner, id, owner, data: found.data.into(), ..Default::default() })
+    })
 }
 
 /// Where to show an entity in view now.
@@ -91,8 +92,9 @@ pub unsafe extern "C" fn mesh_world_client_pose(
     entity: MeshEntityId,
     pose: *mut MeshPose,
 ) -> MeshStatus {
+    arguments!(client, pose);
     let entity = EntityId::from_bits(entity);
-    unsafe { describe(client, pose, |it| Ok(it.pose(entity).ok_or(MeshStatus::UnknownEntity)?.into())) }
+    get_record(&client, pose, |it| Ok(it.pose(entity).ok_or(MeshStatus::UnknownEntity)?.into()))
 }
 
 /// An entity's last update as it was sent, and its `age`, which may be null.
@@ -103,8 +105,9 @@ pub unsafe extern "C" fn mesh_world_client_last_update(
     pose: *mut MeshPose,
     age: *mut MeshDuration,
 ) -> MeshStatus {
-    status(|| unsafe {
-        let update = machine(client)?.last_update(EntityId::from_bits(entity));
+    arguments!(client, pose, age);
+    status(|| {
+        let update = machine(&client)?.last_update(EntityId::from_bits(entity));
         put_update(update.ok_or(MeshStatus::UnknownEntity), pose, age)
     })
 }
@@ -115,5 +118,6 @@ pub unsafe extern "C" fn mesh_world_client_set_viewing(
     client: *mut MeshWorldClient,
     viewing: *const MeshViewing,
 ) -> MeshStatus {
-    unsafe { act(client, |it| read(viewing).map(|viewing| it.set_viewing(viewing.into()))) }
+    arguments!(client, viewing);
+    mutate(client, |it| read(viewing).map(|viewing| it.set_viewing(viewing.into())))
 }

@@ -2,7 +2,7 @@
 
 use mesh_proto::world::{ClientId, WorldClient};
 
-use crate::boundary::{act, ask, describe, tell};
+use crate::boundary::{get_record, get_value, mutate, mutate_infallibly};
 use crate::{
     MeshAddress, MeshBytes, MeshClientId, MeshLimits, MeshPeerStats, MeshSessionTime, MeshStats, MeshStatus,
     MeshWorldClient,
@@ -16,14 +16,16 @@ pub unsafe extern "C" fn mesh_world_client_join(
     address: *const MeshAddress,
     data: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(client, |it| Ok(it.join(MeshAddress::at(address)?, data.get()?)?)) }
+    arguments!(client, address, data);
+    mutate(client, |it| Ok(it.join(MeshAddress::at(address)?, data.get()?)?))
 }
 
 /// Leaves the world, or gives up joining it. Reliable messages first get up to 3 s to arrive. Keep driving
 /// the client until it is idle and sleeps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_world_client_leave(client: *mut MeshWorldClient) -> MeshStatus {
-    unsafe { tell(client, WorldClient::leave) }
+    arguments!(client);
+    mutate_infallibly(client, WorldClient::leave)
 }
 
 /// This client's id.
@@ -32,7 +34,8 @@ pub unsafe extern "C" fn mesh_world_client_id(
     client: *const MeshWorldClient,
     id: *mut MeshClientId,
 ) -> MeshStatus {
-    unsafe { ask(client, id, |it| Ok(it.id().0)) }
+    arguments!(client, id);
+    get_value(&client, id, |it| Ok(it.id().0))
 }
 
 /// Whether this client is neither in a world nor on its way into or out of one.
@@ -41,7 +44,8 @@ pub unsafe extern "C" fn mesh_world_client_is_idle(
     client: *const MeshWorldClient,
     is_idle: *mut bool,
 ) -> MeshStatus {
-    unsafe { ask(client, is_idle, |it| Ok(it.is_idle())) }
+    arguments!(client, is_idle);
+    get_value(&client, is_idle, |it| Ok(it.is_idle()))
 }
 
 /// Whether this client is in a world, and it and the server hear each other.
@@ -50,7 +54,8 @@ pub unsafe extern "C" fn mesh_world_client_is_connected(
     client: *const MeshWorldClient,
     is_connected: *mut bool,
 ) -> MeshStatus {
-    unsafe { ask(client, is_connected, |it| Ok(it.is_connected())) }
+    arguments!(client, is_connected);
+    get_value(&client, is_connected, |it| Ok(it.is_connected()))
 }
 
 /// The limits in force: those that the server has granted, and otherwise this client's own.
@@ -59,7 +64,8 @@ pub unsafe extern "C" fn mesh_world_client_limits(
     client: *const MeshWorldClient,
     limits: *mut MeshLimits,
 ) -> MeshStatus {
-    unsafe { describe(client, limits, |it| Ok((*it.limits()).into())) }
+    arguments!(client, limits);
+    get_record(&client, limits, |it| Ok((*it.limits()).into()))
 }
 
 /// The time that the server and its clients share; zero while this client is not in a world.
@@ -68,7 +74,8 @@ pub unsafe extern "C" fn mesh_world_client_time(
     client: *const MeshWorldClient,
     time: *mut MeshSessionTime,
 ) -> MeshStatus {
-    unsafe { ask(client, time, |it| Ok(it.time().as_micros())) }
+    arguments!(client, time);
+    get_value(&client, time, |it| Ok(it.time().as_micros()))
 }
 
 /// How the link to the server is doing, or `MESH_STATUS_NONE`.
@@ -77,7 +84,8 @@ pub unsafe extern "C" fn mesh_world_client_server_stats(
     client: *const MeshWorldClient,
     stats: *mut MeshPeerStats,
 ) -> MeshStatus {
-    unsafe { describe(client, stats, |it| Ok(it.server_stats().ok_or(MeshStatus::None)?.into())) }
+    arguments!(client, stats);
+    get_record(&client, stats, |it| Ok(it.server_stats().ok_or(MeshStatus::None)?.into()))
 }
 
 /// How the link to another client is doing; `MESH_STATUS_UNKNOWN_PEER` unless there is to be one.
@@ -87,11 +95,8 @@ pub unsafe extern "C" fn mesh_world_client_peer_stats(
     other: MeshClientId,
     stats: *mut MeshPeerStats,
 ) -> MeshStatus {
-    unsafe {
-        describe(client, stats, |it| {
-            Ok(it.peer_stats(ClientId(other)).ok_or(MeshStatus::UnknownPeer)?.into())
-        })
-    }
+    arguments!(client, stats);
+    get_record(&client, stats, |it| Ok(it.peer_stats(ClientId(other)).ok_or(MeshStatus::UnknownPeer)?.into()))
 }
 
 /// Totals over this client's life, with the counts of bad datagrams.
@@ -100,5 +105,6 @@ pub unsafe extern "C" fn mesh_world_client_stats(
     client: *const MeshWorldClient,
     stats: *mut MeshStats,
 ) -> MeshStatus {
-    unsafe { describe(client, stats, |it| Ok(it.stats().into())) }
+    arguments!(client, stats);
+    get_record(&client, stats, |it| Ok(it.stats().into()))
 }

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use mesh_proto::world::ClientId;
 
-use crate::boundary::{Items, Out, act, ask, list};
+use crate::boundary::{Out, OutArray, get_list, get_value, mutate};
 use crate::{MeshBytes, MeshChannel, MeshClientId, MeshStatus, MeshWorldClient};
 
 /// Copies a message into the queue for the server.
@@ -15,7 +15,8 @@ pub unsafe extern "C" fn mesh_world_client_send(
     channel_number: u32,
     bytes: MeshBytes,
 ) -> MeshStatus {
-    unsafe { act(client, |it| Ok(it.send(MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)) }
+    arguments!(client, channel, bytes);
+    mutate(client, |it| Ok(it.send(MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?))
 }
 
 /// Queues a message for a client that shares a group with this one. It goes directly if the two can reach
@@ -28,11 +29,10 @@ pub unsafe extern "C" fn mesh_world_client_send_to(
     channel_number: u32,
     bytes: MeshBytes,
 ) -> MeshStatus {
-    unsafe {
-        act(client, |it| {
-            Ok(it.send_to(ClientId(other), MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
-        })
-    }
+    arguments!(client, channel, bytes);
+    mutate(client, |it| {
+        Ok(it.send_to(ClientId(other), MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
+    })
 }
 
 /// Queues a message for each other member of a group that this client is in. Those whose queues are full are
@@ -49,14 +49,13 @@ pub unsafe extern "C" fn mesh_world_client_send_to_group(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        act(client, |it| {
-            let (mut missed, count) = (Items::new(missed, capacity)?, Out::optional(count)?);
-            let channel = MeshChannel::numbered(channel, channel_number)?;
-            it.send_to_group(group, channel, bytes.get()?, |other| missed.push(other.0))?;
-            count.put(missed.count())
-        })
-    }
+    arguments!(client, channel, bytes, missed[capacity], count);
+    mutate(client, |it| {
+        let (mut missed, count) = (OutArray::new(missed)?, Out::optional(count)?);
+        let channel = MeshChannel::numbered(channel, channel_number)?;
+        it.send_to_group(group, channel, bytes.get()?, |other| missed.push(other.0))?;
+        count.put(missed.count())
+    })
 }
 
 /// The longest message on a kind of channel.
@@ -66,7 +65,8 @@ pub unsafe extern "C" fn mesh_world_client_max_message_bytes(
     channel: MaybeUninit<MeshChannel>,
     bytes: *mut usize,
 ) -> MeshStatus {
-    unsafe { ask(client, bytes, |it| Ok(it.max_message_bytes(MeshChannel::numbered(channel, 0)?))) }
+    arguments!(client, channel, bytes);
+    get_value(&client, bytes, |it| Ok(it.max_message_bytes(MeshChannel::numbered(channel, 0)?)))
 }
 
 /// Lists the groups that the server has put this client in.
@@ -77,7 +77,8 @@ pub unsafe extern "C" fn mesh_world_client_groups(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe { list(client, (groups, capacity), count, |it| Ok(it.groups())) }
+    arguments!(client, groups[capacity], count);
+    get_list(&client, groups, count, |it| Ok(it.groups()))
 }
 
 /// Lists the members of a group that this client is in, itself first.
@@ -89,9 +90,8 @@ pub unsafe extern "C" fn mesh_world_client_group(
     capacity: usize,
     count: *mut usize,
 ) -> MeshStatus {
-    unsafe {
-        list(client, (members, capacity), count, |it| {
-            Ok(it.group(group).ok_or(MeshStatus::UnknownGroup)?.map(|member| member.0))
-        })
-    }
+    arguments!(client, members[capacity], count);
+    get_list(&client, members, count, |it| {
+        Ok(it.group(group).ok_or(MeshStatus::UnknownGroup)?.map(|member| member.0))
+    })
 }

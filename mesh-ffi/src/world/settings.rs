@@ -3,7 +3,7 @@
 use mesh_proto::world::{ClientId, ClientSettings};
 use mesh_proto::{Limits, Timing, Viewing};
 
-use crate::boundary::{Out, Result, fill, read, read_optional, status};
+use crate::boundary::{Arg, Out, Result, fill, read_optional, read_with_pointers, status};
 use crate::{
     MeshBytes, MeshClientId, MeshLimits, MeshSecurity, MeshStatus, MeshTiming, MeshViewing, key_from,
 };
@@ -38,26 +38,25 @@ pub struct MeshClientSettings {
 record!(MeshClientSettings { security, id, application, key, limits, timing, viewing, uplink });
 
 impl MeshClientSettings {
-    pub(super) unsafe fn at(place: *const MeshClientSettings) -> Result<ClientSettings> {
-        unsafe {
-            let given = read(place)?;
-            let mut settings = ClientSettings::new(
-                given.application.text()?,
-                ClientId(given.id),
-                given.security.with(given.key)?,
-            );
-            settings.limits = MeshLimits::at(given.limits, Limits::WORLD)?;
-            settings.timing = MeshTiming::at(given.timing, Timing::WORLD)?;
-            settings.viewing = read_optional(given.viewing)?.map_or(Viewing::DEFAULT, Into::into);
-            #[cfg(feature = "mixed-phase")]
-            {
-                settings.uplink = given.uplink;
-            }
-            if given.uplink > 0 && !cfg!(feature = "mixed-phase") {
-                return Err(MeshStatus::Unsupported);
-            }
-            Ok(settings)
+    pub(super) fn at(place: Arg<*const MeshClientSettings>) -> Result<ClientSettings> {
+        let record = read_with_pointers(place)?;
+        let given = record.raw();
+        let mut settings = ClientSettings::new(
+            field!(record.application).text()?,
+            ClientId(given.id),
+            given.security.with(field!(record.key))?,
+        );
+        settings.limits = MeshLimits::at(field!(record.limits), Limits::WORLD)?;
+        settings.timing = MeshTiming::at(field!(record.timing), Timing::WORLD)?;
+        settings.viewing = read_optional(field!(record.viewing))?.map_or(Viewing::DEFAULT, Into::into);
+        #[cfg(feature = "mixed-phase")]
+        {
+            settings.uplink = given.uplink;
         }
+        if given.uplink > 0 && !cfg!(feature = "mixed-phase") {
+            return Err(MeshStatus::Unsupported);
+        }
+        Ok(settings)
     }
 }
 
@@ -66,20 +65,22 @@ impl MeshClientSettings {
 /// client with less of `channels` or of a length in bytes than the server is refused by name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_world(limits: *mut MeshLimits) -> MeshStatus {
-    unsafe { fill(limits, Limits::WORLD.into()) }
+    arguments!(limits);
+    fill(limits, Limits::WORLD.into())
 }
 
 /// Timing for worlds, where nothing fails over: two idle datagrams a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_timing_world(timing: *mut MeshTiming) -> MeshStatus {
-    unsafe { fill(timing, Timing::WORLD.into()) }
+    arguments!(timing);
+    fill(timing, Timing::WORLD.into())
 }
 
 /// For the login service: writes a client's own 32-byte `key`, given the server's. It is good for this id
 /// alone. Never put the server's key in a client.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_client_id_key(id: MeshClientId, server: MeshBytes, key: *mut u8) -> MeshStatus {
-    status(|| unsafe {
-        Out::new(key.cast::<[u8; 32]>())?.put(ClientId(id).key(&key_from(server)?).to_bytes())
-    })
+    let key = key.cast::<[u8; 32]>();
+    arguments!(server, key);
+    status(|| Out::new(key)?.put(ClientId(id).key(&key_from(server)?).to_bytes()))
 }

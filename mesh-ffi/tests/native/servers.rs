@@ -72,6 +72,7 @@ unsafe extern "C" fn servers_receive(
     len: usize,
 ) {
     let from = SocketAddr::from((Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1), from)).into();
+    // SAFETY: the C++ tests pass a datagram that they hold, and its length.
     let bytes = unsafe { std::slice::from_raw_parts(bytes, len) };
     servers.at(to).handle(Instant::from_micros(now), Input::Datagram { from, bytes });
     servers.play().unwrap();

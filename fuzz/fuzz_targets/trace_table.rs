@@ -7,16 +7,11 @@ use reckon::path::Path;
 use reckon::read::{Format, recording};
 
 /// The command is a binary with no library, so its reader is compiled in from source.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../mesh-cli/src/reckon"]
 mod reckon {
     pub mod path;
     pub mod read;
-
-    /// The reader names this parser for one of its flags, and no flags are given here.
-    fn within(_: std::ops::RangeInclusive<f64>) -> fn(&str) -> Result<f64, std::num::ParseFloatError> {
-        str::parse
-    }
 }
 
 fuzz_target!(|bytes: &[u8]| {

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::options::Usage;
 use crate::typed::{self, Place};
+use crate::usage::Usage;
 
 pub const DEFAULT_PORT: u16 = 7777;
 /// Another, so that a host and its rendezvous can share a machine.

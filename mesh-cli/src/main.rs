@@ -14,6 +14,7 @@ mod rendezvous;
 mod sim;
 mod typed;
 mod upnp;
+mod usage;
 mod world;
 
 use std::io::{self, Write};
@@ -82,6 +83,6 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         let _ = writeln!(io::stderr(), "error: {}", Plain(&format!("{error:#}")));
-        ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+        ExitCode::from(if error.is::<usage::Usage>() { 2 } else { 1 })
     })
 }

@@ -1,6 +1,5 @@
 //! Flags that several subcommands share, and the settings that they make.
 
-use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -11,22 +10,11 @@ use mesh_std::{
     Timing,
 };
 
+use crate::usage::Usage;
 use crate::{address, typed};
 
 /// The example firmware names the same application, so boards and terminals meet.
 pub const APPLICATION: &str = "mesh-arena/1";
-
-/// A mistake on the command line.
-#[derive(Debug)]
-pub struct Usage(pub String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// Declares a flag's words together with the library's value for each.
 macro_rules! choice {
@@ -105,7 +93,7 @@ pub fn parse_key(flag: &str, hex: &str) -> Result<Key, Usage> {
 
 /// How a member behaves.
 #[derive(Args)]
-pub struct Conduct {
+pub struct Behaviour {
     /// How patient to be with silence; all members should choose alike
     #[arg(long, value_enum, default_value = "default")]
     timing: TimingWord,
@@ -129,7 +117,7 @@ pub struct Conduct {
     unlisted: bool,
 }
 
-impl Conduct {
+impl Behaviour {
     /// A peer that will never found a session makes room for the largest that it might join.
     pub fn apply(&self, settings: &mut Settings, may_found: bool) -> Result<()> {
         settings.timing = self.timing.into();

@@ -29,15 +29,15 @@ impl Output {
 }
 
 /// Whether a character could command a terminal, break a line or reorder the text around it.
-fn is_unruly(c: char) -> bool {
+fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// JSON lets some unruly characters through, though only inside strings.
+/// JSON lets some of those characters through, though only inside strings.
 fn escape_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        if is_unruly(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
+        if needs_escape(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) }
     }
     escaped
 }
@@ -49,7 +49,7 @@ impl Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0
             .chars()
-            .try_for_each(|c| if is_unruly(c) { c.escape_default().fmt(f) } else { f.write_char(c) })
+            .try_for_each(|c| if needs_escape(c) { c.escape_default().fmt(f) } else { f.write_char(c) })
     }
 }
 
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn escaped_json_is_harmless_and_means_the_same() {
         let json = escape_json(&serde_json::to_string(HOSTILE).unwrap());
-        assert!(!json.contains(is_unruly));
+        assert!(!json.contains(needs_escape));
         assert_eq!(serde_json::from_str::<String>(&json).unwrap(), HOSTILE);
     }
 }

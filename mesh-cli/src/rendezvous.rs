@@ -86,7 +86,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
             },
             None => {
                 peer.wait(Duration::MAX);
-                // This is how a failure of the socket is heard of.
+                // Locking reports any socket error from the background thread.
                 drop(peer.lock()?);
             }
         }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use mesh_std::{EventSource, MappingState, Peer, PortMapping};
 
-use crate::console::{Desk, Report};
-use crate::options::Usage;
+use crate::console::{Mailbox, Report};
+use crate::usage::Usage;
 
 /// Longer than a search for a router takes.
-const PATIENCE: Duration = Duration::from_secs(5);
+const ROUTER_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Upnp {
@@ -24,16 +24,16 @@ pub struct Upnp {
 }
 
 impl Upnp {
-    /// Returns a desk that holds the mapping, once the router has answered: a join that is tried without
+    /// Returns a mailbox that holds the mapping, once the router has answered: a join that is tried without
     /// the mapped address may fail where one with it would not.
     pub fn start<M: EventSource>(
         &self,
         peer: &mut Peer<M>,
         map_port: fn(&mut Peer<M>, Duration) -> io::Result<PortMapping>,
-    ) -> Result<Desk> {
-        let mut desk = Desk::default();
+    ) -> Result<Mailbox> {
+        let mut mailbox = Mailbox::default();
         if !self.upnp {
-            return Ok(desk);
+            return Ok(mailbox);
         }
         let mapping = match map_port(peer, Duration::from_secs(self.upnp_lease)) {
             Err(error) if error.kind() == ErrorKind::Unsupported => {
@@ -46,19 +46,19 @@ impl Upnp {
             mapping => mapping.context("cannot ask for a port")?,
         };
         let start = Instant::now();
-        while mapping.state() == MappingState::Pending && start.elapsed() < PATIENCE {
+        while mapping.state() == MappingState::Pending && start.elapsed() < ROUTER_TIMEOUT {
             std::thread::sleep(Duration::from_millis(10));
         }
-        let mut told = MappingState::Pending;
-        desk.sources.push(Box::new(move || {
+        let mut reported = MappingState::Pending;
+        mailbox.sources.push(Box::new(move || {
             let state = mapping.state();
             match state {
-                _ if std::mem::replace(&mut told, state) == state => None,
+                _ if std::mem::replace(&mut reported, state) == state => None,
                 MappingState::Mapped(address) => Some(Report::PortMapped { address }),
                 MappingState::NoRouter => Some(Report::MappingFailed { reason: "no_router" }),
                 _ => Some(Report::MappingFailed { reason: "refused" }),
             }
         }));
-        Ok(desk)
+        Ok(mailbox)
     }
 }

@@ -88,7 +88,6 @@ compile_error!("mesh-embassy needs the `ipv4` feature, the `ipv6` feature or bot
 #[macro_use]
 mod macros;
 
-mod absentees;
 mod address;
 mod error;
 mod handle;
@@ -99,6 +98,7 @@ mod setup;
 mod shared;
 mod sockets;
 mod time;
+mod unresolved;
 #[cfg(feature = "world")]
 mod world;
 

@@ -26,13 +26,13 @@ struct Inner<M> {
 }
 
 impl<M: Machine> Inner<M> {
-    /// The game's calls take no time of their own, so the machine is first brought up to date.
+    /// The game's calls have no `now` parameter, so the machine is first brought up to date.
     fn lend(&mut self) -> &mut M {
         self.machine.handle(now(), Input::Wake);
         &mut self.machine
     }
 
-    fn rouse(&mut self) {
+    fn wake_runner(&mut self) {
         self.asleep = false;
         self.runner.wake();
     }
@@ -46,12 +46,12 @@ impl<M: Machine> Shared<M> {
 
     pub fn call<R>(&self, call: impl FnOnce(&mut M) -> R) -> R {
         let mut inner = self.0.borrow_mut();
-        inner.rouse();
+        inner.wake_runner();
         call(inner.lend())
     }
 
     pub async fn call_until<R>(&self, mut attempt: impl FnMut(&mut M) -> Option<R>) -> R {
-        self.game_waits_for(|inner| attempt(inner.lend()).inspect(|_| inner.rouse())).await
+        self.game_waits_for(|inner| attempt(inner.lend()).inspect(|_| inner.wake_runner())).await
     }
 
     pub async fn asleep(&self) {
@@ -69,7 +69,7 @@ impl<M: Machine> Shared<M> {
         .await
     }
 
-    /// The runner must follow this with [`Self::poll_command`], which tells the game.
+    /// The runner must follow this with [`Self::poll_command`], which wakes the game's tasks.
     pub fn handle(&self, input: Input<'_>) {
         self.0.borrow_mut().machine.handle(now(), input);
     }
@@ -83,7 +83,7 @@ impl<M: Machine> Shared<M> {
     }
 
     /// Waits for the game to call a sleeping machine.
-    pub async fn roused(&self) {
+    pub async fn runner_woken(&self) {
         poll_fn(|cx| {
             let mut inner = self.0.borrow_mut();
             inner.runner.register(cx.waker());

@@ -11,7 +11,7 @@ use embassy_time::{Duration, with_timeout};
 
 /// How long one datagram may hold up the rest: enough for a lookup on a wire, or for a busy driver.
 /// A slower lookup still fills the cache, ready for the machine's next try.
-const PATIENCE: Duration = Duration::from_millis(10);
+const SEND_TIMEOUT: Duration = Duration::from_millis(10);
 
 pub(crate) struct Buffers<'d> {
     pub received_from: &'d mut [PacketMetadata],
@@ -50,14 +50,14 @@ impl Receiver<'_> {
 
 pub(crate) struct Sender<'a>(UdpSocket<'a>);
 
-/// A datagram did not leave, and its socket is of no more use.
+/// A datagram did not leave. It blocks its socket's queue, so the socket must be replaced.
 pub(crate) struct Stuck;
 
 impl Sender<'_> {
     /// Sends a datagram, and waits until the driver has it.
     pub async fn send(&mut self, to: IpEndpoint, bytes: &[u8]) -> Result<(), Stuck> {
         self.0.send_to(bytes, to).await.map_err(|_| Stuck)?;
-        if with_timeout(PATIENCE, self.0.flush()).await.is_ok() {
+        if with_timeout(SEND_TIMEOUT, self.0.flush()).await.is_ok() {
             return Ok(());
         }
         // Another task may have held the processor all that time, so the stack gets one more turn.

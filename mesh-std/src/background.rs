@@ -12,13 +12,13 @@ use mesh_proto::Session;
 
 use crate::driver::Driver;
 use crate::events::EventSource;
-use crate::peer::Peer;
 use crate::sleep::Sleeper;
+use crate::sync::lock;
 
 /// How long the thread rests after the socket has failed, so that a lasting failure does not spin it.
-const REST: Duration = Duration::from_millis(50);
+const ERROR_BACKOFF: Duration = Duration::from_millis(50);
 
-/// A [`Peer`] on a thread of its own, made by [`Peer::into_background`]. It answers, relays and hosts
+/// A [`Peer`](crate::Peer) on a thread of its own, made by [`Peer::into_background`](crate::Peer::into_background). It answers, relays and hosts
 /// whatever the game is doing, and keeps events until they are read.
 ///
 /// Dropping it stops the thread and says no goodbye: see [`close`](Self::close).
@@ -47,55 +47,50 @@ pub struct Background<M: EventSource = Session<'static>> {
 struct Worker {
     thread: Option<JoinHandle<Sleeper>>,
     waker: Waker,
-    board: Arc<Board>,
+    signals: Arc<Signals>,
 }
 
-/// What the threads tell each other. Its lock is never held while the machine's is taken.
+/// What the game's thread and the background thread signal to each other. Its lock is never held while the machine's is taken.
 #[derive(Default)]
-struct Board {
-    notes: Mutex<Notes>,
+struct Signals {
+    flags: Mutex<Flags>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct Notes {
+struct Flags {
     has_event: bool,
     woken: bool,
     stop: bool,
     error: Option<io::Error>,
 }
 
-/// A game that panics between two calls leaves the machine whole, so poison means nothing here.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Board {
-    fn post(&self, change: impl FnOnce(&mut Notes)) {
-        change(&mut lock(&self.notes));
+impl Signals {
+    fn raise(&self, change: impl FnOnce(&mut Flags)) {
+        change(&mut lock(&self.flags));
         self.changed.notify_all();
     }
 }
 
-impl Wake for Board {
+impl Wake for Signals {
     fn wake(self: Arc<Self>) {
-        self.post(|notes| notes.woken = true);
+        self.raise(|flags| flags.woken = true);
     }
 }
 
-fn run<M: EventSource>(driver: &Mutex<Driver<M>>, board: &Board, mut sleeper: Sleeper) -> Sleeper {
+fn run<M: EventSource>(driver: &Mutex<Driver<M>>, signals: &Signals, mut sleeper: Sleeper) -> Sleeper {
     let update = || {
         let mut driver = lock(driver);
         driver.update()?;
         if driver.machine.may_have_event() {
-            board.post(|notes| notes.has_event = true);
+            signals.raise(|flags| flags.has_event = true);
         }
         Ok(driver.idle_for())
     };
-    while !lock(&board.notes).stop {
+    while !lock(&signals.flags).stop {
         if let Err(error) = update().and_then(|idle| sleeper.sleep(idle)) {
-            board.post(|notes| notes.error = Some(error));
-            thread::sleep(REST);
+            signals.raise(|flags| flags.error = Some(error));
+            thread::sleep(ERROR_BACKOFF);
         }
     }
     sleeper
@@ -103,7 +98,7 @@ fn run<M: EventSource>(driver: &Mutex<Driver<M>>, board: &Board, mut sleeper: Sl
 
 impl Worker {
     fn stop(&mut self) -> Option<thread::Result<Sleeper>> {
-        lock(&self.board.notes).stop = true;
+        lock(&self.signals.flags).stop = true;
         self.waker.wake_by_ref();
         self.thread.take().map(JoinHandle::join)
     }
@@ -116,17 +111,17 @@ impl Drop for Worker {
 }
 
 impl<M: EventSource> Background<M> {
-    pub(crate) fn start(peer: Peer<M>) -> io::Result<Self>
+    pub(crate) fn start(driver: Driver<M>, sleeper: Sleeper) -> io::Result<Self>
     where
         M: Send + 'static,
     {
-        let (address, waker) = (peer.local_addr(), peer.waker());
-        let (driver, board) = (Arc::new(Mutex::new(peer.driver)), Arc::new(Board::default()));
+        let (address, waker) = (driver.transport.local_addr(), sleeper.waker());
+        let (driver, signals) = (Arc::new(Mutex::new(driver)), Arc::new(Signals::default()));
         let thread = thread::Builder::new().name("mesh".into()).spawn({
-            let (driver, board) = (driver.clone(), board.clone());
-            move || run(&driver, &board, peer.sleeper)
+            let (driver, signals) = (driver.clone(), signals.clone());
+            move || run(&driver, &signals, sleeper)
         })?;
-        Ok(Background { worker: Worker { thread: Some(thread), waker, board }, driver, address })
+        Ok(Background { worker: Worker { thread: Some(thread), waker, signals }, driver, address })
     }
 
     /// The address that is bound.
@@ -138,9 +133,9 @@ impl<M: EventSource> Background<M> {
     /// anything slow; what was said through it is then sent at once.
     ///
     /// # Errors
-    /// As [`Peer::update`], if the thread has met such an error since the last call. It carries on.
+    /// As [`Peer::update`](crate::Peer::update), if the thread has met such an error since the last call. It carries on.
     pub fn lock(&self) -> io::Result<Guard<'_, M>> {
-        if let Some(error) = lock(&self.worker.board.notes).error.take() {
+        if let Some(error) = lock(&self.worker.signals.flags).error.take() {
             return Err(error);
         }
         let mut driver = lock(&self.driver);
@@ -151,26 +146,23 @@ impl<M: EventSource> Background<M> {
     /// Blocks until there may be an event or an error for [`Self::lock`] to find, a
     /// [waker](Self::waker) is woken, or `timeout` has passed. Call it with no guard held.
     pub fn wait(&self, timeout: Duration) {
-        let Board { notes, changed } = &*self.worker.board;
+        let Signals { flags, changed } = &*self.worker.signals;
         let nothing_new =
-            |notes: &mut Notes| !(mem::take(&mut notes.woken) || notes.has_event || notes.error.is_some());
-        drop(changed.wait_timeout_while(lock(notes), timeout, nothing_new));
+            |flags: &mut Flags| !(mem::take(&mut flags.woken) || flags.has_event || flags.error.is_some());
+        drop(changed.wait_timeout_while(lock(flags), timeout, nothing_new));
     }
 
     /// A handle with which another thread ends the current [`Self::wait`], or else the next.
     pub fn waker(&self) -> Waker {
-        self.worker.board.clone().into()
+        self.worker.signals.clone().into()
     }
 
-    /// Ends the thread, and gives the machine back to the caller's.
-    ///
-    /// # Panics
-    /// If the machine panicked on the thread.
-    pub fn into_foreground(mut self) -> Peer<M> {
+    /// Ends the thread, and gives back what [`Self::start`] took. A panic on the thread is resumed here.
+    pub(crate) fn stop(mut self) -> (Driver<M>, Sleeper) {
         let ended = self.worker.stop().expect("only this and drop stop the thread");
         let sleeper = ended.unwrap_or_else(|payload| panic::resume_unwind(payload));
         let driver = Arc::into_inner(self.driver).expect("the thread has ended");
-        Peer { driver: driver.into_inner().unwrap_or_else(PoisonError::into_inner), sleeper }
+        (driver.into_inner().unwrap_or_else(PoisonError::into_inner), sleeper)
     }
 }
 
@@ -190,13 +182,13 @@ pub struct Guard<'a, M: EventSource = Session<'static>> {
 }
 
 impl<M: EventSource> Guard<'_, M> {
-    /// As [`Peer::next_event`].
+    /// As [`Peer::next_event`](crate::Peer::next_event).
     pub fn next_event(&mut self) -> Option<(M::Event<'_>, &mut M)> {
         self.touched |= self.driver.machine.may_have_event();
         self.driver.next_event()
     }
 
-    /// As [`Peer::take_send_error`].
+    /// As [`Peer::take_send_error`](crate::Peer::take_send_error).
     pub fn take_send_error(&mut self) -> Option<io::Error> {
         self.driver.send_error.take()
     }
@@ -219,7 +211,7 @@ impl<M: EventSource> DerefMut for Guard<'_, M> {
 
 impl<M: EventSource> Drop for Guard<'_, M> {
     fn drop(&mut self) {
-        lock(&self.worker.board.notes).has_event = self.driver.machine.may_have_event();
+        lock(&self.worker.signals.flags).has_event = self.driver.machine.may_have_event();
         if self.touched {
             self.worker.waker.wake_by_ref();
         }

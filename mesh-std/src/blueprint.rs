@@ -7,23 +7,23 @@ use mesh_proto::{Error, Instant, Seed, Session, Settings};
 use mesh_proto::{Rendezvous, RendezvousSettings};
 
 use crate::events::EventSource;
-use crate::socket::Load;
+use crate::socket::BufferSize;
 
 /// Settings from which [`Peer::bind`](crate::Peer::bind) builds a machine. Only this crate implements it.
 pub trait Blueprint<M: EventSource>: Build<M> {}
 
 pub trait Build<M> {
-    const LOAD: Load;
+    const BUFFERS: BufferSize;
 
     fn build(&self, seed: Seed, now: Instant) -> Result<M, Error>;
 }
 
 macro_rules! blueprint {
-    ($settings:ident => $machine:ident, $load:ident) => {
+    ($settings:ident => $machine:ident, $buffers:ident) => {
         impl Blueprint<$machine<'static>> for $settings {}
 
         impl Build<$machine<'static>> for $settings {
-            const LOAD: Load = Load::$load;
+            const BUFFERS: BufferSize = BufferSize::$buffers;
 
             fn build(&self, seed: Seed, now: Instant) -> Result<$machine<'static>, Error> {
                 $machine::new(self, seed, now)

@@ -1,4 +1,4 @@
-//! Driving a machine until its last words are out.
+//! Stopping: ending the background thread, and driving a machine until its queued messages and goodbye are out.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -77,6 +77,17 @@ impl Peer<WorldServer<'static>> {
     pub fn close(mut self) -> io::Result<()> {
         WorldServer::close(&mut self);
         self.drain_until(WorldServer::is_idle)
+    }
+}
+
+impl<M: EventSource> Background<M> {
+    /// Ends the thread, and gives the machine back to the caller's.
+    ///
+    /// # Panics
+    /// If the machine panicked on the thread.
+    pub fn into_foreground(self) -> Peer<M> {
+        let (driver, sleeper) = self.stop();
+        Peer { driver, sleeper }
     }
 }
 

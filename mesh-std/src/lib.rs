@@ -73,6 +73,8 @@ mod password;
 mod peer;
 mod sleep;
 mod socket;
+mod sync;
+mod transport;
 #[cfg(feature = "upnp")]
 mod upnp;
 

@@ -1,66 +1,12 @@
-//! The addresses that a session offers to its peers: this machine's own, and one that a router maps.
+//! Choosing which of this machine's own addresses a session offers to its peers.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 
-use mesh_proto::{Address, Error, Session};
+use mesh_proto::Session;
 
 use crate::driver::Driver;
-#[cfg(feature = "upnp")]
-use crate::upnp::Watch;
 use crate::{Guard, Peer};
-
-/// What a machine is to offer. Only a session has a use for it.
-pub(crate) struct Offers<M> {
-    /// Set once there is anything to offer.
-    tell: Option<fn(&mut M, &[Address])>,
-    local: Vec<SocketAddr>,
-    #[cfg(feature = "upnp")]
-    mapped: Option<Watch>,
-    untold: bool,
-}
-
-impl<M> Offers<M> {
-    pub fn new() -> Self {
-        Offers {
-            tell: None,
-            local: Vec::new(),
-            #[cfg(feature = "upnp")]
-            mapped: None,
-            untold: false,
-        }
-    }
-
-    /// Tells the machine if the list has changed.
-    pub fn refresh(&mut self, machine: &mut M) {
-        let Some(tell) = self.tell else { return };
-        #[cfg(feature = "upnp")]
-        let mapped = self.mapped.as_mut().and_then(|watch| {
-            self.untold |= watch.has_changed();
-            watch.address
-        });
-        #[cfg(not(feature = "upnp"))]
-        let mapped = None;
-        if std::mem::take(&mut self.untold) {
-            let all = mapped.iter().chain(&self.local).map(|&address| address.into());
-            tell(machine, &all.collect::<Vec<_>>());
-        }
-    }
-}
-
-#[cfg(feature = "upnp")]
-impl Offers<Session<'static>> {
-    pub fn watch(&mut self, mapped: Watch) {
-        self.tell = Some(offer_what_fits);
-        self.mapped = Some(mapped);
-    }
-}
-
-fn offer_what_fits(session: &mut Session<'static>, addresses: &[Address]) {
-    if let Err(Error::TooLarge { max }) = session.offer_addresses(addresses) {
-        let _ = session.offer_addresses(&addresses[..max]);
-    }
-}
 
 /// Those of a machine's addresses at which a socket bound to `bound` is reached, likeliest first.
 fn choose(mut all: Vec<IpAddr>, bound: IpAddr) -> Vec<IpAddr> {
@@ -88,9 +34,7 @@ impl Driver<Session<'static>> {
         let usable = interfaces.iter().filter(|it| it.oper_status != if_addrs::IfOperStatus::Down);
         let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical());
         self.lend();
-        self.offers.local = chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect();
-        self.offers.tell = Some(offer_what_fits);
-        self.offers.untold = true;
+        self.offers.set_local(chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect());
         self.offers.refresh(&mut self.machine);
         Ok(())
     }

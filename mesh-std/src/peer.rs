@@ -41,7 +41,7 @@ impl<M: EventSource> Peer<M> {
             .build(Seed::from_bytes(*seed), Instant::ZERO)
             .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         let sleeper = Sleeper::new()?;
-        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, S::LOAD, &sleeper)?), sleeper })
+        Ok(Peer { driver: Driver::new(machine, Socket::bind(address, S::BUFFERS, &sleeper)?), sleeper })
     }
 
     /// The address that is bound.
@@ -108,7 +108,7 @@ impl<M: EventSource> Peer<M> {
     where
         M: Send + 'static,
     {
-        Background::start(self)
+        Background::start(self.driver, self.sleeper)
     }
 }
 

@@ -9,7 +9,7 @@ use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
 
 const DATAGRAM: Token = Token(0);
-const BELL: Token = Token(1);
+const WAKER: Token = Token(1);
 
 pub(crate) struct Sleeper {
     poll: Poll,
@@ -17,11 +17,11 @@ pub(crate) struct Sleeper {
     waker: Waker,
 }
 
-struct Bell(mio::Waker);
+struct PollWaker(mio::Waker);
 
-impl Wake for Bell {
+impl Wake for PollWaker {
     fn wake(self: Arc<Self>) {
-        // There is nobody to tell, and the sleeper still wakes at its deadline.
+        // `Wake` cannot report an error, and the sleeper still wakes at its deadline.
         let _ = self.0.wake();
     }
 }
@@ -29,11 +29,11 @@ impl Wake for Bell {
 impl Sleeper {
     pub fn new() -> io::Result<Sleeper> {
         let poll = Poll::new()?;
-        let waker = Arc::new(Bell(mio::Waker::new(poll.registry(), BELL)?)).into();
+        let waker = Arc::new(PollWaker(mio::Waker::new(poll.registry(), WAKER)?)).into();
         Ok(Sleeper { poll, events: Events::with_capacity(4), waker })
     }
 
-    /// Only new arrivals end a sleep, so the socket must be read dry before each.
+    /// Only new arrivals end a sleep, so the socket must be drained before each.
     pub fn watch(&self, socket: &mut UdpSocket) -> io::Result<()> {
         self.poll.registry().register(socket, DATAGRAM, Interest::READABLE)
     }

@@ -7,24 +7,24 @@ use mio::net::UdpSocket;
 use socket2::{Domain, Protocol, SockRef, Type};
 
 use crate::broadcast::{Subnet, Subnets};
-use crate::driver::Transport;
 use crate::sleep::Sleeper;
+use crate::transport::Transport;
 
-/// How much may arrive while the machine is not being driven.
+/// The size of socket buffers, which hold what arrives while the machine is not being driven.
 #[derive(Clone, Copy)]
-pub struct Load {
+pub struct BufferSize {
     buffer_bytes: usize,
 }
 
-impl Load {
+impl BufferSize {
     /// What a full session sends during a long frame.
-    pub const PLAYER: Load = Load { buffer_bytes: 1 << 21 };
+    pub const PLAYER: BufferSize = BufferSize { buffer_bytes: 1 << 21 };
     /// A datagram from each of ten thousand clients, with what the system spends on holding it.
     #[cfg(any(feature = "world", feature = "rendezvous"))]
-    pub const SERVER: Load = Load { buffer_bytes: 1 << 24 };
+    pub const SERVER: BufferSize = BufferSize { buffer_bytes: 1 << 24 };
 
-    /// Linux grants what it can. Other systems refuse too large a wish, and are then asked for half.
-    fn wish(self, set: impl Fn(usize) -> io::Result<()>) {
+    /// Linux grants what it can. Other systems refuse too large a size, and are then asked for half.
+    fn request(self, set: impl Fn(usize) -> io::Result<()>) {
         (0..7).find(|halvings| set(self.buffer_bytes >> halvings).is_ok());
     }
 }
@@ -43,13 +43,13 @@ struct Listener {
     subnet: Subnet,
 }
 
-fn open(address: SocketAddr, shared: bool, load: Load, sleeper: &Sleeper) -> io::Result<UdpSocket> {
+fn open(address: SocketAddr, shared: bool, buffers: BufferSize, sleeper: &Sleeper) -> io::Result<UdpSocket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
     socket.set_nonblocking(true)?;
     socket.set_reuse_address(shared)?;
-    // These are wishes: a system that refuses one still gives a working socket.
-    load.wish(|bytes| socket.set_recv_buffer_size(bytes));
-    load.wish(|bytes| socket.set_send_buffer_size(bytes));
+    // These options are requests: a system that refuses one still gives a working socket.
+    buffers.request(|bytes| socket.set_recv_buffer_size(bytes));
+    buffers.request(|bytes| socket.set_send_buffer_size(bytes));
     if address.is_ipv6() {
         let _ = socket.set_only_v6(false);
     }
@@ -61,10 +61,10 @@ fn open(address: SocketAddr, shared: bool, load: Load, sleeper: &Sleeper) -> io:
 
 impl Socket {
     /// Binds the first of `addresses` that can be bound.
-    pub fn bind(addresses: impl ToSocketAddrs, load: Load, sleeper: &Sleeper) -> io::Result<Socket> {
+    pub fn bind(addresses: impl ToSocketAddrs, buffers: BufferSize, sleeper: &Sleeper) -> io::Result<Socket> {
         let mut udp = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
         for address in addresses.to_socket_addrs()? {
-            udp = udp.or_else(|_| open(address, false, load, sleeper));
+            udp = udp.or_else(|_| open(address, false, buffers, sleeper));
         }
         let udp = udp?;
         Ok(Socket { local: udp.local_addr()?, udp, subnets: None, listeners: Vec::new() })
@@ -83,9 +83,9 @@ impl Socket {
         let (mut subnets, mut listeners) = (Subnets::new(bound), Vec::new());
         if cfg!(unix) && !bound.is_unspecified() {
             for &subnet in subnets.current() {
-                let listen = |ip| open((ip, self.local.port()).into(), true, Load::PLAYER, sleeper);
+                let listen = |ip| open((ip, self.local.port()).into(), true, BufferSize::PLAYER, sleeper);
                 listeners.push(Listener { udp: listen(subnet.broadcast)?, subnet });
-                // Boards send to this one, which not every system lets a socket bind.
+                // Boards send to 255.255.255.255, which not every system lets a socket bind.
                 listeners.extend(listen(Ipv4Addr::BROADCAST).map(|udp| Listener { udp, subnet }));
             }
         }
@@ -96,7 +96,7 @@ impl Socket {
 }
 
 /// An IPv6 socket reaches IPv4 peers by their mapped addresses.
-fn spelt_for(local: SocketAddr, to: SocketAddr) -> SocketAddr {
+fn in_family_of(local: SocketAddr, to: SocketAddr) -> SocketAddr {
     match to {
         SocketAddr::V4(v4) if local.is_ipv6() => (v4.ip().to_ipv6_mapped(), v4.port()).into(),
         _ => to,
@@ -105,7 +105,7 @@ fn spelt_for(local: SocketAddr, to: SocketAddr) -> SocketAddr {
 
 impl Transport for Socket {
     fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()> {
-        let send = |to| self.udp.send_to(bytes, spelt_for(self.local, to)).map(drop);
+        let send = |to| self.udp.send_to(bytes, in_family_of(self.local, to)).map(drop);
         let subnets = match &mut self.subnets {
             Some(subnets) if to.ip() == Ipv4Addr::BROADCAST => subnets.current(),
             _ => &[],
@@ -123,7 +123,8 @@ impl Transport for Socket {
         for Listener { udp, subnet } in &self.listeners {
             match udp.recv_from(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                // Binding one address keeps other networks out, and so must this. The caller reads on.
+                // Binding one address keeps other networks out, and so must a listener. The driver skips
+                // this error and reads on.
                 Ok((_, SocketAddr::V4(from))) if !subnet.contains(*from.ip()) => {
                     return Err(ErrorKind::Interrupted.into());
                 }

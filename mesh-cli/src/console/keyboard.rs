@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ratatui::crossterm::event::KeyCode;
 
-use super::{Game, Look, Order};
+use super::{Game, Order, Presentation};
 use crate::arena::{Arena, Press, Scene};
 use crate::interrupt;
 
@@ -38,7 +38,7 @@ impl Stride {
 pub fn play(game: &mut impl Game) -> Result<()> {
     let mut arena = Arena::open()?;
     let (mut typed, mut stride, mut last_frame) = (String::new(), None, Instant::now());
-    while game.desk().ending.is_none() {
+    while game.mailbox().ending.is_none() {
         let towards = |direction| Some(Stride { direction, until: Instant::now() + STRIDE });
         match arena.next_press()? {
             Some(Press::Quit) => game.quit()?,
@@ -68,9 +68,9 @@ pub fn play(game: &mut impl Game) -> Result<()> {
                 {
                     stride = None;
                 }
-                game.step()?.iter().filter(|report| report.is_news()).for_each(|report| arena.log(report));
+                game.step()?.iter().filter(|report| report.is_notable()).for_each(|report| arena.log(report));
                 let status = game.status()?;
-                let Look { title, camera, round, help } = game.look(&status);
+                let Presentation { title, camera, round, help } = game.presentation(&status);
                 arena.draw(&Scene {
                     title: &title,
                     truths: game.position().map(|position| (status.id, position)).as_slice(),

@@ -37,14 +37,14 @@ pub enum Report {
     RoomFailed { reason: &'static str, detail: String },
     PortMapped { address: SocketAddr },
     MappingFailed { reason: &'static str },
-    Bots(Tally),
+    Bots(BotStats),
     Status(Box<Status>),
     Error { message: String },
 }
 
 impl Report {
     /// Whether a person would want a line about it.
-    pub fn is_news(&self) -> bool {
+    pub fn is_notable(&self) -> bool {
         !matches!(self, Report::Turn { .. } | Report::Appeared { .. } | Report::Disappeared { .. })
     }
 }
@@ -78,7 +78,7 @@ impl fmt::Display for Report {
             Report::RoomFailed { detail, .. } => write!(f, "the room is not open: {detail}"),
             Report::PortMapped { address } => write!(f, "the router forwards {address}"),
             Report::MappingFailed { reason } => write!(f, "no port is forwarded ({reason})"),
-            Report::Bots(Tally { bots, connected, refused, dropped, in_view }) => write!(
+            Report::Bots(BotStats { bots, connected, refused, dropped, in_view }) => write!(
                 f,
                 "bots: {connected} of {bots} connected, {refused} refused, {dropped} dropped; each sees {in_view:.1}"
             ),
@@ -88,9 +88,9 @@ impl fmt::Display for Report {
     }
 }
 
-/// How a process's bots fare.
+/// Counts of a process's bots.
 #[derive(Clone, Copy, Serialize)]
-pub struct Tally {
+pub struct BotStats {
     pub bots: usize,
     pub connected: usize,
     pub refused: usize,

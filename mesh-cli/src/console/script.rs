@@ -49,20 +49,20 @@ pub fn play(game: &mut impl Game, output: Output) -> Result<()> {
     let lines = read_lines(game.waker());
     loop {
         let mut taken = 0;
-        for line in lines.try_iter().take(BATCH.min(MOST_WAITING - game.desk().backlog.len())) {
+        for line in lines.try_iter().take(BATCH.min(MOST_WAITING - game.mailbox().backlog.len())) {
             taken += 1;
             match line {
                 Ok(line) => game.order_line(&line)?,
-                Err(message) => game.desk().complain(message),
+                Err(message) => game.mailbox().report_error(message),
             }
         }
         if interrupt::is_requested() {
             game.quit()?;
         }
-        for report in game.step()?.iter().filter(|report| output.json || report.is_news()) {
+        for report in game.step()?.iter().filter(|report| output.json || report.is_notable()) {
             output.print(report)?;
         }
-        if game.desk().ending.is_some() {
+        if game.mailbox().ending.is_some() {
             return Ok(());
         }
         if taken == 0 {

@@ -1,7 +1,7 @@
 //! `mesh demo`: members on real loopback sockets play, lose their host, and play on.
 
-mod cast;
-mod plot;
+mod members;
+mod scenario;
 
 use std::process::ExitCode;
 use std::task::Waker;
@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use ratatui::crossterm::event::KeyCode;
 
-use self::plot::Plot;
+use self::scenario::Scenario;
 use crate::arena::{Arena, Camera, Press, Scene};
 use crate::console::Game;
 use crate::output::Output;
@@ -35,50 +35,53 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let ip = address::local(&args.bind)?.ip();
     let ip = if ip.is_unspecified() { address::loopback_like(ip) } else { ip };
     // A person needs longer to take a scene in than a measurement does.
-    let act = Duration::from_secs(if output.is_interactive() { 5 } else { 2 });
-    let mut plot = Plot::new(ip, args.members.into(), act)?;
+    let phase_length = Duration::from_secs(if output.is_interactive() { 5 } else { 2 });
+    let mut scenario = Scenario::new(ip, args.members.into(), phase_length)?;
     if output.is_interactive() {
-        watch(&mut plot)?;
-        plot.summary().map(|summary| output.print(summary)).transpose()?;
+        watch(&mut scenario)?;
+        scenario.summary().map(|summary| output.print(summary)).transpose()?;
     } else {
-        narrate(&mut plot, output)?;
+        print_until_done(&mut scenario, output)?;
     }
-    Ok(match plot.summary() {
+    Ok(match scenario.summary() {
         Some(summary) if !summary.agreed => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     })
 }
 
-fn narrate(plot: &mut Plot, output: Output) -> Result<()> {
-    while plot.summary().is_none() {
+fn print_until_done(scenario: &mut Scenario, output: Output) -> Result<()> {
+    while scenario.summary().is_none() {
         if interrupt::is_requested() {
             bail!("interrupted before the end");
         }
-        plot.step()?.iter().try_for_each(|line| output.print(line))?;
+        scenario.step()?.iter().try_for_each(|line| output.print(line))?;
         thread::sleep(FRAME);
     }
     Ok(())
 }
 
-fn watch(plot: &mut Plot) -> Result<()> {
+fn watch(scenario: &mut Scenario) -> Result<()> {
     let (mut arena, mut viewer) = (Arena::open()?, 0);
     while !interrupt::is_requested() {
         match arena.next_press()? {
             Some(Press::Quit | Press::Key(KeyCode::Char('q'))) => break,
             Some(Press::Key(KeyCode::Tab)) => viewer += 1,
-            Some(Press::Key(KeyCode::Char('k'))) => plot.kill_host()?,
+            Some(Press::Key(KeyCode::Char('k'))) => scenario.kill_host()?,
             Some(Press::Key(_)) => {}
             None => {
-                plot.step()?.iter().for_each(|line| arena.log(line));
+                scenario.step()?.iter().for_each(|line| arena.log(line));
                 // Counting from the youngest member, the view stays put when a host dies.
-                let actors = &plot.cast.actors;
-                let actor = &actors[actors.len() - 1 - viewer % actors.len()];
+                let alive = &scenario.members.alive;
+                let member = &alive[alive.len() - 1 - viewer % alive.len()];
                 arena.draw(&Scene {
-                    title: &format!("mesh demo, as {} sees it", actor.name),
-                    status: &actor.player.status()?,
-                    truths: &actors.iter().map(|actor| (actor.id, actor.player.place())).collect::<Vec<_>>(),
+                    title: &format!("mesh demo, as {} sees it", member.name),
+                    status: &member.player.status()?,
+                    truths: &alive
+                        .iter()
+                        .map(|member| (member.id, member.player.place()))
+                        .collect::<Vec<_>>(),
                     camera: Camera::FIXED,
-                    round: actor.player.round(),
+                    round: member.player.round(),
                     prompt: None,
                     help: HELP,
                 })?;

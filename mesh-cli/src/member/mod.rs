@@ -10,10 +10,11 @@ use mesh_std::{Error, Peer, Session};
 
 pub use self::player::Player;
 use crate::address::{self, DEFAULT_PORT, RENDEZVOUS_PORT};
-use crate::console::{self, Desk};
-use crate::options::{self, Conduct, Identity, Rules, Usage};
+use crate::console::{self, Mailbox};
+use crate::options::{self, Behaviour, Identity, Rules};
 use crate::output::Output;
 use crate::upnp::Upnp;
+use crate::usage::Usage;
 
 const INPUT_HELP: &str = "On a terminal this shows the arena. Otherwise it reads lines: \
     `say TEXT`, `set KEY VALUE`, `move X Y Z`, `status`, `leave`.";
@@ -73,7 +74,7 @@ pub struct Member {
     #[command(flatten)]
     identity: Identity,
     #[command(flatten)]
-    conduct: Conduct,
+    behaviour: Behaviour,
     #[command(flatten)]
     upnp: Upnp,
 }
@@ -114,9 +115,9 @@ impl Member {
     }
 
     /// Binds an idle peer, on `port` unless told otherwise.
-    fn open(&self, rules: Option<&Rules>, port: u16, reach: Reach<'_>) -> Result<(Peer, Desk)> {
+    fn open(&self, rules: Option<&Rules>, port: u16, reach: Reach<'_>) -> Result<(Peer, Mailbox)> {
         let mut settings = self.identity.settings()?;
-        self.conduct.apply(&mut settings, rules.is_some())?;
+        self.behaviour.apply(&mut settings, rules.is_some())?;
         if let Some(rules) = rules {
             rules.apply(&mut settings);
         }
@@ -135,50 +136,50 @@ impl Member {
         }
         // Without these, peers still reach it wherever it is seen from.
         let _ = peer.offer_local_addresses();
-        let desk = self.upnp.start(&mut peer, Peer::<Session<'_>>::map_port)?;
-        Ok((peer, desk))
+        let mailbox = self.upnp.start(&mut peer, Peer::<Session<'_>>::map_port)?;
+        Ok((peer, mailbox))
     }
 }
 
-fn start(command: &Command) -> Result<(Peer, Desk)> {
+fn start(command: &Command) -> Result<(Peer, Mailbox)> {
     match command {
         Command::Host { room, member, rules } => {
             let room = room.resolve(member)?;
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&[]) };
-            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, reach)?;
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, reach)?;
             peer.found()?;
             room.map(|(server, code)| peer.open_room(server, code)).transpose().map_err(bad_code)?;
-            Ok((peer, desk))
+            Ok((peer, mailbox))
         }
         Command::Join { address, room, member } => {
             let (room, contact) = (room.resolve(member)?, member.resolve(address.as_slice())?);
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&contact) };
-            let (mut peer, desk) = member.open(None, 0, reach)?;
+            let (mut peer, mailbox) = member.open(None, 0, reach)?;
             match room {
                 Some((server, code)) => peer.join_room(server, code, b"").map_err(bad_code)?,
                 None => peer.join(contact[0], b"")?,
             }
-            Ok((peer, desk))
+            Ok((peer, mailbox))
         }
         Command::Participate { addresses, member, rules } => {
             let others = member.resolve(addresses)?;
-            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&others))?;
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&others))?;
             match others.into_iter().try_for_each(|address| peer.add_participant(address)) {
                 Err(Error::Full) => Err(Usage("there are more addresses than --max-members".into()).into()),
-                result => Ok(result.map(|()| (peer, desk))?),
+                result => Ok(result.map(|()| (peer, mailbox))?),
             }
         }
         Command::Auto { lobby, broadcast, member, rules } => {
-            let (mut peer, desk) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]))?;
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]))?;
             let port = peer.local_addr().port();
             let everyone = options::broadcast_address(&mut peer, broadcast.as_deref(), port)?;
             peer.gather(lobby, everyone)?;
-            Ok((peer, desk))
+            Ok((peer, mailbox))
         }
     }
 }
 
 pub fn run(command: &Command, output: Output) -> Result<ExitCode> {
-    let (peer, desk) = start(command)?;
-    console::run(Player::new(peer, desk)?, output).map(|()| ExitCode::SUCCESS)
+    let (peer, mailbox) = start(command)?;
+    console::run(Player::new(peer, mailbox)?, output).map(|()| ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use mesh_std::{
 };
 
 use crate::arena::{Camera, HALF_HEIGHT, HALF_WIDTH};
-use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status, presence_name};
+use crate::console::{self, Game, Id, Mailbox, Order, Presentation, Report, Status, presence_name};
 use crate::output::{Output, Text, lossy};
 
 pub struct Player {
@@ -20,7 +20,7 @@ pub struct Player {
 
 #[derive(Default)]
 struct State {
-    desk: Desk,
+    mailbox: Mailbox,
     writes: HashMap<WriteId, String>,
     /// Kept here because the session has forgotten a member by the time it reports the departure.
     names: HashMap<PeerId, String>,
@@ -28,14 +28,14 @@ struct State {
     position: [f64; 3],
     /// The round of this member's last turn, under token pacing.
     round: Option<u64>,
-    /// Whether it has had an open room or company, and so has a reason to outlast the rendezvous.
+    /// Whether its room has opened or another member has joined. After that, a room failure is not fatal.
     established: bool,
 }
 
 impl Player {
-    pub fn new(peer: Peer, mut desk: Desk) -> io::Result<Player> {
-        desk.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
-        Ok(Player { peer: peer.into_background()?, state: State { desk, ..State::default() } })
+    pub fn new(peer: Peer, mut mailbox: Mailbox) -> io::Result<Player> {
+        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        Ok(Player { peer: peer.into_background()?, state: State { mailbox, ..State::default() } })
     }
 
     pub fn place(&self) -> [f64; 3] {
@@ -56,28 +56,28 @@ impl Game for Player {
         &self.peer
     }
 
-    fn desk(&mut self) -> &mut Desk {
-        &mut self.state.desk
+    fn mailbox(&mut self) -> &mut Mailbox {
+        &mut self.state.mailbox
     }
 
-    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+    fn pump(&mut self, with_status: bool) -> io::Result<()> {
         let (state, mut session) = (&mut self.state, self.peer.lock()?);
         while let Some((event, session)) = session.next_event() {
             state.established |= matches!(event, Event::RoomOpened | Event::MemberJoined { .. });
-            state.desk.ending = state.desk.ending.take().or_else(|| ending(&event, state.established));
+            state.mailbox.ending = state.mailbox.ending.take().or_else(|| ending(&event, state.established));
             let report = state.report(event, session);
-            state.desk.reports.extend(report);
+            state.mailbox.reports.extend(report);
         }
-        state.desk.explain(|| session.take_send_error());
-        state.embody(&mut session);
-        while let Some(order) = state.desk.backlog.pop_front() {
+        state.mailbox.add_send_error(|| session.take_send_error());
+        state.ensure_character(&mut session);
+        while let Some(order) = state.mailbox.backlog.pop_front() {
             let outcome = state.obey(&order, &mut session);
-            if !state.desk.settle(order, outcome) {
+            if !state.mailbox.finish_order(order, outcome) {
                 break;
             }
         }
         if with_status {
-            state.desk.reports.push(Report::Status(Box::new(Status::of(&session))));
+            state.mailbox.reports.push(Report::Status(Box::new(Status::of(&session))));
         }
         Ok(())
     }
@@ -86,8 +86,8 @@ impl Game for Player {
         Ok(Status::of(&*self.peer.lock()?))
     }
 
-    fn look(&self, _: &Status) -> Look {
-        Look {
+    fn presentation(&self, _: &Status) -> Presentation {
+        Presentation {
             title: format!("mesh on {}", self.peer.local_addr()),
             camera: Camera::FIXED,
             round: self.round(),
@@ -133,9 +133,9 @@ fn ending(event: &Event<'_>, established: bool) -> Option<Result<(), String>> {
 }
 
 impl State {
-    /// Sees to it that a member has its character: after a join, a merge that took it, or a restart
+    /// Makes sure that this member has a character: after a join, a merge that took it, or a restart
     /// that gave it back.
-    fn embody(&mut self, session: &mut Session<'_>) {
+    fn ensure_character(&mut self, session: &mut Session<'_>) {
         if session.slot().is_none() || self.character.is_some_and(|id| session.entity(id).is_some()) {
             return;
         }
@@ -166,10 +166,10 @@ impl State {
                 session.teleport(self.character.ok_or(Error::NotInSession)?, Motion::at::<f64>(position))?;
                 self.position = position;
             }
-            Order::Status => self.desk.reports.push(Report::Status(Box::new(Status::of(session)))),
+            Order::Status => self.mailbox.reports.push(Report::Status(Box::new(Status::of(session)))),
             Order::Leave if self.is_delivering(session) => return Err(Error::Full),
             Order::Leave => {
-                self.desk.backlog.clear();
+                self.mailbox.backlog.clear();
                 session.leave();
             }
         }
@@ -236,7 +236,7 @@ impl State {
             Event::EntitySpawned { owner, .. } => Report::Appeared { owner: owner.into() },
             Event::EntityDespawned { owner, .. } => Report::Disappeared { owner: owner.into() },
             Event::OwnerChanged { owner, previous, .. } => {
-                self.desk.reports.push(Report::Disappeared { owner: previous.into() });
+                self.mailbox.reports.push(Report::Disappeared { owner: previous.into() });
                 Report::Appeared { owner: owner.into() }
             }
             Event::RoomOpened => Report::RoomOpened,

@@ -8,7 +8,6 @@ mod report;
 mod snapshots;
 
 use std::fs;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -19,6 +18,7 @@ use mesh_sim::Weather;
 use mesh_std::{Model, Tuning, Viewing};
 
 use self::path::Path;
+use self::read::within;
 use self::replay::Conditions;
 use self::report::{Heading, Method, Run};
 use crate::options::PacingWord;
@@ -86,13 +86,6 @@ enum ViewingWord {
 
 /// What a sweep multiplies the threshold by.
 const SWEEP: [f64; 6] = [0.125, 0.25, 0.5, 2.0, 4.0, 8.0];
-
-fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| {
-        let number = text.parse().ok().filter(|number| range.contains(number));
-        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
-    }
-}
 
 fn millis(millis: f64) -> Duration {
     Duration::from_secs_f64(millis / 1000.0)

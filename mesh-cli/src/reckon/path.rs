@@ -78,28 +78,30 @@ struct Spline<'a, const N: usize> {
     times: &'a [f64],
     values: Vec<[f64; N]>,
     /// The second derivative at each knot.
-    bends: Vec<[f64; N]>,
+    second_derivatives: Vec<[f64; N]>,
 }
 
 impl<'a, const N: usize> Spline<'a, N> {
-    /// Solves for the bends with the tridiagonal algorithm: eliminate forwards, substitute back.
+    /// Solves for the second derivatives with the tridiagonal algorithm: eliminate forwards, substitute back.
     fn new(times: &'a [f64], values: Vec<[f64; N]>) -> Self {
-        let (mut bends, mut upper) = (vec![[0.0; N]; times.len()], vec![0.0; times.len()]);
+        let (mut second_derivatives, mut upper) = (vec![[0.0; N]; times.len()], vec![0.0; times.len()]);
         let inner = 1..times.len() - 1;
         for at in inner.clone() {
             let (before, after) = (times[at] - times[at - 1], times[at + 1] - times[at]);
             let pivot = 2.0 * (before + after) - before * upper[at - 1];
             upper[at] = after / pivot;
-            bends[at] = from_fn(|axis| {
+            second_derivatives[at] = from_fn(|axis| {
                 let [previous, this, next] = [at - 1, at, at + 1].map(|knot| values[knot][axis]);
-                (6.0 * ((next - this) / after - (this - previous) / before) - before * bends[at - 1][axis])
+                (6.0 * ((next - this) / after - (this - previous) / before)
+                    - before * second_derivatives[at - 1][axis])
                     / pivot
             });
         }
         for at in inner.rev() {
-            bends[at] = from_fn(|axis| bends[at][axis] - upper[at] * bends[at + 1][axis]);
+            second_derivatives[at] =
+                from_fn(|axis| second_derivatives[at][axis] - upper[at] * second_derivatives[at + 1][axis]);
         }
-        Spline { times, values, bends }
+        Spline { times, values, second_derivatives }
     }
 
     /// The value and its rate of change.
@@ -108,7 +110,8 @@ impl<'a, const N: usize> Spline<'a, N> {
         let (span, t) = (self.times[next] - self.times[next - 1], time - self.times[next - 1]);
         let both: [_; N] = from_fn(|axis| {
             let (start, end) = (self.values[next - 1][axis], self.values[next][axis]);
-            let (bend, end_bend) = (self.bends[next - 1][axis], self.bends[next][axis]);
+            let (bend, end_bend) =
+                (self.second_derivatives[next - 1][axis], self.second_derivatives[next][axis]);
             let slope = (end - start) / span - span * (2.0 * bend + end_bend) / 6.0;
             let jerk = (end_bend - bend) / span;
             (start + t * (slope + t * (bend / 2.0 + t * jerk / 6.0)), slope + t * (bend + t * jerk / 2.0))

@@ -18,7 +18,7 @@ pub struct Conditions {
     pub seed: u64,
 }
 
-/// What one way of sending a path came to.
+/// The result of sending a path by one method.
 #[derive(Default)]
 pub struct Outcome {
     /// Where the viewer showed the entity in each frame.
@@ -104,7 +104,7 @@ pub fn reckon(path: &Path, tuning: Tuning, conditions: &Conditions) -> Result<Ou
         outcome.updates.extend(std::iter::repeat_n(number, made));
         last_seen = after;
 
-        // On a network bad enough to part the two, the viewer is left with what it last showed.
+        // If the network is so bad that the session splits, the viewer is left with what it last showed.
         shown = pair.sim.session_mut(pair.viewer).pose(entity).unwrap_or(shown);
         outcome.positions.push(shown.position);
         outcome.rotations.push(shown.rotation.map(f64::from));

@@ -5,40 +5,16 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::sync::{Mutex, mpsc};
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use mesh_sim::{RarePaths, Scenario};
+use mesh_sim::Scenario;
 
 use super::lines;
+use super::tally::Tally;
 use super::trial::Trial;
 use crate::interrupt;
 use crate::output::Output;
-
-/// What some runs add up to, in whatever order they ended.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub seeds: u64,
-    pub failing_seeds: u64,
-    pub lowest_failing: Option<u64>,
-    pub violations: usize,
-    pub rare_paths: RarePaths,
-    pub simulated: Duration,
-}
-
-impl Tally {
-    pub fn add(&mut self, seed: u64, trial: &Trial) {
-        self.seeds += 1;
-        self.violations += trial.failures.len();
-        self.rare_paths += trial.rare_paths;
-        self.simulated += trial.duration;
-        if !trial.failures.is_empty() {
-            self.failing_seeds += 1;
-            self.lowest_failing = Some(self.lowest_failing.map_or(seed, |lowest| lowest.min(seed)));
-        }
-    }
-}
 
 /// A line on standard error, if that is a terminal, which goes when it is dropped.
 pub fn progress(len: Option<u64>, template: &str, output: Output) -> ProgressBar {

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use serde::Serialize;
 
-use super::batch::Tally;
+use super::tally::Tally;
 use super::trial::Failure;
 use crate::output::Output;
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod lines;
+mod tally;
 mod trial;
 
 use std::fs::{self, File};
@@ -15,12 +16,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use mesh_sim::Scenario;
 
-use self::batch::Tally;
 use self::lines::Line;
+use self::tally::Tally;
 use self::trial::{Failure, Trial};
 use crate::interrupt;
-use crate::options::Usage;
 use crate::output::Output;
+use crate::usage::Usage;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 

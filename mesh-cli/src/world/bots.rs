@@ -12,19 +12,19 @@ use mesh_std::world::{ClientEvent, ClientSettings, WorldClient};
 use mesh_std::{JoinFailure, LeaveReason, Motion, Peer, Security};
 
 use super::login;
-use crate::console::{Desk, Report, Tally};
+use crate::console::{BotStats, Mailbox, Report};
 use crate::options::{self, APPLICATION};
 use crate::output::Output;
 
 const TICK: Duration = Duration::from_millis(50);
 /// The bots take their turns in this many groups, so that the server does not get one burst a tick.
-const SHIFTS: usize = 10;
+const GROUPS: usize = 10;
 const JOIN_EVERY: Duration = Duration::from_millis(5);
 const TALLY_EVERY: Duration = Duration::from_secs(5);
 /// In square metres: about 30 bots are then within 50 m of each.
 const AREA_EACH: f64 = 220.0;
 /// Goals lie in a square of this side around a bot. With goals anywhere, bots would crowd the middle.
-const ERRAND: f64 = 60.0;
+const GOAL_RANGE: f64 = 60.0;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -40,7 +40,7 @@ pub struct Bots {
 pub struct Swarm {
     /// The bots leave when this is dropped.
     keep: Sender<()>,
-    thread: JoinHandle<io::Result<Tally>>,
+    thread: JoinHandle<io::Result<BotStats>>,
 }
 
 struct Bot {
@@ -70,7 +70,7 @@ impl Bot {
     /// Turns towards its goal, at most two radians a second, and takes a step.
     fn stride(&mut self, seconds: f64, side: f64) -> Motion {
         let goal = *self.goal.get_or_insert_with(|| {
-            let errand = somewhere(side.min(ERRAND));
+            let errand = somewhere(side.min(GOAL_RANGE));
             [0, 1].map(|axis| (self.position[axis] + errand[axis]).clamp(-side / 2.0, side / 2.0))
         });
         let [east, north] = [0, 1].map(|axis| goal[axis] - self.position[axis]);
@@ -109,11 +109,11 @@ impl Walk {
         bot.peer.update()
     }
 
-    fn tally(&self) -> Tally {
+    fn stats(&self) -> BotStats {
         let connected = || self.bots.iter().filter(|bot| bot.peer.is_connected());
         let others: usize = connected().map(|bot| bot.peer.entities().count().saturating_sub(1)).sum();
         let (refused, dropped, connected) = (self.refused, self.dropped, connected().count());
-        Tally {
+        BotStats {
             bots: self.bots.len(),
             connected,
             refused,
@@ -122,31 +122,31 @@ impl Walk {
         }
     }
 
-    fn run(mut self, kept: &Receiver<()>, tallies: &Sender<Tally>) -> io::Result<Tally> {
+    fn run(mut self, kept: &Receiver<()>, tallies: &Sender<BotStats>) -> io::Result<BotStats> {
         let (mut shift, mut shift_at, mut tallied_at) = (0, Instant::now(), Instant::now());
         while kept.recv_timeout(shift_at - Instant::now()) == Err(RecvTimeoutError::Timeout) {
-            (shift..self.bots.len()).step_by(SHIFTS).try_for_each(|number| self.take_turn(number))?;
-            (shift, shift_at) = ((shift + 1) % SHIFTS, (shift_at + TICK / SHIFTS as u32).max(Instant::now()));
+            (shift..self.bots.len()).step_by(GROUPS).try_for_each(|number| self.take_turn(number))?;
+            (shift, shift_at) = ((shift + 1) % GROUPS, (shift_at + TICK / GROUPS as u32).max(Instant::now()));
             if tallied_at.elapsed() >= TALLY_EVERY {
                 tallied_at = Instant::now();
-                let _ = tallies.send(self.tally());
+                let _ = tallies.send(self.stats());
             }
         }
-        let tally = self.tally();
+        let stats = self.stats();
         self.bots.iter_mut().for_each(|bot| bot.peer.leave());
         self.bots.into_iter().try_for_each(|bot| bot.peer.close())?;
-        Ok(tally)
+        Ok(stats)
     }
 }
 
 impl Bots {
-    /// Binds each bot to a port of `local`, and has the desk report how they fare.
+    /// Binds each bot to a port of `local`, and has the mailbox report their statistics.
     pub fn start(
         &self,
         local: IpAddr,
         server: SocketAddr,
         security: &Security,
-        desk: &mut Desk,
+        mailbox: &mut Mailbox,
     ) -> Result<Option<Swarm>> {
         let Some(count) = self.bots.filter(|&count| count > 0) else { return Ok(None) };
         // Each takes three descriptors. If the system will not allow them, the binding says so.
@@ -172,18 +172,18 @@ impl Bots {
         let walk = Walk { server, side, bots: bots.collect(), refused: 0, dropped: 0 };
         let ((keep, kept), (sender, tallies)) = (mpsc::channel(), mpsc::channel());
         let thread = thread::Builder::new().name("bots".into()).spawn(move || walk.run(&kept, &sender))?;
-        desk.sources.push(Box::new(move || tallies.try_iter().last().map(Report::Bots)));
+        mailbox.sources.push(Box::new(move || tallies.try_iter().last().map(Report::Bots)));
         Ok(Some(Swarm { keep, thread }))
     }
 }
 
-/// Has the bots leave, prints how they stood, and fails if any had been lost.
-pub fn dismiss(swarm: Option<Swarm>, output: Output) -> Result<()> {
+/// Has the bots leave, prints their last statistics, and fails if any had been lost.
+pub fn shut_down(swarm: Option<Swarm>, output: Output) -> Result<()> {
     let Some(Swarm { keep, thread }) = swarm else { return Ok(()) };
     drop(keep);
-    let tally = thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).context("a bot failed")?;
-    output.print(&Report::Bots(tally))?;
-    let Tally { bots, refused, dropped, .. } = tally;
+    let stats = thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).context("a bot failed")?;
+    output.print(&Report::Bots(stats))?;
+    let BotStats { bots, refused, dropped, .. } = stats;
     ensure!(refused + dropped == 0, "of {bots} bots, {refused} were refused and {dropped} dropped");
     Ok(())
 }

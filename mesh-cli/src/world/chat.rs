@@ -10,18 +10,18 @@ use mesh_std::world::{ClientId, WorldServer};
 use mesh_std::{Channel, Error, Limits};
 use serde::{Deserialize, Serialize};
 
-use super::NAME_BYTES;
-
 /// Text to the server, and a [`Line`] from it.
 pub const LINES: Channel = Channel::Reliable(0);
 /// From the server: the total [`cost`] of a client's lines that it has passed on.
 pub const RECEIPTS: Channel = Channel::Reliable(1);
 
-/// What is left of a message beside an id, a name and their lengths.
+/// The longest name, which is also the data of its owner's character.
+pub const NAME_BYTES: usize = Limits::WORLD.spawn_bytes as usize;
+/// The longest text: what is left of a message beside an id, a name and their lengths.
 const TEXT_BYTES: usize = Limits::WORLD.message_bytes as usize - NAME_BYTES - 16;
 const WINDOW: u64 = 32 * 1024;
 /// How long a client that takes no line may hold up everyone's chat.
-const PATIENCE: Duration = Duration::from_secs(15);
+const STALL_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Serialize, Deserialize)]
 pub struct Line {
@@ -54,7 +54,7 @@ impl Window {
     }
 }
 
-struct Talker {
+struct Participant {
     /// The numbers of the first line that it could have written, and of the next that it is to get.
     entered: u64,
     next: u64,
@@ -63,9 +63,9 @@ struct Talker {
     receipted: u64,
 }
 
-impl Talker {
+impl Participant {
     fn on_stuck(&mut self, now: Instant, client: ClientId, server: &mut WorldServer<'_>) {
-        if now - *self.stuck_since.get_or_insert(now) > PATIENCE {
+        if now - *self.stuck_since.get_or_insert(now) > STALL_TIMEOUT {
             // This refuses only a client that is gone.
             let _ = server.kick(client, b"it stopped reading");
         }
@@ -78,7 +78,7 @@ pub struct Chat {
     lines: VecDeque<Line>,
     /// The number of the oldest line.
     first: u64,
-    talkers: HashMap<ClientId, Talker>,
+    participants: HashMap<ClientId, Participant>,
     own: Window,
     receipts_owed: bool,
 }
@@ -90,11 +90,12 @@ impl Chat {
 
     pub fn enter(&mut self, client: ClientId) {
         let (next, window) = (self.end(), Window::default());
-        self.talkers.insert(client, Talker { entered: next, next, stuck_since: None, window, receipted: 0 });
+        self.participants
+            .insert(client, Participant { entered: next, next, stuck_since: None, window, receipted: 0 });
     }
 
     pub fn leave(&mut self, client: ClientId) {
-        self.talkers.remove(&client);
+        self.participants.remove(&client);
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -104,7 +105,7 @@ impl Chat {
     /// Takes a line, unless its author has gone beyond what [`Window::spend`] allows.
     pub fn say(&mut self, line: Line) -> Result<(), Error> {
         let window = match line.from {
-            Some(client) => &mut self.talkers.get_mut(&client).ok_or(Error::UnknownPeer)?.window,
+            Some(client) => &mut self.participants.get_mut(&client).ok_or(Error::UnknownPeer)?.window,
             None => &mut self.own,
         };
         window.spend(&line.text, || Ok(()))?;
@@ -118,31 +119,35 @@ impl Chat {
             return;
         }
         let (now, mut oldest) = (Instant::now(), self.end());
-        for (&client, talker) in &mut self.talkers {
-            while let Some(line) = self.lines.get((talker.next - self.first) as usize) {
+        for (&client, participant) in &mut self.participants {
+            while let Some(line) = self.lines.get((participant.next - self.first) as usize) {
                 if line.from != Some(client) && server.send_value(client, LINES, line) == Err(Error::Full) {
-                    talker.on_stuck(now, client, server);
+                    participant.on_stuck(now, client, server);
                     break;
                 }
-                (talker.next, talker.stuck_since) = (talker.next + 1, None);
+                (participant.next, participant.stuck_since) = (participant.next + 1, None);
             }
-            oldest = oldest.min(talker.next);
+            oldest = oldest.min(participant.next);
         }
         for (number, line) in (self.first..).zip(self.lines.drain(..(oldest - self.first) as usize)) {
-            match line.from.map(|client| self.talkers.get_mut(&client)) {
+            match line.from.map(|client| self.participants.get_mut(&client)) {
                 None => self.own.passed += cost(&line.text),
-                Some(Some(talker)) if number >= talker.entered => talker.window.passed += cost(&line.text),
+                Some(Some(participant)) if number >= participant.entered => {
+                    participant.window.passed += cost(&line.text)
+                }
                 Some(_) => {}
             }
         }
         (self.first, self.receipts_owed) = (oldest, false);
-        for (&client, talker) in self.talkers.iter_mut().filter(|(_, it)| it.receipted < it.window.passed) {
-            match server.send_value(client, RECEIPTS, &talker.window.passed) {
+        for (&client, participant) in
+            self.participants.iter_mut().filter(|(_, it)| it.receipted < it.window.passed)
+        {
+            match server.send_value(client, RECEIPTS, &participant.window.passed) {
                 Err(Error::Full) => {
                     self.receipts_owed = true;
-                    talker.on_stuck(now, client, server);
+                    participant.on_stuck(now, client, server);
                 }
-                _ => (talker.receipted, talker.stuck_since) = (talker.window.passed, None),
+                _ => (participant.receipted, participant.stuck_since) = (participant.window.passed, None),
             }
         }
     }

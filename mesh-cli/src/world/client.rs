@@ -10,7 +10,7 @@ use super::bots::{self, Swarm};
 use super::chat::{LINES, Line, RECEIPTS, Window};
 use super::status::{self, owner};
 use crate::arena::Camera;
-use crate::console::{self, Desk, Game, Look, Order, Report, Status};
+use crate::console::{self, Game, Mailbox, Order, Presentation, Report, Status};
 use crate::output::{Output, Text, lossy};
 
 pub struct Client {
@@ -21,16 +21,20 @@ pub struct Client {
 
 #[derive(Default)]
 struct State {
-    desk: Desk,
+    mailbox: Mailbox,
 
     position: Option<[f64; 3]>,
     window: Window,
 }
 
 impl Client {
-    pub fn new(peer: Peer<WorldClient<'static>>, mut desk: Desk, swarm: Option<Swarm>) -> io::Result<Client> {
-        desk.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
-        Ok(Client { peer: peer.into_background()?, swarm, state: State { desk, ..State::default() } })
+    pub fn new(
+        peer: Peer<WorldClient<'static>>,
+        mut mailbox: Mailbox,
+        swarm: Option<Swarm>,
+    ) -> io::Result<Client> {
+        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        Ok(Client { peer: peer.into_background()?, swarm, state: State { mailbox, ..State::default() } })
     }
 }
 
@@ -63,21 +67,21 @@ impl State {
                 Report::Joined { slot: welcome.try_into().map_or(0, u16::from_le_bytes).into() }
             }
             ClientEvent::JoinFailed { reason: JoinFailure::Cancelled, .. } => {
-                self.desk.ending = Some(Ok(()));
+                self.mailbox.ending = Some(Ok(()));
                 return None;
             }
             ClientEvent::JoinFailed { reason, data, .. } => {
                 let detail = detail(reason, data);
-                self.desk.ending = Some(Err(format!("cannot join: {detail}")));
+                self.mailbox.ending = Some(Err(format!("cannot join: {detail}")));
                 Report::JoinFailed { reason: reason.name(), detail, member: None }
             }
             ClientEvent::Left { reason, data, .. } => {
-                self.desk.ending = Some(ending(reason, data));
+                self.mailbox.ending = Some(ending(reason, data));
                 Report::Left { reason: Text(reason) }
             }
             ClientEvent::Appeared { owner: client, .. } => Report::Appeared { owner: owner(client) },
             ClientEvent::OwnerChanged { owner: client, previous, .. } => {
-                self.desk.reports.push(Report::Disappeared { owner: owner(previous) });
+                self.mailbox.reports.push(Report::Disappeared { owner: owner(previous) });
                 Report::Appeared { owner: owner(client) }
             }
             ClientEvent::Disappeared { owner: client, .. } => Report::Disappeared { owner: owner(client) },
@@ -109,10 +113,10 @@ impl State {
             }
             Order::Leave if is_delivering => return Err(Error::Full),
             Order::Leave => {
-                self.desk.backlog.clear();
+                self.mailbox.backlog.clear();
                 client.leave();
             }
-            _ => self.desk.complain("a world has no shared table"),
+            _ => self.mailbox.report_error("a world has no shared table"),
         }
         Ok(())
     }
@@ -125,25 +129,25 @@ impl Game for Client {
         &self.peer
     }
 
-    fn desk(&mut self) -> &mut Desk {
-        &mut self.state.desk
+    fn mailbox(&mut self) -> &mut Mailbox {
+        &mut self.state.mailbox
     }
 
-    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+    fn pump(&mut self, with_status: bool) -> io::Result<()> {
         let (state, mut client) = (&mut self.state, self.peer.lock()?);
         while let Some((event, client)) = client.next_event() {
             let report = state.report(event, client);
-            state.desk.reports.extend(report);
+            state.mailbox.reports.extend(report);
         }
-        state.desk.explain(|| client.take_send_error());
-        while let Some(order) = state.desk.backlog.pop_front() {
+        state.mailbox.add_send_error(|| client.take_send_error());
+        while let Some(order) = state.mailbox.backlog.pop_front() {
             let outcome = state.obey(&order, &mut client);
-            if !state.desk.settle(order, outcome) {
+            if !state.mailbox.finish_order(order, outcome) {
                 break;
             }
         }
         if with_status {
-            state.desk.reports.push(Report::Status(Box::new(status_of(&client))));
+            state.mailbox.reports.push(Report::Status(Box::new(status_of(&client))));
         }
         Ok(())
     }
@@ -152,9 +156,9 @@ impl Game for Client {
         Ok(status_of(&*self.peer.lock()?))
     }
 
-    fn look(&self, status: &Status) -> Look {
+    fn presentation(&self, status: &Status) -> Presentation {
         let here @ [x, y, _] = self.state.position.unwrap_or_default();
-        Look {
+        Presentation {
             title: format!("mesh world, at {x:.0}, {y:.0}"),
             camera: Camera::fitting(here, status),
             round: None,
@@ -181,7 +185,7 @@ impl Game for Client {
     }
 
     fn close(self, output: Output) -> Result<()> {
-        let dismissed = bots::dismiss(self.swarm, output);
+        let dismissed = bots::shut_down(self.swarm, output);
         console::left(self.peer.close()).and(dismissed)
     }
 }

@@ -8,8 +8,9 @@ use mesh_std::world::ClientId;
 use serde::Serialize;
 
 use crate::console::Id;
-use crate::options::{self, Secret, Usage};
+use crate::options::{self, Secret};
 use crate::output::Output;
+use crate::usage::Usage;
 
 #[derive(clap::Args)]
 pub struct Credentials {

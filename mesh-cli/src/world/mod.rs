@@ -12,20 +12,19 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::value_parser;
 use mesh_std::world::{ClientSettings, ServerSettings, WorldServer};
-use mesh_std::{Error, Limits, Peer};
+use mesh_std::{Error, Peer};
 
 use self::bots::Bots;
+use self::chat::NAME_BYTES;
 use self::client::Client;
 use self::login::Credentials;
 use self::server::Server;
 use crate::address::{self, DEFAULT_PORT};
 use crate::console;
-use crate::options::{self, APPLICATION, Identity, Usage};
+use crate::options::{self, APPLICATION, Identity};
 use crate::output::Output;
 use crate::upnp::Upnp;
-
-/// A name is the data of its owner's character.
-const NAME_BYTES: usize = Limits::WORLD.spawn_bytes as usize;
+use crate::usage::Usage;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -90,10 +89,10 @@ fn serve(args: &Serve) -> Result<Server> {
     }
     let local = args.identity.bind_address()?.unwrap_or(address::any(DEFAULT_PORT, &[]));
     let mut peer = options::bind(local, &settings)?;
-    let mut desk = args.upnp.start(&mut peer, Peer::<WorldServer<'_>>::map_port)?;
+    let mut mailbox = args.upnp.start(&mut peer, Peer::<WorldServer<'_>>::map_port)?;
     let own = address::reachable(peer.local_addr());
-    let swarm = args.bots.start(own.ip(), own, &security, &mut desk)?;
-    Ok(Server::new(peer, desk, name, swarm)?)
+    let swarm = args.bots.start(own.ip(), own, &security, &mut mailbox)?;
+    Ok(Server::new(peer, mailbox, name, swarm)?)
 }
 
 fn join(args: &Join) -> Result<Client> {
@@ -103,9 +102,9 @@ fn join(args: &Join) -> Result<Client> {
     let (id, own) = args.credentials.log_in(&security)?;
     let mut peer = options::bind(local, &ClientSettings::new(APPLICATION, id, own))?;
     peer.join(server, name.as_bytes())?;
-    let mut desk = console::Desk::default();
-    let swarm = args.bots.start(local.ip(), server, &security, &mut desk)?;
-    Ok(Client::new(peer, desk, swarm)?)
+    let mut mailbox = console::Mailbox::default();
+    let swarm = args.bots.start(local.ip(), server, &security, &mut mailbox)?;
+    Ok(Client::new(peer, mailbox, swarm)?)
 }
 
 pub fn run(command: &Command, output: Output) -> Result<ExitCode> {

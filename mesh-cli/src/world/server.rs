@@ -8,10 +8,10 @@ use mesh_std::world::{ClientId, ServerEvent, WorldServer};
 use mesh_std::{Background, Error, Motion, Peer, Spawn};
 
 use super::bots::{self, Swarm};
-use super::chat::{Chat, LINES, Line};
-use super::{NAME_BYTES, status};
+use super::chat::{Chat, LINES, Line, NAME_BYTES};
+use super::status;
 use crate::arena::Camera;
-use crate::console::{self, Desk, Game, Id, Look, Order, Report, Status};
+use crate::console::{self, Game, Id, Mailbox, Order, Presentation, Report, Status};
 use crate::output::{Output, Text, lossy};
 
 pub struct Server {
@@ -21,7 +21,7 @@ pub struct Server {
 }
 
 struct State {
-    desk: Desk,
+    mailbox: Mailbox,
     name: String,
     /// Each client's slot and name.
     seats: HashMap<ClientId, (usize, String)>,
@@ -33,13 +33,13 @@ struct State {
 impl Server {
     pub fn new(
         peer: Peer<WorldServer<'static>>,
-        mut desk: Desk,
+        mut mailbox: Mailbox,
         name: &str,
         swarm: Option<Swarm>,
     ) -> io::Result<Server> {
-        desk.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr() });
+        mailbox.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr() });
         let (seats, vacated, chat) = Default::default();
-        let state = State { desk, name: name.into(), seats, vacated, chat };
+        let state = State { mailbox, name: name.into(), seats, vacated, chat };
         Ok(Server { peer: peer.into_background()?, swarm, state })
     }
 }
@@ -59,10 +59,10 @@ impl State {
         self.vacated.remove(&slot);
         self.seats.insert(client, (slot, name.into()));
         self.chat.enter(client);
-        self.desk.reports.push(Report::MemberJoined { id: client.into(), name: name.into(), slot });
+        self.mailbox.reports.push(Report::MemberJoined { id: client.into(), name: name.into(), slot });
         // There is an entity for each seat.
         server.spawn(Some(client), Spawn::new(Motion::at([0.0; 3])).data(name.as_bytes()))?;
-        self.desk.reports.push(Report::Appeared { owner: client.into() });
+        self.mailbox.reports.push(Report::Appeared { owner: client.into() });
         Ok(())
     }
 
@@ -74,13 +74,17 @@ impl State {
                 let (slot, name) = self.seats.remove(&client).ok_or(Error::UnknownPeer)?;
                 self.vacated.insert(slot);
                 self.chat.leave(client);
-                self.desk.reports.push(Report::Disappeared { owner: client.into() });
-                self.desk.reports.push(Report::MemberLeft { id: client.into(), name, reason: Text(reason) });
+                self.mailbox.reports.push(Report::Disappeared { owner: client.into() });
+                self.mailbox.reports.push(Report::MemberLeft {
+                    id: client.into(),
+                    name,
+                    reason: Text(reason),
+                });
             }
             ServerEvent::Message { from, channel: LINES, bytes, .. } => {
                 let (name, text) = (&self.seats.get(&from).ok_or(Error::UnknownPeer)?.1, lossy(bytes));
                 match self.chat.say(Line { from: Some(from), name: name.clone(), text: text.clone() }) {
-                    Ok(()) => self.desk.reports.push(Report::Message {
+                    Ok(()) => self.mailbox.reports.push(Report::Message {
                         from: from.into(),
                         name: name.clone(),
                         text,
@@ -100,10 +104,10 @@ impl State {
             }
             Order::Leave if self.chat.is_waiting() => return Err(Error::Full),
             Order::Leave => {
-                self.desk.backlog.clear();
-                self.desk.ending = Some(Ok(()));
+                self.mailbox.backlog.clear();
+                self.mailbox.ending = Some(Ok(()));
             }
-            _ => self.desk.complain("a world's server takes `say TEXT`, `status` and `leave`"),
+            _ => self.mailbox.report_error("a world's server takes `say TEXT`, `status` and `leave`"),
         }
         Ok(())
     }
@@ -116,24 +120,24 @@ impl Game for Server {
         &self.peer
     }
 
-    fn desk(&mut self) -> &mut Desk {
-        &mut self.state.desk
+    fn mailbox(&mut self) -> &mut Mailbox {
+        &mut self.state.mailbox
     }
 
-    fn catch_up(&mut self, with_status: bool) -> io::Result<()> {
+    fn pump(&mut self, with_status: bool) -> io::Result<()> {
         let (state, mut server) = (&mut self.state, self.peer.lock()?);
         while let Some((event, server)) = server.next_event() {
             let _ = state.on_event(event, server);
         }
-        while let Some(order) = state.desk.backlog.pop_front() {
+        while let Some(order) = state.mailbox.backlog.pop_front() {
             let outcome = state.obey(&order);
-            if !state.desk.settle(order, outcome) {
+            if !state.mailbox.finish_order(order, outcome) {
                 break;
             }
         }
         state.chat.pass_on(&mut server);
         if with_status {
-            state.desk.reports.push(Report::Status(Box::new(status_of(&server))));
+            state.mailbox.reports.push(Report::Status(Box::new(status_of(&server))));
         }
         Ok(())
     }
@@ -146,8 +150,8 @@ impl Game for Server {
         Ok(status_of(&*self.peer.lock()?))
     }
 
-    fn look(&self, status: &Status) -> Look {
-        Look {
+    fn presentation(&self, status: &Status) -> Presentation {
+        Presentation {
             title: format!("mesh world on {}", self.peer.local_addr()),
             camera: Camera::fitting([0.0; 3], status),
             round: None,
@@ -164,12 +168,12 @@ impl Game for Server {
     }
 
     fn leave(&mut self) -> io::Result<()> {
-        self.state.desk.ending = Some(Ok(()));
+        self.state.mailbox.ending = Some(Ok(()));
         Ok(())
     }
 
     fn close(self, output: Output) -> Result<()> {
-        let dismissed = bots::dismiss(self.swarm, output);
+        let dismissed = bots::shut_down(self.swarm, output);
         console::left(self.peer.close()).and(dismissed)
     }
 }

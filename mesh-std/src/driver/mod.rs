@@ -1,31 +1,27 @@
 //! Moves datagrams and time between a machine and a socket. It never blocks and decides nothing.
 
+#[cfg(feature = "rendezvous")]
+mod offers;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use mesh_proto::{Command, Input, Instant};
 
-use crate::events::EventSource;
 #[cfg(feature = "rendezvous")]
-use crate::offers::Offers;
+use self::offers::Offers;
+use crate::events::EventSource;
 use crate::socket::Socket;
+use crate::transport::Transport;
 
 /// Datagrams between polls: few enough that their replies and relayed copies fit the machine's queues.
 const BATCH: usize = 16;
 /// Datagrams in one update, so that a flood cannot hold up the game.
-const MOST: usize = 4096;
-/// A gap of this length is a stall, and not a slow frame.
-const PAUSE: Duration = Duration::from_millis(100);
-
-/// A non-blocking datagram socket.
-pub(crate) trait Transport {
-    fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()>;
-    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
-}
+const MAX_PER_UPDATE: usize = 4096;
+/// A gap longer than this between calls is a stall, and not a slow frame.
+const STALL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub machine: M,
@@ -33,18 +29,19 @@ pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub send_error: Option<io::Error>,
     #[cfg(feature = "rendezvous")]
     pub offers: Offers<M>,
-    /// What events borrow. It holds the longest under any limits.
+    /// The buffer that events borrow. It holds the longest event under any limits.
     payload: Box<[u8]>,
-    /// It holds any datagram whole, so the machine sees the true length of one that is too long.
+    /// This buffer holds any UDP datagram whole, so the machine sees the true length of one that is too long.
     packet: Box<[u8]>,
     origin: std::time::Instant,
-    /// The machine's time, and when it is next to be polled.
-    told: Instant,
-    due: Instant,
+    /// The time that the machine was last woken or polled with.
+    machine_time: Instant,
+    /// When the machine is next to be polled.
+    deadline: Instant,
 }
 
 /// Whether an error is about one datagram, most often an earlier one that we sent, and not the socket.
-fn is_passing(error: &io::Error) -> bool {
+fn is_transient(error: &io::Error) -> bool {
     use ErrorKind::*;
     /// How Windows reports that a datagram's time to live ran out.
     const WSAENETRESET: i32 = 10052;
@@ -71,8 +68,8 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
             payload: vec![0; u16::MAX.into()].into(),
             packet: vec![0; u16::MAX.into()].into(),
             origin: std::time::Instant::now(),
-            told: Instant::ZERO,
-            due: Instant::ZERO,
+            machine_time: Instant::ZERO,
+            deadline: Instant::ZERO,
         }
     }
 
@@ -82,18 +79,18 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
 
     /// How long nothing needs doing, if no datagram comes and the game makes no call.
     pub fn idle_for(&self) -> Duration {
-        self.due - self.now()
+        self.deadline - self.now()
     }
 
     /// Brings the machine's time up to date.
     pub fn wake(&mut self) {
-        self.told = self.now();
-        self.machine.handle(self.told, Input::Wake);
+        self.machine_time = self.now();
+        self.machine.handle(self.machine_time, Input::Wake);
     }
 
     /// The machine, for a call by the game. The calls of one frame share an instant.
     pub fn lend(&mut self) -> &mut M {
-        if self.now() - self.told > PAUSE {
+        if self.now() - self.machine_time > STALL {
             self.wake();
         }
         &mut self.machine
@@ -110,20 +107,20 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
         #[cfg(feature = "rendezvous")]
         self.offers.refresh(&mut self.machine);
         // After a stall, timers must not run before the machine has heard all that it missed.
-        let batch = if self.now() - self.due > PAUSE { MOST } else { BATCH };
-        for _ in 0..MOST / batch {
-            let dry = self.receive(batch);
+        let batch = if self.now() - self.deadline > STALL { MAX_PER_UPDATE } else { BATCH };
+        for _ in 0..MAX_PER_UPDATE / batch {
+            let drained = self.receive(batch);
             self.transmit();
-            if dry? {
+            if drained? {
                 return Ok(());
             }
         }
-        // What is still queued will not end a sleep, so there must be none.
-        self.due = self.told;
+        // Readiness is edge-triggered, so datagrams that are still queued would not end a sleep. Forbid one.
+        self.deadline = self.machine_time;
         Ok(())
     }
 
-    /// Returns whether the socket ran dry.
+    /// Returns whether the socket has no more datagrams.
     fn receive(&mut self, at_most: usize) -> io::Result<bool> {
         for _ in 0..at_most {
             match self.transport.receive(&mut self.packet) {
@@ -132,7 +129,7 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
                     self.machine.handle(self.now(), datagram);
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
-                Err(error) if is_passing(&error) => {}
+                Err(error) if is_transient(&error) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -140,9 +137,9 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
     }
 
     fn transmit(&mut self) {
-        self.told = self.now();
-        self.due = loop {
-            let (to, len) = match self.machine.poll_command(self.told, &mut self.packet) {
+        self.machine_time = self.now();
+        self.deadline = loop {
+            let (to, len) = match self.machine.poll_command(self.machine_time, &mut self.packet) {
                 Command::Transmit { to, len } => (to, len),
                 Command::Sleep { until } => break until,
             };

@@ -1,4 +1,5 @@
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 
 use mesh_proto::{Address, Error, Machine};
 
@@ -78,7 +79,7 @@ fn driver(arrivals: impl IntoIterator<Item = Result<usize, ErrorKind>>) -> Drive
 }
 
 fn stall(driver: &mut Driver<Echo, Script>) {
-    driver.due = driver.now();
+    driver.deadline = driver.now();
     driver.origin -= Duration::from_secs(1);
 }
 
@@ -133,7 +134,7 @@ fn after_a_stall_everything_is_heard_before_anything_is_said() {
 #[test]
 fn a_flood_ends_the_update_and_forbids_sleep() {
     for arrival in [Ok(1), Err(ErrorKind::ConnectionReset)] {
-        let mut driver = driver(vec![arrival; MOST + 1]);
+        let mut driver = driver(vec![arrival; MAX_PER_UPDATE + 1]);
         driver.update().unwrap();
         assert_eq!((driver.transport.arrivals.len(), driver.idle_for()), (1, Duration::ZERO));
     }

@@ -53,7 +53,7 @@ impl<R: Router> Lease<R> {
                 let pause = self.retry;
                 self.retry = (2 * pause).min(LAST_RETRY);
                 (
-                    if failure == Failure::Silent { MappingState::NoRouter } else { MappingState::Refused },
+                    if failure == Failure::NoAnswer { MappingState::NoRouter } else { MappingState::Refused },
                     pause,
                 )
             }
@@ -85,7 +85,7 @@ mod tests {
 
     impl Router for Fake {
         fn outside_ip(&mut self) -> Result<IpAddr, Failure> {
-            self.ip.map(IpAddr::from).ok_or(Failure::Silent)
+            self.ip.map(IpAddr::from).ok_or(Failure::NoAnswer)
         }
 
         fn forward(&mut self, port: Option<u16>, seconds: u32) -> Result<u16, Failure> {

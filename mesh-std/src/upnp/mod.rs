@@ -2,9 +2,10 @@
 
 mod lease;
 mod router;
+mod state;
 
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Waker;
@@ -13,7 +14,10 @@ use std::{fmt, thread};
 
 use self::lease::Lease;
 use self::router::Igd;
-use crate::background::lock;
+pub use self::state::MappingState;
+use self::state::Shared;
+pub(crate) use self::state::Watch;
+use crate::sync::lock;
 use crate::{EventSource, Peer};
 
 /// The longest that a drop waits for the router to remove the mapping.
@@ -27,48 +31,10 @@ const REMOVE_WITHIN: Duration = Duration::from_secs(2);
 pub struct PortMapping {
     shared: Arc<Shared>,
     /// The thread ends when this is dropped.
-    keep: Option<Sender<()>>,
+    stop: Option<Sender<()>>,
 }
 
-/// How a [`PortMapping`] stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum MappingState {
-    /// The router has yet to answer for the first time.
-    Pending,
-    /// The router forwards this address to the peer.
-    Mapped(SocketAddr),
-    /// No router answers. It may have UPnP turned off.
-    NoRouter,
-    /// The router will not forward a port, or has no outside address.
-    Refused,
-}
-
-struct Shared {
-    state: Mutex<MappingState>,
-    changed: Condvar,
-}
-
-impl Shared {
-    fn address(&self) -> Option<SocketAddr> {
-        if let MappingState::Mapped(address) = *lock(&self.state) { Some(address) } else { None }
-    }
-}
-
-/// The driver's view of a mapping.
-pub(crate) struct Watch {
-    shared: Arc<Shared>,
-    pub address: Option<SocketAddr>,
-}
-
-impl Watch {
-    pub fn has_changed(&mut self) -> bool {
-        let address = self.shared.address();
-        std::mem::replace(&mut self.address, address) != address
-    }
-}
-
-fn keep(mut lease: Lease<Igd>, shared: &Shared, waker: &Waker, kept: &Receiver<()>) {
+fn renew_until_dropped(mut lease: Lease<Igd>, shared: &Shared, waker: &Waker, stopped: &Receiver<()>) {
     let publish = |state| {
         *lock(&shared.state) = state;
         shared.changed.notify_all();
@@ -77,7 +43,7 @@ fn keep(mut lease: Lease<Igd>, shared: &Shared, waker: &Waker, kept: &Receiver<(
     loop {
         let (state, pause) = lease.renew();
         publish(state);
-        if kept.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
+        if stopped.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
             lease.release();
             return publish(MappingState::Pending);
         }
@@ -97,11 +63,16 @@ impl PortMapping {
         };
         let local = SocketAddrV4::new(ip, peer.local_addr().port());
         let shared = Arc::new(Shared { state: Mutex::new(MappingState::Pending), changed: Condvar::new() });
-        let ((sender, kept), waker, theirs) = (mpsc::channel(), peer.waker(), shared.clone());
+        let ((sender, stopped), waker, theirs) = (mpsc::channel(), peer.waker(), shared.clone());
         thread::Builder::new().name("mesh upnp".into()).spawn(move || {
-            keep(Lease::new(Igd::new(local), local.port(), seconds), &theirs, &waker, &kept);
+            renew_until_dropped(
+                Lease::new(Igd::new(local), local.port(), seconds),
+                &theirs,
+                &waker,
+                &stopped,
+            );
         })?;
-        Ok(PortMapping { shared, keep: Some(sender) })
+        Ok(PortMapping { shared, stop: Some(sender) })
     }
 
     /// How it stands now. It never blocks. The peer's [`wait`](Peer::wait) ends when this changes.
@@ -112,7 +83,7 @@ impl PortMapping {
 
 impl Drop for PortMapping {
     fn drop(&mut self) {
-        self.keep = None;
+        self.stop = None;
         let Shared { state, changed } = &*self.shared;
         let is_mapped = |state: &mut MappingState| matches!(state, MappingState::Mapped(_));
         drop(
@@ -143,7 +114,7 @@ impl Peer {
     /// system's, if it cannot start a thread.
     pub fn map_port(&mut self, lease: Duration) -> io::Result<PortMapping> {
         let mapping = PortMapping::start(self, lease)?;
-        self.driver.offers.watch(Watch { shared: mapping.shared.clone(), address: None });
+        self.driver.offers.watch(Watch::new(mapping.shared.clone()));
         Ok(mapping)
     }
 }

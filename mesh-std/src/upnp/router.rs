@@ -12,7 +12,7 @@ const DESCRIPTION: &str = "mesh";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
-    Silent,
+    NoAnswer,
     PortTaken,
     OnlyPermanent,
     Refused,
@@ -35,7 +35,7 @@ pub(super) struct Igd {
 impl From<RequestError> for Failure {
     fn from(error: RequestError) -> Failure {
         match error {
-            RequestError::AttoHttpError(_) | RequestError::IoError(_) => Failure::Silent,
+            RequestError::AttoHttpError(_) | RequestError::IoError(_) => Failure::NoAnswer,
             _ => Failure::Refused,
         }
     }
@@ -64,14 +64,14 @@ impl Router for Igd {
             return Ok(ip);
         }
         self.found = self.search();
-        self.found.as_ref().ok_or(Failure::Silent)?.0.get_external_ip().map_err(|error| match error {
+        self.found.as_ref().ok_or(Failure::NoAnswer)?.0.get_external_ip().map_err(|error| match error {
             GetExternalIpError::RequestError(error) => error.into(),
             GetExternalIpError::ActionNotAuthorized => Failure::Refused,
         })
     }
 
     fn forward(&mut self, port: Option<u16>, seconds: u32) -> Result<u16, Failure> {
-        let (gateway, local) = self.found.as_ref().ok_or(Failure::Silent)?;
+        let (gateway, local) = self.found.as_ref().ok_or(Failure::NoAnswer)?;
         let Some(port) = port else {
             return gateway.add_any_port(UDP, *local, seconds, DESCRIPTION).map_err(|error| match error {
                 AddAnyPortError::OnlyPermanentLeasesSupported => Failure::OnlyPermanent,
@@ -81,7 +81,7 @@ impl Router for Igd {
         };
         gateway.add_port(UDP, port, *local, seconds, DESCRIPTION).map(|()| port).map_err(
             |error| match error {
-                // Routers also say the second of a port that their rules or another device keep from us.
+                // Some routers answer "not authorized" for a port that their rules or another device hold.
                 AddPortError::PortInUse | AddPortError::ActionNotAuthorized => Failure::PortTaken,
                 AddPortError::OnlyPermanentLeasesSupported => Failure::OnlyPermanent,
                 AddPortError::RequestError(error) => error.into(),
@@ -92,7 +92,7 @@ impl Router for Igd {
 
     fn remove(&mut self, port: u16) {
         if let Some((gateway, _)) = &self.found {
-            // There is nobody left to tell, and the lease runs out anyway.
+            // A failure cannot be reported from a drop, and the lease runs out anyway.
             let _ = gateway.remove_port(UDP, port);
         }
     }

@@ -84,7 +84,7 @@ impl Header {
         let mut titles: Vec<String> = Vec::new();
         for cell in &row.cells {
             match titles.last_mut() {
-                // Spaces have parted `time (s)`.
+                // Splitting at spaces has cut a title such as `time (s)` in two.
                 Some(title) if is_spaced && cell.starts_with(['(', '[']) => *title += &format!(" {cell}"),
                 _ => titles.push(cell.clone()),
             }

@@ -3,6 +3,7 @@
 //! Whatever could be read in two ways is refused, with its line and the flag that settles it.
 
 mod columns;
+mod format;
 mod number;
 mod table;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use std::f64::consts::TAU;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use self::columns::{Column, Header, Layout};
+pub use self::format::{Format, within};
 use self::number::Decimal;
 use self::table::{Row, Table};
 use self::units::{ANGLE, LENGTH, TIME, Unit, Units};
@@ -26,42 +28,6 @@ const SUSPECT_STEP: f64 = 2.0;
 /// Coordinates in metres beyond this cannot be sent at any precision.
 const FARTHEST: f64 = 1e12;
 
-/// What a file does not say for itself. A column is a title, or a number from 1.
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "Reading the table (a COLUMN is a title, or a number from 1)")]
-pub struct Format {
-    /// The column of times
-    #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
-    /// The column of x
-    #[arg(long, value_name = "COLUMN")]
-    x: Option<String>,
-    /// The column of y
-    #[arg(long, value_name = "COLUMN")]
-    y: Option<String>,
-    /// The column of z, or `none`
-    #[arg(long, value_name = "COLUMN")]
-    z: Option<String>,
-    /// A heading; yaw,pitch,roll; a quaternion's x,y,z,w; or `none`
-    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
-    rotation: Vec<String>,
-    /// s, ms, us, ns or min [default: the header's, or s]
-    #[arg(long, value_name = "UNIT", value_parser = |text: &str| TIME.find(text))]
-    time_unit: Option<Unit>,
-    /// The times are frame numbers, at this many a second
-    #[arg(long, value_name = "HZ", conflicts_with = "time_unit", value_parser = super::within(1e-3..=1e9))]
-    rate: Option<f64>,
-    /// m, cm, mm, km, ft or yd [default: the header's, or m]
-    #[arg(long, value_name = "UNIT", value_parser = |text: &str| LENGTH.find(text))]
-    length_unit: Option<Unit>,
-    /// rad or deg [default: the header's, or deg if any angle is above 2π]
-    #[arg(long, value_name = "UNIT", value_parser = |text: &str| ANGLE.find(text))]
-    angle_unit: Option<Unit>,
-    /// The decimal mark [default: whichever the numbers show]
-    #[arg(long, value_enum, value_name = "MARK")]
-    decimal: Option<Decimal>,
-}
-
 #[derive(Debug)]
 pub struct Recording {
     /// At increasing times from zero, over at least a second.
@@ -72,7 +38,7 @@ pub struct Recording {
 
 pub fn recording(bytes: &[u8], format: &Format) -> Result<Recording> {
     let table = Table::parse(bytes)?;
-    let (header, rows) = part(&table, format)?;
+    let (header, rows) = split_header(&table, format)?;
     let layout = header.layout(format)?;
     rows.iter().try_for_each(|row| check_width(row, &header, table.is_spaced))?;
     let cells = rows.iter().flat_map(|row| layout.columns().map(|column| (row.line, row.cell(column.index))));
@@ -80,8 +46,8 @@ pub fn recording(bytes: &[u8], format: &Format) -> Result<Recording> {
     Reader { rows, decimal, format, header_line: header.line, columns: Vec::new() }.read(&layout)
 }
 
-/// Parts the header from the data, and drops titles, comments and repeats of the header.
-fn part<'t>(table: &'t Table, format: &Format) -> Result<(Header, Vec<&'t Row>)> {
+/// Splits the header from the data, and drops titles, comments and repeats of the header.
+fn split_header<'t>(table: &'t Table, format: &Format) -> Result<(Header, Vec<&'t Row>)> {
     let rows = &table.rows[..];
     let header_of = |row: &Row| Header::new(row, table.is_spaced);
     let is_header = |row: &Row| !row.looks_like_data() && header_of(row).names_a_position(format);

@@ -1,4 +1,4 @@
-//! What happens in the demo, act by act, and the verdict.
+//! What happens in the demo, phase by phase, and the verdict.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
@@ -7,21 +7,21 @@ use std::{fmt, mem};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cast::Cast;
+use super::members::Members;
 use crate::console::{Game, Id, Order, Report, Status};
 
 /// How long an election, or agreement at the end, may take before the demo has failed.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Act {
+enum Phase {
     Playing,
     Electing,
     PlayingOn,
     /// Characters stand still, so that all must come to show them in the same places.
     Resting,
     /// The verdict is in, and play goes on for whoever is watching.
-    Encore,
+    Finished,
 }
 
 #[derive(Serialize)]
@@ -79,8 +79,8 @@ impl fmt::Display for Summary {
     }
 }
 
-/// What is measured over one act.
-struct Gauge {
+/// What is measured over one phase.
+struct PhaseStats {
     since: Instant,
     bytes_before: u64,
     turns: u32,
@@ -95,9 +95,9 @@ fn millis(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1e3
 }
 
-impl Gauge {
-    fn new(views: &[Status]) -> Gauge {
-        Gauge { since: Instant::now(), bytes_before: bytes_sent(views), turns: 0, errors: Vec::new() }
+impl PhaseStats {
+    fn new(views: &[Status]) -> PhaseStats {
+        PhaseStats { since: Instant::now(), bytes_before: bytes_sent(views), turns: 0, errors: Vec::new() }
     }
 
     fn read(&mut self, views: &[Status]) -> Line {
@@ -112,11 +112,11 @@ impl Gauge {
     }
 }
 
-pub struct Plot {
-    pub cast: Cast,
-    act: Act,
-    act_length: Duration,
-    gauge: Gauge,
+pub struct Scenario {
+    pub members: Members,
+    phase: Phase,
+    phase_length: Duration,
+    stats: PhaseStats,
     /// How long the characters have been running, as of the last step.
     run_time: Duration,
     last_step: Instant,
@@ -125,20 +125,20 @@ pub struct Plot {
     lines: Vec<Line>,
 }
 
-impl Plot {
+impl Scenario {
     /// Brings the members together.
-    pub fn new(ip: IpAddr, members: usize, act_length: Duration) -> Result<Plot> {
-        let (mut cast, mut lines) = (Cast::default(), Vec::new());
-        for place in 0..members {
-            let (actor, took) = cast.enter(ip)?;
-            let (name, id, address) = (actor.name, actor.id, actor.player.peer().local_addr());
+    pub fn new(ip: IpAddr, count: usize, phase_length: Duration) -> Result<Scenario> {
+        let (mut members, mut lines) = (Members::default(), Vec::new());
+        for place in 0..count {
+            let (member, took) = members.add(ip)?;
+            let (name, id, address) = (member.name, member.id, member.player.peer().local_addr());
             lines.push(Line::Joined { name, id, address, founder: place == 0, ms: millis(took) });
         }
-        Ok(Plot {
-            gauge: Gauge::new(&cast.views()?),
-            cast,
-            act: Act::Playing,
-            act_length,
+        Ok(Scenario {
+            stats: PhaseStats::new(&members.views()?),
+            members,
+            phase: Phase::Playing,
+            phase_length,
             run_time: Duration::ZERO,
             last_step: Instant::now(),
             failover_ms: None,
@@ -151,18 +151,19 @@ impl Plot {
         self.summary.as_ref()
     }
 
-    fn begin(&mut self, act: Act) -> Result<()> {
-        (self.act, self.gauge) = (act, Gauge::new(&self.cast.views()?));
+    fn begin(&mut self, phase: Phase) -> Result<()> {
+        (self.phase, self.stats) = (phase, PhaseStats::new(&self.members.views()?));
         Ok(())
     }
 
     /// Closes the host's socket, unless there is no host or too few members would be left.
     pub fn kill_host(&mut self) -> Result<()> {
-        if let Some(host) = self.cast.host(&self.cast.views()?).filter(|_| self.cast.actors.len() > 2) {
-            let victim = self.cast.actors.remove(host);
+        if let Some(host) = self.members.host(&self.members.views()?).filter(|_| self.members.alive.len() > 2)
+        {
+            let victim = self.members.alive.remove(host);
             self.lines.push(Line::HostKilled { name: victim.name, id: victim.id });
             drop(victim);
-            self.begin(Act::Electing)?;
+            self.begin(Phase::Electing)?;
         }
         Ok(())
     }
@@ -170,27 +171,27 @@ impl Plot {
     /// Plays one frame, and returns what has happened.
     pub fn step(&mut self) -> Result<Vec<Line>> {
         let views = self.play_frame()?;
-        let elapsed = self.gauge.since.elapsed();
-        match (self.act, self.cast.host(&views)) {
-            (Act::Playing, Some(_)) if elapsed >= self.act_length => {
-                self.lines.push(self.gauge.read(&views));
+        let elapsed = self.stats.since.elapsed();
+        match (self.phase, self.members.host(&views)) {
+            (Phase::Playing, Some(_)) if elapsed >= self.phase_length => {
+                self.lines.push(self.stats.read(&views));
                 self.kill_host()?;
             }
-            (Act::Electing, Some(host)) => {
-                let (host, ms) = (&self.cast.actors[host], millis(elapsed));
+            (Phase::Electing, Some(host)) => {
+                let (host, ms) = (&self.members.alive[host], millis(elapsed));
                 self.lines.push(Line::HostChanged { name: host.name, host: host.id, ms });
                 self.failover_ms = Some(ms);
-                for actor in &mut self.cast.actors {
-                    actor.player.order(Order::Set { key: actor.name.into(), value: "survived".into() })?;
+                for member in &mut self.members.alive {
+                    member.player.order(Order::Set { key: member.name.into(), value: "survived".into() })?;
                 }
-                self.begin(Act::PlayingOn)?;
+                self.begin(Phase::PlayingOn)?;
             }
-            (Act::PlayingOn, _) if elapsed >= self.act_length => {
-                self.lines.push(self.gauge.read(&views));
-                self.begin(Act::Resting)?;
+            (Phase::PlayingOn, _) if elapsed >= self.phase_length => {
+                self.lines.push(self.stats.read(&views));
+                self.begin(Phase::Resting)?;
             }
-            (Act::Resting, _) if self.cast.disagreement(&views).is_none() => self.conclude(&views)?,
-            (Act::Playing | Act::Electing | Act::Resting, _) if elapsed >= PATIENCE => {
+            (Phase::Resting, _) if self.members.disagreement(&views).is_none() => self.conclude(&views)?,
+            (Phase::Playing | Phase::Electing | Phase::Resting, _) if elapsed >= TIMEOUT => {
                 self.conclude(&views)?
             }
             _ => {}
@@ -199,10 +200,10 @@ impl Plot {
     }
 
     fn play_frame(&mut self) -> Result<Vec<Status>> {
-        for (place, actor) in self.cast.actors.iter_mut().enumerate() {
-            for report in actor.player.step()? {
+        for (place, member) in self.members.alive.iter_mut().enumerate() {
+            for report in member.player.step()? {
                 match report {
-                    Report::Turn { .. } => self.gauge.turns += 1,
+                    Report::Turn { .. } => self.stats.turns += 1,
                     Report::MemberLeft { id, name, reason } if place == 0 => {
                         self.lines.push(Line::MemberLeft { name, id, reason: reason.to_string() });
                     }
@@ -211,27 +212,27 @@ impl Plot {
             }
         }
         let last_step = mem::replace(&mut self.last_step, Instant::now());
-        if self.act != Act::Resting {
+        if self.phase != Phase::Resting {
             self.run_time += self.last_step - last_step;
         }
-        self.cast.pose(self.run_time, self.act != Act::Resting)?;
-        let views = self.cast.views()?;
-        if self.act != Act::Encore {
-            self.gauge.errors.extend(views.iter().flat_map(|view| self.cast.errors(view)).flatten());
+        self.members.pose(self.run_time, self.phase != Phase::Resting)?;
+        let views = self.members.views()?;
+        if self.phase != Phase::Finished {
+            self.stats.errors.extend(views.iter().flat_map(|view| self.members.errors(view)).flatten());
         }
         Ok(views)
     }
 
     fn conclude(&mut self, views: &[Status]) -> Result<()> {
-        let disagreement = self.cast.disagreement(views);
+        let disagreement = self.members.disagreement(views);
         let summary = self.summary.insert(Summary {
             agreed: disagreement.is_none(),
             disagreement,
             survivors: views.len(),
-            host: self.cast.host(views).map(|host| self.cast.actors[host].id),
+            host: self.members.host(views).map(|host| self.members.alive[host].id),
             failover_ms: self.failover_ms,
         });
         self.lines.push(Line::Summary(summary.clone()));
-        self.begin(Act::Encore)
+        self.begin(Phase::Finished)
     }
 }

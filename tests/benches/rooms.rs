@@ -59,23 +59,22 @@ fn costs(rooms: u32) -> [Duration; 3] {
 }
 
 fn main() {
-    println!("| | measured | target |\n| --- | --- | --- |");
+    println!("| | measured |\n| --- | --- |");
     for (name, members, loss) in [
         ("second member's join by code", 2, 0.0),
         ("eighth member's", 8, 0.0),
         ("second member's at 5% loss", 2, 0.05),
         ("eighth member's at 5% loss", 8, 0.05),
     ] {
-        let (took, target) =
-            (median(51, |seed| join_by_code(seed, members, loss)), if loss == 0.0 { "600 ms " } else { "" });
-        println!("| {name} | {} ms | {target}|", took.as_millis());
+        let took = median(51, |seed| join_by_code(seed, members, loss));
+        println!("| {name} | {} ms |", took.as_millis());
     }
     let mut settings = RendezvousSettings::DEFAULT;
     let plain = Rendezvous::memory(&settings);
-    println!("| memory for 100,000 rooms | {:.1} MB | 32 MB |", plain as f64 / 1e6);
+    println!("| memory for 100,000 rooms | {:.1} MB |", plain as f64 / 1e6);
     settings.relay_peers = 100_000;
     println!(
-        "| more for each of `relay_peers` | {} bytes | |",
+        "| more for each of `relay_peers` | {} bytes |",
         (Rendezvous::memory(&settings) - plain) / 100_000
     );
 

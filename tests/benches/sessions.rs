@@ -10,8 +10,8 @@ use mesh_tests::{Story, ms, secs, settings};
 
 const SEEDS: u64 = 51;
 
-fn row(name: &str, mesh: &str, target: &str, raknet: &str) {
-    println!("{}", format!("| {name} | {mesh} | {target} | {raknet} |").replace("|  ", "| "));
+fn row(name: &str, mesh: &str, raknet: &str) {
+    println!("{}", format!("| {name} | {mesh} | {raknet} |").replace("|  ", "| "));
 }
 
 fn millis(time: Duration) -> String {
@@ -41,49 +41,49 @@ fn join_through_failover(seed: u64) -> Duration {
 fn joins() {
     let (times, bytes): (Vec<_>, Vec<_>) = (0..SEEDS).map(|seed| figures::eighth_join(seed, 0.0)).unzip();
     let clean = format!("{}, {:.1} kB", millis(quantile(0.5, times)), quantile(0.5, bytes) as f64 / 1e3);
-    row("eighth member's join", &clean, "320 ms, 6 kB", "481 ms, 14.2 kB");
+    row("eighth member's join", &clean, "481 ms, 14.2 kB");
     let lossy = median(SEEDS, |seed| figures::eighth_join(seed, 0.05).0);
-    row("the same at 5% loss", &millis(lossy), "500 ms", "2,481 ms");
+    row("the same at 5% loss", &millis(lossy), "2,481 ms");
     let orphaned = format!("joined after {}", millis(median(SEEDS, join_through_failover)));
-    row("host dies during a join", &orphaned, "", "fails after 10 s");
+    row("host dies during a join", &orphaned, "fails after 10 s");
     let gathered = median(SEEDS, figures::zero_configuration);
-    row("eight devices switched on together", &millis(gathered), "5 s", "");
+    row("eight devices switched on together", &millis(gathered), "");
 }
 
 fn faults() {
     let failover = |loss| millis(median(SEEDS, |seed| figures::failover(seed, loss)));
     let raknet = "9,480 ms; 992 ms with a 1 s timeout";
-    row("silent host death until all know the next", &failover(0.0), "650 ms", raknet);
-    row("the same at 20% loss", &failover(0.2), "1 s", "");
-    row("host leaves", &millis(median(SEEDS, figures::host_leaves)), "130 ms", "47 ms");
+    row("silent host death until all know the next", &failover(0.0), raknet);
+    row("the same at 20% loss", &failover(0.2), "");
+    row("host leaves", &millis(median(SEEDS, figures::host_leaves)), "47 ms");
     let takeovers = figures::false_takeovers(0, secs(3600));
-    row("false takeovers in an hour at 20% loss", &takeovers.to_string(), "0", "");
+    row("false takeovers in an hour at 20% loss", &takeovers.to_string(), "");
     let (flow, takeovers) = median(SEEDS, figures::broken_link);
     let relayed = format!("relayed after {}, {takeovers} takeovers", millis(flow));
-    row("link between host and successor cut", &relayed, "1 s, 0", "two hosts");
+    row("link between host and successor cut", &relayed, "two hosts");
     for split in [15, 120] {
         let merged = millis(median(11, |seed| figures::merge(seed, secs(split))));
-        row(&format!("4/4 split of {split} s, healed"), &merged, "3 s", "never merges");
+        row(&format!("4/4 split of {split} s, healed"), &merged, "never merges");
     }
 }
 
 fn steady_state() {
     let rounds = format!("{:.1}", figures::token_rounds(0));
-    row("token rounds a second, 1 ms apart, 20% loss", &rounds, "18", "");
+    row("token rounds a second, 1 ms apart, 20% loss", &rounds, "");
     let error = format!("{:.1} ms", figures::clocks(0).p99_error.as_secs_f64() * 1e3);
-    row("clock error, p99", &error, "3 ms", "");
+    row("clock error, p99", &error, "");
     let idle = |timing| format!("{:.1}", figures::idle_rate(timing));
-    row("idle datagrams a second per member", &idle(Timing::DEFAULT), "", "5.5; 53 with a 1 s timeout");
-    row("the same with `Timing::LOW_POWER`", &idle(Timing::LOW_POWER), "4", "");
+    row("idle datagrams a second per member", &idle(Timing::DEFAULT), "5.5; 53 with a 1 s timeout");
+    row("the same with `Timing::LOW_POWER`", &idle(Timing::LOW_POWER), "");
     let mut limits = Limits::DEFAULT;
     limits.members = 8;
     let memory = format!("{:.1} MB", Session::memory(&limits) as f64 / 1e6);
-    row("memory per member, default limits with 8 seats", &memory, "", "179 kB of heap");
+    row("memory per member, default limits with 8 seats", &memory, "179 kB of heap");
 }
 
 fn main() {
-    row("", "mesh", "target", "RakNet, measured separately");
-    row("---", "---", "---", "---");
+    row("", "mesh", "RakNet, measured separately");
+    row("---", "---", "---");
     joins();
     faults();
     steady_state();

@@ -1,6 +1,6 @@
 //! The session figures, each measured in virtual time with 8 members 25 ms apart.
 //!
-//! The benchmark prints them, and the tests hold them to their targets.
+//! The benchmark prints them, and the tests fail if one passes its ceiling.
 
 use std::time::Duration;
 

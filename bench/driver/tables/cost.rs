@@ -1,7 +1,7 @@
 //! CPU for each message, and mesh's ratio to the best of its class.
 
+use super::label;
 use super::markdown::{Table, whole};
-use super::{Targets, label};
 use crate::Result;
 use crate::harness::Harness;
 use crate::job::{Contestant, Job};
@@ -14,24 +14,11 @@ struct Class {
     name: &'static str,
     /// mesh comes first.
     contestants: [Contestant; 3],
-    /// The most instructions that mesh may take, as a share of the best peer's.
-    instructions: f64,
-    must_be_fastest: bool,
 }
 
 const CLASSES: [Class; 2] = [
-    Class {
-        name: "sealed",
-        contestants: ["mesh", "quinn", "netcode"],
-        instructions: 0.7,
-        must_be_fastest: true,
-    },
-    Class {
-        name: "unsealed",
-        contestants: ["mesh-trusted", "enet", "renet"],
-        instructions: 0.5,
-        must_be_fastest: false,
-    },
+    Class { name: "sealed", contestants: ["mesh", "quinn", "netcode"] },
+    Class { name: "unsealed", contestants: ["mesh-trusted", "enet", "renet"] },
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -65,7 +52,7 @@ fn ratios([mesh, one, other]: [Cost; 3]) -> [f64; 2] {
     ]
 }
 
-pub fn table(harness: &Harness, mut targets: Option<&mut Targets>) -> Result<Table> {
+pub fn table(harness: &Harness) -> Result<Table> {
     let mut table = Table::new(&[
         "",
         "1 a tick: instructions",
@@ -87,16 +74,6 @@ pub fn table(harness: &Harness, mut targets: Option<&mut Targets>) -> Result<Tab
         let cells =
             |[count, time]: [f64; 2]| [format!("**{count:.2}**"), format!("**{time:.2}**"), String::new()];
         table.row(&format!("**mesh ÷ best {} peer**", class.name), ratios.into_iter().flat_map(cells));
-
-        let Some(targets) = &mut targets else { continue };
-        for (per_tick, [count, time]) in PER_TICK.into_iter().zip(ratios) {
-            let what = |figure| format!("{figure} per {} message, {per_tick} a tick", class.name);
-            let target = format!("{} of the best peer", class.instructions);
-            targets.judge(&what("instructions"), &target, count <= class.instructions);
-            if class.must_be_fastest {
-                targets.judge(&what("time"), "below the best peer", time < 1.0);
-            }
-        }
     }
     Ok(table)
 }

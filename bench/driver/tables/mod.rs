@@ -8,8 +8,6 @@ mod session;
 use std::fs;
 use std::process::Command;
 
-use markdown::Table;
-
 use crate::harness::{Build, Field, Harness};
 use crate::job::Contestant;
 use crate::{Result, output, root};
@@ -18,15 +16,6 @@ use crate::{Result, output, root};
 pub struct Section {
     pub name: &'static str,
     pub markdown: String,
-}
-
-/// Each target, and whether this run met it.
-struct Targets(Table);
-
-impl Targets {
-    fn judge(&mut self, what: &str, target: &str, met: bool) {
-        self.0.row(what, [target, if met { "met" } else { "**missed**" }]);
-    }
 }
 
 fn label(contestant: Contestant) -> &'static str {
@@ -70,20 +59,19 @@ pub fn print_all() -> Result<Vec<Section>> {
     let machine = machine()?;
     let recommended = Harness::build(Build::Recommended, Field::WithPeers)?;
     let default = Harness::build(Build::Default, Field::WithPeers)?;
-    let (mut sections, mut targets) = (Vec::new(), Targets(Table::new(&["", "target", ""])));
+    let mut sections = Vec::new();
     let mut add = |name, markdown| {
         println!("## {name}\n\n{markdown}");
         sections.push(Section { name, markdown });
     };
     add("machine", machine);
-    add("cost of a message", cost::table(&recommended, Some(&mut targets))?.0);
-    add("cost of a message, default build", cost::table(&default, None)?.0);
-    add("bytes around a message", protocol::overhead(&recommended, &mut targets)?.0);
-    add("latency under loss", protocol::latency(&recommended, &mut targets)?.0);
-    add("bulk transfer", protocol::bulk(&recommended, &mut targets)?.0);
-    add("cost of a frame", session::frames(&recommended, &default, &mut targets)?.0);
-    add("cost of an idle poll", session::idle(&recommended, &mut targets)?.0);
+    add("cost of a message", cost::table(&recommended)?.0);
+    add("cost of a message, default build", cost::table(&default)?.0);
+    add("bytes around a message", protocol::overhead(&recommended)?.0);
+    add("latency under loss", protocol::latency(&recommended)?.0);
+    add("bulk transfer", protocol::bulk(&recommended)?.0);
+    add("cost of a frame", session::frames(&recommended, &default)?.0);
+    add("cost of an idle poll", session::idle(&recommended)?.0);
     add("sessions", session_figures()?);
-    add("targets", targets.0.0);
     Ok(sections)
 }

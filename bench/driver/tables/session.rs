@@ -1,13 +1,12 @@
 //! CPU for one member of a session, and how it grows.
 
-use super::Targets;
 use super::markdown::{Table, whole};
 use crate::Result;
 use crate::figures::Figures;
 use crate::harness::Harness;
 use crate::job::{Job, Scene};
 
-/// The sizes between which growth is judged.
+/// The sizes between which growth is shown.
 const GROWTH: [(&str, Scene, Scene); 2] = [
     ("8 to 64 members", Scene::of(8), Scene::of(64)),
     ("ten times the entities", Scene::FULL, Scene::CROWDED),
@@ -27,7 +26,7 @@ fn frame_cells(figures: &Figures) -> [String; 4] {
     ]
 }
 
-pub fn frames(recommended: &Harness, default: &Harness, targets: &mut Targets) -> Result<Table> {
+pub fn frames(recommended: &Harness, default: &Harness) -> Result<Table> {
     let mut table = Table::new(&["", "instructions", "µs", "datagrams in and out", "bytes in and out"]);
     let mut all = std::collections::HashMap::new();
     for scene in [Scene::of(8), Scene::FULL, Scene::of(32), Scene::of(64), Scene::CROWDED] {
@@ -35,7 +34,6 @@ pub fn frames(recommended: &Harness, default: &Harness, targets: &mut Targets) -
         table.row(&name(scene), frame_cells(&figures));
         if scene == Scene::FULL {
             table.row("the same, default build", frame_cells(&default.measure(Job::Frame(scene))?));
-            targets.judge(&format!("a frame with {}", name(scene)), "50 µs", figures["nanoseconds"] <= 50e3);
         }
         all.insert(scene, figures);
     }
@@ -44,20 +42,16 @@ pub fn frames(recommended: &Harness, default: &Harness, targets: &mut Targets) -
         let cells =
             ["instructions", "nanoseconds", "datagrams", "bytes"].map(|it| format!("**×{:.1}**", growth(it)));
         table.row(&format!("**growth, {what}**"), cells);
-        let met = growth("instructions") <= growth("bytes");
-        targets.judge(&format!("a frame's instructions, {what}"), "grow no faster than its bytes", met);
     }
     Ok(table)
 }
 
-pub fn idle(harness: &Harness, targets: &mut Targets) -> Result<Table> {
-    let (mut table, mut most) = (Table::new(&["instructions", "`poll_command`", "`poll_event`"]), 0.0);
+pub fn idle(harness: &Harness) -> Result<Table> {
+    let mut table = Table::new(&["instructions", "`poll_command`", "`poll_event`"]);
     for scene in [Scene::of(8), Scene::FULL, Scene::of(64), Scene::CROWDED] {
         let count = |job| harness.count(job).map(|figures| figures["instructions"]);
         let polls = [count(Job::IdleCommands(scene))?, count(Job::IdleEvents(scene))?];
         table.row(&name(scene), polls.map(whole));
-        most = polls.into_iter().fold(most, f64::max);
     }
-    targets.judge("a poll with nothing to do", "200 instructions, whatever the capacity", most <= 200.0);
     Ok(table)
 }

@@ -124,7 +124,7 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "Condition",
         "GroupChange",
         "Item",
-        "Footing",
+        "BranchStatus",
         "Purpose",
     ];
     let tapes: [fn(&Recording) -> &[Sent]; 2] = [|it| &it.today, |it| &it.pinned];

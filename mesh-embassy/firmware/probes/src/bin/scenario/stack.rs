@@ -3,7 +3,7 @@
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const PAINT: u32 = 0xc0de_feed;
-/// Well beyond the budget, so that a frame which is mostly untouched cannot step over the end.
+/// Well beyond the ceiling, so that a frame which is mostly untouched cannot step over the end.
 const PAINTED_WORDS: usize = 3072;
 
 static DEEPEST: AtomicUsize = AtomicUsize::new(0);

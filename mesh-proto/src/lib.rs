@@ -56,6 +56,7 @@
 //! | `alloc` | `Session::new`, which owns its memory |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt |
 //! | `log` | logging through the `log` crate |
+//! | `ring` | sealing by ring: the same bytes, faster; it needs a C compiler |
 //! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |
 //! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |

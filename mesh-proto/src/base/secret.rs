@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use ctutils::CtEq;
 use hkdf::Hkdf;
 use sha2::Sha256;
 use zeroize::Zeroize;
@@ -27,9 +28,7 @@ impl Secret {
 
     /// Whether `tag` is what [`Self::derive`] gives, in time that does not depend on the bytes.
     pub fn verifies<const N: usize>(&self, info: &[&[u8]], tag: &[u8; N]) -> bool {
-        let expected: [u8; N] = self.derive(info);
-        let differs = expected.iter().zip(tag).fold(0, |any, (a, b)| core::hint::black_box(any | (a ^ b)));
-        differs == 0
+        self.derive::<N>(info).ct_eq(tag).to_bool()
     }
 }
 

@@ -1,15 +1,16 @@
 //! Sealing and opening packets with ChaCha20-Poly1305 (RFC 8439).
 
-#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
-mod narrow;
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod wide;
+#[cfg(any(test, not(feature = "ring")))]
+mod portable;
+#[cfg(feature = "ring")]
+mod ring;
+#[cfg(test)]
+mod tests;
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-use narrow as aead;
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-use wide as aead;
-
+#[cfg(not(feature = "ring"))]
+use self::portable as aead;
+#[cfg(feature = "ring")]
+use self::ring as aead;
 use crate::base::Secret;
 use crate::wire::{HEADER, TAG};
 
@@ -44,7 +45,7 @@ impl Cipher {
         match self {
             Cipher::Sealed { sending, .. } => {
                 let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-                *tag = aead::seal(&sending.0, &nonce(number), header, frames)?;
+                *tag = aead::seal(&sending.0, nonce(number), header, frames)?;
             }
             Cipher::Trusted(mark) => *rest.last_chunk_mut()? = *mark,
         }
@@ -57,7 +58,7 @@ impl Cipher {
         match self {
             Cipher::Sealed { receiving, .. } => {
                 let (frames, tag) = rest.split_last_chunk_mut::<TAG>()?;
-                aead::open(&receiving.0, &nonce(number), header, frames, tag).map(|()| frames)
+                aead::open(&receiving.0, nonce(number), header, frames, *tag).map(|()| frames)
             }
             Cipher::Trusted(mark) => {
                 rest.split_last_chunk_mut().and_then(|(frames, end)| (end == mark).then_some(frames))

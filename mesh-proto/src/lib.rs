@@ -80,20 +80,25 @@ extern crate std;
 mod base;
 
 mod clock;
-mod election;
+mod consensus;
+mod discovery;
+mod engine;
 #[cfg(feature = "world")]
 mod interest;
-mod join;
 mod ledger;
 mod link;
 mod liveness;
-mod log;
+mod membership;
 mod motion;
 #[cfg(feature = "rendezvous")]
 mod rendezvous;
+mod replication;
+mod reporting;
 mod ring;
 mod route;
 mod session;
+#[cfg(feature = "testing")]
+mod trace;
 mod wire;
 #[cfg(feature = "world")]
 pub mod world;
@@ -102,21 +107,23 @@ pub use base::{
     Address, Command, DeviceId, Error, Input, Instant, Key, Limit, Limits, Machine, PeerId, Security, Seed,
     SessionTime, Slot,
 };
-pub use join::{JoinFailure, Listing, Screening};
-pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Rules, SessionId, Spawn, Tenure};
+pub use consensus::WriteId;
+pub use discovery::Listing;
+pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Outcome, Rules, SessionId, Spawn, Tenure};
 pub use link::Channel;
 pub use liveness::Timing;
-pub use log::{Outcome, WriteId};
+pub use membership::{JoinFailure, Presence, Screening};
 pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
+pub use reporting::Event;
 pub use ring::Pacing;
 pub use route::{PeerStats, Stats};
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub use session::testing;
-pub use session::{Entity, Event, Member, Presence, Session, Settings, To};
+pub use session::{Entity, Member, Session, Settings, To};
 #[cfg(feature = "rendezvous")]
 pub use {
-    join::RoomFailure,
+    discovery::RoomFailure,
     rendezvous::{Rendezvous, RendezvousSettings},
 };
 

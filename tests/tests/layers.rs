@@ -3,15 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 14] = [
     &["base"],
     &["wire"],
     &["link"],
     &["liveness"],
     &["route", "clock"],
-    &["log", "ring", "motion", "interest"],
+    &["ring", "motion", "interest"],
     &["ledger"],
-    &["join", "election"],
+    &["trace"],
+    &["consensus"],
+    &["replication"],
+    &["membership"],
+    &["discovery"],
+    &["reporting", "engine"],
     &["session", "world", "rendezvous"],
 ];
 
@@ -30,7 +35,8 @@ fn imports_point_down_the_layers() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../mesh-proto/src");
     let mut imports = 0;
     for path in sources(&root).into_iter().filter(|path| !path.ends_with("lib.rs")) {
-        let folder = path.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap();
+        let top = path.strip_prefix(&root).unwrap().iter().next().unwrap();
+        let folder = top.to_str().unwrap().trim_end_matches(".rs");
         let own = height(folder).unwrap_or_else(|| panic!("`{folder}` is in no layer"));
         let text = fs::read_to_string(&path).unwrap();
         let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));

@@ -129,6 +129,12 @@ impl SlotSet {
     }
 }
 
+impl FromIterator<Slot> for SlotSet {
+    fn from_iter<I: IntoIterator<Item = Slot>>(slots: I) -> SlotSet {
+        slots.into_iter().fold(SlotSet::EMPTY, |set, slot| set.or(SlotSet::only(slot)))
+    }
+}
+
 impl Iterator for SlotSet {
     type Item = Slot;
 

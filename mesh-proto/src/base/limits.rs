@@ -4,8 +4,6 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Error;
-
 /// A channel's number travels in three bits of its frame kind.
 pub(crate) const MAX_CHANNELS: usize = 8;
 
@@ -39,7 +37,7 @@ macro_rules! limits {
         }
 
         impl Limit {
-            const ALL: &[Limit] = &[$(Limit::$name,)*];
+            pub(super) const ALL: &[Limit] = &[$(Limit::$name,)*];
         }
 
         impl fmt::Display for Limit {
@@ -51,13 +49,13 @@ macro_rules! limits {
         }
 
         impl Limits {
-            fn get(&self, limit: Limit) -> u32 {
+            pub(super) fn get(&self, limit: Limit) -> u32 {
                 match limit {
                     $(Limit::$name => self.$field.into(),)*
                 }
             }
 
-            fn set(&mut self, limit: Limit, value: u32) {
+            pub(super) fn set(&mut self, limit: Limit, value: u32) {
                 match limit {
                     $(Limit::$name => self.$field = value as $type,)*
                 }
@@ -115,7 +113,7 @@ limits! {
 
 /// The founder's part of [`Limits`], in field order, as it travels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct SharedLimits([u16; Limit::LogBytes as usize + 1]);
+pub(crate) struct SharedLimits(pub(super) [u16; Limit::LogBytes as usize + 1]);
 
 impl Limits {
     /// Desktops and consoles: 16 members, 256 entities, 16 kB messages.
@@ -178,53 +176,10 @@ impl Limits {
         ..Limits::SMALL
     };
 
-    fn range(&self, limit: Limit) -> (u32, u32) {
-        match limit {
-            Limit::Members => (2, 64),
-            Limit::Entities | Limit::Keys => (0, 8192),
-            Limit::Groups => (0, 255),
-            Limit::Channels => (1, MAX_CHANNELS as u32),
-            Limit::DatagramBytes => (250, 1200),
-            Limit::MessageBytes => (32, 60_000),
-            Limit::KeyBytes => (0, 64),
-            Limit::ValueBytes | Limit::SpawnBytes => (0, 960),
-            Limit::ProfileBytes => (0, 480),
-            // Half of the log may be unconfirmed, and that half must hold the largest entry.
-            Limit::LogBytes => (2 * (u32::from(self.fitted().entry_data()) + 96), 65_535),
-            Limit::Joiners | Limit::History => (1, 32),
-            Limit::Queue => (1, 4096),
-            Limit::PoolBytes => (2 * u32::from(self.message_bytes).next_multiple_of(32), 1 << 28),
-            Limit::WindowBytes => (0, 64_000),
-            Limit::InFlight => (u32::from(self.in_flight).next_power_of_two().clamp(8, 64), 64),
-            Limit::RelayBytes => (0, 64_000),
-            Limit::Addresses => (0, 6),
-        }
-    }
-
-    /// The most bytes of the game's own data in one ledger entry.
-    fn entry_data(&self) -> u16 {
-        let write = u16::from(self.key_bytes).saturating_add(self.value_bytes);
-        write.max(self.profile_bytes.saturating_mul(2)).max(self.spawn_bytes)
-    }
-
     /// The longest proposal that a member which keeps to these limits makes.
     pub(crate) fn longest_proposal(&self) -> usize {
         let write = usize::from(self.key_bytes) + usize::from(self.value_bytes) + 14;
         write.max(usize::from(self.profile_bytes) + 3).max(usize::from(self.spawn_bytes) + 32).max(46)
-    }
-
-    /// Checks every field against its range.
-    ///
-    /// # Errors
-    /// [`Error::BadLimit`] names the first that is out of range.
-    pub fn check(&self) -> Result<(), Error> {
-        for &limit in Limit::ALL {
-            let (min, max) = self.range(limit);
-            if !(min..=max).contains(&self.get(limit)) {
-                return Err(Error::BadLimit { limit, min, max });
-            }
-        }
-        Ok(())
     }
 
     /// Lowers the sizes that must fit one datagram.
@@ -264,24 +219,6 @@ impl Limits {
 
     pub(crate) fn shared(&self) -> SharedLimits {
         SharedLimits(core::array::from_fn(|at| self.get(Limit::ALL[at]) as u16))
-    }
-
-    /// These limits, lowered to a session's; or the first that is too small for it.
-    pub(crate) fn under(&self, session: SharedLimits) -> Result<Limits, Limit> {
-        let mut lowered = *self;
-        for (&limit, value) in Limit::ALL.iter().zip(session.0) {
-            if self.get(limit) < value.into() || u32::from(value) < lowered.range(limit).0 {
-                return Err(limit);
-            }
-            lowered.set(limit, value.into());
-        }
-        Ok(lowered)
-    }
-
-    /// The first of these limits that a joiner with `theirs` cannot hold.
-    pub(crate) fn beyond(&self, theirs: SharedLimits) -> Option<Limit> {
-        let mut pairs = Limit::ALL.iter().zip(theirs.0);
-        pairs.find(|&(&limit, value)| self.get(limit) > value.into()).map(|(&limit, _)| limit)
     }
 }
 

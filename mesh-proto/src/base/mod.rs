@@ -4,8 +4,7 @@
 mod logging;
 
 mod address;
-#[cfg(any(feature = "world", feature = "rendezvous"))]
-mod allowance;
+mod column;
 mod error;
 mod id;
 mod limits;
@@ -13,12 +12,15 @@ mod limits;
 mod lists;
 mod machine;
 mod memory;
+mod ranges;
+#[cfg(any(feature = "world", feature = "rendezvous"))]
+mod rate;
 mod records;
 mod secret;
-mod strips;
 mod time;
 
 pub use address::Address;
+pub(crate) use column::ByteColumn;
 pub use error::Error;
 pub use id::{DeviceId, PeerId, Slot};
 pub(crate) use id::{SlotSet, fingerprint};
@@ -32,13 +34,12 @@ pub(crate) use memory::{Arena, Table};
 pub(crate) use records::Records;
 pub use secret::{Key, Security, Seed};
 pub(crate) use secret::{Random, Secret};
-pub(crate) use strips::Strips;
 pub use time::{Instant, SessionTime};
 pub(crate) use time::{Span, Timebase};
 #[cfg(any(feature = "world", feature = "rendezvous"))]
 pub(crate) use {
-    allowance::Allowance,
     lists::{Directory, Lists},
+    rate::RateLimiter,
 };
 
 #[cfg(test)]

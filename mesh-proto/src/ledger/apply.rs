@@ -1,8 +1,8 @@
 //! What each entry does. One that makes no sense does nothing, on every member alike.
 
 use super::{Admission, EntityId, EntityRow, Entry, GroupChange, LeaveReason, Ledger, Op, SetName, Tenure};
+use super::{Index, Outcome};
 use crate::base::{SessionTime, Slot, SlotSet};
-use crate::log::{Index, Outcome};
 use crate::wire::decode;
 
 /// What the layers above may have to catch up with after an entry.
@@ -11,18 +11,18 @@ pub(crate) enum Touched {
     Nothing,
     Entity(usize),
     /// The roster or the host, and with them any entity.
-    Everything,
+    Roster,
 }
 
 impl Ledger<'_> {
     pub fn apply(&mut self, index: Index, entry: &Entry<'_>) -> Touched {
         match *entry {
-            Entry::Hosting(slot) => self.install_host(index, slot),
+            Entry::NewHost(slot) => self.install_host(index, slot),
             Entry::Admit(ref admission) => self.admit(index, admission),
             Entry::Remove { slot, reason, at } => self.remove(index, SlotSet::only(slot), reason, at),
             Entry::Fork { rank, kept, at } => {
                 self.remove(index, self.roster.taken.minus(kept), LeaveReason::Dropped, at);
-                self.charter.rank = rank;
+                self.config.rank = rank;
             }
             Entry::Write { slot, admitted, number, at, op } => {
                 let seat = self.roster.seat(slot);
@@ -37,7 +37,7 @@ impl Ledger<'_> {
                 return touched;
             }
         }
-        Touched::Everything
+        Touched::Roster
     }
 
     /// Whether an entry would end the seating in `slot`.
@@ -73,8 +73,8 @@ impl Ledger<'_> {
         }
         self.roster.admit(index, admission);
         self.entities.pass_on(index, &|row| (row.owner == slot).then_some(Some(slot)));
-        self.charter.rank.peak = self.charter.rank.peak.max(self.roster.taken.len() as u8);
-        self.charter.roster_at = index;
+        self.config.rank.peak = self.config.rank.peak.max(self.roster.taken.len() as u8);
+        self.config.roster_at = index;
     }
 
     fn remove(&mut self, index: Index, slots: SlotSet, reason: LeaveReason, at: SessionTime) {
@@ -88,7 +88,7 @@ impl Ledger<'_> {
             slots.has(row.owner).then(|| (row.tenure != Tenure::Owner).then_some(host))
         });
         self.sets.review(index, self.roster.taken, at);
-        self.charter.roster_at = index;
+        self.config.roster_at = index;
     }
 
     /// Applies a member's proposal; `None` stands for a conflict.
@@ -110,8 +110,8 @@ impl Ledger<'_> {
                 self.roster.seats[by.index()].changed = index;
             }
             Op::Prefer(preference) => self.roster.seats[by.index()].preference = preference,
-            Op::Book(booking) => self.charter.booking = booking,
-            Op::Close(closed) => self.charter.closed = closed,
+            Op::Book(booking) => self.config.booking = booking,
+            Op::Close(closed) => self.config.closed = closed,
             Op::Ready { barrier, ready } => {
                 return Some(self.ready(index, by, at, SetName::Barrier(barrier), ready));
             }

@@ -4,8 +4,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Arena, Limits, Slot, Strips, Table};
-use crate::log::Index;
+use super::Index;
+use crate::base::{Arena, ByteColumn, Limits, Slot, Table};
 use crate::motion::Tuning;
 
 /// Names an entity, on every member alike, from the moment it is spawned.
@@ -77,18 +77,18 @@ pub(crate) struct EntityRow {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Entities<'m> {
     pub rows: Table<'m, EntityRow>,
-    pub data: Strips<'m>,
+    pub data: ByteColumn<'m>,
 }
 
 impl<'m> Entities<'m> {
     pub const fn memory(limits: &Limits) -> usize {
         let rows = limits.entities as usize;
-        Table::<EntityRow>::memory(rows) + Strips::memory(rows, limits.spawn_bytes as usize)
+        Table::<EntityRow>::memory(rows) + ByteColumn::memory(rows, limits.spawn_bytes as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
         let rows = limits.entities.into();
-        Entities { rows: arena.table(rows), data: Strips::new(arena, rows, limits.spawn_bytes.into()) }
+        Entities { rows: arena.table(rows), data: ByteColumn::new(arena, rows, limits.spawn_bytes.into()) }
     }
 
     pub fn find(&self, id: EntityId) -> Option<usize> {

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Booking, EntityId, HostPreference, LeaveReason, Rank, Tenure};
-use crate::base::{Address, DeviceId, PeerId, SessionTime, Slot, SlotSet, fingerprint};
-use crate::log::Index;
+use super::Index;
+use super::{Admission, Booking, Condition, EntityId, HostPreference, LeaveReason, Rank, Tenure};
+use crate::base::{PeerId, SessionTime, Slot, SlotSet};
 use crate::motion::Tuning;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Entry<'a> {
-    /// A new host's first entry. It confirms nothing from earlier terms except through this.
-    Hosting(Slot),
+    /// A new host's first entry. Entries of earlier terms are only ever committed together with it.
+    NewHost(Slot),
     Admit(#[serde(borrow)] Admission<'a>),
     Remove {
         slot: Slot,
@@ -31,19 +31,6 @@ pub(crate) enum Entry<'a> {
         at: SessionTime,
         op: &'a [u8],
     },
-}
-
-/// Seats a peer. If the seat is taken, by the same peer or the same device, all that it holds stays.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Admission<'a> {
-    pub slot: Slot,
-    pub id: PeerId,
-    pub attempt: u32,
-    pub address: Option<Address>,
-    pub device: Option<DeviceId>,
-    pub preference: HostPreference,
-    pub profile: &'a [u8],
-    pub welcome: &'a [u8],
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -81,20 +68,6 @@ pub(crate) enum Op<'a> {
         granted: Index,
     },
     Book(Option<Booking>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Condition {
-    Always,
-    Absent,
-    /// The value has this fingerprint, so that a conditional write is no longer than a plain one.
-    Holds([u8; 8]),
-}
-
-impl Condition {
-    pub fn expecting(value: Option<&[u8]>) -> Condition {
-        value.map_or(Condition::Absent, |value| Condition::Holds(fingerprint(value)))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -5,121 +5,41 @@
 //! state, in log order, however far behind the game's reading is.
 
 mod apply;
+mod config;
 mod entities;
 mod entry;
+mod outcome;
+mod position;
 mod roster;
 mod sets;
 mod snapshot;
 mod spawn;
 mod values;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use apply::Touched;
+#[cfg(feature = "rendezvous")]
+pub(crate) use config::RoomId;
+pub(crate) use config::{Booking, Rank, SessionConfig};
+pub use config::{OnSplit, Rules, SessionId};
 pub(crate) use entities::{Entities, EntityRow};
 pub use entities::{EntityId, Tenure};
-pub(crate) use entry::{Admission, Condition, Entry, GroupChange, Op};
+pub(crate) use entry::{Entry, GroupChange, Op};
+pub use outcome::Outcome;
+pub(crate) use position::{BranchId, Index, Term};
+pub(crate) use roster::{Admission, Roster, Seat};
 pub use roster::{HostPreference, LeaveReason};
-pub(crate) use roster::{Roster, Seat};
 pub(crate) use sets::{SetName, Sets};
 pub use spawn::Spawn;
-pub(crate) use values::Values;
+pub(crate) use values::{Condition, Values};
 
-use crate::base::{Address, Arena, Limits, SharedLimits};
-use crate::log::{BranchId, Index};
-use crate::ring::Pacing;
-
-/// What a part of a session does when it has been without a majority for
-/// [`Timing::drop_after`](crate::Timing::drop_after).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum OnSplit {
-    /// It goes on as a branch of its own. When branches meet, the lesser gives up its state.
-    #[default]
-    Branch,
-    /// It waits for a majority for ever, so no confirmed write is ever lost to a merge.
-    Wait,
-}
-
-/// What the founder decides for everyone.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub struct Rules {
-    /// Who may send updates, and when.
-    pub pacing: Pacing,
-    /// What a side without a majority does.
-    pub on_split: OnSplit,
-    /// Whether a newcomer may join although it reaches some members only through a relay.
-    pub join_over_relay: bool,
-}
-
-impl Rules {
-    /// Free pacing, branching on a split, and no joining over a relay.
-    pub const DEFAULT: Rules =
-        Rules { pacing: Pacing::Free, on_split: OnSplit::Branch, join_over_relay: false };
-}
-
-/// Names a session, through all its hosts and branches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct SessionId(pub(crate) [u8; 4]);
-
-impl SessionId {
-    /// The id's bytes.
-    pub const fn to_bytes(self) -> [u8; 4] {
-        self.0
-    }
-}
-
-impl core::fmt::Display for SessionId {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        write!(f, "{:08x}", u32::from_be_bytes(self.0))
-    }
-}
-
-/// Decides which of two branches yields: the lesser.
-///
-/// Within a branch it can only rise, so two sides that compare their own rank with an old copy of
-/// the other's can never both yield, as they could with live sizes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Rank {
-    /// The most members that the branch has had.
-    pub peak: u8,
-    /// For a fork, how near its maker was to the head of the host order. For a founder, its age.
-    pub seniority: u32,
-    pub branch: BranchId,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Charter {
-    pub session: SessionId,
-    pub rank: Rank,
-    pub rules: Rules,
-    pub limits: SharedLimits,
-    pub closed: bool,
-    /// The entry that last changed the roster.
-    pub roster_at: Index,
-    pub booking: Option<Booking>,
-}
-
-/// A hash of the application and a room code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct RoomId(pub [u8; 8]);
-
-/// The session's room at a rendezvous, and the secret with which any host of ours may hold it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Booking {
-    pub server: Address,
-    pub room: RoomId,
-    pub token: [u8; 16],
-}
+use crate::base::{Arena, Limits};
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Ledger<'m> {
-    pub charter: Charter,
-    /// This peer's limits, lowered to the session's.
+    pub config: SessionConfig,
+    /// This peer's own limits.
+    pub capacity: Limits,
+    /// Those, lowered to the session's.
     pub limits: Limits,
     pub roster: Roster<'m>,
     pub values: Values<'m>,
@@ -134,7 +54,8 @@ impl<'m> Ledger<'m> {
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
         Ledger {
-            charter: Charter::default(),
+            config: SessionConfig::default(),
+            capacity: *limits,
             limits: *limits,
             roster: Roster::new(arena, limits),
             values: Values::new(arena, limits),
@@ -143,9 +64,9 @@ impl<'m> Ledger<'m> {
         }
     }
 
-    /// Empties the ledger, ready for a session under `charter`.
-    pub fn reset(&mut self, charter: Charter, limits: Limits) {
-        (self.charter, self.limits) = (charter, limits);
+    /// Empties the ledger, ready for a session under `config`.
+    pub fn reset(&mut self, config: SessionConfig, limits: Limits) {
+        (self.config, self.limits) = (config, limits);
         self.roster.clear();
         self.values.rows.fill(Default::default());
         self.sets.rows.fill(Default::default());

@@ -4,9 +4,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Admission;
-use crate::base::{Address, Arena, DeviceId, Limits, PeerId, Slot, SlotSet, Strips, Table};
-use crate::log::{Index, Outcome};
+use super::{Index, Outcome};
+use crate::base::{Address, Arena, ByteColumn, DeviceId, Limits, PeerId, Slot, SlotSet, Table};
 
 /// A member's place in the line of succession. Within one preference, the longest-serving is first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,6 +59,19 @@ impl fmt::Display for LeaveReason {
     }
 }
 
+/// Seats a peer. If the seat is taken, by the same peer or the same device, all that it holds stays.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Admission<'a> {
+    pub slot: Slot,
+    pub id: PeerId,
+    pub attempt: u32,
+    pub address: Option<Address>,
+    pub device: Option<DeviceId>,
+    pub preference: HostPreference,
+    pub profile: &'a [u8],
+    pub welcome: &'a [u8],
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Seat {
     pub id: PeerId,
@@ -110,9 +122,9 @@ pub(crate) struct Roster<'m> {
     pub host: Slot,
     pub(super) seats: Table<'m, Seat>,
     pub(super) departures: Table<'m, Departure>,
-    pub(super) profiles: Strips<'m>,
+    pub(super) profiles: ByteColumn<'m>,
     /// The data with which each member was accepted.
-    pub(super) welcomes: Strips<'m>,
+    pub(super) welcomes: ByteColumn<'m>,
 }
 
 impl<'m> Roster<'m> {
@@ -120,7 +132,7 @@ impl<'m> Roster<'m> {
         let members = limits.members as usize;
         Table::<Seat>::memory(members)
             + Table::<Departure>::memory(members)
-            + 2 * Strips::memory(members, limits.profile_bytes as usize)
+            + 2 * ByteColumn::memory(members, limits.profile_bytes as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
@@ -130,8 +142,8 @@ impl<'m> Roster<'m> {
             host: Slot(0),
             seats: arena.table(members),
             departures: arena.table(members),
-            profiles: Strips::new(arena, members, limits.profile_bytes.into()),
-            welcomes: Strips::new(arena, members, limits.profile_bytes.into()),
+            profiles: ByteColumn::new(arena, members, limits.profile_bytes.into()),
+            welcomes: ByteColumn::new(arena, members, limits.profile_bytes.into()),
         }
     }
 
@@ -151,6 +163,10 @@ impl<'m> Roster<'m> {
 
     pub fn slot(&self, id: PeerId) -> Option<Slot> {
         { self.taken }.find(|slot| self.seats[slot.index()].id == id)
+    }
+
+    pub fn seat_of(&self, id: PeerId) -> Option<&Seat> {
+        self.seat(self.slot(id)?)
     }
 
     pub fn slot_of_device(&self, device: Option<DeviceId>) -> Option<Slot> {

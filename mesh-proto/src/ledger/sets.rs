@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Index, Outcome};
 use crate::base::{Arena, Limits, SessionTime, Slot, SlotSet, Table};
-use crate::log::{Index, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum SetName {

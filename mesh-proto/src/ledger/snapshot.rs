@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::Departure;
 use super::sets::SetRow;
-use super::{Charter, EntityRow, Ledger, Seat};
+use super::{EntityRow, Ledger, Seat, SessionConfig};
+use super::{Index, Term};
 use crate::base::{Limits, PeerId, Slot, SlotSet};
-use crate::log::{Index, Term};
 use crate::wire::{decode_prefix, encode};
 
 #[derive(Serialize, Deserialize)]
 struct Head {
     /// The term of the last entry applied.
     term: Term,
-    charter: Charter,
+    config: SessionConfig,
     host: Slot,
 }
 
@@ -46,7 +46,7 @@ impl Ledger<'_> {
     }
 
     pub fn save(&self, term: Term, out: &mut [u8]) -> Option<usize> {
-        let mut len = encode(&Head { term, charter: self.charter, host: self.roster.host }, out)?;
+        let mut len = encode(&Head { term, config: self.config, host: self.roster.host }, out)?;
         let mut put = |row: usize, changed: Index, item: Item<'_>| {
             if changed != Index::ZERO {
                 len += encode(&(row as u16, item), &mut out[len..])?;
@@ -86,10 +86,10 @@ impl Ledger<'_> {
         Some(())
     }
 
-    /// A snapshot's last term, its limits and our seat in it, if it is well formed and fits `capacity`.
-    pub fn preview(bytes: &[u8], capacity: &Limits, me: PeerId) -> Option<(Term, Limits, Seat)> {
+    /// A snapshot's last term, its limits and our seat in it, if it is well formed and fits our capacity.
+    pub fn preview(&self, bytes: &[u8], me: PeerId) -> Option<(Term, Limits, Seat)> {
         let (head, items) = decode_prefix::<Head>(bytes)?;
-        let limits = capacity.under(head.charter.limits).ok()?;
+        let limits = self.capacity.under(head.config.limits).ok()?;
         let (mut seats, mut mine) = (SlotSet::EMPTY, None);
         Self::visit(items, &mut |row, item| match item {
             Item::Seat(seat, ..) if row < limits.members.into() && !seats.has(Slot(row as u8)) => {
@@ -108,10 +108,10 @@ impl Ledger<'_> {
         Some((head.term, limits, mine.filter(|_| seats.has(head.host))?))
     }
 
-    /// Replaces the ledger with a snapshot that has passed [`Self::preview`].
-    pub fn load(&mut self, bytes: &[u8], capacity: &Limits) -> Option<()> {
+    /// Replaces the ledger with a snapshot that has passed [`Self::preview`], and returns its last term.
+    pub fn load(&mut self, bytes: &[u8]) -> Option<Term> {
         let (head, items) = decode_prefix::<Head>(bytes)?;
-        self.reset(head.charter, capacity.under(head.charter.limits).ok()?);
+        self.reset(head.config, self.capacity.under(head.config.limits).ok()?);
         self.roster.host = head.host;
         Self::visit(items, &mut |row, item| {
             match item {
@@ -131,6 +131,7 @@ impl Ledger<'_> {
                 }
             }
             true
-        })
+        })?;
+        Some(head.term)
     }
 }

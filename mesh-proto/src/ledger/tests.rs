@@ -9,9 +9,9 @@ use proptest::sample::select;
 
 use super::sets::SetRow;
 use super::*;
+use super::{Outcome, Term};
 use crate::base::tests::{any_limits, seeded};
 use crate::base::{Address, DeviceId, PeerId, SessionTime, Slot, SlotSet};
-use crate::log::{Outcome, Term};
 use crate::motion::Tuning;
 use crate::wire::encode;
 
@@ -29,7 +29,7 @@ fn admission(slot: Slot, id: PeerId, text: &[u8]) -> Admission<'_> {
 /// A session of one under `limits`, held by a peer with this `capacity`.
 fn founded(capacity: &Limits, limits: &Limits) -> Ledger<'static> {
     let mut ledger = Ledger::new(&mut Arena::Heap, capacity);
-    ledger.reset(Charter { limits: limits.shared(), ..Charter::default() }, *limits);
+    ledger.reset(SessionConfig { limits: limits.shared(), ..SessionConfig::default() }, *limits);
     ledger.apply(Index(1), &Entry::Admit(admission(Slot(0), peer(0), &[])));
     ledger
 }
@@ -90,7 +90,7 @@ enum Step {
 fn any_steps() -> impl Strategy<Value = Vec<Step>> {
     let (reason, rank, at) = (LeaveReason::Kicked, Rank::default(), SessionTime::from_millis(5));
     let entry = prop_oneof![
-        2 => any_slot().prop_map(Entry::Hosting),
+        2 => any_slot().prop_map(Entry::NewHost),
         6 => (any_slot(), 0..6u8, any_bytes())
             .prop_map(|(slot, id, text)| Entry::Admit(admission(slot, peer(id), text))),
         2 => any_slot().prop_map(move |slot| Entry::Remove { slot, reason, at }),
@@ -173,9 +173,9 @@ let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &lar
             (2..).zip(steps).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(ledger, step)));
         }
         let (snapshot, host) = (saved(&member), member.roster.id(member.roster.host).unwrap());
-        assert!(Ledger::preview(&snapshot, &larger, host).is_some());
-        assert!(Ledger::preview(&snapshot, &larger, peer(9)).is_none());
-        joiner.load(&snapshot, &larger).unwrap();
+        assert!(joiner.preview(&snapshot, host).is_some());
+        assert!(joiner.preview(&snapshot, peer(9)).is_none());
+        joiner.load(&snapshot).unwrap();
         assert_eq!(saved(&joiner), snapshot);
 
         for (index, step) in (1000..).map(Index).zip(&after) {
@@ -194,8 +194,8 @@ let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &lar
         (2..).zip(&before).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(&ledger, step)));
         let (mut snapshot, host) = (saved(&ledger), ledger.roster.id(ledger.roster.host).unwrap());
         damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut snapshot) = byte);
-        if Ledger::preview(&snapshot, &Limits::TINY, host).is_some() {
-            ledger.load(&snapshot, &Limits::TINY).unwrap();
+        if ledger.preview(&snapshot, host).is_some() {
+            ledger.load(&snapshot).unwrap();
             (1000..).zip(&after).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(&ledger, step)));
             assert!(ledger.roster.taken.has(ledger.roster.host));
         }
@@ -206,7 +206,7 @@ let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &lar
 fn brimming(limits: &Limits) -> Ledger<'static> {
     let (mut ledger, last) = (founded(limits, limits), Index::MAX);
     let address = Some(Address::from("[2001:db8::1]:7000".parse::<core::net::SocketAddr>().unwrap()));
-    (ledger.charter.roster_at, ledger.charter.rank.seniority) = (last, u32::MAX);
+    (ledger.config.roster_at, ledger.config.rank.seniority) = (last, u32::MAX);
     for slot in (0..limits.members).map(Slot) {
         let plain = admission(slot, peer(slot.0), &BYTES[..limits.profile_bytes.into()]);
         let device = Some(DeviceId::new(b"device"));

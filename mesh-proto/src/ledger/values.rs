@@ -1,8 +1,23 @@
 //! The shared key-value table.
 
-use super::Condition;
-use crate::base::{Arena, Limits, Strips, Table};
-use crate::log::{Index, Outcome};
+use serde::{Deserialize, Serialize};
+
+use super::{Index, Outcome};
+use crate::base::{Arena, ByteColumn, Limits, Table, fingerprint};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Condition {
+    Always,
+    Absent,
+    /// The value has this fingerprint, so that a conditional write is no longer than a plain one.
+    Holds([u8; 8]),
+}
+
+impl Condition {
+    pub fn expecting(value: Option<&[u8]>) -> Condition {
+        value.map_or(Condition::Absent, |value| Condition::Holds(fingerprint(value)))
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ValueRow {
@@ -13,24 +28,24 @@ pub(crate) struct ValueRow {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Values<'m> {
     pub rows: Table<'m, ValueRow>,
-    pub(super) keys: Strips<'m>,
-    pub(super) values: Strips<'m>,
+    pub(super) keys: ByteColumn<'m>,
+    pub(super) values: ByteColumn<'m>,
 }
 
 impl<'m> Values<'m> {
     pub const fn memory(limits: &Limits) -> usize {
         let keys = limits.keys as usize;
         Table::<ValueRow>::memory(keys)
-            + Strips::memory(keys, limits.key_bytes as usize)
-            + Strips::memory(keys, limits.value_bytes as usize)
+            + ByteColumn::memory(keys, limits.key_bytes as usize)
+            + ByteColumn::memory(keys, limits.value_bytes as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
         let keys = limits.keys.into();
         Values {
             rows: arena.table(keys),
-            keys: Strips::new(arena, keys, limits.key_bytes.into()),
-            values: Strips::new(arena, keys, limits.value_bytes.into()),
+            keys: ByteColumn::new(arena, keys, limits.key_bytes.into()),
+            values: ByteColumn::new(arena, keys, limits.value_bytes.into()),
         }
     }
 

@@ -42,7 +42,7 @@ impl Congestion {
         let by_window = (rtt.as_micros_u32() / 5 * 4).saturating_mul(bytes) / self.window;
         let by_cap = bytes * 1_000_000 / max_rate.max(1);
         let cost = Span::micros(by_window.max(by_cap).into());
-        // Control frames do not wait for the budget, so the debt that they run up is bounded.
+        // Control frames do not wait for the budget, so how far they can push the pacing ahead is capped.
         self.paced_until = (self.paced_until.max(now - BURST) + cost).min(now + cost + BURST * 16);
     }
 

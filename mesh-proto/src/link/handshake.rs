@@ -2,9 +2,9 @@
 
 use zeroize::Zeroize;
 
+use super::Echo;
 use super::cipher::Cipher;
-use super::greeting::Echo;
-use super::{Accept, Call, Hello, Refusal, Terms};
+use super::{Accept, Call, Hello, LinkParams, Refusal};
 use crate::base::{Instant, PeerId, Secret, Security, Span};
 use crate::wire::VERSION;
 
@@ -12,11 +12,14 @@ const SUITE_KEY: u8 = 1;
 const SUITE_OPEN: u8 = 2;
 const SUITE_TRUSTED: u8 = 3;
 
+/// What this end says about itself in every handshake.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Identity {
+pub(crate) struct LocalPeer {
     pub id: PeerId,
     pub application: [u8; 8],
     pub suite: u8,
+    /// The longest datagram that we send or take.
+    pub datagram_bytes: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +27,14 @@ pub(crate) enum Side {
     /// Sends Hello until it gets Accept.
     Dialling { cookie: Option<[u8; 8]> },
     /// Has a Hello, and waits for the first sealed packet.
-    Answering { theirs: Terms },
+    Answering { theirs: LinkParams },
 }
 
 /// A link that is being agreed. Any earlier link to the peer works on until this one is proven.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Handshake {
     pub side: Side,
-    pub ours: Terms,
+    pub ours: LinkParams,
     pub started_at: Instant,
     /// When our Hello or Accept last left.
     pub sent_at: Instant,
@@ -39,7 +42,7 @@ pub(crate) struct Handshake {
 }
 
 impl Handshake {
-    /// How long a handshake that nobody insists on is kept.
+    /// How long a handshake is kept for a peer whose link is not held.
     pub const PATIENCE: Span = Span::millis(1500);
     /// A dialler that is not heard from for this long, which is more than it waits to retry, has stopped.
     pub const SILENCE: Span = Span::millis(500);
@@ -51,14 +54,14 @@ impl Handshake {
     }
 }
 
-impl Identity {
-    pub fn new(id: PeerId, application: [u8; 8], security: &Security) -> Identity {
+impl LocalPeer {
+    pub fn new(id: PeerId, application: [u8; 8], security: &Security, datagram_bytes: u16) -> LocalPeer {
         let suite = match security {
             Security::Key(_) => SUITE_KEY,
             Security::Open => SUITE_OPEN,
             Security::TrustTransport => SUITE_TRUSTED,
         };
-        Identity { id, application, suite }
+        LocalPeer { id, application, suite, datagram_bytes }
     }
 
     pub fn seals(&self) -> bool {
@@ -70,31 +73,30 @@ impl Identity {
     }
 
     pub fn call(&self, echo: Echo) -> Call {
-        let Identity { application, suite, .. } = *self;
+        let LocalPeer { application, suite, .. } = *self;
         Call { version: VERSION, echo, application, suite, padding: [0; 6] }
     }
 
-    pub fn hello(&self, to: PeerId, terms: Terms) -> Hello {
+    pub fn hello(&self, to: PeerId, params: LinkParams) -> Hello {
         Hello {
             version: VERSION,
-            terms,
+            params,
             application: self.application,
             suite: self.suite,
             from: self.id,
             to,
-
             leads: false,
             resumes: None,
             cookie: None,
         }
     }
 
-    pub fn accept(theirs: &Terms, ours: Terms) -> Accept {
-        Accept { label: theirs.label, terms: ours }
+    pub fn accept(theirs: &LinkParams, ours: LinkParams) -> Accept {
+        Accept { label: theirs.label, params: ours }
     }
 
     /// Why we cannot talk to a caller that says this of itself.
-    pub fn objection(&self, version: u8, application: [u8; 8], suite: u8) -> Option<Refusal> {
+    pub fn refusal_for(&self, version: u8, application: [u8; 8], suite: u8) -> Option<Refusal> {
         if version != VERSION {
             Some(Refusal::Version)
         } else if application != self.application {
@@ -105,7 +107,7 @@ impl Identity {
     }
 
     /// One key for each direction, bound to everything that both ends must agree on.
-    pub fn cipher(&self, key: &Secret, peer: PeerId, handshake: &Handshake, theirs: &Terms) -> Cipher {
+    pub fn cipher(&self, key: &Secret, peer: PeerId, handshake: &Handshake, theirs: &LinkParams) -> Cipher {
         if !self.seals() {
             return Cipher::Trusted([0, 1].map(|at| handshake.ours.random[at] ^ theirs.random[at]));
         }

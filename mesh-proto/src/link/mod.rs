@@ -3,22 +3,24 @@
 mod channel;
 mod cipher;
 mod congestion;
-mod connection;
-mod greeting;
+mod delivery;
 mod handshake;
-mod receipts;
+mod handshake_messages;
+mod packet_space;
+mod received;
 mod recovery;
 mod rtt;
-mod ticket;
 
 pub use channel::Channel;
 pub(crate) use channel::{Channels, Inbox, Payload, Received, Serialized};
-pub(crate) use connection::{Connection, Rejected};
-pub(crate) use greeting::{Accept, Call, Cookie, Echo, Greeting, Hello, Refusal, Refuse, Terms};
-pub(crate) use handshake::{Handshake, Identity, Side};
+pub(crate) use delivery::{AckReport, Carriers, Delivery, LatestPacket};
+pub(crate) use handshake::{Handshake, LocalPeer, Side};
+pub(crate) use handshake_messages::{
+    Accept, Call, Cookie, Echo, HandshakeMessage, Hello, LinkParams, Refusal, Refuse,
+};
+pub(crate) use packet_space::{PacketSpace, Rejected};
 pub(crate) use recovery::Sent;
 pub(crate) use rtt::Rtt;
-pub(crate) use ticket::{Fates, Newest, Notice, Ticket};
 
 /// A link's place in its machine's tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +31,7 @@ impl LinkId {
         self.0.into()
     }
 
-    pub fn all(count: usize) -> impl Iterator<Item = LinkId> + Clone {
+    pub fn all(count: usize) -> impl ExactSizeIterator<Item = LinkId> + Clone {
         (0..count as u16).map(LinkId)
     }
 }

@@ -1,8 +1,8 @@
 //! What became of the packets that we sent: loss detection, after RFC 9002 section 6.
 
-use super::Fates;
+use super::AckReport;
 use super::congestion::Congestion;
-use super::receipts::Ack;
+use super::received::Ack;
 use super::rtt::Rtt;
 use crate::base::{Instant, Span};
 
@@ -54,8 +54,8 @@ impl Recovery {
         (number, sent[number as usize & (sent.len() - 1)])
     }
 
-    fn fates(&self) -> Fates {
-        Fates { newest: (self.next_number as u16).wrapping_sub(1), acked: 0, lost: 0 }
+    fn acks(&self) -> AckReport {
+        AckReport { newest: (self.next_number as u16).wrapping_sub(1), acked: 0, lost: 0 }
     }
 
     /// Whether so many packets have gone unanswered that the peer may misread their numbers.
@@ -91,11 +91,11 @@ impl Recovery {
         }
     }
 
-    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> Fates {
-        let mut fates = self.fates();
-        let back = u32::from(fates.newest.wrapping_sub(ack.largest));
+    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> AckReport {
+        let mut acks = self.acks();
+        let back = u32::from(acks.newest.wrapping_sub(ack.largest));
         if back >= 64 || u64::from(back) >= self.next_number {
-            return fates;
+            return acks;
         }
         let (largest, record) = self.record(back, sent);
         if largest >= self.acked_until {
@@ -110,13 +110,13 @@ impl Recovery {
             }
         }
         // Packets that were already given up are included: a late arrival still saves a resend.
-        fates.acked = ack.received << back;
-        while let Some(back) = (self.in_flight & fates.acked).checked_ilog2() {
+        acks.acked = ack.received << back;
+        while let Some(back) = (self.in_flight & acks.acked).checked_ilog2() {
             let (number, record) = self.record(back, sent);
             self.congestion.on_acked(number, record.bytes.into());
             self.in_flight ^= 1 << back;
         }
-        fates
+        acks
     }
 
     /// When the oldest packet in flight will be given up.
@@ -144,17 +144,17 @@ impl Recovery {
         1 << back
     }
 
-    pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> Fates {
-        let mut fates = Fates { lost: core::mem::take(&mut self.displaced), ..self.fates() };
+    pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> AckReport {
+        let mut acks = AckReport { lost: core::mem::take(&mut self.displaced), ..self.acks() };
         if self.in_flight == 0 {
-            return fates;
+            return acks;
         }
         let mut timed_out = false;
         while let Some(back) = self.oldest().filter(|_| self.loss_at(now, sent) <= now) {
-            fates.lost |= self.give_up(back, sent);
+            acks.lost |= self.give_up(back, sent);
             timed_out |= self.record(back, sent).0 >= self.acked_until;
         }
         self.timeouts = self.timeouts.saturating_add(timed_out.into());
-        fates
+        acks
     }
 }

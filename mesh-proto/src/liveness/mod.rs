@@ -7,7 +7,7 @@
 mod tests;
 mod timing;
 
-pub(crate) use timing::Spans;
+pub(crate) use timing::Timeouts;
 pub use timing::Timing;
 
 use crate::base::{Instant, Span};
@@ -80,7 +80,7 @@ impl Liveness {
     }
 
     /// Whether the direct path has lately shown that it works.
-    pub fn has_heard_directly(&self, now: Instant, timing: &Spans) -> bool {
+    pub fn has_heard_directly(&self, now: Instant, timing: &Timeouts) -> bool {
         now < self.heard_direct_at + timing.probe_after
     }
 
@@ -92,12 +92,12 @@ impl Liveness {
     }
 
     /// Leaves time for a few probes to be answered, however far away the peer is.
-    fn patience(timing: &Spans, rtt: &Rtt) -> Span {
+    fn patience(timing: &Timeouts, rtt: &Rtt) -> Span {
         timing.suspect_after.max(timing.probe_after + rtt.thrice())
     }
 
     /// Brings `health` up to date; true if it changed.
-    pub fn update(&mut self, now: Instant, timing: &Spans, rtt: &Rtt) -> bool {
+    pub fn update(&mut self, now: Instant, timing: &Timeouts, rtt: &Rtt) -> bool {
         let patience = Self::patience(timing, rtt);
         self.ours = Flags::NONE
             .with(Flags::HEARS, now.since(self.heard_at) < patience)
@@ -116,7 +116,7 @@ impl Liveness {
     }
 
     /// When the peer should next be asked for a sign of life.
-    pub fn probe_at(&self, now: Instant, timing: &Spans, rtt: &Rtt) -> Instant {
+    pub fn probe_at(&self, now: Instant, timing: &Timeouts, rtt: &Rtt) -> Instant {
         if self.health == Health::Unresponsive {
             let hopeful = now.since(self.since) < timing.suspect_after;
             self.probed_at + timing.probe_every * if hopeful { 1 } else { 4 }
@@ -127,12 +127,12 @@ impl Liveness {
         }
     }
 
-    pub fn keep_alive_at(&self, timing: &Spans) -> Instant {
+    pub fn keep_alive_at(&self, timing: &Timeouts) -> Instant {
         self.sent_at + timing.keep_alive
     }
 
     /// When `health` would change if nothing more were heard.
-    pub fn expires_at(&self, timing: &Spans, rtt: &Rtt) -> Instant {
+    pub fn expires_at(&self, timing: &Timeouts, rtt: &Rtt) -> Instant {
         let heard_at = if self.ours.has(Flags::HEARS_DIRECT) {
             self.heard_direct_at
         } else if self.ours.has(Flags::HEARS) {

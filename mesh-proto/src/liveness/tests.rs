@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use proptest::prelude::*;
 
-use super::{Health, Liveness, Spans, Timing};
+use super::{Health, Liveness, Timeouts, Timing};
 use crate::base::tests::seeded;
 use crate::base::{Instant, Span};
 use crate::link::Rtt;
@@ -30,7 +30,7 @@ struct Packet {
 
 struct Pair {
     now: Instant,
-    timing: Spans,
+    timing: Timeouts,
     delay: Span,
     rtt: Rtt,
     ends: [Liveness; 2],
@@ -43,7 +43,7 @@ impl Pair {
         let ends = [Liveness::new(now, true), Liveness::new(now, true)];
         Pair {
             now,
-            timing: timing.spans().unwrap(),
+            timing: timing.timeouts().unwrap(),
             delay,
             rtt: Rtt::new(delay * 2),
             ends,

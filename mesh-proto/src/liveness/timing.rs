@@ -43,8 +43,8 @@ impl Timing {
         }
     }
 
-    pub(crate) fn spans(&self) -> Result<Spans, Error> {
-        let spans = Spans {
+    pub(crate) fn timeouts(&self) -> Result<Timeouts, Error> {
+        let timeouts = Timeouts {
             keep_alive: self.keep_alive.into(),
             probe_after: self.probe_after.into(),
             probe_every: self.probe_every.into(),
@@ -52,12 +52,12 @@ impl Timing {
             drop_after: self.drop_after.into(),
             search_for: self.search_for.into(),
         };
-        let ordered = Span::ZERO < spans.probe_every
-            && spans.probe_every <= spans.keep_alive
-            && spans.keep_alive <= spans.probe_after
-            && spans.probe_after < spans.suspect_after
-            && spans.suspect_after < spans.drop_after;
-        if ordered { Ok(spans) } else { Err(Error::BadTiming) }
+        let ordered = Span::ZERO < timeouts.probe_every
+            && timeouts.probe_every <= timeouts.keep_alive
+            && timeouts.keep_alive <= timeouts.probe_after
+            && timeouts.probe_after < timeouts.suspect_after
+            && timeouts.suspect_after < timeouts.drop_after;
+        if ordered { Ok(timeouts) } else { Err(Error::BadTiming) }
     }
 }
 
@@ -69,7 +69,7 @@ impl Default for Timing {
 
 /// [`Timing`], checked.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Spans {
+pub(crate) struct Timeouts {
     pub keep_alive: Span,
     pub probe_after: Span,
     pub probe_every: Span,

@@ -1,7 +1,7 @@
 //! The owner's picture of an entity: what the game last said, with the rates that it left out.
 
-use super::doubt::Doubt;
 use super::math::{Quat, Vec3};
+use super::trust::AccelerationTrust;
 use super::{EntityState, Motion, Pose};
 use crate::base::{SessionTime, Span};
 
@@ -34,7 +34,7 @@ pub(super) struct Estimator {
     spin: Vec3,
     /// The filter's position less the reported one.
     lag: Vec3,
-    doubt: Doubt,
+    trust: AccelerationTrust,
     /// With a velocity, the entity coasts when the game is silent.
     given: Given,
     /// Reports since the entity last rested, up to three.
@@ -54,7 +54,7 @@ impl Estimator {
             acceleration: Vec3(acceleration),
             spin: Vec3(spin),
             lag: Vec3::ZERO,
-            doubt: Doubt::NONE,
+            trust: AccelerationTrust::FULL,
             given: Given::Position,
             reports: if velocity == [0.0; 3] { 1 } else { 3 },
         };
@@ -74,7 +74,7 @@ impl Estimator {
         self.velocity = motion.velocity.map_or(self.velocity, Vec3);
         self.spin = motion.angular_velocity.map_or(self.spin, Vec3);
         if let Some(given) = motion.acceleration {
-            (self.acceleration, self.doubt) = (Vec3(given), Doubt::NONE);
+            (self.acceleration, self.trust) = (Vec3(given), AccelerationTrust::FULL);
         }
     }
 
@@ -84,7 +84,7 @@ impl Estimator {
         let turn = self.rotation.turn_to(Quat::from_array(motion.rotation).normalized());
         let stands = motion.velocity.map_or(moved, Vec3) == Vec3::ZERO;
         let may_be_repeat = stands && turn == Vec3::ZERO && motion.velocity.is_none();
-        if may_be_repeat && self.halts_at().is_some() && step < REPEATS + self.doubt.memory() {
+        if may_be_repeat && self.halts_at().is_some() && step < REPEATS + self.trust.memory() {
             return;
         }
         if stands {
@@ -102,9 +102,9 @@ impl Estimator {
     /// A fading-memory polynomial filter: critically damped, and exact on a parabola.
     fn filter(&mut self, moved: Vec3, velocity: Option<Vec3>, step: f32) {
         // On a clean path the first step gives the velocity outright, and the second the acceleration.
-        let starting = self.reports < 3 && step >= MIN_STEP && self.doubt.is_slight();
+        let starting = self.reports < 3 && step >= MIN_STEP && self.trust.is_high();
         let curve = if starting && self.reports == 1 { 0.0 } else { 1.0 };
-        let rate = 1.0 / (step + if starting { 0.0 } else { self.doubt.memory() });
+        let rate = 1.0 / (step + if starting { 0.0 } else { self.trust.memory() });
         let (fade, keep) = (step * rate, 1.0 - step * rate);
         self.reports = (self.reports + 1).min(3);
         if let Some(given) = velocity {
@@ -133,7 +133,7 @@ impl Estimator {
             position: self.position,
             rotation: self.rotation.to_array(),
             velocity: self.velocity.0,
-            acceleration: (self.acceleration * self.doubt.credit()).0,
+            acceleration: (self.acceleration * self.trust.weight()).0,
             angular_velocity: self.spin.0,
             state,
         }
@@ -142,7 +142,7 @@ impl Estimator {
     /// An update is about to replace one whose prediction fell short of the truth by `error`.
     pub fn on_publishing(&mut self, error: Vec3) {
         if self.given != Given::Acceleration {
-            self.acceleration = self.doubt.judge(error, self.acceleration);
+            self.acceleration = self.trust.learn(error, self.acceleration);
         }
     }
 

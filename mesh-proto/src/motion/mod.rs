@@ -6,8 +6,6 @@
 
 mod bits;
 mod codec;
-mod debt;
-mod doubt;
 mod estimator;
 mod math;
 mod sample;
@@ -15,11 +13,11 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod track;
+mod trust;
 mod tuning;
 mod view;
 
 pub(crate) use codec::{Batch, Updates};
-pub(crate) use debt::{Debt, UPDATE_BYTES, pay};
 pub(crate) use sample::Sample;
 pub use state::{EntityState, Motion, Pose, Update};
 pub(crate) use track::Track;

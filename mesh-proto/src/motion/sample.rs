@@ -134,6 +134,11 @@ impl Motion {
 }
 
 impl Sample {
+    /// Where it puts the entity, roughly.
+    pub fn place(&self, tuning: &Tuning) -> [f32; 3] {
+        self.position.map(|axis| axis as f32 * tuning.precision)
+    }
+
     /// Quantises a pose that holds at `at`, moved on to the first whole millisecond from `earliest`.
     pub(super) fn new(pose: &Pose, at: SessionTime, earliest: SessionTime, tuning: &Tuning) -> Sample {
         let time = SessionTime::from_millis(at.max(earliest).as_micros().div_ceil(1000));
@@ -161,7 +166,7 @@ impl Sample {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub(super) fn pose(&self, tuning: &Tuning) -> Pose {
+    pub fn pose(&self, tuning: &Tuning) -> Pose {
         Pose {
             position: self.position.map(|axis| f64::from(axis) * f64::from(tuning.precision)),
             rotation: self.rotation.value(),

@@ -3,7 +3,7 @@
 use super::estimator::Estimator;
 use super::math::Vec3;
 use super::view::Correction;
-use super::{EntityState, Motion, Pose, Sample, Tuning, Update, Viewpoint};
+use super::{EntityState, Motion, Pose, Sample, Tuning, Viewpoint};
 use crate::base::{SessionTime, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -64,10 +64,6 @@ impl Track {
     /// The sample that viewers should be predicting from.
     pub fn latest<'s>(&self, samples: &'s [Sample]) -> Option<&'s Sample> {
         samples[..usize::from(self.len)].last()
-    }
-
-    pub fn update(&self, samples: &[Sample], tuning: &Tuning, now: SessionTime) -> Option<Update> {
-        self.latest(samples).map(|sample| Update { pose: sample.pose(tuning), age: now - sample.time })
     }
 
     pub fn pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
@@ -193,8 +189,8 @@ impl Track {
         Some(need * f32::from(tuning.priority))
     }
 
-    /// When an owner must next call [`Self::beat`].
-    pub fn beat_at(&self, samples: &[Sample], tuning: &Tuning) -> SessionTime {
+    /// When an owner must next call [`Self::heartbeat`].
+    pub fn heartbeat_at(&self, samples: &[Sample], tuning: &Tuning) -> SessionTime {
         let heartbeat = tuning.heartbeat_span();
         match &self.side {
             Side::Viewing { repeated_at, .. } => *repeated_at + heartbeat,
@@ -209,19 +205,17 @@ impl Track {
         }
     }
 
-    /// Publishes the entity as it now is, although the game has not moved it.
-    pub fn beat(&mut self, samples: &mut [Sample], tuning: &Tuning, now: SessionTime) -> f32 {
+    /// If a heartbeat is due, publishes the entity as it now is and returns how much viewers need that.
+    pub fn heartbeat(&mut self, samples: &mut [Sample], tuning: &Tuning, now: SessionTime) -> Option<f32> {
+        if now < self.heartbeat_at(samples, tuning) {
+            return None;
+        }
         match &mut self.side {
             Side::Viewing { repeated_at, .. } => *repeated_at = now,
             Side::Driving(estimator) => estimator.coast(now),
         }
         let state = self.latest(samples).map(|latest| latest.state).unwrap_or_default();
         let need = self.publish(samples, state, Cause::Heartbeat, tuning, now);
-        need.unwrap_or(ROUTINE * f32::from(tuning.priority))
-    }
-
-    /// Where the latest sample puts the entity.
-    pub fn place(&self, samples: &[Sample], tuning: &Tuning) -> Option<[f32; 3]> {
-        self.latest(samples).map(|sample| sample.position.map(|axis| axis as f32 * tuning.precision))
+        need.or(Some(ROUTINE * f32::from(tuning.priority)))
     }
 }

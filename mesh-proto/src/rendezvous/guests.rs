@@ -1,8 +1,8 @@
 //! The peers that may be relayed, each to the others in its room.
 
 use super::leases::Leases;
-use crate::base::{Address, Allowance, Arena, Instant};
-use crate::join::Ask;
+use crate::base::{Address, Arena, Instant, RateLimiter};
+use crate::discovery::Ask;
 use crate::ledger::RoomId;
 use crate::wire::Envelope;
 
@@ -11,7 +11,7 @@ struct Guest {
     room: RoomId,
     address: Address,
     pass: [u8; 8],
-    sending: Allowance,
+    sending: RateLimiter,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -36,7 +36,7 @@ impl<'m> Guests<'m> {
     /// Notes where a peer is; false if there is no room, or its id is another's.
     pub fn admit(&mut self, now: Instant, address: Address, ask: &Ask<'_>) -> bool {
         let earlier = self.by_id.get(now, ask.id.to_bytes()).copied();
-        let sending = earlier.map_or(Allowance::default(), |guest| guest.sending);
+        let sending = earlier.map_or(RateLimiter::default(), |guest| guest.sending);
         earlier.is_none_or(|guest| guest.pass == ask.pass)
             && self.by_id.put(
                 now,

@@ -11,15 +11,14 @@ use core::fmt;
 use core::mem::MaybeUninit;
 
 use guests::Guests;
-use outbox::Outbox;
+use outbox::{DATAGRAM_BYTES, Outbox};
 use rooms::Rooms;
 
 use crate::base::{Address, Arena, Command, Error, Input, Instant, Machine, Random, Seed, Span};
-use crate::join::{Ask, Purpose, RoomState, RoomTag, Tell, Visitor};
+use crate::discovery::{Ask, Purpose, RoomState, RoomTag, Tell, Visitor};
 use crate::route::{Stats, cookie};
 use crate::wire::{Envelope, Plain, VERSION};
 
-const DATAGRAM_BYTES: usize = 1200;
 /// The most rooms, and the most peers that may be relayed.
 const MOST: u32 = 10_000_000;
 

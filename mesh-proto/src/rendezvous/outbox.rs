@@ -1,8 +1,8 @@
 //! Datagrams that wait for the next poll.
 
-use super::DATAGRAM_BYTES;
 use crate::base::{Address, Arena, Table};
 
+pub(super) const DATAGRAM_BYTES: usize = 1200;
 const PLACES: usize = 256;
 
 #[cfg_attr(feature = "testing", derive(Clone))]

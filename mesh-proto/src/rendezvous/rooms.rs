@@ -1,8 +1,8 @@
 //! Who holds each room.
 
 use super::leases::Leases;
-use crate::base::{Address, Allowance, Arena, Instant, PeerId};
-use crate::join::{Ask, CARD_BYTES, Purpose, RoomState, Visitor, proof};
+use crate::base::{Address, Arena, Instant, PeerId, RateLimiter};
+use crate::discovery::{Ask, CARD_BYTES, Purpose, RoomState, Visitor, proof};
 use crate::ledger::RoomId;
 
 /// The most introductions a second that one room's holder is sent (G9).
@@ -30,7 +30,7 @@ impl Holder {
 struct Room {
     token: [u8; 16],
     holder: Holder,
-    knocks: Allowance,
+    knocks: RateLimiter,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -64,7 +64,7 @@ impl<'m> Rooms<'m> {
             let Purpose::Hold { token: Some(token), .. } = ask.purpose else {
                 return (RoomState::Unknown, None);
             };
-            let room = Room { token, holder: Holder::of(from, ask), knocks: Allowance::default() };
+            let room = Room { token, holder: Holder::of(from, ask), knocks: RateLimiter::default() };
             return (if self.0.put(now, ask.room.0, room) { RoomState::Held } else { RoomState::Full }, None);
         };
         let is_holder = (ask.id, ask.pass) == (room.holder.id, room.holder.pass);

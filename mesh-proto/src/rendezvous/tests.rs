@@ -9,7 +9,7 @@ use super::leases::Leases;
 use super::{Rendezvous, RendezvousSettings};
 use crate::base::tests::seeded;
 use crate::base::{Address, Arena, Command, Input, Instant, Machine, PeerId, Seed, Span};
-use crate::join::{Ask, Purpose, RoomState, Tell, proof};
+use crate::discovery::{Ask, Purpose, RoomState, Tell, proof};
 use crate::ledger::RoomId;
 use crate::wire::VERSION;
 
@@ -20,16 +20,16 @@ fn address(peer: u8) -> Address {
     Address::opaque(&[peer]).unwrap()
 }
 
-struct Desk {
+struct AdmissionContext {
     server: Rendezvous<'static>,
     now: Instant,
 }
 
-impl Desk {
-    fn new() -> Desk {
+impl AdmissionContext {
+    fn new() -> AdmissionContext {
         let settings = RendezvousSettings { rooms: ROOMS as u32, ..RendezvousSettings::DEFAULT };
         let now = Instant::ZERO;
-        Desk { server: Rendezvous::new(&settings, Seed::from_bytes([1; 32]), now).unwrap(), now }
+        AdmissionContext { server: Rendezvous::new(&settings, Seed::from_bytes([1; 32]), now).unwrap(), now }
     }
 
     /// Returns the question's length, and all that the server sends for it.
@@ -96,13 +96,13 @@ proptest! {
     fn a_live_room_passes_only_to_those_with_its_token(
         steps in prop::collection::vec((0..6000u64, 1..4u8, 0..3u8, 0..2u8, 0..4u8), 0..60),
     ) {
-        let mut desk = Desk::new();
+        let mut context = AdmissionContext::new();
         // Each room's token, holder and end.
         let mut model = BTreeMap::<u8, (u8, u8, Instant)>::new();
         for (wait, peer, room, token, deed) in steps {
-            desk.now = desk.now + Span::millis(wait);
-            model.retain(|_, (.., until)| desk.now < *until);
-            let cookie = desk.cookie(peer, room);
+            context.now = context.now + Span::millis(wait);
+            model.retain(|_, (.., until)| context.now < *until);
+            let cookie = context.cookie(peer, room);
             let proof = proof(&[token; 16], &cookie);
             let purpose = match deed {
                 0 => Purpose::Knock,
@@ -110,7 +110,7 @@ proptest! {
                 _ => Purpose::Hold { proof, displaces: deed == 3, token: Some([token; 16]) },
             };
 
-            let (_, sent) = desk.ask(peer, room, cookie, purpose);
+            let (_, sent) = context.ask(peer, room, cookie, purpose);
 
             let before = model.get(&room).map(|&(token, holder, _)| (token, holder));
             let expected = match (deed, before) {
@@ -123,7 +123,7 @@ proptest! {
                 _ => Some(RoomState::Held),
             };
             if expected == Some(RoomState::Held) {
-                model.insert(room, (token, peer, desk.now + LEASE));
+                model.insert(room, (token, peer, context.now + LEASE));
             } else if deed == 1 && before == Some((token, peer)) {
                 model.remove(&room);
             }
@@ -132,7 +132,7 @@ proptest! {
             let introduces = matches!(expected, Some(RoomState::Open | RoomState::Held));
             let holder = before.map(|(_, holder)| holder).filter(|&holder| introduces && holder != peer);
             prop_assert_eq!(answer.and_then(|tell| tell.visitor).map(|it| it.address), holder.map(address));
-            prop_assert_eq!(desk.server.rooms(), model.len());
+            prop_assert_eq!(context.server.rooms(), model.len());
         }
     }
 }

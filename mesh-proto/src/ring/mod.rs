@@ -64,7 +64,7 @@ enum State {
 }
 
 /// What the ring needs to know about the session.
-pub(crate) struct Circle {
+pub(crate) struct RingView {
     pub now: Instant,
     pub me: Slot,
     /// The other members that are responsive.
@@ -87,6 +87,8 @@ pub(crate) struct Ring {
     owed: SlotSet,
     /// Members to which updates may go: from our turn until we have nothing more for them.
     open: SlotSet,
+    /// The packet being written, if it already names our turn.
+    named_in: Option<u64>,
 }
 
 impl Ring {
@@ -103,19 +105,19 @@ impl Ring {
         (self.seen, self.seen_at) = (turn, Some(now));
     }
 
-    fn take(&mut self, circle: &Circle, turn: Turn) {
+    fn take(&mut self, view: &RingView, turn: Turn) {
         let round = turn.round.max(self.own_round.saturating_add(1));
-        self.see(circle.now, Turn { round, slot: circle.me });
+        self.see(view.now, Turn { round, slot: view.me });
         (self.own_round, self.state) = (round, State::Holding);
-        (self.owed, self.open) = (circle.others, circle.others);
+        (self.owed, self.open) = (view.others, view.others);
     }
 
     /// Takes a frame from a responsive member.
-    pub fn on_frame(&mut self, circle: &Circle, from: Slot, kind: Kind, body: &[u8]) -> Option<()> {
+    pub fn on_frame(&mut self, view: &RingView, from: Slot, kind: Kind, body: &[u8]) -> Option<()> {
         if kind == Kind::TOKEN {
             let turn = decode::<Token>(body)?.turn.checked()?;
-            if turn > self.seen && turn.slot == circle.me {
-                self.take(circle, turn);
+            if turn > self.seen && turn.slot == view.me {
+                self.take(view, turn);
             } else {
                 // Our update was lost, or this is a second token: acknowledge it and let it die.
                 self.owed.set(from, true);
@@ -124,7 +126,7 @@ impl Ring {
         }
         let turn = decode::<Turn>(body)?.checked()?;
         if turn > self.seen {
-            self.see(circle.now, turn);
+            self.see(view.now, turn);
             // A turn between ours and our successor's acknowledges nothing, but there is a token.
             self.state = State::Waiting;
         }
@@ -133,22 +135,22 @@ impl Ring {
 
     /// Moves on as time and the members require. Returns the members that have something to be
     /// sent, and when to call again.
-    pub fn step(&mut self, circle: &Circle) -> (SlotSet, Instant) {
-        let Circle { now, me, others, .. } = *circle;
+    pub fn step(&mut self, view: &RingView) -> (SlotSet, Instant) {
+        let RingView { now, me, others, .. } = *view;
         (self.owed, self.open) = (self.owed.and(others), self.open.and(others));
         let deadline = match self.state {
             State::Waiting => {
-                let restart_at = *self.seen_at.get_or_insert(now) + self.patience(circle);
+                let restart_at = *self.seen_at.get_or_insert(now) + self.patience(view);
                 if now >= restart_at {
-                    self.take(circle, self.seen.then(me));
+                    self.take(view, self.seen.then(me));
                 }
                 restart_at
             }
             State::Holding if !self.owed.or(self.open).is_empty() => Instant::NEVER,
-            State::Holding => self.pass_after(circle, me),
+            State::Holding => self.pass_after(view, me),
             State::Passing { turn, tries, retry_at } => {
                 if !others.has(turn.slot) || (tries >= TRIES && now >= retry_at) {
-                    self.pass_after(circle, turn.slot)
+                    self.pass_after(view, turn.slot)
                 } else {
                     retry_at
                 }
@@ -163,23 +165,23 @@ impl Ring {
     }
 
     /// Hands the token to the first member after `slot`, which may be ourselves.
-    fn pass_after(&mut self, circle: &Circle, slot: Slot) -> Instant {
-        let next = circle.others.or(SlotSet::only(circle.me)).after(slot).unwrap_or(circle.me);
+    fn pass_after(&mut self, view: &RingView, slot: Slot) -> Instant {
+        let next = view.others.or(SlotSet::only(view.me)).after(slot).unwrap_or(view.me);
         let turn = self.seen.then(next);
-        let due = if turn.round > self.seen.round { self.round_began + ROUND } else { circle.now };
-        if next != circle.me {
+        let due = if turn.round > self.seen.round { self.round_began + ROUND } else { view.now };
+        if next != view.me {
             self.state = State::Passing { turn, tries: 0, retry_at: due };
-        } else if due <= circle.now {
-            self.take(circle, turn);
+        } else if due <= view.now {
+            self.take(view, turn);
         }
         due
     }
 
     /// How long a ring may be silent before we restart it. The member next in line goes first.
-    fn patience(&self, circle: &Circle) -> Span {
-        let ours = self.seen.then(circle.me);
-        let before_us = circle.others.filter(|&slot| self.seen.then(slot) < ours).count() as u32;
-        ROUND + circle.hop * (u32::from(TRIES) + 1 + before_us)
+    fn patience(&self, view: &RingView) -> Span {
+        let ours = self.seen.then(view.me);
+        let before_us = view.others.filter(|&slot| self.seen.then(slot) < ours).count() as u32;
+        ROUND + view.hop * (u32::from(TRIES) + 1 + before_us)
     }
 
     /// Whether updates may go to this member now.
@@ -193,14 +195,16 @@ impl Ring {
         self.open.is_empty()
     }
 
-    /// Names our turn in a further packet of updates.
+    /// Names our turn in a packet of updates, unless it does already; false if there is no room.
     pub fn write_turn(&self, me: Slot, packet: &mut Packet<'_>) -> bool {
-        packet.put(Kind::TURN, &Turn { round: self.own_round, slot: me })
+        self.named_in == Some(packet.number)
+            || packet.put(Kind::TURN, &Turn { round: self.own_round, slot: me })
     }
 
     /// Writes what a member is owed; true if [`Self::step`] should run again.
     pub fn write(&mut self, now: Instant, to: Slot, reply_within: Span, packet: &mut Packet<'_>) -> bool {
         let told = self.owed.has(to) && packet.put(Kind::TURN, &self.seen);
+        self.named_in = told.then_some(packet.number);
         if told {
             self.owed.set(to, false);
         }
@@ -210,6 +214,7 @@ impl Ring {
             && packet.put(Kind::TOKEN, &Token { turn: *turn, retry: *tries })
         {
             (*tries, *retry_at) = (tries.saturating_add(1), now + reply_within);
+            self.named_in = Some(packet.number);
             return true;
         }
         told && self.owed.is_empty()

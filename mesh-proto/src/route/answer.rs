@@ -1,19 +1,13 @@
 //! Answering a Hello: a cookie for a stranger, a refusal, or the start of a handshake.
 
 use super::link::Path;
-use super::{Router, Upper};
+use super::replies::Reply;
+use super::{LinkHandler, Router};
 use crate::base::{Address, Instant, Random};
-use crate::link::{Cookie, Echo, Greeting, Handshake, Hello, LinkId, Refusal, Refuse, Side};
+use crate::link::{Cookie, Handshake, HandshakeMessage, Hello, LinkId, Refusal, Refuse, Side};
 
 /// A cookie is good for one to two periods of this many microseconds (17 s).
 const COOKIE_PERIOD_BITS: u32 = 24;
-
-/// An answer to a stranger, which is never longer than what it answers (G9).
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Reply {
-    Cookie(Echo),
-    Refuse(Echo, Refusal),
-}
 
 /// What only someone who receives at `address` can know.
 pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
@@ -23,27 +17,21 @@ pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: A
 
 impl Router<'_> {
     pub(super) fn reply(&mut self, path: Path, reply: Reply) {
-        match (path, self.replies.get_mut(self.replies_waiting)) {
-            (Path::Direct(address), Some(place)) => {
-                *place = Some((address, reply));
-                self.replies_waiting += 1;
-            }
-            _ => self.stats.overflowed += 1,
-        }
+        let queued = matches!(path, Path::Direct(address) if self.replies.push(address, reply));
+        self.stats.overflowed += u64::from(!queued);
     }
 
-    pub(super) fn next_reply(&mut self, now: Instant) -> Option<(Address, Greeting)> {
-        self.replies_waiting = self.replies_waiting.checked_sub(1)?;
-        let (address, reply) = self.replies[self.replies_waiting].take()?;
-        let greeting = match reply {
-            Reply::Refuse(echo, reason) => Greeting::Refuse(Refuse { echo, reason }),
-            Reply::Cookie(echo) => Greeting::Cookie(Cookie {
+    pub(super) fn next_reply(&mut self, now: Instant) -> Option<(Address, HandshakeMessage)> {
+        let (address, reply) = self.replies.pop()?;
+        let message = match reply {
+            Reply::Refuse(echo, reason) => HandshakeMessage::Refuse(Refuse { echo, reason }),
+            Reply::Cookie(echo) => HandshakeMessage::Cookie(Cookie {
                 echo,
-                id: self.identity.id,
+                id: self.local.id,
                 cookie: cookie(&self.random, now, 0, address),
             }),
         };
-        Some((address, greeting))
+        Some((address, message))
     }
 
     /// Whether a Hello comes from where it seems to: a relay or a member vouches, or a cookie does.
@@ -66,42 +54,43 @@ impl Router<'_> {
         path: Path,
         hello: &Hello,
         datagram: &[u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
-        let echo = hello.terms.echo();
-        if let Some(objection) = self.identity.objection(hello.version, hello.application, hello.suite) {
-            self.reply(path, Reply::Refuse(echo, objection));
+        let echo = hello.params.echo();
+        if let Some(refusal_for) = self.local.refusal_for(hello.version, hello.application, hello.suite) {
+            self.reply(path, Reply::Refuse(echo, refusal_for));
             return None;
         }
-        if hello.to != self.identity.id || hello.from == self.identity.id {
+        if hello.to != self.local.id || hello.from == self.local.id {
             return None;
         }
         if !self.is_verified(now, path, hello) {
             self.reply(path, Reply::Cookie(echo));
             return Some(());
         }
-        if !upper.key(hello.from).is_some_and(|key| Greeting::is_signed(datagram, &key, &hello.terms.random))
+        if !handler
+            .key(hello.from)
+            .is_some_and(|key| HandshakeMessage::is_signed(datagram, &key, &hello.params.random))
         {
             self.reply(path, Reply::Refuse(echo, Refusal::Key));
             return None;
         }
         if self.find(hello.from).is_none() {
             // A link is about to change hands, and the machine must not go on taking it for another's.
-            upper.on_dialling();
+            handler.on_dialling();
         }
         let Some(id) = self.assign(now, hello.from, false) else {
             self.reply(path, Reply::Refuse(echo, Refusal::Busy));
             return Some(());
         };
-        let we_lead = (upper.leads(), hello.from) > (hello.leads, self.identity.id);
-        let link = &mut self.links[id.index()];
-
-        if let Some(line) = link.open_line() {
-            if line.connection.began_with == hello.terms.random[..4] {
+        let we_lead = (handler.leads(), hello.from) > (hello.leads, self.local.id);
+        let link = &mut self.links.rows[id.index()];
+        if let Some(connection) = link.open_connection() {
+            if connection.packets.began_with == hello.params.random[..4] {
                 self.stats.replayed += 1;
                 return Some(());
             }
-            if Some(line.connection.name) == hello.resumes {
+            if Some(connection.packets.name) == hello.resumes {
                 // The peer has only stopped hearing us. It may have moved.
                 if let Path::Direct(address) = path {
                     self.suggest(now, id, address, datagram.len());
@@ -110,17 +99,17 @@ impl Router<'_> {
             }
         }
         match &mut link.handshake {
-            Some((handshake, reply_by)) if handshake.side == (Side::Answering { theirs: hello.terms }) => {
+            Some((handshake, reply_by)) if handshake.side == (Side::Answering { theirs: hello.params }) => {
                 (handshake.send_at, *reply_by) = (now, path);
             }
             Some((handshake @ Handshake { side: Side::Dialling { .. }, .. }, _)) if we_lead => {
                 if let Path::Direct(address) = path
                     && link.address != Some(address)
                 {
-                    (link.address, link.rumoured, handshake.send_at) = (Some(address), None, now);
+                    (link.address, link.unconfirmed_address, handshake.send_at) = (Some(address), None, now);
                 }
             }
-            _ => self.begin(now, id, Side::Answering { theirs: hello.terms }, path),
+            _ => self.begin(now, id, Side::Answering { theirs: hello.params }, path),
         }
         self.schedule.wake(id, now);
         Some(())

@@ -5,7 +5,7 @@ use crate::link::{Echo, Handshake, Refusal};
 
 /// Why an address is called, which also sets how insistently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Errand {
+pub(crate) enum CallPurpose {
     /// The game wants to join there.
     Contact,
     /// The game listed it as a participant.
@@ -18,7 +18,7 @@ pub(crate) enum Errand {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Progress {
-    Ringing,
+    Calling,
     /// Someone answered, and a handshake with them is under way.
     Found(PeerId),
     Linked(PeerId),
@@ -26,9 +26,9 @@ pub(crate) enum Progress {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Calling {
+pub(crate) struct OutgoingCall {
     pub address: Address,
-    pub errand: Errand,
+    pub purpose: CallPurpose,
     pub progress: Progress,
     /// The last refusal. Anyone on the path can forge one, so it only names a failure's cause.
     pub refusal: Option<Refusal>,
@@ -38,9 +38,9 @@ pub(crate) struct Calling {
     until: Instant,
 }
 
-impl Calling {
+impl OutgoingCall {
     pub fn is_open(&self) -> bool {
-        matches!(self.progress, Progress::Ringing | Progress::Found(_))
+        matches!(self.progress, Progress::Calling | Progress::Found(_))
     }
 
     fn deadline(&self) -> Instant {
@@ -49,20 +49,22 @@ impl Calling {
 
     fn pause(&self, now: Instant) -> Span {
         let age = now.since(self.started_at);
-        match self.errand {
-            Errand::Contact | Errand::Participant => (age / 4).clamp(Span::millis(100), Span::millis(500)),
+        match self.purpose {
+            CallPurpose::Contact | CallPurpose::Participant => {
+                (age / 4).clamp(Span::millis(100), Span::millis(500))
+            }
             // The echo is random, and keeps members from all calling in the same instant.
-            Errand::Lost(_) => {
+            CallPurpose::Lost(_) => {
                 (age / 4).clamp(Span::millis(250), Span::millis(2000)) + Span::millis(self.echo[0].into())
             }
-            Errand::Beacon(_) => Handshake::PATIENCE * 2,
+            CallPurpose::Beacon(_) => Handshake::PATIENCE * 2,
         }
     }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Calls<'m> {
-    entries: Table<'m, Option<Calling>>,
+    entries: Table<'m, Option<OutgoingCall>>,
     pub(super) deadline: Instant,
 }
 
@@ -74,7 +76,7 @@ pub(super) enum Due {
 
 impl<'m> Calls<'m> {
     pub(super) const fn memory(count: usize) -> usize {
-        Table::<Option<Calling>>::memory(count)
+        Table::<Option<OutgoingCall>>::memory(count)
     }
 
     pub(super) fn new(arena: &mut Arena<'m>, count: usize) -> Self {
@@ -86,29 +88,29 @@ impl<'m> Calls<'m> {
         &mut self,
         now: Instant,
         address: Address,
-        errand: Errand,
+        purpose: CallPurpose,
         patience: Span,
         echo: Echo,
     ) -> Result<(), Error> {
-        let worth = |errand: Errand| match errand {
-            Errand::Beacon(_) | Errand::Lost(_) => 1,
-            Errand::Contact | Errand::Participant => 2,
+        let worth = |purpose: CallPurpose| match purpose {
+            CallPurpose::Beacon(_) | CallPurpose::Lost(_) => 1,
+            CallPurpose::Contact | CallPurpose::Participant => 2,
         };
         // Anyone can replay a beacon, so there is one place for all the calls that they cause.
-        let same = |call: &Calling| match errand {
-            Errand::Beacon(_) => matches!(call.errand, Errand::Beacon(_)),
+        let same = |call: &OutgoingCall| match purpose {
+            CallPurpose::Beacon(_) => matches!(call.purpose, CallPurpose::Beacon(_)),
             _ => call.address == address,
         };
-        let cost = |entry: &Option<Calling>| match entry {
+        let cost = |entry: &Option<OutgoingCall>| match entry {
             Some(call) if same(call) => (0, Instant::ZERO),
             None => (0, Instant::NEVER),
-            Some(call) => (worth(call.errand), call.started_at),
+            Some(call) => (worth(call.purpose), call.started_at),
         };
         let entry = self.entries.iter_mut().min_by_key(|entry| cost(entry));
-        *entry.filter(|entry| cost(entry).0 < 2).ok_or(Error::Full)? = Some(Calling {
+        *entry.filter(|entry| cost(entry).0 < 2).ok_or(Error::Full)? = Some(OutgoingCall {
             address,
-            errand,
-            progress: Progress::Ringing,
+            purpose,
+            progress: Progress::Calling,
             refusal: None,
             echo,
             started_at: now,
@@ -119,15 +121,15 @@ impl<'m> Calls<'m> {
         Ok(())
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Calling> {
+    pub fn iter(&self) -> impl Iterator<Item = &OutgoingCall> {
         self.entries.iter().flatten()
     }
 
-    pub(super) fn open_mut(&mut self) -> impl Iterator<Item = &mut Calling> {
+    pub(super) fn open_mut(&mut self) -> impl Iterator<Item = &mut OutgoingCall> {
         self.entries.iter_mut().flatten().filter(|call| call.is_open())
     }
 
-    pub fn retain(&mut self, keep: &dyn Fn(&Calling) -> bool) {
+    pub fn retain(&mut self, keep: &dyn Fn(&OutgoingCall) -> bool) {
         for entry in self.entries.iter_mut() {
             entry.take_if(|call| !keep(call));
         }
@@ -142,15 +144,15 @@ impl<'m> Calls<'m> {
                 call.progress = Progress::Failed;
                 return Some(Due::Expired);
             }
-            (call.progress, call.send_at) = (Progress::Ringing, now + call.pause(now));
+            (call.progress, call.send_at) = (Progress::Calling, now + call.pause(now));
             return Some(Due::Ring(call.address, call.echo));
         }
-        self.deadline = self.iter().map(Calling::deadline).min().unwrap_or(Instant::NEVER);
+        self.deadline = self.iter().map(OutgoingCall::deadline).min().unwrap_or(Instant::NEVER);
         None
     }
 }
 
-impl Calling {
+impl OutgoingCall {
     /// Someone answered: the handshake gets its chance before the address is called again.
     pub(super) fn found(&mut self, now: Instant, peer: PeerId) {
         self.progress = Progress::Found(peer);

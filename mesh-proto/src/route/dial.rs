@@ -1,11 +1,12 @@
-//! A link's handshake: from a call or a held peer to an open line.
+//! A link's handshake: from a call or a held peer to an open connection.
 
-use super::answer::Reply;
-use super::link::{Line, Path};
-use super::{Change, Errand, Progress, Router, Topology, Upper};
+use super::link::{Connection, Path};
+use super::replies::Reply;
+use super::{CallPurpose, Change, LinkHandler, Progress, Router, Topology};
 use crate::base::{Instant, PeerId, Span};
 use crate::link::{
-    Accept, Call, Connection, Cookie, Echo, Greeting, Handshake, Hello, Identity, LinkId, Refuse, Side, Terms,
+    Accept, Call, Cookie, Echo, Handshake, HandshakeMessage, Hello, LinkId, LinkParams, LocalPeer,
+    PacketSpace, Refuse, Side,
 };
 use crate::liveness::{Health, Liveness};
 
@@ -14,57 +15,59 @@ const RELAY_AFTER: Span = Span::millis(200);
 
 impl Router<'_> {
     /// Takes a handshake datagram; `None` if it is not for us or not genuine.
-    pub(super) fn on_greeting(
+    pub(super) fn on_handshake(
         &mut self,
         now: Instant,
         path: Path,
-        greeting: &Greeting,
+        message: &HandshakeMessage,
         datagram: &[u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
-        match greeting {
-            Greeting::Call(Call { version, echo, application, suite, .. }) if upper.is_listening() => {
-                let objection = self.identity.objection(*version, *application, *suite);
-                self.reply(path, objection.map_or(Reply::Cookie(*echo), |why| Reply::Refuse(*echo, why)));
+        match message {
+            HandshakeMessage::Call(Call { version, echo, application, suite, .. })
+                if handler.is_listening() =>
+            {
+                let refusal_for = self.local.refusal_for(*version, *application, *suite);
+                self.reply(path, refusal_for.map_or(Reply::Cookie(*echo), |why| Reply::Refuse(*echo, why)));
                 Some(())
             }
-            Greeting::Hello(hello) if upper.is_listening() => {
-                self.on_hello(now, path, hello, datagram, upper)
+            HandshakeMessage::Hello(hello) if handler.is_listening() => {
+                self.on_hello(now, path, hello, datagram, handler)
             }
-            Greeting::Call(_) | Greeting::Hello(_) => None,
+            HandshakeMessage::Call(_) | HandshakeMessage::Hello(_) => None,
             _ if self.topology() == Topology::Hub => None,
-            Greeting::Cookie(cookie) => self.on_cookie(now, path, cookie, upper),
-            Greeting::Accept(accept) => self.on_accept(now, path, accept, datagram, upper),
-            Greeting::Refuse(refuse) => self.on_refuse(refuse, upper),
+            HandshakeMessage::Cookie(cookie) => self.on_cookie(now, path, cookie, handler),
+            HandshakeMessage::Accept(accept) => self.on_accept(now, path, accept, datagram, handler),
+            HandshakeMessage::Refuse(refuse) => self.on_refuse(refuse, handler),
         }
     }
 
     pub(super) fn begin(&mut self, now: Instant, id: LinkId, side: Side, path: Path) {
-        let bits = self.links.len().next_power_of_two().trailing_zeros();
-        let link = &mut self.links[id.index()];
-        link.rumoured = None;
+        let bits = self.links.rows.len().next_power_of_two().trailing_zeros();
+        let link = &mut self.links.rows[id.index()];
+        link.unconfirmed_address = None;
         let label = loop {
             link.generation = link.generation.wrapping_add(1);
             let label = link.generation << bits | id.0;
             // At most one value is in use, so this ends by the second round.
-            if link.line.as_ref().is_none_or(|line| line.connection.label != label) {
+            if link.connection.as_ref().is_none_or(|connection| connection.packets.label != label) {
                 break label;
             }
         };
-        let ours = Terms {
+        let ours = LinkParams {
             random: self.random.bytes(),
             label: label.to_le_bytes(),
-            datagram_bytes: self.datagram_bytes,
+            datagram_bytes: self.local.datagram_bytes,
             window: self.channels.window(),
-            resets: link.broken || link.line.is_some(),
+            resets: link.broken || link.connection.is_some(),
         };
         link.handshake = Some((Handshake { side, ours, started_at: now, sent_at: now, send_at: now }, path));
     }
 
-    /// The link that a label points to. The label's upper bits tell its lines apart.
+    /// The link that a label points to. The label's upper bits tell its connections apart.
     pub(super) fn labelled(&self, label: u16) -> Option<LinkId> {
-        let id = LinkId(label & (self.links.len().next_power_of_two() - 1) as u16);
-        (id.index() < self.links.len()).then_some(id)
+        let id = LinkId(label & (self.links.rows.len().next_power_of_two() - 1) as u16);
+        (id.index() < self.links.rows.len()).then_some(id)
     }
 
     fn dialling(&self, echo: Echo) -> Option<LinkId> {
@@ -75,13 +78,19 @@ impl Router<'_> {
         })
     }
 
-    fn on_cookie(&mut self, now: Instant, path: Path, answer: &Cookie, upper: &mut impl Upper) -> Option<()> {
+    fn on_cookie(
+        &mut self,
+        now: Instant,
+        path: Path,
+        answer: &Cookie,
+        handler: &mut impl LinkHandler,
+    ) -> Option<()> {
         let side = Side::Dialling { cookie: Some(answer.cookie) };
         let id = match self.dialling(answer.echo) {
             Some(id) => id,
-            None => self.on_call_answered(now, answer, upper)?,
+            None => self.on_call_answered(now, answer, handler)?,
         };
-        if let Some((handshake, _)) = &mut self.links[id.index()].handshake
+        if let Some((handshake, _)) = &mut self.links.rows[id.index()].handshake
             && matches!(handshake.side, Side::Dialling { .. })
             && handshake.side != side
         {
@@ -90,28 +99,33 @@ impl Router<'_> {
             if let Path::Direct(from) = path
                 && self.offers.has(id, from)
             {
-                self.links[id.index()].rumoured = Some(from);
+                self.links.rows[id.index()].unconfirmed_address = Some(from);
             }
         }
         self.schedule.wake(id, now);
         Some(())
     }
 
-    fn on_call_answered(&mut self, now: Instant, answer: &Cookie, upper: &mut impl Upper) -> Option<LinkId> {
-        let ringing = |call: &&mut super::calls::Calling| {
-            let impostor = matches!(call.errand, Errand::Beacon(sender) if sender != answer.id);
-            call.echo == answer.echo && call.progress == Progress::Ringing && !impostor
+    fn on_call_answered(
+        &mut self,
+        now: Instant,
+        answer: &Cookie,
+        handler: &mut impl LinkHandler,
+    ) -> Option<LinkId> {
+        let unanswered = |call: &&mut super::calls::OutgoingCall| {
+            let impostor = matches!(call.purpose, CallPurpose::Beacon(sender) if sender != answer.id);
+            call.echo == answer.echo && call.progress == Progress::Calling && !impostor
         };
-        let address = self.calls.open_mut().find(ringing)?.address;
-        upper.on_dialling();
-        if answer.id == self.identity.id {
+        let address = self.calls.open_mut().find(unanswered)?.address;
+        handler.on_dialling();
+        if answer.id == self.local.id {
             // A matchmaking list may well include our own address.
-            self.calls.open_mut().find(ringing)?.progress = Progress::Failed;
+            self.calls.open_mut().find(unanswered)?.progress = Progress::Failed;
             return None;
         }
         let id = self.assign(now, answer.id, false)?;
-        let call = self.calls.open_mut().find(ringing)?;
-        let link = &mut self.links[id.index()];
+        let call = self.calls.open_mut().find(unanswered)?;
+        let link = &mut self.links.rows[id.index()];
         if link.is_responsive() {
             call.progress = Progress::Linked(answer.id);
             return Some(id);
@@ -119,15 +133,16 @@ impl Router<'_> {
         call.found(now, answer.id);
         if link.handshake.is_none_or(|(it, _)| matches!(it.side, Side::Dialling { .. })) {
             self.begin(now, id, Side::Dialling { cookie: None }, Path::Direct(address));
-            self.links[id.index()].rumoured = Some(address);
+            self.links.rows[id.index()].unconfirmed_address = Some(address);
         }
         Some(id)
     }
 
-    fn on_refuse(&mut self, refuse: &Refuse, upper: &mut impl Upper) -> Option<()> {
-        let link = self.dialling(refuse.echo).map(|id| &mut self.links[id.index()]);
+    fn on_refuse(&mut self, refuse: &Refuse, handler: &mut impl LinkHandler) -> Option<()> {
+        let link = self.dialling(refuse.echo).map(|id| &mut self.links.rows[id.index()]);
         let mut known = link.is_some();
         let found = link.and_then(|link| {
+            debug!("{:?} refuses our handshake: {:?}", link.peer, refuse.reason);
             link.refusal = Some(refuse.reason);
             link.peer.map(Progress::Found)
         });
@@ -136,7 +151,7 @@ impl Router<'_> {
         {
             (call.refusal, known) = (Some(refuse.reason), true);
         }
-        known.then(|| upper.on_dialling())
+        known.then(|| handler.on_dialling())
     }
 
     fn on_accept(
@@ -145,38 +160,39 @@ impl Router<'_> {
         path: Path,
         accept: &Accept,
         datagram: &[u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
         let id = self.labelled(u16::from_le_bytes(accept.label))?;
         let link = self.link(id);
         let (handshake, _) = link.handshake.as_ref()?;
-        let key = upper.key(link.peer?)?;
+        let key = handler.key(link.peer?)?;
         let genuine = matches!(handshake.side, Side::Dialling { .. })
-            && Greeting::is_signed(datagram, &key, &handshake.ours.random);
-        let connection = self.connection(now, id, &accept.terms, upper).filter(|_| genuine)?;
+            && HandshakeMessage::is_signed(datagram, &key, &handshake.ours.random);
+        let packets = self.packets(now, id, &accept.params, handler).filter(|_| genuine)?;
         // The source of an Accept proves nothing, but tells which of those that were dialled answered.
         let (via, answered) = match path {
             Path::Via(relay) => (Some(relay), None),
             Path::Direct(from) => (None, Some(from).filter(|&from| self.is_named(id, from))),
         };
-        let link = &mut self.links[id.index()];
-        link.address = answered.or(link.rumoured.take().filter(|_| via.is_none())).or(link.address);
-        link.rumoured = None;
-        self.open(now, id, connection, &accept.terms, path, upper)
+        let link = &mut self.links.rows[id.index()];
+        link.address =
+            answered.or(link.unconfirmed_address.take().filter(|_| via.is_none())).or(link.address);
+        link.unconfirmed_address = None;
+        self.open(now, id, packets, &accept.params, path, handler)
     }
 
     /// The connection that a link's handshake leads to.
-    pub(super) fn connection(
+    pub(super) fn packets(
         &self,
         now: Instant,
         id: LinkId,
-        theirs: &Terms,
-        upper: &impl Upper,
-    ) -> Option<Connection> {
+        theirs: &LinkParams,
+        handler: &impl LinkHandler,
+    ) -> Option<PacketSpace> {
         let link = self.link(id);
         let ((handshake, _), peer) = (link.handshake.as_ref()?, link.peer?);
-        let cipher = self.identity.cipher(&upper.key(peer)?, peer, handshake, theirs);
-        Some(Connection::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
+        let cipher = self.local.cipher(&handler.key(peer)?, peer, handshake, theirs);
+        Some(PacketSpace::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
     }
 
     /// Puts a connection in the place of any earlier one. Its proof came by `path`, which makes it direct
@@ -185,34 +201,34 @@ impl Router<'_> {
         &mut self,
         now: Instant,
         id: LinkId,
-        connection: Connection,
-        theirs: &Terms,
+        packets: PacketSpace,
+        theirs: &LinkParams,
         path: Path,
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
-        let link = &mut self.links[id.index()];
+        let link = &mut self.links.rows[id.index()];
         let peer = link.peer?;
-        debug!("link to {:?} opened", peer);
-        let reset = link.broken || link.line.is_some() || theirs.resets;
-        if link.line.is_some() {
+        debug!("connected to {:?} at {:?}", peer, link.address);
+        let reset = link.broken || link.connection.is_some() || theirs.resets;
+        if link.connection.is_some() {
             self.channels.clear_outbound(id);
         }
         self.channels.clear_inbound(id);
         self.channels.start(id, theirs.window);
         (link.handshake, link.broken, link.refusal, link.unreachable) = (None, false, None, false);
-        link.line = Some(Line {
-            connection,
+        link.connection = Some(Connection {
+            packets,
             liveness: Liveness::new(now, link.address.map(Path::Direct) == Some(path)),
             via: if let Path::Via(relay) = path { Some(relay) } else { None },
             candidate: None,
             checked_at: Instant::ZERO,
             motion_first: false,
-            farewells: 0,
+            closes_left: 0,
         });
         self.offers.on_opened(id);
         self.on_responsive(peer);
         self.schedule.wake(id, now);
-        upper.on_change(id, peer, Change::Opened { reset });
+        handler.on_change(id, peer, Change::Opened { reset });
         Some(())
     }
 
@@ -223,9 +239,14 @@ impl Router<'_> {
     }
 
     /// Starts and ends a link's handshake as its state requires, and returns when to look again.
-    pub(super) fn tend_handshake(&mut self, now: Instant, id: LinkId, upper: &mut impl Upper) -> Instant {
+    pub(super) fn update_handshake(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        handler: &mut impl LinkHandler,
+    ) -> Instant {
         let answers_only = self.topology() == Topology::Hub || self.topology() == Topology::Spoke(Some(id));
-        let link = &mut self.links[id.index()];
+        let link = &mut self.links.rows[id.index()];
         let may_dial = link.is_held(now) && !answers_only;
         if link.handshake.is_none() && link.health() != Health::Unresponsive {
             return Instant::NEVER;
@@ -239,19 +260,21 @@ impl Router<'_> {
                 // The dialler may have stopped in order to answer a dial that we have given up.
                 expires_at = expires_at.min(handshake.sent_at + Handshake::SILENCE);
             }
-            link.rumoured.take_if(|_| now >= handshake.started_at + Handshake::PATIENCE);
+            link.unconfirmed_address.take_if(|_| now >= handshake.started_at + Handshake::PATIENCE);
             if now < expires_at {
                 return expires_at.min(handshake.send_at);
             }
             link.handshake = None;
-            upper.on_dialling();
+            handler.on_dialling();
         }
-        // A peer that stays silent may have forgotten the line, and only a new handshake can tell.
-        let dial_at = match &link.line {
-            Some(line) if line.farewells > 0 || line.liveness.health != Health::Unresponsive => {
+        // A peer that stays silent may have forgotten the connection, and only a new handshake can tell.
+        let dial_at = match &link.connection {
+            Some(connection)
+                if connection.closes_left > 0 || connection.liveness.health != Health::Unresponsive =>
+            {
                 Instant::NEVER
             }
-            Some(line) => line.liveness.since + self.timing.suspect_after / 2,
+            Some(connection) => connection.liveness.since + self.timing.suspect_after / 2,
             None => now,
         };
         if !may_dial {
@@ -264,12 +287,12 @@ impl Router<'_> {
     }
 
     /// Writes a link's Hello or Accept if one is due.
-    pub(super) fn write_greeting(
+    pub(super) fn write_handshake(
         &mut self,
         now: Instant,
         id: LinkId,
         out: &mut [u8],
-        upper: &impl Upper,
+        handler: &impl LinkHandler,
     ) -> Option<(Path, usize)> {
         let link = self.link(id);
         let (mut handshake, mut path) = link.handshake.filter(|(handshake, _)| handshake.send_at <= now)?;
@@ -277,12 +300,13 @@ impl Router<'_> {
         let len = match handshake.side {
             Side::Answering { theirs } => {
                 handshake.send_at = Instant::NEVER;
-                let accept = Greeting::Accept(Identity::accept(&theirs, handshake.ours));
-                link.peer.and_then(|peer| accept.write_signed(&upper.key(peer)?, &theirs.random, out))
+                let accept = HandshakeMessage::Accept(LocalPeer::accept(&theirs, handshake.ours));
+                link.peer.and_then(|peer| accept.write_signed(&handler.key(peer)?, &theirs.random, out))
             }
             Side::Dialling { .. } => {
                 handshake.send_at = now + handshake.retry_after(now);
-                let (address, age) = (link.rumoured.or(link.address), now.since(handshake.started_at));
+                let (address, age) =
+                    (link.unconfirmed_address.or(link.address), now.since(handshake.started_at));
                 let relays_turn =
                     address.is_none() || (age >= RELAY_AFTER && matches!(path, Path::Direct(_)));
                 let relay = if link.may_relay && relays_turn {
@@ -291,20 +315,25 @@ impl Router<'_> {
                     None
                 };
                 path = relay.map(Path::Via).or(address.map(Path::Direct)).unwrap_or(Path::Via(id));
-                self.write_hello(id, out, upper)
+                self.write_hello(id, out, handler)
             }
         };
-        self.links[id.index()].handshake = Some((handshake, path));
+        self.links.rows[id.index()].handshake = Some((handshake, path));
         Some((path, len?))
     }
 
-    pub(super) fn write_hello(&self, id: LinkId, out: &mut [u8], upper: &impl Upper) -> Option<usize> {
+    pub(super) fn write_hello(
+        &self,
+        id: LinkId,
+        out: &mut [u8],
+        handler: &impl LinkHandler,
+    ) -> Option<usize> {
         let (link, peer) = (self.link(id), self.link(id).peer?);
         let (Handshake { side: Side::Dialling { cookie }, ours, .. }, _) = link.handshake? else {
             return None;
         };
-        let resumes = link.line.as_ref().map(|line| line.connection.name);
-        let hello = Hello { leads: upper.leads(), resumes, cookie, ..self.identity.hello(peer, ours) };
-        Greeting::Hello(hello).write_signed(&upper.key(peer)?, &ours.random, out)
+        let resumes = link.connection.as_ref().map(|connection| connection.packets.name);
+        let hello = Hello { leads: handler.leads(), resumes, cookie, ..self.local.hello(peer, ours) };
+        HandshakeMessage::Hello(hello).write_signed(&handler.key(peer)?, &ours.random, out)
     }
 }

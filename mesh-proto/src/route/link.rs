@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use crate::base::{Address, Instant, PeerId};
-use crate::link::{Connection, Handshake, LinkId, Refusal, Ticket};
+use crate::link::{Carriers, Handshake, LinkId, PacketSpace, Refusal};
 use crate::liveness::{Health, Liveness};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub(super) enum Path {
 pub(super) struct Candidate {
     pub address: Address,
     /// The packets that went there.
-    pub checks: Ticket,
+    pub checks: Carriers,
     /// Whether a datagram has come from there since the last check.
     pub owed: bool,
     /// The bytes that have come from there, less those sent there. A check never exceeds them (G9).
@@ -27,8 +27,8 @@ pub(super) struct Candidate {
 
 /// An established connection, and how it is faring.
 #[derive(Clone, Debug)]
-pub(super) struct Line {
-    pub connection: Connection,
+pub(super) struct Connection {
+    pub packets: PacketSpace,
     pub liveness: Liveness,
     /// The relay to use while the direct path is down.
     pub via: Option<LinkId>,
@@ -37,55 +37,74 @@ pub(super) struct Line {
     pub checked_at: Instant,
     /// Messages and motion take turns at being written first.
     pub motion_first: bool,
-    /// Close frames still to be sent; zero unless the line is being closed.
-    pub farewells: u8,
+    /// Close frames still to be sent; zero unless the connection is being closed.
+    pub closes_left: u8,
+}
+
+impl Connection {
+    /// Notes that `len` bytes came from an address that the peer may have moved to.
+    pub fn consider(&mut self, address: Address, len: usize) {
+        match &mut self.candidate {
+            Some(candidate) if candidate.address == address => {
+                (candidate.owed, candidate.credit) = (true, candidate.credit.saturating_add(len as u16))
+            }
+            other => {
+                *other =
+                    Some(Candidate { address, checks: Carriers::default(), owed: true, credit: len as u16 })
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Traffic {
+    pub sent: u64,
+    pub received: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Link {
     pub peer: Option<PeerId>,
     pub address: Option<Address>,
-
-    /// Until then the peer is dialled whenever there is no working line to it.
+    /// Until then the peer is dialled whenever there is no working connection to it.
     pub(super) held_until: Instant,
     /// Whether a relay may be tried when the direct path fails.
     pub(super) may_relay: bool,
     pub(super) handshake: Option<(Handshake, Path)>,
     /// Where a call was answered in the peer's name. It is only believed once an Accept comes.
-    pub(super) rumoured: Option<Address>,
-    pub(super) line: Option<Line>,
-    /// Whether an earlier line to this peer has ended, so that the next one resets the channels.
+    pub(super) unconfirmed_address: Option<Address>,
+    pub(super) connection: Option<Connection>,
+    /// Whether an earlier connection to this peer has ended, so that the next one resets the channels.
     pub(super) broken: bool,
-    /// Makes each line's label differ from the last.
+    /// Makes each connection's label differ from the last.
     pub(super) generation: u16,
     pub refusal: Option<Refusal>,
     /// Whether the platform has given up on the address.
     pub unreachable: bool,
-    pub(super) bytes_sent: u64,
-    pub(super) bytes_received: u64,
+    pub(super) bytes: Traffic,
 }
 
 impl Link {
-    pub(super) fn open_line(&self) -> Option<&Line> {
-        self.line.as_ref().filter(|line| line.farewells == 0)
+    pub(super) fn open_connection(&self) -> Option<&Connection> {
+        self.connection.as_ref().filter(|connection| connection.closes_left == 0)
     }
 
     pub fn is_open(&self) -> bool {
-        self.open_line().is_some()
+        self.open_connection().is_some()
     }
 
     pub fn health(&self) -> Health {
-        self.open_line().map_or(Health::Unresponsive, |line| line.liveness.health)
+        self.open_connection().map_or(Health::Unresponsive, |connection| connection.liveness.health)
     }
 
     pub fn is_responsive(&self) -> bool {
         self.health() != Health::Unresponsive
     }
 
-    /// Since when an open line has been unresponsive.
+    /// Since when an open connection has been unresponsive.
     #[cfg(feature = "world")]
     pub fn silent_since(&self) -> Option<Instant> {
-        self.open_line().filter(|_| !self.is_responsive()).map(|line| line.liveness.since)
+        self.open_connection().filter(|_| !self.is_responsive()).map(|connection| connection.liveness.since)
     }
 
     pub fn is_held(&self, now: Instant) -> bool {
@@ -94,7 +113,7 @@ impl Link {
 
     /// Whether the slot could serve another peer at no cost.
     pub fn is_idle(&self, now: Instant) -> bool {
-        self.line.is_none() && self.handshake.is_none() && !self.is_held(now)
+        self.connection.is_none() && self.handshake.is_none() && !self.is_held(now)
     }
 }
 

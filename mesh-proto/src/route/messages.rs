@@ -57,36 +57,12 @@ impl Router<'_> {
     /// The next link in turn that has a message from a peer that is `wanted`.
     #[inline]
     pub fn next_readable(&mut self, wanted: impl Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
-        if !self.may_be_readable {
-            return None;
-        }
-        let id = LinkId(self.read_turn as u16);
-        match self.link(id).peer {
-            Some(peer) if self.channels.is_readable(id) && wanted(id, peer) => Some((id, peer)),
-            _ => self.search_readable(&wanted),
-        }
-    }
-
-    #[inline(never)]
-    fn search_readable(&mut self, wanted: &dyn Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
-        let (mut word, mut mask, mut any) = (self.read_turn / 32, u32::MAX << (self.read_turn % 32), false);
-        // The word that holds the turn is visited twice: from the turn on, and at the end whole.
-        for _ in 0..=self.readable.len() {
-            let mut bits = self.readable[word] & mask;
-            while bits != 0 {
-                let (id, bit) =
-                    (LinkId((word * 32) as u16 + bits.trailing_zeros() as u16), bits & bits.wrapping_neg());
-                bits ^= bit;
-                match self.link(id).peer.filter(|_| self.channels.is_readable(id)) {
-                    Some(peer) if wanted(id, peer) => return Some((id, peer)),
-                    Some(_) => any = true,
-                    None => self.readable[word] ^= bit,
-                }
-            }
-            (word, mask) = (if word + 1 == self.readable.len() { 0 } else { word + 1 }, u32::MAX);
-        }
-        self.may_be_readable = any;
-        None
+        let (turn, links, channels) = (self.links.readable.turn()?, &self.links.rows, &self.channels);
+        let is_wanted = |id: LinkId| {
+            links[id.index()].peer.filter(|_| channels.is_readable(id)).map(|peer| wanted(id, peer))
+        };
+        let id = if is_wanted(turn) == Some(true) { turn } else { self.links.readable.search(&is_wanted)? };
+        Some((id, links[id.index()].peer?))
     }
 
     /// Moves a link's next message into `out`.
@@ -96,12 +72,7 @@ impl Router<'_> {
             None => self.read_on(now, link, out)?,
             received => received,
         };
-        // A link keeps the turn for a few messages, which spares most searches.
-        self.reads = self.reads.wrapping_add(1);
-        self.read_turn = match link.index() + usize::from(self.reads.is_multiple_of(8)) {
-            beyond if beyond == self.links.len() => 0,
-            turn => turn,
-        };
+        self.links.readable.on_read(link, self.links.rows.len());
         if received.as_ref().is_some_and(|message| message.owes_credit) {
             self.schedule.wake(link, now);
         }

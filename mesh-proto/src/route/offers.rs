@@ -1,42 +1,35 @@
-//! Other addresses at which a peer may be reached, and trying them.
-//!
-//! Each end tells the other its own. A peer that cannot be reached directly is asked after with a
-//! neighbour, which answers both with what it knows of the other, so that both send at once.
-//! Trying an address only shows the peer a new way to us: moving a link is left to the path check.
+//! The further addresses that each peer offers, and how far trying them has got.
 
-use super::link::Path;
-use super::{Router, Upper};
-use crate::base::{Address, Arena, Instant, Limits, PeerId, Span, Table};
-use crate::link::{Fates, LinkId, Notice, Side};
-use crate::liveness::Health;
-use crate::wire::{Flags, Kind, Packet, decode_prefix, encode};
+use crate::base::{Address, Arena, Instant, Limits, PeerId, Table};
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::wire::{Kind, Packet, encode};
 
 /// A member's own addresses: the one at which a rendezvous sees it, and those that its game offers.
 pub(crate) const OWN_ADDRESSES: usize = 5;
 /// The longest that they are on the wire, each.
 pub(crate) const ADDRESS_BYTES: usize = 20;
-/// The least time between rounds.
-const ROUND: Span = Span::millis(80);
 /// How often a link that works is tried at addresses that would be better.
-const UPGRADE_ROUNDS: u8 = 4;
+pub(super) const UPGRADE_ROUNDS: u8 = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Search {
+pub(super) struct Search {
     /// When the next address is tried, and which.
-    at: Instant,
-    next: u8,
-    ask_at: Instant,
-    upgrades: u8,
+    pub at: Instant,
+    pub next: u8,
+    /// When a relay is next asked where the peer is.
+    pub ask_at: Instant,
+    /// Rounds left in which to try for a nearer address than one that works.
+    pub upgrades: u8,
     /// Whether the peer has our own addresses.
-    told: Notice,
+    pub told: Delivery,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Offers<'m> {
     /// A row for each link, and then our own.
     addresses: Table<'m, Option<Address>>,
-    searches: Table<'m, Search>,
-    width: usize,
+    pub searches: Table<'m, Search>,
+    pub width: usize,
 }
 
 impl<'m> Offers<'m> {
@@ -63,15 +56,15 @@ impl<'m> Offers<'m> {
         cfg!(feature = "rendezvous") && self.width > 0
     }
 
-    fn row(&self, row: usize) -> impl Iterator<Item = Address> + Clone {
+    pub fn row(&self, row: usize) -> impl Iterator<Item = Address> + Clone {
         self.addresses[row * self.width..][..self.width].iter().flatten().copied()
     }
 
-    fn row_mut(&mut self, row: usize) -> &mut [Option<Address>] {
+    pub fn row_mut(&mut self, row: usize) -> &mut [Option<Address>] {
         &mut self.addresses[row * self.width..][..self.width]
     }
 
-    fn own(&self) -> impl Iterator<Item = Address> + Clone {
+    pub fn own(&self) -> impl Iterator<Item = Address> + Clone {
         self.row(self.searches.len())
     }
 
@@ -88,20 +81,20 @@ impl<'m> Offers<'m> {
 
     pub fn on_opened(&mut self, link: LinkId) {
         if self.in_use() {
-            let told = if self.own().next().is_some() { Notice::Owed } else { Notice::Known };
+            let told = if self.own().next().is_some() { Delivery::Pending } else { Delivery::Acked };
             self.searches[link.index()] = Search { told, upgrades: UPGRADE_ROUNDS, ..Search::default() };
         }
     }
 
-    pub fn on_fates(&mut self, link: LinkId, fates: &Fates) {
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         if self.in_use() {
-            self.searches[link.index()].told.on_fates(fates);
+            self.searches[link.index()].told.on_acks(acks);
         }
     }
 
     /// Tells the peer our own addresses, if it lacks them.
     pub fn write(&mut self, link: LinkId, me: PeerId, packet: &mut Packet<'_>) {
-        if self.in_use() && self.searches[link.index()].told == Notice::Owed {
+        if self.in_use() && self.searches[link.index()].told == Delivery::Pending {
             let body = packet.body();
             let len = encode(&me, body).and_then(|at| Some(at + write_list(self.own(), &mut body[at..])?));
             if packet.finish(Kind::ADDRESSES, len) {
@@ -111,149 +104,6 @@ impl<'m> Offers<'m> {
     }
 }
 
-fn write_list(mut addresses: impl Iterator<Item = Address>, out: &mut [u8]) -> Option<usize> {
+pub(super) fn write_list(mut addresses: impl Iterator<Item = Address>, out: &mut [u8]) -> Option<usize> {
     addresses.try_fold(0, |at, address| Some(at + encode(&address, &mut out[at..])?))
-}
-
-#[cfg(feature = "rendezvous")]
-impl Router<'_> {
-    /// How many addresses the game may offer.
-    pub fn room_for_offers(&self) -> usize {
-        self.offers.width.saturating_sub(2)
-    }
-
-    /// Replaces our own addresses in `places`, of which the first is the observed one's.
-    pub fn set_own_offers(&mut self, now: Instant, places: core::ops::Range<usize>, addresses: &[Address]) {
-        let (own, mut changed) = (self.offers.searches.len(), false);
-        for (at, place) in self.offers.row_mut(own).iter_mut().take(places.end).skip(places.start).enumerate()
-        {
-            changed |= core::mem::replace(place, addresses.get(at).copied()) != *place;
-        }
-        for id in self.ids().filter(|_| changed) {
-            // A firewall only lets the peer in at our new address once we have sent from there.
-            let search = &mut self.offers.searches[id.index()];
-            (search.told, search.upgrades) = (Notice::Owed, UPGRADE_ROUNDS);
-            self.schedule.wake(id, now);
-        }
-    }
-
-    /// Dials a peer that a rendezvous sees at `seen`, and that offers those in `list`. The address that
-    /// we had for it may be a better one, and is only given up if no other can be tried beside it.
-    pub fn introduce(&mut self, now: Instant, peer: PeerId, seen: Address, list: &[u8], until: Instant) {
-        let known = self.find(peer).map(|id| self.link(id));
-        if known.is_some_and(|link| link.health() == Health::Direct) {
-            return;
-        }
-        if !self.offers.in_use() {
-            self.readdress(peer, Some(seen));
-        }
-        let mut all = [0; (OWN_ADDRESSES + 1) * ADDRESS_BYTES];
-        if let Some(id) = self.hold(now, peer, Some(seen), until, true)
-            && let Some(at) = encode(&seen, &mut all)
-            && let Some(rest) = all.get_mut(at..at + list.len())
-        {
-            rest.copy_from_slice(list);
-            self.offer(now, id, Some(seen), &all[..at + list.len()]);
-        }
-    }
-
-    /// Writes the addresses that the game offers.
-    pub fn write_own_offers(&self, except: Option<Address>, out: &mut [u8]) -> Option<usize> {
-        write_list(self.offers.own().filter(|&address| Some(address) != except), out)
-    }
-}
-
-impl Router<'_> {
-    /// Takes a list of addresses for the peer on a link; `None` if it is malformed.
-    fn offer(&mut self, now: Instant, id: LinkId, teller: Option<Address>, mut list: &[u8]) -> Option<()> {
-        let mut changed = false;
-        for place in self.offers.row_mut(id.index()) {
-            let mut address = None;
-            if !list.is_empty() {
-                let named: Address;
-                (named, list) = decode_prefix(list)?;
-                address = Some(named.as_told_by(teller));
-            }
-            changed |= core::mem::replace(place, address) != address;
-        }
-        if changed {
-            let search = &mut self.offers.searches[id.index()];
-            (search.at, search.next, search.upgrades) = (now, 0, UPGRADE_ROUNDS);
-            self.schedule.wake(id, now);
-        }
-        Some(())
-    }
-
-    pub(super) fn on_addresses(&mut self, now: Instant, from: LinkId, body: &[u8]) -> Option<()> {
-        let (peer, list) = decode_prefix(body)?;
-        self.find(peer).map_or(Some(()), |id| self.offer(now, id, self.link(from).address, list))
-    }
-
-    /// Tells the asker and the peer that it asks after where the other is.
-    pub(super) fn on_where(&mut self, asker: LinkId, body: &[u8]) -> Option<()> {
-        let Some(sought) = self.find(decode_prefix(body)?.0).filter(|&id| self.is_direct(id)) else {
-            return Some(());
-        };
-        for (about, to) in [(sought, asker), (asker, sought)] {
-            let (link, mut list) = (self.link(about), [0; (OWN_ADDRESSES + 1) * ADDRESS_BYTES]);
-            let offered = self.offers.row(about.index()).filter(|&address| Some(address) != link.address);
-            let len = write_list(link.address.into_iter().chain(offered.take(OWN_ADDRESSES)), &mut list)?;
-            self.queue_forward(Kind::ADDRESSES, link.peer?, to, &list[..len]);
-        }
-        Some(())
-    }
-
-    /// Tries the next of a peer's addresses, or asks after it; or says when either is due.
-    pub(super) fn write_search(
-        &mut self,
-        now: Instant,
-        id: LinkId,
-        out: &mut [u8],
-        upper: &impl Upper,
-    ) -> Result<Option<(Path, usize)>, Instant> {
-        if !self.offers.in_use() {
-            return Err(Instant::NEVER);
-        }
-        let (link, mut search) = (self.link(id), self.offers.searches[id.index()]);
-        let dial = link.handshake.as_ref().filter(|(it, _)| matches!(it.side, Side::Dialling { .. }));
-        let since = match (link.open_line(), dial) {
-            (Some(line), _) if line.liveness.health == Health::Direct && search.upgrades > 0 => None,
-            (Some(line), _) if line.liveness.health != Health::Direct && link.is_held(now) => {
-                Some(line.liveness.since)
-            }
-            (None, Some((handshake, _))) => Some(handshake.started_at),
-            _ => return Err(Instant::NEVER),
-        };
-        let pause = since.map_or(ROUND, |since| (now.since(since) / 4).clamp(ROUND, Span::millis(2000)));
-        let worth = |&(_, address): &(usize, Address)| {
-            Some(address) != link.address
-                && (since.is_some() || Some(address.nearness()) > link.address.map(Address::nearness))
-        };
-        let (mut written, ask_at) =
-            (None, since.map_or(Instant::NEVER, |since| search.ask_at.max(since + ROUND)));
-        if now >= search.at {
-            let next = self.offers.row(id.index()).enumerate().skip(search.next.into()).find(worth);
-            if let Some((at, address)) = next {
-                search.next = at as u8 + 1;
-                let len = if dial.is_some() {
-                    self.write_hello(id, out, upper)
-                } else {
-                    self.seal(now, id, Flags::ACK_NOW, 0, out)
-                };
-                written = Some(len.map(|len| (Path::Direct(address), len)));
-            } else {
-                let rounds = if search.next == 0 { 0 } else { search.upgrades.saturating_sub(1) };
-                (search.at, search.next) = (now + pause, 0);
-                search.upgrades = if since.is_some() { UPGRADE_ROUNDS } else { rounds };
-            }
-        }
-        if written.is_none() && now >= ask_at {
-            search.ask_at = now + pause * 2;
-            let asked = self.any_relay(id, false).zip(self.link(id).peer);
-            let question = asked.and_then(|(relay, peer)| self.wrap(now, relay, Kind::WHERE, peer, 0, out));
-            written = Some(question.map(|(address, len)| (Path::Direct(address), len)));
-        }
-        self.offers.searches[id.index()] = search;
-        written.ok_or(search.at.min(ask_at))
-    }
 }

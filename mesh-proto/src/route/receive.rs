@@ -2,33 +2,33 @@
 
 use core::mem;
 
-use super::link::{Candidate, Path};
-use super::{Change, Closing, Over, Progress, Router, Upper};
+use super::link::Path;
+use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router};
 use crate::base::{Address, Instant};
-use crate::link::{Fates, Greeting, LinkId, Rejected, Side, Ticket};
+use crate::link::{AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
 use crate::wire::{Frames, HEADER, Header, Kind};
 
 impl Router<'_> {
     /// Takes any datagram. One that is not ours is counted, and changes nothing.
-    pub fn receive(&mut self, now: Instant, from: Address, datagram: &[u8], upper: &mut impl Upper) {
-        self.receive_by(now, Path::Direct(from), datagram, upper);
+    pub fn receive(&mut self, now: Instant, from: Address, datagram: &[u8], handler: &mut impl LinkHandler) {
+        self.receive_by(now, Path::Direct(from), datagram, handler);
     }
 
     /// Takes a datagram that a rendezvous has relayed.
     #[cfg(feature = "rendezvous")]
-    pub fn receive_relayed(&mut self, now: Instant, datagram: &[u8], upper: &mut impl Upper) {
-        self.receive_by(now, Path::Via(super::relay::RENDEZVOUS), datagram, upper);
+    pub fn receive_relayed(&mut self, now: Instant, datagram: &[u8], handler: &mut impl LinkHandler) {
+        self.receive_by(now, Path::Via(super::relay::RENDEZVOUS), datagram, handler);
     }
 
-    fn receive_by(&mut self, now: Instant, path: Path, datagram: &[u8], upper: &mut impl Upper) {
+    fn receive_by(&mut self, now: Instant, path: Path, datagram: &[u8], handler: &mut impl LinkHandler) {
         self.count_received(datagram, true);
         let mut scratch = mem::take(&mut self.scratch);
         match scratch.get_mut(..datagram.len()) {
             Some(copy) => {
                 copy.copy_from_slice(datagram);
-                if let Some((relay, inner)) = self.on_datagram(now, path, copy, upper) {
-                    self.on_datagram(now, Path::Via(relay), inner, upper);
+                if let Some((relay, inner)) = self.on_datagram(now, path, copy, handler) {
+                    self.on_datagram(now, Path::Via(relay), inner, handler);
                 }
             }
             None => self.stats.oversized += 1,
@@ -49,19 +49,19 @@ impl Router<'_> {
         now: Instant,
         path: Path,
         datagram: &'d mut [u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<(LinkId, &'d mut [u8])> {
         let Some(header) = Header::parse(datagram) else {
-            match Greeting::parse(datagram) {
-                Some(greeting) => {
-                    let taken = self.on_greeting(now, path, &greeting, datagram, upper);
+            match HandshakeMessage::parse(datagram) {
+                Some(message) => {
+                    let taken = self.on_handshake(now, path, &message, datagram, handler);
                     self.stats.unauthenticated += u64::from(taken.is_none());
                 }
                 None => self.stats.malformed += 1,
             }
             return None;
         };
-        let (id, number, len) = match self.authenticate(now, path, header, datagram, upper) {
+        let (id, number, len) = match self.authenticate(now, path, header, datagram, handler) {
             Ok(opened) => opened,
             Err(Rejected::Forged) => {
                 self.stats.unauthenticated += 1;
@@ -72,10 +72,10 @@ impl Router<'_> {
                 return None;
             }
         };
-        self.links[id.index()].bytes_received += datagram.len() as u64;
-        self.on_packet(now, id, (path, datagram.len()), header, number, upper)?;
+        self.links.rows[id.index()].bytes.received += datagram.len() as u64;
+        self.on_packet(now, id, (path, datagram.len()), header, number, handler)?;
         let frames = &mut datagram[HEADER..][..len];
-        let inner = self.on_frames(now, id, path, number, frames, upper)?;
+        let inner = self.on_frames(now, id, path, number, frames, handler)?;
         Some((id, &mut frames[inner]))
     }
 
@@ -86,21 +86,23 @@ impl Router<'_> {
         path: Path,
         header: Header,
         datagram: &mut [u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Result<(LinkId, u64, usize), Rejected> {
         let id = self.labelled(header.label).ok_or(Rejected::Forged)?;
-        let link = &self.links[id.index()];
+        let link = &self.links.rows[id.index()];
         // With no seal, the platform's word for the source is all that ties a packet to its link.
         let misplaced = |known: Option<Address>| {
-            !self.identity.seals()
+            !self.local.seals()
                 && matches!(path, Path::Direct(from) if known != Some(from) && !self.offers.has(id, from))
         };
-        if let Some(line) = link.line.as_ref().filter(|line| line.connection.label == header.label) {
+        if let Some(connection) =
+            link.connection.as_ref().filter(|connection| connection.packets.label == header.label)
+        {
             // Only once that path has failed may the peer turn up elsewhere.
-            if line.liveness.health == Health::Direct && misplaced(link.address) {
+            if connection.liveness.health == Health::Direct && misplaced(link.address) {
                 return Err(Rejected::Forged);
             }
-            let (number, frames) = line.connection.open(header, datagram)?;
+            let (number, frames) = connection.packets.open(header, datagram)?;
             return Ok((id, number, frames.len()));
         }
         let (handshake, answered_by) = link.handshake.ok_or(Rejected::Forged)?;
@@ -110,11 +112,11 @@ impl Router<'_> {
             return Err(Rejected::Forged);
         };
         let address = if let Path::Direct(address) = answered_by { Some(address) } else { link.address };
-        let connection = self.connection(now, id, &theirs, upper).filter(|_| !misplaced(address));
-        let connection = connection.ok_or(Rejected::Forged)?;
-        let (number, frames) = connection.open(header, datagram)?;
-        self.links[id.index()].address = address;
-        self.open(now, id, connection, &theirs, path, upper);
+        let packets = self.packets(now, id, &theirs, handler).filter(|_| !misplaced(address));
+        let packets = packets.ok_or(Rejected::Forged)?;
+        let (number, frames) = packets.open(header, datagram)?;
+        self.links.rows[id.index()].address = address;
+        self.open(now, id, packets, &theirs, path, handler);
         Ok((id, number, frames.len()))
     }
 
@@ -126,43 +128,47 @@ impl Router<'_> {
         (path, len): (Path, usize),
         header: Header,
         number: u64,
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
-        let link = &mut self.links[id.index()];
-        let line = link.line.as_mut().filter(|line| line.farewells == 0)?;
-        let newest = line.connection.receipts.record(now, number, header.flags);
+        let link = &mut self.links.rows[id.index()];
+        let connection = link.connection.as_mut().filter(|connection| connection.closes_left == 0)?;
+        let newest = connection.packets.received.record(now, number, header.flags);
         // An address that is not yet checked is no path: nothing that we send goes there.
         if !matches!(path, Path::Direct(from) if link.address != Some(from)) {
-            line.liveness.on_packet(now, matches!(path, Path::Direct(_)), newest.then_some(header.flags));
+            connection.liveness.on_packet(
+                now,
+                matches!(path, Path::Direct(_)),
+                newest.then_some(header.flags),
+            );
         }
         match path {
-            Path::Via(relay) => line.via = Some(relay),
+            Path::Via(relay) => connection.via = Some(relay),
             Path::Direct(from) if newest && link.address != Some(from) => {
                 // Two paths may both work, and the ends must not chase each other between them.
                 let worse = Some(from.nearness()) < link.address.map(Address::nearness);
-                if !(worse && line.liveness.has_heard_directly(now, &self.timing)) {
-                    line.consider(from, len);
+                if !(worse && connection.liveness.has_heard_directly(now, &self.timing)) {
+                    connection.consider(from, len);
                 }
             }
             Path::Direct(_) => {}
         }
-        self.update_health(now, id, upper);
+        self.update_health(now, id, handler);
         self.schedule.wake(id, now);
         Some(())
     }
 
     /// True if the link's health changed.
-    pub(super) fn update_health(&mut self, now: Instant, id: LinkId, upper: &mut impl Upper) -> bool {
-        let link = &mut self.links[id.index()];
-        let (Some(line), Some(peer)) = (&mut link.line, link.peer) else { return false };
-        let changed = line.liveness.update(now, &self.timing, &line.connection.recovery.rtt);
+    pub(super) fn update_health(&mut self, now: Instant, id: LinkId, handler: &mut impl LinkHandler) -> bool {
+        let link = &mut self.links.rows[id.index()];
+        let (Some(connection), Some(peer)) = (&mut link.connection, link.peer) else { return false };
+        let changed = connection.liveness.update(now, &self.timing, &connection.packets.recovery.rtt);
         if changed {
-            debug!("{:?} is {:?}", peer, line.liveness.health);
-            if line.liveness.health != Health::Unresponsive {
+            debug!("path to {:?} is {:?}", peer, connection.liveness.health);
+            if connection.liveness.health != Health::Unresponsive {
                 link.unreachable = false;
                 self.on_responsive(peer);
             }
-            upper.on_change(id, peer, Change::Progressed);
+            handler.on_change(id, peer, Change::Health);
         }
         changed
     }
@@ -175,23 +181,23 @@ impl Router<'_> {
         path: Path,
         number: u64,
         frames: &[u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<core::ops::Range<usize>> {
         let direct = matches!(path, Path::Direct(_));
         let (mut rest, mut forwarded, mut noted) = (Frames(frames), None, false);
         while let Some((kind, body)) = rest.next() {
             let well_formed = match kind {
-                Kind::ACK => self.on_ack(now, id, body, upper),
+                Kind::ACK => self.on_ack(now, id, body, handler),
                 Kind::CLOSE => {
                     // A hub holds a link only to keep it from others, until its game has heard.
                     if self.topology() != super::Topology::Hub {
-                        self.links[id.index()].held_until = Instant::ZERO;
+                        self.links.rows[id.index()].held_until = Instant::ZERO;
                     }
-                    self.end_line(id, Closing::ByPeer, upper);
+                    self.end_connection(id, Closing::ByPeer, handler);
                     return None;
                 }
                 // Relaying is one hop, so neither is taken from a relayed packet.
-                Kind::FORWARD if direct => self.on_forward(now, id, body, upper),
+                Kind::FORWARD if direct => self.on_forward(now, id, body, handler),
                 Kind::ADDRESSES if self.offers.in_use() => self.on_addresses(now, id, body),
                 Kind::WHERE if direct && self.offers.in_use() => self.on_where(id, body),
                 Kind::FORWARDED if direct && self.is_relay(id) => {
@@ -200,12 +206,11 @@ impl Router<'_> {
                 }
                 Kind::CREDIT | Kind(0x40 | 0x48..=0x5f) => {
                     if !mem::replace(&mut noted, true) {
-                        self.readable[id.index() / 32] |= 1 << (id.index() % 32);
-                        self.may_be_readable = true;
+                        self.links.readable.insert(id);
                     }
                     self.channels.on_frame(id, number, kind, body)
                 }
-                _ => upper.on_frame(&self.over(now, id)?, number, kind, body),
+                _ => handler.on_frame(&self.cx(now, id)?, number, kind, body),
             };
             if well_formed.is_none() {
                 self.stats.malformed += 1;
@@ -215,53 +220,63 @@ impl Router<'_> {
         forwarded
     }
 
-    fn over(&self, now: Instant, id: LinkId) -> Option<Over<'_>> {
+    fn cx(&self, now: Instant, id: LinkId) -> Option<PacketContext<'_>> {
         let link = self.link(id);
         let (peer, address, responsive) = (link.peer?, link.address, link.is_responsive());
-        Some(Over { now, link: id, peer, address, responsive, rtt: self.rtt(id)? })
+        Some(PacketContext { now, link: id, peer, address, responsive, rtt: self.rtt(id)? })
     }
 
-    fn on_ack(&mut self, now: Instant, id: LinkId, body: &[u8], upper: &mut impl Upper) -> Option<()> {
-        let link = &mut self.links[id.index()];
-        let line = link.line.as_mut()?;
-        let fates =
-            line.connection.on_ack(now, body, &self.sent[id.index() * self.in_flight..][..self.in_flight])?;
-        if let Some(moved) = line.candidate.take_if(|it| it.checks.arrived(&fates)) {
-            debug!("{:?} moved to {:?}", link.peer, moved.address);
+    fn on_ack(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        body: &[u8],
+        handler: &mut impl LinkHandler,
+    ) -> Option<()> {
+        let link = &mut self.links.rows[id.index()];
+        let connection = link.connection.as_mut()?;
+        let acks = connection.packets.on_ack(
+            now,
+            body,
+            &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight],
+        )?;
+        if let Some(moved) = connection.candidate.take_if(|it| it.checks.arrived(&acks)) {
+            debug!("path to {:?} moved from {:?} to {:?}", link.peer, link.address, moved.address);
             link.address = Some(moved.address);
         }
-        self.on_fates(id, &fates, upper);
+        self.on_acks(id, &acks, handler);
         Some(())
     }
 
-    pub(super) fn on_fates(&mut self, id: LinkId, fates: &Fates, upper: &mut impl Upper) {
-        if !fates.is_empty() {
-            self.channels.on_fates(id, fates);
-            self.offers.on_fates(id, fates);
-            upper.on_fates(id, fates);
+    pub(super) fn on_acks(&mut self, id: LinkId, acks: &AckReport, handler: &mut impl LinkHandler) {
+        if !acks.is_empty() {
+            self.channels.on_acks(id, acks);
+            self.offers.on_acks(id, acks);
+            handler.on_acks(id, acks);
         }
     }
 
     /// Checks whether a peer that we cannot reach directly is now at `address`, from which a
     /// datagram of `len` bytes has come.
     pub fn suggest(&mut self, now: Instant, id: LinkId, address: Address, len: usize) {
-        let link = &mut self.links[id.index()];
-        if let Some(line) = link.line.as_mut().filter(|line| line.liveness.health != Health::Direct)
+        let link = &mut self.links.rows[id.index()];
+        if let Some(connection) =
+            link.connection.as_mut().filter(|connection| connection.liveness.health != Health::Direct)
             && link.address != Some(address)
         {
-            line.consider(address, len);
+            connection.consider(address, len);
             self.schedule.wake(id, now);
         }
     }
 
     /// The platform has given up on an address.
-    pub fn on_unreachable(&mut self, now: Instant, address: Address, upper: &mut impl Upper) {
+    pub fn on_unreachable(&mut self, now: Instant, address: Address, handler: &mut impl LinkHandler) {
         for id in self.ids() {
-            let link = &mut self.links[id.index()];
+            let link = &mut self.links.rows[id.index()];
             if link.address == Some(address) {
                 link.unreachable = true;
-                link.line.iter_mut().for_each(|line| line.liveness.on_unreachable());
-                self.update_health(now, id, upper);
+                link.connection.iter_mut().for_each(|connection| connection.liveness.on_unreachable());
+                self.update_health(now, id, handler);
                 self.schedule.wake(id, now);
             }
         }
@@ -269,20 +284,6 @@ impl Router<'_> {
             .open_mut()
             .filter(|call| call.address == address)
             .for_each(|call| call.progress = Progress::Failed);
-        upper.on_dialling();
-    }
-}
-
-impl super::link::Line {
-    fn consider(&mut self, address: Address, len: usize) {
-        match &mut self.candidate {
-            Some(candidate) if candidate.address == address => {
-                (candidate.owed, candidate.credit) = (true, candidate.credit.saturating_add(len as u16))
-            }
-            other => {
-                *other =
-                    Some(Candidate { address, checks: Ticket::default(), owed: true, credit: len as u16 })
-            }
-        }
+        handler.on_dialling();
     }
 }

@@ -4,52 +4,16 @@
 //! relay in turn with its probes, and answers by the relay that it was last reached through.
 
 use super::link::Path;
-use super::{Router, Topology, Upper};
-use crate::base::{Address, Arena, Instant, Limits, PeerId, Table};
-use crate::link::{Inbox, LinkId};
+use super::{LinkHandler, Router, Topology};
+use crate::base::{Address, Instant, PeerId};
+use crate::link::LinkId;
 use crate::liveness::Health;
 use crate::wire::{Envelope, Flags, HEADER, Kind};
 
 /// Where a wrapped datagram starts: after a header, a kind, a two-byte length and a peer id.
 const INNER: usize = HEADER + 3 + 8;
-/// What is queued before each datagram: its source's id and its destination's link.
-const LABEL: usize = 10;
 /// Stands for a rendezvous that relays, to which there is no link.
 pub(super) const RENDEZVOUS: LinkId = LinkId(u16::MAX);
-
-/// Datagrams that wait to be forwarded. They have their own room, so that an election which needs
-/// a relay never waits for the message pool.
-#[cfg_attr(feature = "testing", derive(Clone))]
-pub(super) struct Forwards<'m> {
-    inbox: Inbox,
-    ring: Table<'m, u8>,
-}
-
-impl<'m> Forwards<'m> {
-    const fn bytes(limits: &Limits) -> usize {
-        let least = Inbox::ring_for(LABEL) + Inbox::ring_for(limits.datagram_bytes as usize);
-        let asked = Inbox::ring_for(limits.relay_bytes as usize);
-        if asked > least { asked } else { least }
-    }
-
-    pub const fn memory(limits: &Limits) -> usize {
-        Table::<u8>::memory(Self::bytes(limits))
-    }
-
-    pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
-        Forwards { inbox: Inbox::default(), ring: arena.table(Self::bytes(limits)) }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.inbox.is_empty()
-    }
-
-    fn pop(&mut self, out: &mut [u8]) -> Option<(u8, usize)> {
-        let (tag, len) = self.inbox.front(&self.ring)?;
-        self.inbox.pop(&self.ring, len, out);
-        Some((tag, len))
-    }
-}
 
 impl Router<'_> {
     pub(super) fn is_direct(&self, link: LinkId) -> bool {
@@ -59,14 +23,6 @@ impl Router<'_> {
     /// Whether the peer on a link is trusted to pass datagrams on.
     pub(super) fn is_relay(&self, link: LinkId) -> bool {
         self.topology() == Topology::Mesh || self.topology() == Topology::Spoke(Some(link))
-    }
-
-    /// The address of a rendezvous that relays, and what it knows us by.
-    fn rendezvous(&self) -> Option<(Address, [u8; 8])> {
-        #[cfg(feature = "rendezvous")]
-        return self.rendezvous;
-        #[cfg(not(feature = "rendezvous"))]
-        None
     }
 
     pub(super) fn can_relay(&self, link: LinkId) -> bool {
@@ -89,7 +45,7 @@ impl Router<'_> {
         self.relays(target, last_resort).min_by_key(|&link| (link <= after, link))
     }
 
-    /// A relay picked at random, for a dial, which has no line on which to keep its place.
+    /// A relay picked at random, for a dial, which has no connection on which to keep its place.
     pub(super) fn any_relay(&mut self, target: LinkId, last_resort: bool) -> Option<LinkId> {
         let pick = usize::from(u16::from_le_bytes(self.random.bytes()));
         let mut relays = self.relays(target, last_resort);
@@ -103,47 +59,24 @@ impl Router<'_> {
         now: Instant,
         source: LinkId,
         body: &[u8],
-        upper: &mut impl Upper,
+        handler: &mut impl LinkHandler,
     ) -> Option<()> {
         let (&target, inner) = body.split_first_chunk()?;
         if let Some(target) = self.find(PeerId::from_bytes(target)).filter(|&link| self.is_direct(link))
-            && upper.forwards(now, source, target, inner.len())
+            && handler.forwards(now, source, target, inner.len())
         {
-            self.queue_forward(Kind::FORWARDED, self.link(source).peer?, target, inner);
+            let queued = self.forwards.push(Kind::FORWARDED, self.link(source).peer?, target, inner);
+            self.stats.overflowed += u64::from(!queued);
         }
         Some(())
-    }
-
-    /// Queues a frame that holds a peer's id and `rest`, in a packet of its own. `kind` is below 16.
-    pub(super) fn queue_forward(&mut self, kind: Kind, peer: PeerId, target: LinkId, rest: &[u8]) {
-        let Forwards { inbox, ring } = &mut self.forwards;
-        if inbox.room(ring) < Inbox::ring_for(LABEL) + Inbox::ring_for(rest.len()) {
-            self.stats.overflowed += 1;
-            return;
-        }
-        let mut label = [0; LABEL];
-        label[..8].copy_from_slice(&peer.to_bytes());
-        label[8..].copy_from_slice(&target.0.to_le_bytes());
-        inbox.push(ring, 0, &label);
-        inbox.push(ring, kind.0, rest);
     }
 
     /// Takes one datagram off the queue; `None` if it can no longer be passed on.
     #[inline(never)]
     pub(super) fn write_forward(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
-        let mut label = [0; LABEL];
-        self.forwards.pop(&mut label)?;
-        let (kind, len) = self.forwards.pop(out)?;
-        let [source @ .., low, high] = label;
-        self.stats.relayed += u64::from(Kind(kind) == Kind::FORWARDED);
-        self.wrap(
-            now,
-            LinkId(u16::from_le_bytes([low, high])),
-            Kind(kind),
-            PeerId::from_bytes(source),
-            len,
-            out,
-        )
+        let (kind, source, target, len) = self.forwards.pop(out)?;
+        self.stats.relayed += u64::from(kind == Kind::FORWARDED);
+        self.wrap(now, target, kind, source, len, out)
     }
 
     /// Readies the `len` bytes at the start of `out` for their path to the peer on link `id`.
@@ -154,35 +87,35 @@ impl Router<'_> {
         (path, len): (Path, usize),
         out: &mut [u8],
     ) -> Option<(Address, usize)> {
-        let link = &mut self.links[id.index()];
-        link.bytes_sent += len as u64;
+        let link = &mut self.links.rows[id.index()];
+        link.bytes.sent += len as u64;
         match (path, link.peer?) {
             (Path::Direct(address), _) => Some((address, len)),
             (Path::Via(RENDEZVOUS), to) => {
                 let (address, pass) = self.rendezvous()?;
-                Some((address, Envelope { pass, from: self.identity.id, to }.wrap(len, out)?))
+                Some((address, Envelope { pass, from: self.local.id, to }.wrap(len, out)?))
             }
             (Path::Via(relay), peer) => self.wrap(now, relay, Kind::FORWARD, peer, len, out),
         }
     }
 
-    /// Seals a packet for link `over` with one frame: a peer's id, and the first `len` bytes of `out`.
+    /// Seals a packet for link `cx` with one frame: a peer's id, and the first `len` bytes of `out`.
     pub(super) fn wrap(
         &mut self,
         now: Instant,
-        over: LinkId,
+        cx: LinkId,
         kind: Kind,
         peer: PeerId,
         len: usize,
         out: &mut [u8],
     ) -> Option<(Address, usize)> {
-        let address = self.links.get(over.index())?.address;
-        let address = address.filter(|_| self.is_direct(over) && INNER + len <= out.len())?;
+        let address = self.links.rows.get(cx.index())?.address;
+        let address = address.filter(|_| self.is_direct(cx) && INNER + len <= out.len())?;
         out.copy_within(..len, INNER);
         let body = 8 + len;
         out[HEADER..INNER - 8].copy_from_slice(&[kind.0, body as u8 | 0x80, (body >> 7) as u8]);
         out[INNER - 8..INNER].copy_from_slice(&peer.to_bytes());
-        let len = self.seal(now, over, Flags::NONE, 3 + body, out)?;
+        let len = self.seal(now, cx, Flags::NONE, 3 + body, out)?;
         Some((address, len))
     }
 }

@@ -1,31 +1,27 @@
-//! Which layer takes each frame, and in which order the layers write a packet.
+//! Which owner takes each frame, and in which order the owners write a packet.
 
-use super::state::{Exchange, Phase, State};
-use crate::base::{Instant, PeerId, Secret, Slot, Span};
-use crate::election::{Intent, Stance};
-use crate::join::{Door, HOLD, Introduce, Standing};
+use super::state::{LinkState, State};
+use crate::base::{Instant, PeerId, Secret, Slot};
+use crate::consensus::SnapshotChunk;
+use crate::engine::Timer;
 use crate::ledger::LeaveReason;
-use crate::link::{Fates, LinkId, Notice};
-use crate::log::{Appended, Piece, SnapshotId};
-use crate::ring::Pacing;
-use crate::route::{Change, Closing, Over, Upper};
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::membership::{Admissions, Introduce};
+use crate::route::{Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode};
 
-/// How often a stance is repeated during an election.
-const HURRY: Span = Span::millis(30);
-
-impl Upper for State<'_> {
+impl LinkHandler for State<'_> {
     fn is_listening(&self) -> bool {
-        self.phase != Phase::Idle
+        !self.is_idle()
     }
 
     /// A joiner leads, because then it is the joiner that first sees the round trip.
     fn leads(&self) -> bool {
-        self.joiner.is_active()
+        self.membership.joiner.is_active()
     }
 
     fn key(&self, _: PeerId) -> Option<Secret> {
-        Some(self.key.clone())
+        Some(self.discovery.key.clone())
     }
 
     fn forwards(&mut self, _: Instant, _: LinkId, _: LinkId, _: usize) -> bool {
@@ -33,301 +29,209 @@ impl Upper for State<'_> {
     }
 
     fn on_change(&mut self, link: LinkId, id: PeerId, change: Change) {
-        self.due.settle_now();
-        let (wall, peer) = (self.wall, self.peer(link, Some(id)));
-        let going =
-            peer.line.stance.map_or(peer.line.standing.is_none(), |stance| stance.intent != Intent::Stay);
+        self.timers.fire(Timer::Control);
+        self.bind(link, Some(id));
+        let LinkState { has_control, mut was_reset, path_wanted, .. } = self.links[link.index()];
         match change {
-            Change::Progressed => return,
-            Change::Opened { reset } => (peer.was_reset, peer.goodbye_at) = (peer.was_reset || reset, None),
-            Change::Closed(how) => {
-                peer.sought &= how == Closing::InSilence;
-                peer.goodbye_at = (going && how == Closing::ByPeer).then_some(wall);
-                self.door.forget(id);
-            }
+            Change::Health => return,
+            Change::Opened { reset } => was_reset |= reset,
+            Change::Closed(_) => self.membership.admissions.forget(id),
         }
-        let peer = &mut self.peers[link.index()];
-        (peer.line, peer.kin) = (Exchange::default(), false);
-        if self.stance.is_some() {
-            peer.line.our_stance = Notice::Owed;
-        }
-        if self.learner.source() == Some(id) {
-            self.learner.notice = Notice::Owed;
-        }
+        self.links[link.index()] = LinkState { has_control, was_reset, path_wanted, ..LinkState::default() };
+        self.membership.neighbours.on_connection(self.wall, link, self.consensus.peer(link), change);
+        self.consensus.on_connection(link);
     }
 
     fn on_dialling(&mut self) {
-        self.due.settle_now();
+        self.timers.fire(Timer::Control);
     }
 
-    fn on_frame(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        let at = over.link.index();
+    fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        let (peer, link) = (self.consensus.peer(cx.link), &mut self.links[cx.link.index()]);
         match kind {
-            Kind::TIME_ASK if self.peers[at].kin => {
-                self.clock.on_ask(self.wall, &mut self.peers[at].line.asked, body)
+            Kind::TIME_ASK if peer.is_same_branch() => {
+                self.clock.on_ask(self.wall, &mut link.time_asked, body)?
             }
-            Kind::TIME_TELL
-                if self.election.host == Some(over.peer) && self.sender(over, number).is_some() =>
-            {
-                self.clock.on_tell(self.wall, body)
+            Kind::TIME_TELL if self.consensus.host() == Some(cx.peer) && peer.sender_of(number).is_some() => {
+                self.clock.on_tell(self.wall, body)?;
             }
-            Kind::MOTION => self.on_motion(over, number, body),
+            Kind::MOTION => self.on_motion(cx, number, body)?,
             Kind::REFRESH => {
-                self.peers[at].slot.into_iter().for_each(|slot| self.owe_everything(slot));
-                Some(())
+                peer.slot
+                    .into_iter()
+                    .for_each(|slot| self.entities.resend_all(self.consensus.ledger(), slot));
+                self.timers.fire(Timer::Flush);
             }
+            // A member that does not hear us would keep a ring of its own going, and ours from it.
             Kind::TURN | Kind::TOKEN => {
-                // A member that does not hear us would keep a ring of its own going, and ours from it.
-                let Some(from) = self.sender(over, number).filter(|_| over.responsive && self.has_ring())
-                else {
+                let Some(from) = peer.sender_of(number).filter(|_| cx.responsive && self.has_ring()) else {
                     return Some(());
                 };
-                self.due.ring_now();
-                self.seating.hop = (self.seating.hop - self.seating.hop / 64).max(over.rtt.reply_within());
-                self.ring.on_frame(&self.circle(over.now), from, kind, body)
+                self.timers.fire(Timer::Ring);
+                self.membership.members.on_reply_time(cx.rtt.reply_within());
+                self.ring.on_frame(&self.ring_view(cx.now), from, kind, body)?;
             }
-            Kind(0x10..=0x1f) => {
-                self.due.settle_now();
-                self.on_control(over, number, kind, body)
-            }
-            _ => Some(()),
+            Kind(0x10..=0x1f) => self.on_control(cx, number, kind, body)?,
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        self.consensus.on_acks(link, acks);
+        self.membership.neighbours.on_acks(link, acks);
+        self.links[link.index()].refresh.delivery.on_acks(acks);
+        if let Some(slot) = self.consensus.peer(link).slot.filter(|_| acks.lost != 0) {
+            self.entities.on_losses(slot, acks);
         }
     }
 
-    fn on_fates(&mut self, link: LinkId, fates: &Fates) {
-        let peer = &mut self.peers[link.index()];
-        peer.line.our_stance.on_fates(fates);
-        peer.line.our_standing.on_fates(fates);
-        peer.line.refresh.on_fates(fates);
-        if self.learner.notice != Notice::Known && self.learner.source() == peer.id {
-            self.learner.notice.on_fates(fates);
-        }
-        if let Some(slot) = peer.slot.filter(|_| fates.lost != 0) {
-            self.tracks.on_losses(slot, fates);
-        }
-    }
-
-    fn write_control(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if self.peers[over.link.index()].has_control {
-            // The flag stays up for as long as any layer writes, waits or is unacknowledged.
+    fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        if self.links[cx.link.index()].has_control {
             let before = packet.len();
-            self.write_session(over, packet);
-            let line = &self.peers[over.link.index()].line;
-            let notices = [line.our_stance, line.our_standing, line.refresh, self.learner.notice];
-            self.peers[over.link.index()].has_control = packet.len() > before
+            self.write_owners(cx, packet);
+            // The flag stays up for as long as any owner writes, waits or is unacknowledged.
+            let link = &mut self.links[cx.link.index()];
+            link.has_control = packet.len() > before
                 || packet.overflowed
                 || packet.held_back
                 || packet.deadline != Instant::NEVER
-                || notices.iter().any(|&notice| notice != Notice::Known);
+                || link.refresh.delivery != Delivery::Acked
+                || self.consensus.is_unacked(cx.link)
+                || self.membership.neighbours.is_unacked(cx.link);
         }
         if self.has_ring()
-            && let Some(to) = self.present_slot(over.link)
+            && let Some(to) = self.present_slot(cx.link)
+            && self.ring.write(cx.now, to, cx.rtt.reply_within().min(self.timing.suspect_after / 2), packet)
         {
-            let before = packet.len();
-            if self.ring.write(
-                over.now,
-                to,
-                over.rtt.reply_within().min(self.timing.suspect_after / 2),
-                packet,
-            ) {
-                self.due.ring_now();
-            }
-            self.tracks.turn_named_in = (packet.len() > before).then_some(packet.number);
+            self.timers.fire(Timer::Ring);
         }
     }
 
-    fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if let Some(to) = self.present_slot(over.link) {
-            self.write_updates(to, packet);
+    fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        let paced = self.has_ring();
+        let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.ring.is_open(to)) else {
+            return;
+        };
+        let wanted = self.entities.is_pending_for(to) && packet.claim_budget();
+        if wanted && (!paced || self.ring.write_turn(self.consensus.slot(), packet)) {
+            self.entities.write_updates(to, self.consensus.ledger().limits.entities, self.time(), packet);
+        }
+        if paced && !(wanted && self.entities.is_pending_for(to)) && self.ring.close(to) {
+            self.timers.fire(Timer::Ring);
         }
     }
 
-    fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if self.peers[over.link.index()].has_control {
-            self.write_notices(over, packet, |notice| matches!(notice, Notice::Sent(_)));
+    fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        if self.links[cx.link.index()].has_control {
+            self.write_states(cx, |delivery| matches!(delivery, Delivery::InFlight(_)), packet);
         }
-        if self.election.host == Some(over.peer) {
+        if self.consensus.host() == Some(cx.peer) {
             self.clock.write_ask(self.wall, packet);
         }
-        self.clock.write_tell(self.wall, &mut self.peers[over.link.index()].line.asked, packet);
+        self.clock.write_tell(self.wall, &mut self.links[cx.link.index()].time_asked, packet);
     }
 }
 
 impl State<'_> {
-    pub(super) fn has_ring(&self) -> bool {
-        self.ledger.charter.rules.pacing == Pacing::Token && self.is_seated()
-    }
-
     fn present_slot(&self, link: LinkId) -> Option<Slot> {
-        self.peers[link.index()].slot.filter(|&slot| self.seating.present.has(slot))
+        self.consensus.peer(link).slot.filter(|&slot| self.consensus.present().has(slot))
     }
 
-    /// The seat of a frame's sender, if it sent the frame as a member of our branch.
-    pub(super) fn sender(&self, over: &Over<'_>, number: u64) -> Option<Slot> {
-        let peer = &self.peers[over.link.index()];
-        peer.slot.filter(|_| peer.kin && !peer.line.seated_in.supersedes(number))
+    fn on_motion(&mut self, cx: &PacketContext<'_>, number: u64, body: &[u8]) -> Option<()> {
+        let (time, consensus, link) = (self.time(), &self.consensus, &mut self.links[cx.link.index()]);
+        let from = (consensus.peer(cx.link).sender_of(number), &mut link.refresh);
+        let passed_on = self.entities.on_updates(consensus, from, time, body, |_row| {
+            #[cfg(feature = "testing")]
+            self.trace.on_update(&consensus.ledger().entities.rows[_row], cx.peer);
+        });
+        link.has_control |= link.refresh.delivery == Delivery::Pending;
+        passed_on?.then(|| self.timers.fire(Timer::Flush));
+        Some(())
     }
 
-    fn on_control(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        let (now, patience) = (over.now, over.rtt.timeout());
-        let peer = &mut self.peers[over.link.index()];
+    /// Takes a frame of consensus or of membership. What follows from it is left to the control timer.
+    fn on_control(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        self.timers.fire(Timer::Control);
+        let (time, consensus, membership) = (self.time(), &mut self.consensus, &mut self.membership);
+        let (slot, same_branch) = (consensus.peer(cx.link).slot, consensus.peer(cx.link).is_same_branch());
         match kind {
-            Kind::STANCE => self.on_stance(over, number, decode(body)?),
-            Kind::STANDING => {
-                let standing: Option<Standing> = decode(body)?;
-                if peer.line.standing_newest.take(number) {
-                    peer.line.standing = standing;
+            Kind::VOTER_STATE => {
+                if let Some((secs, slot)) = consensus.on_voter_state(cx.link, number, decode(body)?).zip(slot)
+                {
+                    membership.members.on_away(cx.now, slot, secs);
                 }
             }
-            Kind::PROGRESS => peer.line.feed.on_progress(now, number, patience, body)?,
-            Kind::APPEND => {
-                let appended = self.learner.on_append(over.peer, &mut self.log, body)?;
-                if appended == Appended::NeedsSnapshot && !self.joiner.is_active() {
-                    self.snapshot.fetch(over.peer, now);
+            Kind::BRANCH_INFO => membership.neighbours.on_branch_info(cx.link, number, decode(body)?),
+            Kind::PROGRESS => consensus.on_progress(cx, number, body)?,
+            Kind::APPEND => consensus.on_append(cx, membership.joiner.is_active(), body)?,
+            Kind::PROPOSE => consensus.on_proposals(cx.link, time, body)?,
+            Kind::FETCH if same_branch || slot.is_some() => {
+                consensus.on_fetch(cx.link, body)?;
+                slot.into_iter().for_each(|slot| membership.members.on_arriving(cx.now, slot));
+            }
+            Kind::SNAPSHOT => {
+                let (chunk, blocks) = SnapshotChunk::parse(body)?;
+                let awaited = membership.joiner.on_chunk(cx, self.wall, &chunk);
+                if awaited || !membership.joiner.is_active() {
+                    consensus.on_chunk(cx, awaited, &chunk, blocks)?;
                 }
             }
-            Kind::PROPOSE => self.on_proposals(over, body)?,
-            Kind::FETCH if peer.kin || peer.slot.is_some() => {
-                peer.line.serving.on_fetch(body)?;
-                self.is_arriving(over);
-            }
-            Kind::SNAPSHOT => self.on_piece(over, body)?,
-            Kind::REQUEST | Kind::REPORT => self.on_application(over, kind, body)?,
-            Kind::ANSWER => self.joiner.on_answer(over, number, body)?,
-            Kind::INTRODUCE if peer.kin => {
+            Kind::REQUEST | Kind::REPORT => self.on_application(cx, kind, body)?,
+            Kind::ANSWER => membership.joiner.on_answer(cx, number, body)?,
+            Kind::INTRODUCE if same_branch => {
                 let joiner: Introduce = decode(body)?;
-                let address = joiner.address.map(|address| address.as_told_by(over.address));
-                self.introduced = Some(Introduce { address, ..joiner });
+                let address = joiner.address.map(|address| address.as_told_by(cx.address));
+                membership.introduced = Some(Introduce { address, ..joiner });
             }
             _ => {}
         }
         Some(())
     }
 
-    fn on_stance(&mut self, over: &Over<'_>, number: u64, stance: Option<Stance>) {
-        let peer = &mut self.peers[over.link.index()];
-        if !peer.line.stance_newest.take(number) {
-            return;
-        }
-        let seating = |stance: Option<Stance>| stance.map(|stance| (stance.branch, stance.admitted));
-        if seating(stance) != seating(peer.line.stance) {
-            (peer.line.seated_in, peer.kin) = (peer.line.stance_newest, false);
-        }
-        let away = |stance: Option<Stance>| stance.map_or(0, |stance| stance.away_secs);
-        if let Some(slot) = peer.slot.filter(|_| away(stance) != away(peer.line.stance)) {
-            self.mates[slot.index()].away_until = over.now + Span::millis(1000) * away(stance).into();
-        }
-        peer.line.stance = stance;
-    }
-
-    fn is_arriving(&mut self, over: &Over<'_>) {
-        if let Some(slot) = self.peers[over.link.index()].slot {
-            self.mates[slot.index()].arriving_until = over.now + HOLD;
-        }
-    }
-
-    fn on_application(&mut self, over: &Over<'_>, kind: Kind, body: &[u8]) -> Option<()> {
-        let (attempt, device) = Door::identify(kind, body)?;
-        let roster = &self.ledger.roster;
-        if self.is_seated() {
+    fn on_application(&mut self, cx: &PacketContext<'_>, kind: Kind, body: &[u8]) -> Option<()> {
+        let ((attempt, device), consensus) = (Admissions::identify(kind, body)?, &mut self.consensus);
+        let (roster, members) = (&consensus.ledger().roster, &mut self.membership.members);
+        if consensus.is_seated() {
             // Any member can hand a joiner the state that seats it, so the host may die at any point.
-            if roster
-                .slot(over.peer)
-                .and_then(|slot| roster.seat(slot))
-                .is_some_and(|seat| seat.attempt == attempt)
-            {
-                self.peers[over.link.index()].line.serving.start();
-                self.is_arriving(over);
+            if roster.seat_of(cx.peer).is_some_and(|seat| seat.attempt == attempt) {
+                consensus.offer_snapshot(cx.link);
+                consensus.peer(cx.link).slot.into_iter().for_each(|slot| members.on_arriving(cx.now, slot));
                 return Some(());
             }
-            let silent =
-                |&slot: &Slot| !self.seating.responsive.has(slot) && roster.id(slot) != Some(over.peer);
+            let silent = |&slot: &Slot| !consensus.responsive().has(slot) && roster.id(slot) != Some(cx.peer);
             if let Some(slot) = roster.slot_of_device(device).filter(silent) {
-                self.mates[slot.index()].fate.get_or_insert(LeaveReason::Rebooted);
+                members.mark_leaving(slot, LeaveReason::Rebooted);
             }
         }
-        let (desk, door, peers, _) = self.desk(over.now);
-        peers[over.link.index()].line.owed = door.on_frame(&desk, over, kind, body)?;
+        let (admissions, context) =
+            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
+        self.links[cx.link.index()].answer = admissions.on_frame(&context, cx, kind, body)?;
         Some(())
     }
 
-    fn on_piece(&mut self, over: &Over<'_>, body: &[u8]) -> Option<()> {
-        let (piece, blocks) = Piece::parse(body)?;
-        let patience = over.rtt.timeout();
-        if self.joiner.asking() == Some(over.peer) && piece.attempt == Some(self.joiner.attempt) {
-            self.joiner.on_piece(over.now);
-            self.offered_clock.start(self.wall, piece.now, over.rtt.smoothed() / 2);
-            self.snapshot.fetch(over.peer, over.now + patience);
-        } else if self.joiner.is_active() || piece.id.branch != self.election.branch {
-            return Some(());
-        } else if piece.attempt != self.ledger.roster.seat(self.seating.slot).map(|seat| seat.attempt) {
-            // This state does not seat us, and its sender's verdict will say why.
-            return Some(());
-        }
-        self.snapshot.on_piece(over.now, over.peer, patience, &piece, blocks)
-    }
-
-    /// Writes our stance and our standing, if their notices are `due`.
-    fn write_notices(&mut self, over: &Over<'_>, packet: &mut Packet<'_>, due: fn(Notice) -> bool) {
-        let line = &mut self.peers[over.link.index()].line;
-        if due(line.our_stance) && !line.our_stance.is_in(packet) && packet.put(Kind::STANCE, &self.stance) {
-            line.our_stance.sent(packet);
-            line.repeat_stance_at = over.now + HURRY;
-        }
-        if due(line.our_standing) && !line.our_standing.is_in(packet) {
-            let standing = self.standing.zip(line.told_standing).map(|(standing, reason)| Standing {
-                verdict: line.stance.map(|stance| stance.admitted).zip(reason),
-                ..standing
-            });
-            if packet.put(Kind::STANDING, &standing) {
-                line.our_standing.sent(packet);
-            }
-        }
+    /// Writes our voter state and our branch info, if their delivery is `due`.
+    fn write_states(&mut self, cx: &PacketContext<'_>, due: fn(Delivery) -> bool, packet: &mut Packet<'_>) {
+        self.consensus.write_voter_state(cx, due, packet);
+        self.membership.neighbours.write(cx.link, self.consensus.peer(cx.link), due, packet);
     }
 
     /// Control frames, most urgent first: election, join, log, snapshot.
-    fn write_session(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        let (now, at, patience) = (over.now, over.link.index(), over.rtt.timeout());
-        self.write_notices(over, packet, |notice| notice == Notice::Owed);
-        if !over.responsive {
+    fn write_owners(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        self.write_states(cx, |delivery| delivery == Delivery::Pending, packet);
+        if !cx.responsive {
             return;
         }
-        if now < self.seating.hurry_until && self.peers[at].line.our_stance != Notice::Known {
-            let repeat_at = self.peers[at].line.repeat_stance_at;
-            packet.leaving |= now >= repeat_at;
-            packet.wake_at(if now >= repeat_at { now + HURRY } else { repeat_at });
+        let (time, consensus, link) = (self.time(), &mut self.consensus, &mut self.links[cx.link.index()]);
+        if consensus.snapshot_source() != Some(cx.peer) {
+            self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
         }
-        if self.snapshot.source() != Some(over.peer) {
-            self.joiner.write(over, &self.capacity, packet);
-        }
-        let (desk, door, peers, _) = self.desk(now);
-        door.write(&desk, over.peer, peers[at].slot, &mut peers[at].line.owed, packet);
-        self.learner.write(over.peer, &self.log, packet);
-        self.snapshot.write_fetch(now, over.peer, patience, packet);
-        if !self.is_seated() {
-            return;
-        }
-
-        let (reign, time, is_host) =
-            (self.election.reign(), self.session_time(), self.election.host == Some(over.peer));
-        let peer = &mut self.peers[at];
-        let claims = peer.line.stance.is_some_and(|stance| stance.is_claiming(reign));
-        if (self.election.is_hosting() && peer.kin) || claims {
-            peer.line.feed.write(now, &self.log, reign, patience, packet);
-        }
-        if is_host
-            && self.log.term_at(self.log.applied) == Some(reign.term)
-            && self.seating.stranded_since.is_none()
-        {
-            // More than this at once would be dropped for lack of room in the host's log.
-            let room = usize::from(self.ledger.limits.log_bytes) / 4;
-            self.outbox.write(now, (reign, self.seating.admitted), room, patience * 3, packet);
-        }
-        let attempt = peer.slot.and_then(|slot| self.ledger.roster.seat(slot)).map(|seat| seat.attempt);
-        let current = SnapshotId { branch: reign.branch, index: self.log.applied };
-        self.snapshot.write_piece(&mut peer.line.serving, current, (attempt, time), packet);
-        if peer.line.refresh == Notice::Owed && packet.frame(Kind::REFRESH, 0).is_some() {
-            peer.line.refresh.sent(packet);
+        let (admissions, context) =
+            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
+        admissions.write(&context, cx.peer, consensus.peer(cx.link).slot, &mut link.answer, packet);
+        consensus.write_log(cx, time, packet);
+        if consensus.is_seated() {
+            link.refresh.write(packet);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What a session is built from.
 
 use crate::base::{DeviceId, Limits, Security, fingerprint};
-use crate::join::Screening;
 use crate::ledger::{HostPreference, Rules};
 use crate::liveness::Timing;
+use crate::membership::Screening;
 use crate::motion::Viewing;
 
 /// What a [`Session`](crate::Session) is built from. Start from [`Settings::new`] and change fields.

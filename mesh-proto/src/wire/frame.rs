@@ -16,8 +16,8 @@ impl Kind {
     pub const WHERE: Kind = Kind(0x07);
     pub const TIME_ASK: Kind = Kind(0x08);
     pub const TIME_TELL: Kind = Kind(0x09);
-    pub const STANCE: Kind = Kind(0x10);
-    pub const STANDING: Kind = Kind(0x11);
+    pub const VOTER_STATE: Kind = Kind(0x10);
+    pub const BRANCH_INFO: Kind = Kind(0x11);
     pub const APPEND: Kind = Kind(0x14);
     pub const PROGRESS: Kind = Kind(0x15);
     pub const PROPOSE: Kind = Kind(0x16);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ClientId;
 use crate::base::{Address, Limit, Limits, PeerId, SessionTime};
-use crate::join::JoinFailure;
 use crate::ledger::EntityId;
+use crate::membership::JoinFailure;
 use crate::motion::{Batch, Sample, Tuning, Updates};
 use crate::wire::{Kind, Packet, decode_prefix, encode};
 
@@ -17,7 +17,7 @@ pub(super) const MAX_GROUPS: u8 = 16;
 
 /// The limits that concern both ends.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Terms {
+pub(super) struct ClientLimits {
     pub contacts: u8,
     pub views: u16,
     pub groups: u8,
@@ -28,10 +28,10 @@ pub(super) struct Terms {
     spawn_bytes: u16,
 }
 
-impl Terms {
-    pub const fn of(limits: &Limits) -> Terms {
+impl ClientLimits {
+    pub const fn of(limits: &Limits) -> ClientLimits {
         let Limits { channels, datagram_bytes, message_bytes, profile_bytes, spawn_bytes, .. } = *limits;
-        Terms {
+        ClientLimits {
             contacts: limits.members.saturating_sub(1),
             views: limits.entities,
             groups: if limits.groups < MAX_GROUPS { limits.groups } else { MAX_GROUPS },
@@ -43,8 +43,8 @@ impl Terms {
         }
     }
 
-    /// The server's terms for a client that can hold `theirs`; or what it has too little of.
-    pub fn granted_to(self, theirs: Terms) -> Result<Terms, Limit> {
+    /// What a server with these limits grants a client that can hold `theirs`; or what it has too little of.
+    pub fn granted_to(self, theirs: ClientLimits) -> Result<ClientLimits, Limit> {
         let short = [
             (Limit::Entities, theirs.views == 0),
             (Limit::Channels, theirs.channels < self.channels),
@@ -56,7 +56,7 @@ impl Terms {
         if let Some(&(limit, _)) = short.iter().find(|(_, short)| *short) {
             return Err(limit);
         }
-        Ok(Terms {
+        Ok(ClientLimits {
             contacts: self.contacts.min(theirs.contacts),
             views: self.views.min(theirs.views),
             groups: self.groups.min(theirs.groups),
@@ -64,9 +64,9 @@ impl Terms {
         })
     }
 
-    /// A client's limits under the terms that it was granted, if it can keep to them.
+    /// A client's limits under those that it was granted, if it can keep to them.
     pub fn applied_to(self, capacity: &Limits) -> Option<Limits> {
-        let Terms {
+        let ClientLimits {
             contacts,
             views,
             groups,
@@ -75,7 +75,7 @@ impl Terms {
             message_bytes,
             profile_bytes,
             spawn_bytes,
-        } = self.granted_to(Terms::of(capacity)).ok()?;
+        } = self.granted_to(ClientLimits::of(capacity)).ok()?;
         let limits = Limits {
             members: contacts + 1,
             entities: views,
@@ -93,7 +93,7 @@ impl Terms {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Enter<'a> {
-    pub terms: Terms,
+    pub capacity: ClientLimits,
     /// Whether the client takes part in mixed-phase delivery.
     pub mixes: bool,
     pub data: &'a [u8],
@@ -101,7 +101,7 @@ pub(super) struct Enter<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Verdict<'a> {
-    Admitted { terms: Terms, now: SessionTime, welcome: &'a [u8] },
+    Admitted { granted: ClientLimits, now: SessionTime, welcome: &'a [u8] },
     Refused(JoinFailure, &'a [u8]),
     Kicked(&'a [u8]),
 }
@@ -109,13 +109,13 @@ pub(super) enum Verdict<'a> {
 /// Rises whenever any entity is spawned, changes owner or is placed by the server. It therefore names
 /// the entity as well as the owner that may move it (G7).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Epoch(pub u64);
+pub(super) struct OwnerEpoch(pub u64);
 
 /// A View frame is a row's number and, unless the row is empty, this and one update.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Shown<'a> {
     pub entity: EntityId,
-    pub epoch: Epoch,
+    pub epoch: OwnerEpoch,
     pub owner: Option<ClientId>,
     /// `None` for the default.
     pub tuning: Option<Tuning>,
@@ -152,10 +152,10 @@ pub(super) fn put_with_groups<T: Serialize>(
 }
 
 /// A client's groups, or those that two share.
-pub(super) type Groups = heapless::Vec<u32, { MAX_GROUPS as usize }, u8>;
+pub(super) type GroupList = heapless::Vec<u32, { MAX_GROUPS as usize }, u8>;
 
-pub(super) fn read_groups(mut list: &[u8]) -> Option<Groups> {
-    let mut groups = Groups::new();
+pub(super) fn read_groups(mut list: &[u8]) -> Option<GroupList> {
+    let mut groups = GroupList::new();
     while !list.is_empty() {
         let group;
         (group, list) = decode_prefix(list)?;

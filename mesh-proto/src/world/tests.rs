@@ -4,7 +4,7 @@ use std::vec;
 
 use proptest::prelude::*;
 
-use super::frames::{MAX_GROUPS, Terms, put_with_groups, read_groups};
+use super::frames::{ClientLimits, MAX_GROUPS, put_with_groups, read_groups};
 use crate::base::tests::{any_limits, seeded};
 use crate::base::{Limit, Limits};
 use crate::wire::{Frames, Kind, Packet, decode, decode_prefix};
@@ -39,11 +39,11 @@ proptest! {
         let lacks = imposed(&client).into_iter().zip(imposed(&server)).find(|(has, needs)| has.1 < needs.1);
         let lacks = (client.entities == 0).then_some(Limit::Entities).or(lacks.map(|(has, _)| has.0));
 
-        let terms = Terms::of(&server).granted_to(Terms::of(&client));
+        let granted = ClientLimits::of(&server).granted_to(ClientLimits::of(&client));
 
-        prop_assert_eq!(terms.err(), lacks);
-        if let Ok(terms) = terms {
-            let limits = terms.applied_to(&client).unwrap();
+        prop_assert_eq!(granted.err(), lacks);
+        if let Ok(granted) = granted {
+            let limits = granted.applied_to(&client).unwrap();
             prop_assert_eq!(imposed(&limits), imposed(&server));
             prop_assert_eq!(limits.entities, client.entities.min(server.entities));
             prop_assert_eq!(limits.members, client.members.min(server.members));
@@ -59,7 +59,7 @@ proptest! {
         let mut bytes = [0; 32];
         let written = postcard::to_slice(&(contacts, views, groups, channels, sizes), &mut bytes).unwrap();
 
-        let limits = decode::<Terms>(written).unwrap().applied_to(&Limits::WORLD);
+        let limits = decode::<ClientLimits>(written).unwrap().applied_to(&Limits::WORLD);
 
         prop_assert!(limits.is_none_or(|limits| limits.check().is_ok() && is_within(&limits, &Limits::WORLD)));
     }

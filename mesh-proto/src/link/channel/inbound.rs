@@ -3,7 +3,7 @@
 use core::ops::RangeInclusive;
 
 use super::inbox::{Inbox, WORD, words_for};
-use crate::link::Notice;
+use crate::link::Delivery;
 
 /// The tag of a reliable chunk that more of the same message follows.
 const PART: u8 = 1;
@@ -17,7 +17,7 @@ pub(super) struct Inbound {
     credited: u16,
     /// Whole messages that wait to be read.
     messages: u16,
-    pub credit: Notice,
+    pub credit: Delivery,
 }
 
 impl Inbound {
@@ -56,8 +56,8 @@ impl Inbound {
     }
 
     /// Whether a message waits, and whether credit is owed.
-    pub fn stock(&self) -> (bool, bool) {
-        (self.has_message(), matches!(self.credit, Notice::Owed))
+    pub fn flags(&self) -> (bool, bool) {
+        (self.has_message(), matches!(self.credit, Delivery::Pending))
     }
 
     pub fn has_message(&self) -> bool {
@@ -122,7 +122,7 @@ impl Inbound {
         let (uncredited, unfinished) =
             (self.read.wrapping_sub(self.credited), !self.has_message() && !self.inbox.is_empty());
         if usize::from(uncredited) * WORD * 4 >= ring.len() || (unfinished && uncredited > 0) {
-            (self.credited, self.credit) = (self.read, Notice::Owed);
+            (self.credited, self.credit) = (self.read, Delivery::Pending);
         }
     }
 

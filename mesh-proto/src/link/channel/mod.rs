@@ -18,8 +18,8 @@ use pool::{BLOCK, Pool};
 pub(crate) use pool::{Payload, Serialized};
 pub(crate) use receiving::Received;
 
-use super::receipts::ACK_ROOM;
-use super::{Connection, Fates, LinkId, Newest, Notice};
+use super::received::ACK_ROOM;
+use super::{AckReport, Delivery, LatestPacket, LinkId, PacketSpace};
 use crate::base::{Arena, Instant, Limits, Table};
 use crate::wire::{Kind, Packet};
 
@@ -49,7 +49,7 @@ struct Lane {
     outbound: Outbound,
     inbound: Inbound,
     /// The newest packet on the latest-only channel with this lane's number.
-    latest: Newest,
+    latest: LatestPacket,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -73,6 +73,18 @@ pub(crate) struct Channels<'m> {
     lanes: Table<'m, Lane>,
     chunks: Table<'m, Chunk>,
     rings: Table<'m, u8>,
+    layout: Layout,
+    /// The limits that all ends keep to: the session's, once there is one.
+    agreed: Agreed,
+    /// The longest message that the game was told to expect.
+    longest: usize,
+    /// Unreliable messages pushed out unread.
+    pub evicted: u64,
+}
+
+/// How the tables are shared out among links and lanes.
+#[derive(Clone, Copy)]
+struct Layout {
     lanes_each: usize,
     chunks_each: usize,
     /// The chunks of all of one link's queues.
@@ -82,12 +94,6 @@ pub(crate) struct Channels<'m> {
     rings_each: usize,
     /// The blocks that one link may hold.
     quota: usize,
-    /// The limits that all ends keep to: the session's, once there is one.
-    agreed: Agreed,
-    /// The longest message that the game was told to expect.
-    longest: usize,
-    /// Unreliable messages pushed out unread.
-    pub evicted: u64,
 }
 
 /// What follows from the limits that all ends keep to.
@@ -104,7 +110,7 @@ impl Agreed {
     fn of(limits: &Limits) -> Agreed {
         Agreed {
             channels: limits.channels,
-            frame_room: Connection::frame_room_in(limits.datagram_bytes) as u16,
+            frame_room: PacketSpace::frame_room_in(limits.datagram_bytes) as u16,
             chunk_len: chunk_len(limits) as u16,
             reliable_len: limits.message_bytes,
             unreliable_len: limits.message_bytes.min(frame_len(limits) as u16),
@@ -114,7 +120,7 @@ impl Agreed {
 
 /// The longest body that fits a packet beside an acknowledgement.
 fn frame_len(limits: &Limits) -> usize {
-    Connection::frame_room_in(limits.datagram_bytes) - ACK_ROOM - 3
+    PacketSpace::frame_room_in(limits.datagram_bytes) - ACK_ROOM - 3
 }
 
 /// A chunk is about half of the longest message at most, so that it always fits the three quarters
@@ -188,16 +194,18 @@ impl<'m> Channels<'m> {
         let lanes_each = usize::from(limits.channels) + 1;
         Channels {
             pool: Pool::new(arena, pool_blocks(limits, links, isolated)),
-            quota: quota(limits),
             accounts: arena.table(links),
             lanes: arena.table(links * lanes_each),
             chunks: arena.table(links * queues_each(limits)),
-            queues_each: queues_each(limits),
             rings: arena.table(links * rings_each(limits)),
-            rings_each: rings_each(limits),
-            lanes_each,
-            chunks_each: chunks_each(limits),
-            ring_each: ring_each(limits),
+            layout: Layout {
+                lanes_each,
+                chunks_each: chunks_each(limits),
+                queues_each: queues_each(limits),
+                ring_each: ring_each(limits),
+                rings_each: rings_each(limits),
+                quota: quota(limits),
+            },
             agreed: Agreed::of(limits),
             longest: limits.message_bytes.into(),
             evicted: 0,
@@ -215,24 +223,24 @@ impl<'m> Channels<'m> {
 
     /// The credit that a new link's peer starts with, in words.
     pub fn window(&self) -> u16 {
-        (self.ring_each / WORD) as u16
+        (self.layout.ring_each / WORD) as u16
     }
 
     fn unreliable_lane(&self) -> usize {
-        self.lanes_each - 1
+        self.layout.lanes_each - 1
     }
 
     fn lane(&self, link: LinkId, lane: usize) -> usize {
-        link.index() * self.lanes_each + lane
+        link.index() * self.layout.lanes_each + lane
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn queue(&mut self, link: LinkId, lane: usize) -> Queue<'_, 'm> {
-        let start = link.index() * self.queues_each + lane * self.chunks_each;
+        let start = link.index() * self.layout.queues_each + lane * self.layout.chunks_each;
         let end = if lane == self.unreliable_lane() {
-            (link.index() + 1) * self.queues_each
+            (link.index() + 1) * self.layout.queues_each
         } else {
-            start + self.chunks_each
+            start + self.layout.chunks_each
         };
         let lane = self.lane(link, lane);
         Queue {
@@ -245,11 +253,11 @@ impl<'m> Channels<'m> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn inbound(&mut self, link: LinkId, lane: usize) -> (&mut Inbound, &mut [u8]) {
-        let start = link.index() * self.rings_each + lane * self.ring_each;
+        let start = link.index() * self.layout.rings_each + lane * self.layout.ring_each;
         let end = if lane == self.unreliable_lane() {
-            (link.index() + 1) * self.rings_each
+            (link.index() + 1) * self.layout.rings_each
         } else {
-            start + self.ring_each
+            start + self.layout.ring_each
         };
         let lane = self.lane(link, lane);
         (&mut self.lanes[lane].inbound, &mut self.rings[start..end])
@@ -257,15 +265,15 @@ impl<'m> Channels<'m> {
 
     /// Drops what was queued for a link that has ended.
     pub fn clear_outbound(&mut self, link: LinkId) {
-        for lane in 0..self.lanes_each {
+        for lane in 0..self.layout.lanes_each {
             self.queue(link, lane).clear();
         }
     }
 
     /// Drops what was received, ready for a new link or a new peer.
     pub fn clear_inbound(&mut self, link: LinkId) {
-        for lane in 0..self.lanes_each {
-            let lane = &mut self.lanes[link.index() * self.lanes_each + lane];
+        for lane in 0..self.layout.lanes_each {
+            let lane = &mut self.lanes[link.index() * self.layout.lanes_each + lane];
             (lane.inbound, lane.latest) = Default::default();
         }
         let account = &mut self.accounts[link.index()];
@@ -274,15 +282,15 @@ impl<'m> Channels<'m> {
 
     /// Gives a new link the credit from its handshake.
     pub fn start(&mut self, link: LinkId, window: u16) {
-        for lane in 0..self.lanes_each {
+        for lane in 0..self.layout.lanes_each {
             self.queue(link, lane).lane.start(window);
         }
     }
 
-    pub fn on_fates(&mut self, link: LinkId, fates: &Fates) {
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         for lane in in_turn(self.accounts[link.index()].busy, 0) {
-            self.queue(link, lane).on_fates(fates);
-            self.inbound(link, lane).0.credit.on_fates(fates);
+            self.queue(link, lane).on_acks(acks);
+            self.inbound(link, lane).0.credit.on_acks(acks);
         }
     }
 
@@ -291,12 +299,12 @@ impl<'m> Channels<'m> {
         let Account { busy, write_turn, .. } = self.accounts[link.index()];
         for lane in in_turn(busy, write_turn) {
             let (inbound, ring) = self.inbound(link, lane);
-            if inbound.credit == Notice::Owed
+            if inbound.credit == Delivery::Pending
                 && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(ring).to_le_bytes()))
             {
                 inbound.credit.sent(packet);
             }
-            let (credited, before) = (inbound.credit == Notice::Known, packet.len());
+            let (credited, before) = (inbound.credit == Delivery::Acked, packet.len());
             let unreliable = lane == self.unreliable_lane();
             let mut queue = self.queue(link, lane);
             if unreliable {

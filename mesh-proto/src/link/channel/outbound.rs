@@ -3,7 +3,7 @@
 use super::inbox::words_for;
 use super::pool::{Pool, blocks_for};
 use crate::base::{Instant, Span};
-use crate::link::{Fates, Ticket};
+use crate::link::{AckReport, Carriers};
 use crate::wire::{Kind, Packet};
 
 /// How often an urgent chunk is repeated: just under a frame at 60 Hz.
@@ -27,7 +27,7 @@ enum State {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Chunk {
     block: u32,
-    ticket: Ticket,
+    carriers: Carriers,
     len: u16,
     position: u16,
     kind: Kind,
@@ -76,7 +76,7 @@ impl Chunk {
         };
         *position = self.position.to_le_bytes();
         pool.read(self.block, bytes);
-        self.ticket.punch(packet);
+        self.carriers.add(packet);
         true
     }
 }
@@ -102,8 +102,8 @@ impl Queue<'_, '_> {
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn push(&mut self, kind: Kind, urgent: bool, block: u32, len: usize) {
         let (at, position) = (self.at(self.lane.len), self.lane.position);
-        let (ticket, state) = (Ticket::default(), State::Owed);
-        self.chunks[at] = Chunk { block, ticket, len: len as u16, position, kind, state, urgent };
+        let (carriers, state) = (Carriers::default(), State::Owed);
+        self.chunks[at] = Chunk { block, carriers, len: len as u16, position, kind, state, urgent };
         self.lane.len += 1;
         self.lane.position = position.wrapping_add(words_for(len));
         *self.held += blocks_for(len) as u32;
@@ -139,7 +139,7 @@ impl Queue<'_, '_> {
         *self.lane = Outbound::default();
     }
 
-    pub fn on_fates(&mut self, fates: &Fates) {
+    pub fn on_acks(&mut self, acks: &AckReport) {
         let Queue { lane, chunks, pool, held } = self;
         let (wrapped, first) = chunks.split_at_mut(lane.head.into());
         // How many from the head are done, for as long as all are.
@@ -149,11 +149,11 @@ impl Queue<'_, '_> {
             left -= count;
             for chunk in &mut part[..count] {
                 if chunk.state == State::Done {
-                } else if chunk.ticket.arrived(fates) {
+                } else if chunk.carriers.arrived(acks) {
                     **held -= chunk.finish(pool);
                 } else {
                     unbroken = false;
-                    if fates.lost != 0 && chunk.ticket.was_lost(fates) {
+                    if acks.lost != 0 && chunk.carriers.was_lost(acks) {
                         (chunk.state, lane.revisit) = (State::Owed, true);
                     }
                 }

@@ -9,9 +9,9 @@ use crate::wire::Kind;
 const LATEST: u8 = 8;
 
 impl Account {
-    /// Notes what a lane's receiving end now has to offer and to say; true if it owes credit.
+    /// Notes whether a lane has a message to read and credit to send, and returns the latter.
     #[inline]
-    fn take_stock(&mut self, lane: usize, (readable, owes): (bool, bool)) -> bool {
+    fn update_flags(&mut self, lane: usize, (readable, owes): (bool, bool)) -> bool {
         let bit = 1 << lane;
         self.readable = if readable { self.readable | bit } else { self.readable & !bit };
         if owes {
@@ -33,8 +33,8 @@ impl Channels<'_> {
         let (inbound, ring) = self.inbound(link, lane);
         let sound =
             inbound.on_chunk(ring, u16::from_le_bytes(position), family == Kind::RELIABLE_PART, bytes);
-        let stock = inbound.stock();
-        self.accounts[link.index()].take_stock(lane, stock);
+        let flags = inbound.flags();
+        self.accounts[link.index()].update_flags(lane, flags);
         sound.then_some(())
     }
 
@@ -55,8 +55,8 @@ impl Channels<'_> {
             let (inbound, ring) = self.inbound(link, lane);
             let evicted =
                 inbound.on_unreliable(ring, if family == Kind::LATEST { LATEST | channel } else { 0 }, body);
-            let stock = inbound.stock();
-            self.accounts[link.index()].take_stock(lane, stock);
+            let flags = inbound.flags();
+            self.accounts[link.index()].update_flags(lane, flags);
             self.evicted += evicted;
         }
         Some(())
@@ -86,9 +86,9 @@ impl Channels<'_> {
                 Channel::Reliable(lane as u8)
             }
         };
-        let (stock, account) = (inbound.stock(), &mut self.accounts[link.index()]);
+        let (flags, account) = (inbound.flags(), &mut self.accounts[link.index()]);
         account.read_turn = (lane as u8 + 1) % 16;
-        let owes_credit = account.take_stock(lane, stock);
+        let owes_credit = account.update_flags(lane, flags);
         Ok((len <= longest).then_some(Received { channel, len, owes_credit }))
     }
 }

@@ -89,7 +89,7 @@ impl Channels<'_> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn has_room(&mut self, link: LinkId, message: &Message) -> bool {
-        let (quota, queue) = (self.quota, self.queue(link, message.lane));
+        let (quota, queue) = (self.layout.quota, self.queue(link, message.lane));
         let replaces = message.is_latest() && queue.find(message.last).is_some();
         let queued = usize::from(queue.lane.len) - usize::from(replaces);
         let held = *queue.held as usize + blocks_for(message.len);
@@ -156,6 +156,8 @@ impl Channels<'_> {
 
     /// The chunks that are queued for a link and have not arrived.
     pub fn backlog(&self, link: LinkId) -> usize {
-        (0..self.lanes_each).map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len)).sum()
+        (0..self.layout.lanes_each)
+            .map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len))
+            .sum()
     }
 }

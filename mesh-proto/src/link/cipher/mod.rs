@@ -20,8 +20,8 @@ pub(crate) enum Cipher {
         sending: Secret,
         receiving: Secret,
     },
-    /// Nothing is sealed. Packets end in these bytes, which differ from line to line, so that a late one
-    /// from an earlier line with the same label is not taken for ours.
+    /// Nothing is sealed. Packets end in these bytes, which differ from connection to connection, so that a late one
+    /// from an earlier connection with the same label is not taken for ours.
     Trusted([u8; 2]),
 }
 

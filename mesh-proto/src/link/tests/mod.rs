@@ -7,35 +7,36 @@ use std::vec;
 use std::vec::Vec;
 
 use super::cipher::Cipher;
-use super::{Channels, Connection, Fates, LinkId, Sent, Terms};
+use super::{AckReport, Channels, LinkId, LinkParams, PacketSpace, Sent};
 use crate::base::{Arena, Instant, Limits, Span};
 use crate::wire::{Flags, Frames, HEADER, Header, Kind, Packet};
 
 const LINK: LinkId = LinkId(0);
 
 struct End {
-    connection: Connection,
+    connection: PacketSpace,
     sent: Vec<Sent>,
     channels: Channels<'static>,
     /// The numbers of the packets that were taken.
     taken: Vec<u64>,
     /// Each report of fates, with the number of the newest packet at the time.
-    fates: Vec<(u64, Fates)>,
+    acks: Vec<(u64, AckReport)>,
 }
 
 impl End {
     /// Ends that have each already sent `history` packets.
     fn pair(limits: [&Limits; 2], history: u64) -> [End; 2] {
         let mut ends = limits.map(|own| {
-            let terms = Terms { datagram_bytes: own.datagram_bytes, ..Terms::default() };
-            let mut connection = Connection::new(Cipher::Trusted([0; 2]), &terms, &terms, Span::millis(20));
-            (connection.recovery.next_number, connection.receipts.expected) = (history, history);
+            let params = LinkParams { datagram_bytes: own.datagram_bytes, ..LinkParams::default() };
+            let mut connection =
+                PacketSpace::new(Cipher::Trusted([0; 2]), &params, &params, Span::millis(20));
+            (connection.recovery.next_number, connection.received.expected) = (history, history);
             End {
                 connection,
                 sent: vec![Sent::default(); own.in_flight.into()],
                 channels: Channels::new(&mut Arena::Heap, own, 1, false),
                 taken: Vec::new(),
-                fates: Vec::new(),
+                acks: Vec::new(),
             }
         });
         let windows = ends.each_ref().map(|end| end.channels.window());
@@ -45,22 +46,22 @@ impl End {
         ends
     }
 
-    fn on_fates(&mut self, fates: Fates) {
-        if !fates.is_empty() {
-            self.channels.on_fates(LINK, &fates);
-            self.fates.push((self.connection.recovery.next_number - 1, fates));
+    fn on_acks(&mut self, acks: AckReport) {
+        if !acks.is_empty() {
+            self.channels.on_acks(LINK, &acks);
+            self.acks.push((self.connection.recovery.next_number - 1, acks));
         }
     }
 
     /// The next datagram, if anything is due or `also` adds something.
     fn transmit(&mut self, now: Instant, also: impl FnOnce(&mut Packet<'_>)) -> Option<Vec<u8>> {
         let losses = self.connection.recovery.detect_losses(now, &self.sent);
-        self.on_fates(losses);
+        self.on_acks(losses);
         let (connection, mut out) = (&mut self.connection, [0; 1200]);
         let frames = &mut out[HEADER..][..connection.frame_room()];
         let mut packet = Packet::new(frames, connection.recovery.next_number);
         packet.budget = now >= connection.recovery.budget_at(&self.sent);
-        connection.receipts.write(now, &mut packet);
+        connection.received.write(now, &mut packet);
         also(&mut packet);
         self.channels.write(now, LINK, &mut packet);
         let (frames, tracked) = packet.leaving.then_some((packet.len(), packet.tracked))?;
@@ -72,12 +73,12 @@ impl End {
     fn receive(&mut self, now: Instant, mut datagram: Vec<u8>) {
         let header = Header::parse(&datagram).unwrap();
         let Ok((number, frames)) = self.connection.open(header, &mut datagram) else { return };
-        self.connection.receipts.record(now, number, header.flags);
+        self.connection.received.record(now, number, header.flags);
         self.taken.push(number);
         for (kind, body) in Frames(frames) {
             if kind == Kind::ACK {
-                let fates = self.connection.on_ack(now, body, &self.sent).unwrap();
-                self.on_fates(fates);
+                let acks = self.connection.on_ack(now, body, &self.sent).unwrap();
+                self.on_acks(acks);
             } else {
                 self.channels.on_frame(LINK, number, kind, body).unwrap();
             }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::End;
 use crate::base::tests::{Path, any_weather, seeded};
 use crate::base::{Instant, Limits};
-use crate::link::receipts::Receipts;
+use crate::link::received::ReceivedPackets;
 use crate::wire::Flags;
 
 /// A packet number at the start, or shortly before 16 or 32 bits run out.
@@ -27,14 +27,14 @@ proptest! {
         start in near_a_wrap(),
         jumps in prop::collection::vec(prop_oneof![4 => -3..4i64, 1 => -70..70i64], 0..300),
     ) {
-        let (mut receipts, mut seen) = (Receipts::new(), BTreeSet::new());
+        let (mut received, mut seen) = (ReceivedPackets::new(), BTreeSet::new());
         for jump in jumps {
             let largest = seen.last().copied();
             let number = largest.unwrap_or(start).saturating_add_signed(jump);
             let fresh = !seen.contains(&number) && largest.is_none_or(|largest| number + 64 > largest);
-            assert_eq!(receipts.is_new(number), fresh);
+            assert_eq!(received.is_new(number), fresh);
             if fresh {
-                assert_eq!(receipts.record(Instant::ZERO, number, Flags::NONE), Some(number) > largest);
+                assert_eq!(received.record(Instant::ZERO, number, Flags::NONE), Some(number) > largest);
                 seen.insert(number);
             }
         }
@@ -69,11 +69,11 @@ proptest! {
         let taken: BTreeSet<u64> = receiver.taken.iter().copied().collect();
         assert_eq!(taken.len(), receiver.taken.len(), "a duplicate was taken");
         let acked: BTreeSet<u64> =
-            sender.fates.iter().flat_map(|(newest, it)| numbers(*newest, it.acked)).collect();
+            sender.acks.iter().flat_map(|(newest, it)| numbers(*newest, it.acked)).collect();
         assert!(!acked.is_empty() && acked.is_subset(&taken));
         for &number in tracked.difference(&acked) {
-            let mut later = sender.fates.iter().filter(|(newest, _)| *newest >= number);
-            assert!(later.any(|(_, fates)| fates.was_lost(number as u16)), "packet {number} has no fate");
+            let mut later = sender.acks.iter().filter(|(newest, _)| *newest >= number);
+            assert!(later.any(|(_, acks)| acks.was_lost(number as u16)), "packet {number} has no fate");
         }
         let budget_at = sender.connection.recovery.budget_at(&sender.sent);
         assert_ne!(budget_at, Instant::NEVER, "the window stays shut");

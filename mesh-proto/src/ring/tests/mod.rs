@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::{Circle, Ring};
+use super::{Ring, RingView};
 use crate::base::tests::{Path, Weather, any_weather, seeded, ticks, written};
 use crate::base::{Instant, Slot, SlotSet, Span};
 use crate::wire::Kind;
@@ -32,12 +32,12 @@ impl Table {
         for now in time {
             let arrivals = self.path.arrivals(now);
             for &mut (me, ref mut ring) in &mut self.members {
-                let (circle, before) =
-                    (Circle { now, me, others: all.without(me), hop: HOP }, ring.own_round);
+                let (view, before) =
+                    (RingView { now, me, others: all.without(me), hop: HOP }, ring.own_round);
                 for (from, _, (kind, body)) in arrivals.iter().filter(|(_, to, _)| *to == me) {
-                    ring.on_frame(&circle, *from, *kind, body).unwrap();
+                    ring.on_frame(&view, *from, *kind, body).unwrap();
                 }
-                for to in ring.step(&circle).0 {
+                for to in ring.step(&view).0 {
                     let frames = written(100, 0, |packet| _ = ring.write(now, to, HOP, packet));
                     frames.into_iter().for_each(|frame| self.path.send(now, (me, to, frame)));
                     ring.close(to);

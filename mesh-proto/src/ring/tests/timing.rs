@@ -20,25 +20,25 @@ impl Member {
         Member { me: Slot(me), others: all.without(Slot(me)), ring: Ring::default() }
     }
 
-    fn circle(&self, millis: u64) -> Circle {
-        Circle { now: Instant::from_millis(1000 + millis), me: self.me, others: self.others, hop: HOP }
+    fn view(&self, millis: u64) -> RingView {
+        RingView { now: Instant::from_millis(1000 + millis), me: self.me, others: self.others, hop: HOP }
     }
 
     /// A Turn frame is a Token frame's first field.
     fn hear(&mut self, millis: u64, from: u8, kind: Kind, turn: Turn) -> Option<()> {
         let mut body = [0; 16];
         encode(&Token { turn, retry: 0 }, &mut body).unwrap();
-        self.ring.on_frame(&self.circle(millis), Slot(from), kind, &body)
+        self.ring.on_frame(&self.view(millis), Slot(from), kind, &body)
     }
 
     /// Steps only when the ring asks for it, as a session does. Returns what it sent, when and to whom.
     fn run(&mut self, mut millis: u64, end: u64) -> Vec<(u64, u8, Kind, Turn)> {
         let mut sent = Vec::new();
         for _ in 0..100 {
-            let (circle, mut again) = (self.circle(millis), false);
-            let (owed, deadline) = self.ring.step(&circle);
+            let (view, mut again) = (self.view(millis), false);
+            let (owed, deadline) = self.ring.step(&view);
             for to in owed {
-                let frames = written(100, 0, |packet| again |= self.ring.write(circle.now, to, HOP, packet));
+                let frames = written(100, 0, |packet| again |= self.ring.write(view.now, to, HOP, packet));
                 sent.extend(frames.iter().map(|(kind, body)| (millis, to.0, *kind, decode(body).unwrap())));
                 again |= self.ring.is_open(to) && self.ring.close(to);
             }
@@ -87,18 +87,18 @@ fn the_token_stays_until_the_updates_to_every_member_have_gone() {
     let mut member = Member::new(1);
     assert!(!member.ring.is_open(Slot(2)));
     member.hear(0, 0, Kind::TOKEN, turn(7, 1));
-    let circle = member.circle(0);
+    let view = member.view(0);
     for to in member.others {
-        written(100, 0, |packet| assert_eq!(member.ring.write(circle.now, to, HOP, packet), to == Slot(3)));
+        written(100, 0, |packet| assert_eq!(member.ring.write(view.now, to, HOP, packet), to == Slot(3)));
     }
     let named = written(100, 0, |packet| assert!(member.ring.write_turn(Slot(1), packet)));
     assert_eq!(decode(&named[0].1), Some(turn(7, 1)));
 
     for to in member.others {
-        assert_eq!(member.ring.step(&circle), (SlotSet::EMPTY, Instant::NEVER));
+        assert_eq!(member.ring.step(&view), (SlotSet::EMPTY, Instant::NEVER));
         assert_eq!(member.ring.close(to), to == Slot(3));
     }
-    assert_eq!(member.ring.step(&circle).0, SlotSet::only(Slot(2)));
+    assert_eq!(member.ring.step(&view).0, SlotSet::only(Slot(2)));
 }
 
 #[test]

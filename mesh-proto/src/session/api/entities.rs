@@ -3,8 +3,9 @@
 use core::time::Duration;
 
 use crate::base::{Error, PeerId};
+use crate::consensus::WriteId;
+use crate::engine::Timer;
 use crate::ledger::{EntityId, Op, Spawn};
-use crate::log::{Index, WriteId};
 use crate::motion::{Motion, Pose, Update, Viewing, Viewpoint};
 use crate::session::Session;
 
@@ -32,49 +33,32 @@ impl Session<'_> {
     /// [`Error::NotFinite`] or [`Error::OutOfRange`] for the tuning or the motion;
     /// [`Error::NotInSession`].
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
-        let Spawn { motion, data, tuning, tenure } = spawn;
-        self.require_member()?;
-        let limits = *self.limits();
-        spawn.check(&limits)?;
-        // Each member starts from its own part of the table, so that two seldom pick the same row.
-        let home =
-            self.state.seating.slot.index() * usize::from(limits.entities) / usize::from(limits.members);
-        let row = self.state.free_row(home).ok_or(Error::Full)?;
-        let serial =
-            self.state.tracks.serial.unwrap_or(u64::from_le_bytes(self.id().to_bytes())).wrapping_add(1);
-        let entity = EntityId::new(row, serial);
-        self.propose(&Op::Spawn { entity, tenure, tuning, data })?;
-        let tracks = &mut self.state.tracks;
-        tracks.serial = Some(serial);
-        tracks.reset(row, Some(entity), tuning, Index::ZERO);
-        (tracks.rows[row].unconfirmed, tracks.rows[row].ours) = (true, true);
-        self.drive(entity, &motion, true)?;
-        Ok(entity)
+        spawn.check(&self.require_member()?.limits)?;
+        let state = &mut self.engine.state;
+        let entity = state.entities.spawn(&mut state.consensus, &spawn)?;
+        state.timers.fire(Timer::Control);
+        self.drive(entity, &spawn.motion, true).map(|()| entity)
     }
 
     fn row_of(&self, entity: EntityId) -> Result<usize, Error> {
         self.require_member()?;
-        self.state.tracks.find(entity).ok_or(Error::UnknownEntity)
+        self.engine.state.entities.find(entity).ok_or(Error::UnknownEntity)
     }
 
     fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
-        self.row_of(entity)
-            .and_then(|row| if self.state.tracks.rows[row].ours { Ok(row) } else { Err(Error::NotOwner) })
+        Some(self.row_of(entity)?)
+            .filter(|&row| self.engine.state.entities.tracks()[row].ours)
+            .ok_or(Error::NotOwner)
     }
 
     fn drive(&mut self, entity: EntityId, motion: &Motion, teleport: bool) -> Result<(), Error> {
-        let (row, now, state) = (self.own_row(entity)?, self.now(), &mut self.state);
-        let (time, others) = (state.session_time(), state.others());
-        let (tracked, samples) = state.tracks.row_mut(row);
-        motion.check(&tracked.tuning)?;
-        let need = tracked.track.drive(samples, motion, teleport, &tracked.tuning, time);
-        state.due.motion =
-            state.due.motion.min(now + tracked.track.beat_at(samples, &tracked.tuning).since(time));
-        state.due.any = state.due.any.min(state.due.motion);
-        if let Some(need) = need {
-            state.tracks.owe(row, others, need);
-            state.due.motion_now();
+        let (row, now, state) = (self.own_row(entity)?, self.engine.now(), &mut self.engine.state);
+        state.entities.tracks().check(row, motion)?;
+        let time = state.time();
+        if state.entities.drive(row, motion, teleport, time, state.consensus.others()) {
+            state.timers.fire(Timer::Flush);
         }
+        state.timers.set(Timer::Heartbeat, now + state.entities.tracks().until_heartbeat(row, time));
         Ok(())
     }
 
@@ -123,28 +107,28 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
     pub fn claim(&mut self, entity: EntityId) -> Result<WriteId, Error> {
-        let granted = self.state.tracks.rows[self.row_of(entity)?].changed;
+        let granted = self.engine.state.entities.tracks()[self.row_of(entity)?].changed;
         self.propose(&Op::Claim { entity, granted })
     }
 
     fn viewpoint(&self) -> Viewpoint {
-        self.state.tracks.viewpoint(self.state.session_time())
+        self.engine.state.entities.tracks().viewpoint(self.engine.state.time())
     }
 
     fn entity_in(&self, row: usize, view: &Viewpoint) -> Option<Entity<'_>> {
-        let (tracks, ledger) = (&self.state.tracks, &self.state.ledger);
-        let (tracked, id) = (&tracks.rows[row], tracks.rows[row].id?);
-        let (owner, data) = match tracked.unconfirmed {
+        let (tracks, ledger) = (self.engine.state.entities.tracks(), self.consensus().ledger());
+        let id = tracks[row].id?;
+        let (owner, data) = match tracks[row].unconfirmed {
             true => (self.id(), &[][..]),
             false => (ledger.roster.id(ledger.entities.rows[row].owner)?, ledger.entities.data.get(row)),
         };
-        Some(Entity { id, owner, data, pose: tracked.track.pose(tracks.samples(row), &tracked.tuning, view) })
+        Some(Entity { id, owner, data, pose: tracks.pose(row, view) })
     }
 
     /// Every entity, with where to show it now.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
         let view = self.viewpoint();
-        (0..self.state.tracks.rows.len()).filter_map(move |row| self.entity_in(row, &view))
+        (0..self.engine.state.entities.tracks().len()).filter_map(move |row| self.entity_in(row, &view))
     }
 
     /// One entity, with where to show it now.
@@ -159,17 +143,12 @@ impl Session<'_> {
 
     /// An entity's last update as it was sent, with no extrapolation or blending.
     pub fn last_update(&self, entity: EntityId) -> Option<Update> {
-        let (row, tracks) = (self.row_of(entity).ok()?, &self.state.tracks);
-        tracks.rows[row].track.update(
-            tracks.samples(row),
-            &tracks.rows[row].tuning,
-            self.state.session_time(),
-        )
+        self.engine.state.entities.tracks().last_update(self.row_of(entity).ok()?, self.engine.state.time())
     }
 
     /// Changes how other members' entities are shown.
     pub fn set_viewing(&mut self, viewing: Viewing) {
-        self.state.tracks.viewing = viewing;
+        self.engine.state.entities.set_viewing(viewing);
     }
 
     /// How far behind session time other members' entities are shown; zero when extrapolating.

@@ -2,23 +2,33 @@
 
 use core::time::Duration;
 
-use crate::base::{Address, Error, Instant, PeerId, Span};
-use crate::join::{CALL_CONTACT_FOR, JoinFailure, Lobby};
+use crate::base::{Address, Error, PeerId};
+use crate::consensus::WriteId;
+use crate::discovery::{CALL_PARTICIPANT_FOR, Search};
 use crate::ledger::{LeaveReason, Op};
-use crate::log::WriteId;
-use crate::route::Errand;
+use crate::membership::{CALL_CONTACT_FOR, JoinFailure, Lobby};
+use crate::route::CallPurpose;
 use crate::session::Session;
-use crate::session::gathering::CALL_PARTICIPANT_FOR;
-use crate::session::state::{Leaving, Phase};
 
 impl Session<'_> {
-    pub(in crate::session) fn require_idle(&self) -> Result<(), Error> {
+    /// Checks that a join may start with this `data`.
+    pub(super) fn require_joinable(&self, data: &[u8]) -> Result<(), Error> {
+        self.require_idle()?;
+        Error::check_len(data.len(), self.limits().profile_bytes.into())
+    }
+
+    fn require_not_joining(&self) -> Result<(), Error> {
+        let joining = self.engine.state.discovery.gathering.search() == Some(Search::Joining);
+        if joining { Err(Error::AlreadyInSession) } else { Ok(()) }
+    }
+
+    fn require_idle(&self) -> Result<(), Error> {
         if self.is_idle() { Ok(()) } else { Err(Error::AlreadyInSession) }
     }
 
     /// Whether this peer is neither in a session nor on its way into one.
     pub fn is_idle(&self) -> bool {
-        self.state.phase == Phase::Idle
+        self.engine.state.is_idle()
     }
 
     /// Founds a session under this peer's limits and rules, with this peer as host.
@@ -27,7 +37,7 @@ impl Session<'_> {
     /// [`Error::AlreadyInSession`].
     pub fn found(&mut self) -> Result<(), Error> {
         self.require_idle()?;
-        self.state.found(self.now(), &mut self.router, 0);
+        self.engine.state.found(&mut self.engine.router, 0);
         self.changed();
         Ok(())
     }
@@ -39,23 +49,21 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`], or [`Error::TooLarge`] beyond `profile_bytes`.
     pub fn join(&mut self, address: impl Into<Address>, data: &[u8]) -> Result<(), Error> {
-        self.require_idle()?;
-        Error::check_len(data.len(), self.state.capacity.profile_bytes.into())?;
-        self.router.call(self.now(), address.into(), Errand::Contact, CALL_CONTACT_FOR)?;
-        self.state.joiner.set_data(data);
-        self.state.joiner.start(self.now(), None);
-        self.state.phase = Phase::Joining;
+        self.require_joinable(data)?;
+        self.engine.router.call(self.engine.now(), address.into(), CallPurpose::Contact, CALL_CONTACT_FOR)?;
+        self.engine.state.membership.joiner.set_data(data);
+        self.engine.state.membership.joiner.start(self.engine.time.waking(), None);
+        self.engine.state.discovery.gathering.start_joining();
         self.changed();
         Ok(())
     }
 
-    fn seek(&mut self, lobby: Lobby) {
+    fn seek(&mut self, lobby: Option<Lobby>) {
         if self.is_idle() {
-            self.state.phase = Phase::Seeking;
-            self.state.joiner.set_data(&[]);
-            self.state.gathering.seek(self.time.waking());
+            self.engine.state.membership.joiner.set_data(&[]);
+            self.engine.state.discovery.gathering.start_seeking(self.engine.time.waking());
         }
-        self.state.gathering.lobby = Some(lobby);
+        self.engine.state.discovery.gathering.enter(lobby);
         self.changed();
     }
 
@@ -70,11 +78,14 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`] beyond `members` addresses, or [`Error::AlreadyInSession`] during a `join`.
     pub fn add_participant(&mut self, address: impl Into<Address>) -> Result<(), Error> {
-        if self.state.phase == Phase::Joining {
-            return Err(Error::AlreadyInSession);
-        }
-        self.router.call(self.now(), address.into(), Errand::Participant, CALL_PARTICIPANT_FOR)?;
-        self.seek(self.state.gathering.lobby.unwrap_or(Lobby::PARTICIPANTS));
+        self.require_not_joining()?;
+        self.engine.router.call(
+            self.engine.now(),
+            address.into(),
+            CallPurpose::Participant,
+            CALL_PARTICIPANT_FOR,
+        )?;
+        self.seek(None);
         Ok(())
     }
 
@@ -84,11 +95,11 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`] once this peer has met another.
     pub fn reset_host_calculation(&mut self) -> Result<(), Error> {
-        if self.members().nth(1).is_some() || self.state.gathering.has_met() {
-            return Err(Error::AlreadyInSession);
-        }
-        self.state.gathering.born_at = self.state.wall;
-        Ok(())
+        let alone = self.members().nth(1).is_none();
+        let state = &mut self.engine.state;
+        (alone && state.discovery.gathering.restart_age(state.wall))
+            .then_some(())
+            .ok_or(Error::AlreadyInSession)
     }
 
     /// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`.
@@ -100,23 +111,21 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`] during a `join`.
     pub fn gather(&mut self, lobby: &str, local_network: impl Into<Address>) -> Result<(), Error> {
-        if self.state.phase == Phase::Joining {
-            return Err(Error::AlreadyInSession);
-        }
-        self.state.lan.announce_to = Some(local_network.into());
-        self.seek(Lobby::named(lobby));
+        self.require_not_joining()?;
+        self.engine.state.discovery.lan.announce_to = Some(local_network.into());
+        self.seek(Some(Lobby::named(lobby)));
         Ok(())
     }
 
     /// Asks `local_network` for [listed](crate::Settings::listed) sessions twice a second, until
     /// [`Self::stop_search`]. Each answer is an [`Event::SessionFound`](crate::Event::SessionFound).
     pub fn search(&mut self, local_network: impl Into<Address>) {
-        self.state.lan.ask = Some(local_network.into());
+        self.engine.state.discovery.lan.ask = Some(local_network.into());
     }
 
     /// Ends a [`Self::search`].
     pub fn stop_search(&mut self) {
-        self.state.lan.ask = None;
+        self.engine.state.discovery.lan.ask = None;
     }
 
     /// Leaves the session, or gives up joining one. Keep driving it until it is
@@ -125,18 +134,13 @@ impl Session<'_> {
     /// A host hands over at once. Reliable messages and writes are first given time to arrive, until
     /// none has for 5 s.
     pub fn leave(&mut self) {
-        match self.state.phase {
-            Phase::Idle => return,
-            Phase::Member => {
-                _ = self
-                    .state
-                    .seating
-                    .leaving
-                    .get_or_insert(Leaving::Flushing { until: Instant::NEVER, backlog: usize::MAX })
-            }
-            Phase::Joining | Phase::Seeking => {
-                self.state.end(self.now(), &mut self.router, Err(JoinFailure::Cancelled))
-            }
+        let (now, state) = (self.engine.now(), &mut self.engine.state);
+        if state.consensus.is_member() {
+            state.membership.absence.leave();
+        } else if !state.is_idle() {
+            state.end(now, &mut self.engine.router, Err(JoinFailure::Cancelled));
+        } else {
+            return;
         }
         self.changed();
     }
@@ -149,29 +153,21 @@ impl Session<'_> {
     /// [`Error::NotInSession`], or [`Error::OutOfRange`] for zero or beyond 18 hours.
     pub fn away(&mut self, duration: Duration) -> Result<(), Error> {
         self.require_member()?;
-        let secs =
-            u16::try_from(Span::from(duration).as_micros().div_ceil(1_000_000)).ok().filter(|&secs| secs > 0);
-        let secs = secs.ok_or(Error::OutOfRange)?;
-        // Peers count from when the number changes, so a renewal must differ from what it renews.
-        let renews = self.state.seating.away.is_some_and(|(_, told)| told == secs);
-        self.state.seating.away = Some((
-            self.state.wall + duration,
-            if renews { secs.checked_add(1).unwrap_or(secs - 1) } else { secs },
-        ));
+        self.engine.state.membership.absence.go_away(self.engine.state.wall, duration.into())?;
         self.changed();
         Ok(())
     }
 
     /// Ends an absence before its time is up.
     pub fn back(&mut self) {
-        self.state.seating.away = None;
+        self.engine.state.membership.absence.come_back();
         self.changed();
     }
 
     fn decide(&mut self, peer: PeerId, accepted: bool, data: &[u8]) -> Result<(), Error> {
         self.require_host()?;
         Error::check_len(data.len(), self.limits().profile_bytes.into())?;
-        self.state.door.decide(peer, accepted, data)?;
+        self.engine.state.membership.admissions.decide(peer, accepted, data)?;
         self.changed();
         Ok(())
     }
@@ -201,7 +197,7 @@ impl Session<'_> {
     pub fn kick(&mut self, member: PeerId) -> Result<(), Error> {
         self.require_host()?;
         let slot = self.seat_of_other(member)?;
-        self.state.mates[slot.index()].fate = Some(LeaveReason::Kicked);
+        self.engine.state.membership.members.mark_leaving(slot, LeaveReason::Kicked);
         self.changed();
         Ok(())
     }
@@ -213,11 +209,11 @@ impl Session<'_> {
     pub fn hand_over(&mut self, member: PeerId) -> Result<(), Error> {
         self.require_host()?;
         let slot = self.seat_of_other(member)?;
-        if !self.state.seating.present.has(slot) {
+        if !self.consensus().present().has(slot) {
             return Err(Error::Unresponsive);
         }
-        self.state.election.hand_over(slot);
-        self.state.clock.on_new_host(self.state.wall, false);
+        self.engine.state.consensus.hand_over(slot);
+        self.engine.state.clock.on_new_host(self.engine.state.wall, false);
         self.changed();
         Ok(())
     }

@@ -57,29 +57,26 @@ impl Session<'_> {
 
     /// The longest message on a channel.
     pub fn max_message_bytes(&self, channel: Channel) -> usize {
-        self.router.channels.max_len(channel)
+        self.engine.router.channels.max_len(channel)
     }
 
     fn send_payload(&mut self, to: To, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
-        self.require_member()?;
+        let (ledger, members) = (self.require_member()?, &self.engine.state.membership.members);
         let mut seats = match to {
-            To::All => self.seats(),
+            To::All => ledger.roster.taken,
             To::Member(member) => SlotSet::only(self.seat_of_other(member)?),
             To::Host => SlotSet::only(self.seat_of_other(self.host().ok_or(Error::NoHost)?)?),
-            To::Group(group) => {
-                self.state.ledger.sets.get(SetName::Group(group)).ok_or(Error::UnknownGroup)?.members
-            }
+            To::Group(group) => ledger.sets.get(SetName::Group(group)).ok_or(Error::UnknownGroup)?.members,
         };
         if matches!(channel, Channel::Unreliable | Channel::Latest(_)) {
-            seats = seats.and(self.state.seating.responsive);
+            seats = seats.and(self.consensus().responsive());
         }
-        let mates = &self.state.mates;
-        let seats = seats.and(self.state.others());
-        if !seats.minus(self.state.seating.linked).is_empty() {
+        let seats = seats.and(self.consensus().others());
+        if !seats.minus(members.linked()).is_empty() {
             // Every link is taken for the moment, so this member has no queue yet.
             return Err(Error::Full);
         }
-        let links = seats.filter_map(|slot| mates[slot.index()].link);
-        self.router.send(self.time.waking(), links, channel, payload)
+        let links = seats.filter_map(|slot| members.link(slot));
+        self.engine.router.send(self.engine.now(), links, channel, payload)
     }
 }

@@ -13,34 +13,39 @@ pub use messages::To;
 pub use roster::Member;
 
 use super::Session;
-use crate::base::{Error, Instant, PeerId, Slot};
-use crate::ledger::Op;
-use crate::log::WriteId;
+use crate::base::{Error, PeerId, Slot};
+use crate::consensus::{Consensus, WriteId};
+use crate::engine::Timer;
+use crate::ledger::{Ledger, Op};
 
-impl Session<'_> {
-    fn now(&self) -> Instant {
-        self.time.waking()
+impl<'m> Session<'m> {
+    fn consensus(&self) -> &Consensus<'m> {
+        &self.engine.state.consensus
+    }
+
+    /// The agreed state, while this peer is a member.
+    fn ledger(&self) -> Option<&Ledger<'m>> {
+        self.consensus().is_member().then_some(self.consensus().ledger())
     }
 
     /// Lets a call take effect at once, so that getters agree with it.
-    pub(super) fn changed(&mut self) {
-        self.state.due.settle_now();
-        self.settle();
+    fn changed(&mut self) {
+        self.engine.state.timers.fire(Timer::Control);
+        self.engine.run_timers();
     }
 
-    fn require_member(&self) -> Result<(), Error> {
-        if self.state.is_member() { Ok(()) } else { Err(Error::NotInSession) }
+    fn require_member(&self) -> Result<&Ledger<'m>, Error> {
+        self.ledger().ok_or(Error::NotInSession)
     }
 
-    pub(super) fn require_host(&self) -> Result<(), Error> {
+    fn require_host(&self) -> Result<(), Error> {
         self.require_member()?;
         if self.is_host() { Ok(()) } else { Err(Error::NotHost) }
     }
 
     /// The seat of any member, this one included.
     fn seat_of(&self, member: PeerId) -> Result<Slot, Error> {
-        self.require_member()?;
-        self.state.ledger.roster.slot(member).ok_or(Error::UnknownPeer)
+        self.require_member()?.roster.slot(member).ok_or(Error::UnknownPeer)
     }
 
     fn seat_of_other(&self, member: PeerId) -> Result<Slot, Error> {
@@ -48,10 +53,10 @@ impl Session<'_> {
     }
 
     /// Queues a write. It takes effect at the next poll at the earliest, even on the host.
-    pub(super) fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
+    fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
         self.require_member()?;
-        let id = self.state.outbox.push(op)?;
-        self.state.due.settle_now();
+        let id = self.engine.state.consensus.propose(op)?;
+        self.engine.state.timers.fire(Timer::Control);
         Ok(id)
     }
 }

@@ -1,12 +1,11 @@
 //! Room codes, and the addresses that a peer offers.
 
 use crate::base::{Address, Error};
-use crate::join::{Venue, room_id};
+use crate::consensus::WriteId;
+use crate::discovery::{RoomAddress, room_id};
 use crate::ledger::{Booking, Op};
-use crate::log::WriteId;
 use crate::route::OWN_ADDRESSES;
 use crate::session::Session;
-use crate::session::state::Phase;
 
 impl Session<'_> {
     /// As host: has the rendezvous at `server` introduce whoever gives `code`, which ignores letter case,
@@ -19,11 +18,11 @@ impl Session<'_> {
     /// [`Error::TooLarge`] beyond 64 bytes.
     pub fn open_room(&mut self, server: impl Into<Address>, code: &str) -> Result<WriteId, Error> {
         self.require_host()?;
-        let room = room_id(self.router.identity.application, code)?;
-        let charter = &self.state.ledger.charter;
+        let room = room_id(self.engine.router.local.application, code)?;
+        let config = &self.consensus().ledger().config;
         // A room that we open again keeps its token, in case the server missed that it was closed.
-        let ours = || self.router.random.private().derive(&[b"token", &charter.session.0, &room.0]);
-        let token = charter.booking.filter(|it| it.room == room).map_or_else(ours, |it| it.token);
+        let ours = || self.engine.router.random.private().derive(&[b"token", &config.session.0, &room.0]);
+        let token = config.booking.filter(|it| it.room == room).map_or_else(ours, |it| it.token);
         self.propose(&Op::Book(Some(Booking { server: server.into(), room, token })))
     }
 
@@ -43,12 +42,11 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::join`]; or those of [`Self::open_room`] for the code.
     pub fn join_room(&mut self, server: impl Into<Address>, code: &str, data: &[u8]) -> Result<(), Error> {
-        self.require_idle()?;
-        Error::check_len(data.len(), self.state.capacity.profile_bytes.into())?;
-        let room = room_id(self.router.identity.application, code)?;
-        self.state.rooms.sought = Some(Venue { server: server.into(), room });
-        self.state.joiner.set_data(data);
-        self.state.phase = Phase::Joining;
+        self.require_joinable(data)?;
+        let room = room_id(self.engine.router.local.application, code)?;
+        self.engine.state.discovery.rooms.seek(RoomAddress { server: server.into(), room });
+        self.engine.state.membership.joiner.set_data(data);
+        self.engine.state.discovery.gathering.start_joining();
         self.changed();
         Ok(())
     }
@@ -60,13 +58,13 @@ impl Session<'_> {
     /// [`Error::TooLarge`] with the most addresses allowed, which is two fewer than
     /// [`Limits::addresses`](crate::Limits::addresses).
     pub fn offer_addresses(&mut self, addresses: &[Address]) -> Result<(), Error> {
-        Error::check_len(addresses.len(), self.router.room_for_offers())?;
-        self.router.set_own_offers(self.time.waking(), 1..OWN_ADDRESSES, addresses);
+        Error::check_len(addresses.len(), self.engine.router.room_for_offers())?;
+        self.engine.router.set_own_offers(self.engine.now(), 1..OWN_ADDRESSES, addresses);
         Ok(())
     }
 
     /// Where a rendezvous last saw this peer.
     pub fn observed_address(&self) -> Option<Address> {
-        self.state.rooms.concierge.observed
+        self.engine.state.discovery.rooms.observed()
     }
 }

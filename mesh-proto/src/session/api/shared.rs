@@ -4,8 +4,8 @@
 //! and ends in `Event::WriteResolved`. Getters show only what is confirmed.
 
 use crate::base::{Error, PeerId, SessionTime};
+use crate::consensus::WriteId;
 use crate::ledger::{Condition, GroupChange, Op, SetName};
-use crate::log::WriteId;
 use crate::session::Session;
 
 impl Session<'_> {
@@ -58,12 +58,12 @@ impl Session<'_> {
 
     /// A key's confirmed value.
     pub fn get(&self, key: &str) -> Option<&[u8]> {
-        self.state.ledger.values.get(key.as_bytes()).filter(|_| self.state.is_member())
+        self.ledger()?.values.get(key.as_bytes())
     }
 
     /// Every key with its confirmed value, in an order that is the same on all members.
     pub fn values(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.state.ledger.values.iter().filter(|_| self.state.is_member())
+        self.ledger().into_iter().flat_map(|ledger| ledger.values.iter())
     }
 
     /// Says whether this member is ready at a barrier. When all members are, each gets one
@@ -77,9 +77,8 @@ impl Session<'_> {
     }
 
     fn members_of(&self, name: SetName) -> Option<impl Iterator<Item = PeerId>> {
-        let ledger = &self.state.ledger;
-        let set = ledger.sets.get(name).filter(|_| self.state.is_member())?;
-        Some(set.members.filter_map(|slot| ledger.roster.id(slot)))
+        let ledger = self.ledger()?;
+        Some(ledger.sets.get(name)?.members.filter_map(|slot| ledger.roster.id(slot)))
     }
 
     /// The members that are ready at a barrier.
@@ -89,7 +88,7 @@ impl Session<'_> {
 
     /// When a barrier passed. The oldest is forgotten when its place is needed.
     pub fn all_ready_at(&self, barrier: u32) -> Option<SessionTime> {
-        self.state.ledger.sets.get(SetName::Barrier(barrier)).filter(|_| self.state.is_member())?.passed
+        self.ledger()?.sets.get(SetName::Barrier(barrier))?.passed
     }
 
     /// Creates an empty group under a number of the game's choosing. It conflicts if that exists.

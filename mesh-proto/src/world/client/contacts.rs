@@ -1,31 +1,61 @@
-//! The other clients that the server has introduced, and the links to them.
+//! Our groups, the other clients that the server has introduced, and the links to them.
+//!
+//! A client is in at most one row, and a link serves at most one contact.
 
 use zeroize::Zeroize;
 
-use super::state::State;
-use crate::base::{Instant, PeerId, Secret, Span, bucket};
-use crate::link::{LinkId, Newest};
+use super::event::ClientEvent;
+use crate::base::{Arena, Instant, Limits, PeerId, Secret, Span, Table, bucket};
+use crate::link::{LatestPacket, LinkId};
 use crate::route::Router;
 use crate::wire::decode_prefix;
-use crate::world::frames::{Groups, Introduction, Tie, read_groups};
+use crate::world::ClientId;
+use crate::world::frames::{GroupList, Introduction, MAX_GROUPS, Tie, read_groups};
 
 /// A contact that shares no group is dialled for this long, this often: the server can carry it.
 const DIAL_FOR: Span = Span::millis(2000);
 const DIAL_EVERY: Span = Span::millis(10_000);
 
+/// A contact, as a viewer of our character.
+#[cfg(feature = "mixed-phase")]
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Watcher {
+    /// The row in which it sees the character, if it does.
+    pub slot: Option<u16>,
+    /// Whether we reach it, and can afford to.
+    pub chosen: bool,
+    pub served: bool,
+    pub owed: bool,
+    pub updates: crate::link::Carriers,
+}
+
+#[cfg(feature = "mixed-phase")]
+impl Watcher {
+    /// The server has named the row in which it sees our character. It has only what the server has shown
+    /// it, whatever we sent before. True if we were serving it in that row.
+    fn on_named(&mut self, slot: Option<u16>) -> bool {
+        *self = Watcher { slot, owed: true, served: self.served && slot == self.slot, ..Watcher::default() };
+        self.served
+    }
+
+    pub fn start_again(&mut self) {
+        (self.served, self.owed, self.updates) = (false, true, Default::default());
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Contact {
     /// `None` in an empty row.
-    pub who: Option<Introduction>,
-    pub groups: Groups,
+    who: Option<Introduction>,
+    pub groups: GroupList,
     pub link: Option<LinkId>,
     /// Whether the game has yet to be told that messages may have been lost.
-    pub was_reset: bool,
-    /// When its link is next seen to.
+    was_reset: bool,
+    /// When its link is next held or dialled.
     dial_at: Instant,
-    newest: Newest,
+    set_in: LatestPacket,
     #[cfg(feature = "mixed-phase")]
-    pub watcher: super::mixed::Watcher,
+    pub watcher: Watcher,
 }
 
 impl Contact {
@@ -47,76 +77,161 @@ fn parting_bit(id: PeerId) -> u64 {
     1 << bucket(u64::from_le_bytes(id.to_bytes()), 0x2545_f491_4f6c_dd1d, 64)
 }
 
-impl State<'_> {
-    pub(super) fn contact(&self, peer: PeerId) -> Option<&Contact> {
+#[derive(Default)]
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Contacts<'m> {
+    contacts: Table<'m, Contact>,
+    /// By link: a client that has just stopped sharing a group with us, whose last messages are still read.
+    former_mates: Table<'m, Option<PeerId>>,
+    /// A bit, picked by its id, for each client that has stopped sharing a group with us since the game
+    /// last read everything. If one comes back before then, the game may never see it gone.
+    parted: u64,
+    /// When links are next brought into line with the contacts.
+    dial_at: Instant,
+    groups: GroupList,
+    groups_packet: LatestPacket,
+    /// The groups that the game knows of, each with whether its members have changed since.
+    reported: heapless::Vec<(u32, bool), { MAX_GROUPS as usize }, u8>,
+}
+
+impl<'m> Contacts<'m> {
+    pub const fn memory(limits: &Limits, links: usize) -> usize {
+        Table::<Contact>::memory((limits.members as usize).saturating_sub(1))
+            + Table::<Option<PeerId>>::memory(links)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, links: usize) -> Self {
+        let mut contacts = Contacts::default();
+        (contacts.contacts, contacts.former_mates) =
+            (arena.table(usize::from(limits.members) - 1), arena.table(links));
+        contacts
+    }
+
+    pub fn iter(&self) -> core::slice::Iter<'_, Contact> {
+        self.contacts.iter()
+    }
+
+    #[cfg(feature = "mixed-phase")]
+    pub fn watchers(&mut self) -> impl Iterator<Item = (Option<PeerId>, Option<LinkId>, &mut Watcher)> {
+        self.contacts.iter_mut().map(|contact| (contact.id(), contact.link, &mut contact.watcher))
+    }
+
+    /// When [`Self::update_links`] next has anything to do.
+    pub fn update_at(&self) -> Instant {
+        self.dial_at
+    }
+
+    pub fn groups(&self) -> &[u32] {
+        &self.groups
+    }
+
+    /// Takes the list of our groups; false if a later one has overtaken it.
+    pub fn on_groups(&mut self, number: u64, groups: GroupList) -> bool {
+        self.groups_packet.take(number).then(|| self.groups = groups).is_some()
+    }
+
+    /// We are out of the world. The last messages of those in our groups can still be read.
+    pub fn clear(&mut self) {
+        (self.groups, self.groups_packet) = Default::default();
+        (0..self.contacts.len()).for_each(|at| self.clear_contact(at));
+        self.contacts.fill(Contact::default());
+        self.reported.clear();
+    }
+
+    /// The game has read every message, or has started on another join.
+    pub fn forget_parted(&mut self) {
+        if core::mem::take(&mut self.parted) != 0 {
+            self.former_mates.fill(None);
+        }
+    }
+
+    /// The next change of a group or reset of a link that the game has not heard of.
+    pub fn next_event(&mut self) -> Option<ClientEvent<'static>> {
+        let known = &mut self.reported;
+        let group = if let Some(at) = known.iter().position(|(group, _)| !self.groups.contains(group)) {
+            Some(known.remove(at).0)
+        } else if let Some(&group) = self.groups.iter().find(|&&group| known.iter().all(|it| it.0 != group)) {
+            known.push((group, false)).ok().map(|()| group)
+        } else {
+            known.iter_mut().find_map(|(group, changed)| core::mem::take(changed).then_some(*group))
+        };
+        group.map(|group| ClientEvent::GroupChanged { group }).or_else(|| {
+            let mate = self.contacts.iter_mut().find(|contact| contact.was_reset && contact.is_mate())?;
+            mate.was_reset = false;
+            Some(ClientEvent::LinkReset { client: ClientId::of(mate.id()?) })
+        })
+    }
+
+    pub fn find(&self, peer: PeerId) -> Option<&Contact> {
         self.contacts.iter().find(|contact| contact.id() == Some(peer))
     }
 
     /// Whether messages on a link are for the game.
-    pub(super) fn hears(&self, link: LinkId, peer: PeerId) -> bool {
-        self.former_mates[link.index()] == Some(peer) || self.contact(peer).is_some_and(Contact::is_mate)
+    pub fn hears(&self, link: LinkId, peer: PeerId) -> bool {
+        self.former_mates[link.index()] == Some(peer) || self.find(peer).is_some_and(Contact::is_mate)
     }
 
-    fn set_groups(&mut self, at: usize, groups: &Groups) {
+    fn set_groups(&mut self, at: usize, groups: &GroupList) {
         let contact = &mut self.contacts[at];
         let Some(id) = contact.id().filter(|_| contact.groups != *groups) else { return };
         let before = core::mem::replace(&mut contact.groups, groups.clone());
-        for (group, changed) in &mut self.reports.groups {
+        for (group, changed) in &mut self.reported {
             *changed |= before.contains(group) != groups.contains(group);
         }
         if groups.is_empty() {
-            self.reports.parted |= parting_bit(id);
+            self.parted |= parting_bit(id);
             // Messages after a gap are not read once there is nobody to report the gap for.
             let heard = Some(id).filter(|_| !contact.was_reset);
             contact.link.into_iter().for_each(|link| self.former_mates[link.index()] = heard);
         } else if before.is_empty() {
-            contact.was_reset |= self.reports.parted & parting_bit(id) != 0;
+            contact.was_reset |= self.parted & parting_bit(id) != 0;
         }
-        (contact.dial_at, self.reports.pending) = (Instant::ZERO, true);
+        contact.dial_at = Instant::ZERO;
     }
 
-    pub(super) fn clear_contact(&mut self, at: usize) {
-        self.set_groups(at, &Groups::new());
-        self.contacts[at] = Contact { newest: self.contacts[at].newest, ..Contact::default() };
+    fn clear_contact(&mut self, at: usize) {
+        self.set_groups(at, &GroupList::new());
+        self.contacts[at] = Contact { set_in: self.contacts[at].set_in, ..Contact::default() };
     }
 
-    pub(super) fn on_contact(&mut self, number: u64, body: &[u8]) -> Option<()> {
+    /// Takes a row of the server's table. `None` if it is malformed, and true if the server has named a
+    /// viewer that we serve already, and so must be told again that we do.
+    pub fn on_contact(&mut self, number: u64, body: &[u8]) -> Option<bool> {
         let ((slot, tie), list) = decode_prefix::<(u8, Option<Tie>)>(body)?;
         let (at, groups) = (usize::from(slot), read_groups(list)?);
-        if !self.contacts.get_mut(at)?.newest.take(number) {
-            return Some(());
+        if !self.contacts.get_mut(at)?.set_in.take(number) {
+            return Some(false);
         }
         self.dial_at = Instant::ZERO;
-        self.prompt();
         let Some(tie) = tie else {
             self.clear_contact(at);
-            return Some(());
+            return Some(false);
         };
         if let Some(who) = tie.introduction {
             // The client may have been in another row, whose emptying has yet to arrive.
             let twin = self.contacts.iter().position(|it| it.id() == Some(who.id)).filter(|&twin| twin != at);
-            if twin.is_some_and(|twin| self.contacts[twin].newest.supersedes(number)) {
+            if twin.is_some_and(|twin| self.contacts[twin].set_in.supersedes(number)) {
                 self.clear_contact(at);
-                return Some(());
+                return Some(false);
             }
             let replaced = Some(at).filter(|&at| self.contacts[at].who.is_none_or(|it| it.key != who.key));
             twin.into_iter().chain(replaced).for_each(|at| self.clear_contact(at));
             (self.contacts[at].who, self.contacts[at].dial_at) = (Some(who), Instant::ZERO);
         }
         self.contacts[at].who?;
-        #[cfg(feature = "mixed-phase")]
-        self.on_watch(at, tie.watches);
         self.set_groups(at, &groups);
-        Some(())
+        #[cfg(feature = "mixed-phase")]
+        return Some(self.contacts[at].watcher.on_named(tie.watches));
+        #[cfg(not(feature = "mixed-phase"))]
+        Some(false)
     }
 
-    pub(super) fn on_opened(&mut self, link: LinkId, id: PeerId, reset: bool) {
+    pub fn on_opened(&mut self, link: LinkId, id: PeerId, reset: bool) {
         self.former_mates[link.index()] = None;
         for contact in self.contacts.iter_mut() {
             contact.link.take_if(|it| *it == link);
             if contact.id() == Some(id) {
                 (contact.link, contact.was_reset) = (Some(link), contact.was_reset || reset);
-                self.reports.pending |= reset;
                 #[cfg(feature = "mixed-phase")]
                 contact.watcher.start_again();
             }
@@ -124,20 +239,20 @@ impl State<'_> {
     }
 
     /// A link that its peer has closed is no longer held, and could be given to another.
-    pub(super) fn on_closed(&mut self, id: PeerId) {
+    pub fn on_closed(&mut self, id: PeerId) {
         if let Some(mate) = self.contacts.iter_mut().find(|it| it.id() == Some(id) && it.is_mate()) {
             (mate.dial_at, self.dial_at) = (Instant::ZERO, Instant::ZERO);
         }
     }
 
     /// Closes the links of former contacts and dials present ones; returns when to look again.
-    pub(super) fn tend_contacts(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
+    pub fn update_links(&mut self, now: Instant, router: &mut Router<'_>, server: Option<LinkId>) -> Instant {
         if now < self.dial_at {
             return self.dial_at;
         }
-        for link in router.ids().filter(|&link| Some(link) != self.server) {
+        for link in router.ids().filter(|&link| Some(link) != server) {
             let it = router.link(link);
-            if (it.is_open() || it.is_held(now)) && it.peer.is_some_and(|peer| self.contact(peer).is_none()) {
+            if (it.is_open() || it.is_held(now)) && it.peer.is_some_and(|peer| self.find(peer).is_none()) {
                 router.close(now, link);
             }
         }
@@ -146,7 +261,7 @@ impl State<'_> {
             let contact = &self.contacts[at];
             let (Some(who), grouped) = (contact.who, contact.is_mate()) else { continue };
             if now >= contact.dial_at {
-                let teller = self.server.and_then(|server| router.link(server).address);
+                let teller = server.and_then(|server| router.link(server).address);
                 let address = who.address.map(|address| address.as_told_by(teller));
                 let until = if grouped { Instant::NEVER } else { now + DIAL_FOR };
                 router.find(who.id).into_iter().for_each(|link| router.release(now, link));
@@ -166,7 +281,7 @@ impl State<'_> {
 }
 
 /// Borrowed tables do not drop their items, and the keys in them are to be wiped.
-impl Drop for State<'_> {
+impl Drop for Contacts<'_> {
     fn drop(&mut self) {
         self.contacts.iter_mut().flat_map(|contact| &mut contact.who).for_each(|who| who.key.zeroize());
     }

@@ -1,42 +1,26 @@
-//! Which part takes each frame, and in which order the parts write a packet.
+//! Which owner takes each frame, and in which order the owners write a packet.
 
-use super::state::{Phase, State};
+use super::state::{State, Unreported};
 use crate::base::{Instant, PeerId, Secret, Span};
-use crate::join::JoinFailure;
-use crate::ledger::LeaveReason;
-use crate::link::{Fates, LinkId, Notice};
-use crate::route::{Change, Over, Upper};
+use crate::engine::Timer;
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::route::{Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode, decode_prefix};
 use crate::world::frames::read_groups;
 
 /// Each question costs the server an answer, so a world's clock is asked for seldom.
 const ASK_TIME_EVERY: Span = Span::millis(1000);
 
-impl State<'_> {
-    fn on_status(&mut self, number: u64, body: &[u8]) -> Option<()> {
-        let (spared, list) = decode_prefix(body)?;
-        let groups = read_groups(list)?;
-        if self.status_newest.take(number) {
-            (self.groups, self.character.spared, self.reports.pending) = (groups, spared, true);
-        }
-        Some(())
-    }
-}
-
-impl Upper for State<'_> {
+impl LinkHandler for State<'_> {
     fn is_listening(&self) -> bool {
-        self.is_member()
-    }
-
-    fn leads(&self) -> bool {
-        false
+        self.login.is_member()
     }
 
     fn key(&self, peer: PeerId) -> Option<Secret> {
-        if self.phase == Phase::Calling {
+        if self.login.is_calling() {
             Some(self.key.clone())
         } else {
-            self.contact(peer).map(|it| it.key())
+            self.contacts.find(peer).map(|it| it.key())
         }
     }
 
@@ -45,68 +29,108 @@ impl Upper for State<'_> {
     }
 
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
-        self.prompt();
+        self.timers.fire(Timer::Control);
+        self.unreported.any |= change == Change::Opened { reset: true };
         match change {
-            Change::Closed(_) if Some(link) == self.server => {
-                let ending =
-                    if self.is_member() { Ok(LeaveReason::Dropped) } else { Err(JoinFailure::NoAnswer) };
-                self.doom.get_or_insert(ending);
-            }
-            Change::Opened { reset } => self.on_opened(link, peer, reset),
-            Change::Closed(_) => self.on_closed(peer),
-            Change::Progressed => {}
+            Change::Closed(_) if Some(link) == self.login.server() => self.login.on_server_closed(),
+            Change::Opened { reset } => self.contacts.on_opened(link, peer, reset),
+            Change::Closed(_) => self.contacts.on_closed(peer),
+            Change::Health => {}
         }
     }
 
     fn on_dialling(&mut self) {
-        self.prompt();
+        self.timers.fire(Timer::Control);
     }
 
-    fn on_frame(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        match (kind, Some(over.link) == self.server) {
-            (Kind::VERDICT, true) => self.on_verdict(over, decode(body)?),
-            _ if !self.is_member() => Some(()),
-            (Kind::TIME_TELL, true) => {
-                self.clock.on_tell(self.wall, body).map(|()| self.clock.wait_if_ahead())
+    fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        let (now, from_server) = (self.time(), Some(cx.link) == self.login.server());
+        self.unreported.any |= matches!(kind, Kind::STATUS | Kind::VIEW | Kind::CONTACT);
+        match (kind, from_server) {
+            (Kind::VERDICT, true) => {
+                let admitted_at = self.login.on_verdict(decode(body)?)?;
+                if admitted_at.is_some() || self.login.is_ending() {
+                    self.timers.fire(Timer::Control);
+                }
+                if let Some(time) = admitted_at {
+                    self.clock.start(self.wall, time, cx.rtt.smoothed() / 2);
+                    self.unreported = Unreported { any: true, joined: true, ending: None };
+                }
             }
-            (Kind::STATUS, true) => self.on_status(number, body),
-            (Kind::VIEW, true) => self.on_view(number, body),
-            (Kind::UPDATES, true) => self.on_updates(number, body),
-            (Kind::CONTACT, true) => self.on_contact(number, body),
+            _ if !self.login.is_member() => {}
+            (Kind::TIME_TELL, true) => {
+                self.clock.on_tell(self.wall, body).map(|()| self.clock.wait_if_ahead())?
+            }
+            (Kind::STATUS, true) => {
+                let (spared, list) = decode_prefix(body)?;
+                self.contacts.on_groups(number, read_groups(list)?).then(|| self.character.spared = spared);
+            }
+            (Kind::VIEW, true) => {
+                self.views.on_view(&mut self.character, self.login.limits(), now, number, body)?
+            }
+            (Kind::UPDATES, true) => self.views.on_updates(self.login.limits(), now, number, body)?,
+            (Kind::CONTACT, true) => {
+                let outcome = self.contacts.on_contact(number, body);
+                self.timers.set(Timer::Control, self.contacts.update_at());
+                let _served = outcome?;
+                #[cfg(feature = "mixed-phase")]
+                _served.then(|| self.uplink.resend(Instant::ZERO));
+            }
             #[cfg(feature = "mixed-phase")]
-            (Kind::MOVE, false) => self.on_move(over.peer, body),
-            _ => Some(()),
+            (Kind::MOVE, false) => self.views.on_move(crate::world::ClientId::of(cx.peer), now, body)?,
+            _ => {}
         }
+        Some(())
     }
 
-    fn on_fates(&mut self, link: LinkId, fates: &Fates) {
-        if Some(link) == self.server {
-            self.enter.on_fates(fates);
-            self.character.reported.on_fates(fates);
+    fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        let from_server = Some(link) == self.login.server();
+        if from_server {
+            self.login.on_acks(acks);
+            self.character.delivery.on_acks(acks);
         }
         #[cfg(feature = "mixed-phase")]
-        self.on_direct_fates(link, fates);
-    }
-
-    fn write_control(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        let entering = matches!(self.phase, Phase::Entering(_)) && self.doom.is_none();
-        if Some(over.link) == self.server && entering && self.enter == Notice::Owed {
-            self.write_enter(packet);
+        if self.uplink.on_acks((!from_server).then_some(link), &mut self.contacts, acks) {
+            self.timers.fire(Timer::Control);
         }
     }
 
-    fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if Some(over.link) == self.server {
-            self.write_report(over, packet);
+    fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        #[cfg(feature = "mixed-phase")]
+        let mixes = self.uplink.is_open();
+        #[cfg(not(feature = "mixed-phase"))]
+        let mixes = false;
+        if Some(cx.link) == self.login.server() {
+            self.login.write(mixes, packet);
+        }
+        if self.login.is_ending() {
+            self.timers.fire(Timer::Control);
+        }
+    }
+
+    fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        let write_move = |theirs, packet: &mut Packet<'_>| {
+            self.views.write_move(&self.character, theirs, self.clock.now(self.wall), packet)
+        };
+        if Some(cx.link) != self.login.server() {
+            #[cfg(feature = "mixed-phase")]
+            self.uplink.write_direct(cx.link, &mut self.contacts, packet, write_move);
+        } else if cx.now < self.server_due_at() && !packet.tracked {
+            // Each packet that is to be acknowledged costs the server one, so all that it lacks goes together.
+            packet.wake_at(self.server_due_at());
         } else {
             #[cfg(feature = "mixed-phase")]
-            self.write_direct(over.link, packet);
+            self.uplink.write(packet);
+            if self.character.delivery == Delivery::Pending && write_move(0, packet) {
+                self.character.delivery.sent(packet);
+                self.character.sent_at = cx.now;
+            }
         }
     }
 
-    fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        if Some(over.link) == self.server && self.is_member() && over.now >= self.ask_time_at {
-            self.ask_time_at = over.now + ASK_TIME_EVERY;
+    fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        if Some(cx.link) == self.login.server() && self.login.is_member() && cx.now >= self.ask_time_at {
+            self.ask_time_at = cx.now + ASK_TIME_EVERY;
             self.clock.write_ask(self.wall, packet);
         }
     }

@@ -3,38 +3,17 @@
 //! A viewer counts as served from when it acknowledges an update until one is lost, and the server
 //! carries it at all other times. So a change of path overlaps, or costs one lost update.
 
-use super::state::State;
-use crate::base::{Instant, PeerId, Span};
-use crate::link::{Fates, LinkId, Notice, Ticket};
+use super::contacts::Contacts;
+use crate::base::{Instant, Span};
+use crate::link::{AckReport, Delivery, LinkId};
 use crate::liveness::Health;
 use crate::route::Router;
-use crate::wire::{HEADER, Kind, Packet, TAG, decode_prefix};
-use crate::world::ClientId;
-
-use crate::world::frames::{Epoch, read_sample};
+use crate::wire::{HEADER, Kind, Packet, TAG};
 
 /// The least time between updates to a server that need not pass them on.
 const SPARING: Span = Span::millis(500);
 /// How long the server may be left carrying a viewer that we serve, in the hope of sharing a packet.
 const OVERLAP: Span = Span::millis(100);
-
-/// A contact, as a viewer of our character.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Watcher {
-    /// The row in which it sees the character, if it does.
-    slot: Option<u16>,
-    /// Whether we reach it, and can afford to.
-    chosen: bool,
-    served: bool,
-    owed: bool,
-    updates: Ticket,
-}
-
-impl Watcher {
-    pub fn start_again(&mut self) {
-        (self.served, self.owed, self.updates) = (false, true, Ticket::default());
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Uplink {
@@ -49,7 +28,7 @@ pub(super) struct Uplink {
     serving: u64,
     told: u64,
     /// Whether the server has that, and when it is to be sent if not.
-    notice: Notice,
+    delivery: Delivery,
     tell_at: Instant,
 }
 
@@ -76,52 +55,42 @@ impl Uplink {
         steady.min(self.bytes_per_second.saturating_sub(self.spent)) / self.update_bytes
     }
 
-    fn owe(&mut self, at: Instant) {
-        let owed = core::mem::replace(&mut self.notice, Notice::Owed) == Notice::Owed;
+    /// Has the server told, no later than `at`, whom we serve.
+    pub fn resend(&mut self, at: Instant) {
+        let owed = core::mem::replace(&mut self.delivery, Delivery::Pending) == Delivery::Pending;
         self.tell_at = if owed { self.tell_at.min(at) } else { at };
     }
 
     pub fn write(&mut self, packet: &mut Packet<'_>) {
-        if self.notice == Notice::Owed && packet.claim_budget() && packet.put(Kind::SERVING, &self.serving) {
-            self.notice.sent(packet);
+        if self.delivery == Delivery::Pending
+            && packet.claim_budget()
+            && packet.put(Kind::SERVING, &self.serving)
+        {
+            self.delivery.sent(packet);
             (self.told, self.tell_at) = (self.serving, Instant::ZERO);
         }
     }
-}
 
-impl State<'_> {
-    /// The server has named the row in which a contact sees our character. That viewer has only what the
-    /// server has shown it, whatever we sent before, and the server may be carrying it again.
-    pub(super) fn on_watch(&mut self, contact: usize, slot: Option<u16>) {
-        let watcher = &mut self.contacts[contact].watcher;
-        let served = watcher.served && slot == watcher.slot;
-        *watcher = Watcher { slot, owed: true, served, ..Watcher::default() };
-        if served {
-            self.uplink.owe(Instant::ZERO);
-        }
+    /// Our character has a new update.
+    pub fn on_published(&mut self, contacts: &mut Contacts<'_>) {
+        self.published[0] = self.published[0].saturating_add(1);
+        contacts.watchers().for_each(|(.., watcher)| watcher.owed = true);
     }
 
-    pub(super) fn owe_watchers(&mut self) {
-        self.uplink.published[0] = self.uplink.published[0].saturating_add(1);
-        self.contacts.iter_mut().for_each(|contact| contact.watcher.owed = true);
-    }
-
-    /// Puts off a report that is due `at` while the server need not pass it on, and brings it forward
-    /// for news of whom we serve.
-    pub(super) fn spare_server(&self, at: Instant) -> Instant {
-        let serves_all = self.contacts.iter().all(|it| it.watcher.slot.is_none() || it.watcher.served);
-        let at = if self.character.spared && serves_all { at + SPARING } else { at };
-        if self.uplink.notice == Notice::Owed { at.min(self.uplink.tell_at) } else { at }
+    /// Puts off an update that the server is due `at` while it is `spared` passing that on, and brings
+    /// it forward for news of whom we serve.
+    pub fn server_due_at(&self, at: Instant, spared: bool, contacts: &Contacts<'_>) -> Instant {
+        let serves_all = contacts.iter().all(|it| it.watcher.slot.is_none() || it.watcher.served);
+        let at = if spared && serves_all { at + SPARING } else { at };
+        if self.delivery == Delivery::Pending { at.min(self.tell_at) } else { at }
     }
 
     /// Chooses whom to serve, wakes their links, and works out what the server is to be told.
-    pub(super) fn serve_watchers(&mut self, now: Instant, router: &mut Router<'_>) {
-        let (mut affordable, mut watching, mut serving) = (self.uplink.affordable(now), 0, 0);
-        for (at, contact) in self.contacts.iter_mut().enumerate() {
-            let link = contact.link.filter(|&link| {
-                (router.link(link).health(), router.link(link).peer) == (Health::Direct, contact.id())
-            });
-            let watcher = &mut contact.watcher;
+    pub fn choose_viewers(&mut self, now: Instant, router: &mut Router<'_>, contacts: &mut Contacts<'_>) {
+        let (mut affordable, mut watching, mut serving) = (self.affordable(now), 0, 0);
+        for (at, (id, link, watcher)) in contacts.watchers().enumerate() {
+            let link = link
+                .filter(|&link| (router.link(link).health(), router.link(link).peer) == (Health::Direct, id));
             watcher.chosen = watcher.slot.is_some() && link.is_some() && affordable > 0;
             match link.filter(|_| watcher.chosen) {
                 Some(link) if watcher.owed => router.wake(now, link),
@@ -132,59 +101,50 @@ impl State<'_> {
             watching |= u64::from(watcher.slot.is_some()) << at;
             serving |= u64::from(watcher.served) << at;
         }
-        let uplink = &mut self.uplink;
-        if uplink.told & watching & !serving != 0 {
+        if self.told & watching & !serving != 0 {
             // This also covers an older word of ours that the server took to be about a row's new content.
-            uplink.owe(now);
-        } else if serving & !uplink.serving != 0 {
-            uplink.owe(now + OVERLAP);
-        } else if uplink.serving != serving {
-            uplink.owe(Instant::NEVER);
+            self.resend(now);
+        } else if serving & !self.serving != 0 {
+            self.resend(now + OVERLAP);
+        } else if self.serving != serving {
+            self.resend(Instant::NEVER);
         }
-        uplink.serving = serving;
+        self.serving = serving;
     }
 
-    fn watcher_on(&self, link: LinkId) -> Option<usize> {
-        self.contacts.iter().position(|contact| contact.link == Some(link) && contact.watcher.chosen)
-    }
-
-    pub(super) fn write_direct(&mut self, link: LinkId, packet: &mut Packet<'_>) {
+    /// Has `write_move` write our update for the viewer on a link, if it lacks it.
+    pub fn write_direct(
+        &mut self,
+        link: LinkId,
+        contacts: &mut Contacts<'_>,
+        packet: &mut Packet<'_>,
+        write_move: impl FnOnce(u16, &mut Packet<'_>) -> bool,
+    ) {
         let before = packet.len();
-        if let Some(at) = self.watcher_on(link)
-            && let Watcher { slot: Some(slot), owed: true, .. } = self.contacts[at].watcher
-            && self.write_move(slot, packet)
+        if let Some((.., watcher)) =
+            contacts.watchers().find(|(_, theirs, it)| *theirs == Some(link) && it.chosen)
+            && watcher.slot.is_some_and(|slot| watcher.owed && write_move(slot, packet))
         {
-            let watcher = &mut self.contacts[at].watcher;
             watcher.owed = false;
-            watcher.updates.punch(packet);
-            self.uplink.update_bytes = (HEADER + packet.len() - before + TAG) as u32;
-            self.uplink.spent = self.uplink.spent.saturating_add(self.uplink.update_bytes);
+            watcher.updates.add(packet);
+            self.update_bytes = (HEADER + packet.len() - before + TAG) as u32;
+            self.spent = self.spent.saturating_add(self.update_bytes);
         }
     }
 
-    pub(super) fn on_direct_fates(&mut self, link: LinkId, fates: &Fates) {
-        if Some(link) == self.server {
-            self.uplink.notice.on_fates(fates);
-        } else if let Some(at) = self.watcher_on(link) {
-            let watcher = &mut self.contacts[at].watcher;
+    /// Takes acknowledgements from the server, or from the `viewer` on a link; true if whom we serve has changed.
+    pub fn on_acks(&mut self, viewer: Option<LinkId>, contacts: &mut Contacts<'_>, acks: &AckReport) -> bool {
+        if viewer.is_none() {
+            self.delivery.on_acks(acks);
+            return false;
+        }
+        contacts.watchers().find(|(_, link, it)| *link == viewer && it.chosen).is_some_and(|(.., watcher)| {
             let was_served = watcher.served;
-            if fates.lost != 0 {
+            if acks.lost != 0 {
                 watcher.start_again();
             }
-            watcher.served |= watcher.updates.arrived(fates);
-            if watcher.served != was_served {
-                self.prompt();
-            }
-        }
-    }
-
-    /// Takes an update from another client, which can only be about its own character.
-    pub(super) fn on_move(&mut self, from: PeerId, body: &[u8]) -> Option<()> {
-        let ((epoch, slot), rest) = decode_prefix::<(Epoch, u16)>(body)?;
-        let (view, sample) = (self.views.get(usize::from(slot))?, read_sample(rest, self.time())?);
-        if (view.epoch, view.owner) == (epoch, Some(ClientId::of(from))) {
-            self.apply(slot.into(), sample);
-        }
-        Some(())
+            watcher.served |= watcher.updates.arrived(acks);
+            watcher.served != was_served
+        })
     }
 }

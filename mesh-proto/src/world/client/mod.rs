@@ -1,25 +1,28 @@
-//! A world's client.
+//! A world's client: its owners, the wiring between them (`state`, `dispatch`), and its calls.
 
+mod api;
 mod character;
 mod contacts;
 mod dispatch;
-mod events;
-mod membership;
-mod messages;
+mod event;
+mod login;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
 mod state;
+#[cfg(test)]
+mod tests;
 mod views;
 
 use core::mem::MaybeUninit;
 
-pub use events::ClientEvent;
-use state::{Phase, State};
+pub use event::ClientEvent;
+use state::State;
 
-use super::engine::{Engine, machine};
+use super::machine::machine;
 use super::{ClientId, ClientSettings};
 use crate::base::{Arena, Error, Instant, Limits, Random, Seed, SessionTime, Timebase};
-use crate::link::Identity;
+use crate::engine::Engine;
+use crate::link::LocalPeer;
 use crate::route::{PeerStats, Router, Sizes, Stats, Topology};
 
 /// One player's part in a world: see [the module](super).
@@ -46,7 +49,7 @@ impl<'m> WorldClient<'m> {
     /// The bytes that [`Self::new_in`] needs for these limits, at any alignment.
     pub const fn memory(limits: &Limits) -> usize {
         let limits = fitted(limits);
-        Arena::SLACK + Router::memory(&limits, sizes(&limits)) + State::memory(&limits)
+        Arena::SLACK + Router::memory(&limits, sizes(&limits)) + State::memory(&limits, sizes(&limits).links)
     }
 
     /// Builds an idle client in the caller's memory. It never allocates, then or later.
@@ -70,22 +73,28 @@ impl<'m> WorldClient<'m> {
         seed: Seed,
         now: Instant,
     ) -> Result<Self, Error> {
-        let (limits, timing, time) = (fitted(&settings.limits), settings.timing.spans()?, Timebase::new(now));
-        let identity = Identity::new(settings.id.peer(), settings.application, &settings.security);
-        let state = State::new(arena, settings, &limits, time.wall());
+        let (limits, timing, time) =
+            (fitted(&settings.limits), settings.timing.timeouts()?, Timebase::new(now));
+        let local = LocalPeer::new(
+            settings.id.peer(),
+            settings.application,
+            &settings.security,
+            limits.datagram_bytes,
+        );
+        let state = State::new(arena, settings, &limits, sizes(&limits).links, time.wall());
         let router =
-            Router::new(arena, &limits, sizes(&limits), (identity, Random::new(seed)), timing, u32::MAX);
+            Router::new(arena, &limits, sizes(&limits), (local, Random::new(seed)), timing, u32::MAX);
         Ok(WorldClient { engine: Engine { time, router, state } })
     }
 
     /// This client's id.
     pub fn id(&self) -> ClientId {
-        self.engine.state.me
+        ClientId::of(self.engine.router.local.id)
     }
 
     /// Whether this client is neither in a world nor on its way into or out of one.
     pub fn is_idle(&self) -> bool {
-        self.engine.state.phase == Phase::Idle
+        self.engine.state.login.is_idle()
     }
 
     /// Whether this client is in a world, and it and the server hear each other.
@@ -95,7 +104,7 @@ impl<'m> WorldClient<'m> {
 
     /// The limits in force: those that the server has granted, and otherwise this client's own.
     pub fn limits(&self) -> &Limits {
-        &self.engine.state.limits
+        self.engine.state.login.limits()
     }
 
     /// The time that the server and its clients share; zero while this client is not in a world. If
@@ -111,7 +120,7 @@ impl<'m> WorldClient<'m> {
 
     /// How the link to another client is doing, if there is to be one.
     pub fn peer_stats(&self, client: ClientId) -> Option<PeerStats> {
-        Some(self.engine.router.peer_stats(self.engine.state.contact(client.peer())?.link?))
+        Some(self.engine.router.peer_stats(self.engine.state.contacts.find(client.peer())?.link?))
     }
 
     /// Totals over this client's life, with the counts of bad datagrams.

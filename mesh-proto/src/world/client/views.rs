@@ -1,145 +1,196 @@
-//! The entities that the server shows this client.
+//! The entities that the server shows this client, its own character among them.
+//!
+//! A row only takes updates from packets after the one that set it, and from its present owner (G7).
 
-use super::WorldClient;
 use super::character::Character;
-use super::state::State;
-use crate::base::Error;
+use super::event::ClientEvent;
+use crate::base::{Arena, ByteColumn, Error, Limits, SessionTime, lend};
 use crate::ledger::EntityId;
-use crate::link::Newest;
-use crate::motion::{Pose, Sample, Track, Tuning, Update, Updates, Viewing, Viewpoint};
-use crate::wire::decode_prefix;
-use crate::world::frames::{Epoch, Shown, read_sample};
+use crate::link::LatestPacket;
+use crate::motion::{Motion, Sample, Updates, Viewing, Viewpoint};
+use crate::replication::Tracks;
+use crate::wire::{Kind, Packet, decode_prefix};
+use crate::world::frames::{OwnerEpoch, Shown, put_with_sample, read_sample};
 use crate::world::{ClientId, WorldEntity};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct View {
     /// `None` in an empty row.
     pub id: Option<EntityId>,
-    pub owner: Option<ClientId>,
-    pub epoch: Epoch,
-    pub tuning: Tuning,
-    pub track: Track,
+    owner: Option<ClientId>,
+    epoch: OwnerEpoch,
     /// The last packet that set the row. Updates in earlier ones are about something else.
-    newest: Newest,
+    set_in: LatestPacket,
     /// The entity and the owner that the game last heard of in this row, and whether it has since gone.
-    pub reported: Option<(EntityId, Option<ClientId>)>,
-    pub gone: bool,
+    reported: Option<(EntityId, Option<ClientId>)>,
+    gone: bool,
 }
 
-impl State<'_> {
-    pub(super) fn viewpoint(&self) -> Viewpoint {
-        self.lateness.viewpoint(self.time(), self.viewing)
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Views<'m> {
+    me: ClientId,
+    tracks: Tracks<'m, View>,
+    data: ByteColumn<'m>,
+}
+
+impl<'m> Views<'m> {
+    pub const fn memory(limits: &Limits) -> usize {
+        let rows = limits.entities as usize;
+        Tracks::<View>::memory(rows, limits.history as usize)
+            + ByteColumn::memory(rows, limits.spawn_bytes as usize)
     }
 
-    pub(super) fn samples(&self, slot: usize) -> &[Sample] {
-        &self.samples[slot * usize::from(self.capacity.history)..][..self.capacity.history.into()]
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, me: ClientId, viewing: Viewing) -> Self {
+        let tracks = Tracks::new(arena, limits.entities.into(), limits.history.into(), viewing);
+        Views { me, data: ByteColumn::new(arena, tracks.len(), limits.spawn_bytes.into()), tracks }
     }
 
-    pub(super) fn view_mut(&mut self, slot: usize) -> (&mut View, &mut [Sample]) {
-        let history = usize::from(self.capacity.history);
-        (&mut self.views[slot], &mut self.samples[slot * history..][..history])
+    pub fn tracks(&self) -> &Tracks<'m, View> {
+        &self.tracks
     }
 
-    pub(super) fn on_view(&mut self, number: u64, body: &[u8]) -> Option<()> {
+    pub fn set_viewing(&mut self, viewing: Viewing) {
+        self.tracks.viewing = viewing;
+    }
+
+    pub fn clear(&mut self) {
+        self.tracks.lateness = Default::default();
+        (0..self.tracks.len()).for_each(|slot| self.tracks.reset(slot, View::default(), Default::default()));
+    }
+
+    pub fn entity_in(&self, slot: usize, viewpoint: &Viewpoint) -> Option<WorldEntity<'_>> {
+        let (id, pose) = (self.tracks[slot].id?, self.tracks.pose(slot, viewpoint)?);
+        Some(WorldEntity { id, owner: self.tracks[slot].owner, data: self.data.get(slot), pose })
+    }
+
+    /// Takes a row of the server's table.
+    pub fn on_view(
+        &mut self,
+        character: &mut Character,
+        limits: &Limits,
+        now: SessionTime,
+        number: u64,
+        body: &[u8],
+    ) -> Option<()> {
         let ((slot, shown), rest) = decode_prefix::<(u16, Option<Shown<'_>>)>(body)?;
-        let (slot, viewpoint) = (usize::from(slot), self.viewpoint());
         let sound = |it: &Shown<'_>| {
-            it.data.len() <= self.limits.spawn_bytes.into() && it.tuning.is_none_or(|it| it.check().is_ok())
+            it.data.len() <= limits.spawn_bytes.into() && it.tuning.is_none_or(|it| it.check().is_ok())
         };
         let shown = match shown {
-            Some(shown) => Some((read_sample(rest, viewpoint.now).filter(|_| sound(&shown))?, shown)),
+            Some(shown) => Some((read_sample(rest, now).filter(|_| sound(&shown))?, shown)),
             None => None,
         };
-        let view = self.views.get_mut(slot)?;
-        if !view.newest.take(number) {
+        let slot = self.tracks.row(slot.into()).map(|_| usize::from(slot))?;
+        if !self.tracks[slot].set_in.take(number) {
             return Some(());
         }
-        let id = shown.as_ref().map(|(_, shown)| shown.entity);
+        let (view, id) = (self.tracks[slot], shown.as_ref().map(|(_, shown)| shown.entity));
         if let Some((sample, _)) = shown.as_ref().filter(|(_, it)| (id, it.epoch) == (view.id, view.epoch)) {
-            self.apply(slot, *sample);
+            self.on_update(slot, *sample, now);
             return Some(());
         }
-        if id != view.id {
-            let (newest, reported) = (view.newest, view.reported);
-            *view = View { id, newest, reported, gone: reported.is_some(), ..View::default() };
+        character.slot.take_if(|own| *own == slot);
+        let (epoch, owner, tuning) =
+            shown.as_ref().map_or_else(Default::default, |(_, it)| (it.epoch, it.owner, it.tuning));
+        let (own, replaced) = (owner == Some(self.me), id != view.id);
+        self.tracks[slot] = View {
+            id,
+            owner,
+            epoch,
+            gone: if replaced { view.reported.is_some() } else { view.gone },
+            ..view
+        };
+        // The game moves its own character on from its pose, which must be neither delayed nor blended.
+        if own || replaced {
+            self.tracks.reset(slot, self.tracks[slot], tuning.unwrap_or_default());
         }
-        self.reports.pending = true;
-        self.character.slot.take_if(|own| *own == slot);
-        let Some((sample, Shown { epoch, owner, tuning, data, .. })) = shown else { return Some(()) };
-        self.data.set(slot, data);
-        let own = owner == Some(self.me);
-        let (view, samples) = self.view_mut(slot);
-        if own {
-            // The game moves on from its pose, which must be neither delayed nor blended.
-            view.track = Track::default();
-        }
-        (view.epoch, view.owner, view.tuning) = (epoch, owner, tuning.unwrap_or_default());
-        view.track.receive(samples, sample, &view.tuning, &viewpoint);
-        // An earlier character may still be in another row, if the news of that row is late.
-        if own && epoch > self.character.epoch {
-            self.character = Character::placed(slot, epoch, self.character.spared);
+        if let Some((sample, Shown { data, .. })) = shown {
+            self.data.set(slot, data);
+            self.tracks.receive(slot, sample, now);
+            own.then(|| character.on_granted(slot, epoch));
         }
         Some(())
     }
 
     /// Takes an update from the entity's present owner, by whichever path.
-    pub(super) fn apply(&mut self, slot: usize, sample: Sample) {
-        let (viewpoint, me) = (self.viewpoint(), self.me);
-        let (view, samples) = self.view_mut(slot);
-        if view.id.is_some()
-            && view.owner != Some(me)
-            && view.track.latest(samples).is_none_or(|latest| sample.time > latest.time)
-        {
-            view.track.receive(samples, sample, &view.tuning, &viewpoint);
-            self.lateness.on_update(viewpoint.now, &sample);
+    fn on_update(&mut self, slot: usize, sample: Sample, now: SessionTime) {
+        let View { id, owner, .. } = self.tracks[slot];
+        if id.is_some() && owner != Some(self.me) && self.tracks.is_newer(slot, &sample) {
+            self.tracks.receive(slot, sample, now);
+            self.tracks.lateness.on_update(now, &sample);
         }
     }
 
-    pub(super) fn on_updates(&mut self, number: u64, body: &[u8]) -> Option<()> {
-        for (slot, sample) in Updates::new(body, self.limits.entities.into(), self.time())? {
-            if !self.views.get(slot)?.newest.supersedes(number) {
-                self.apply(slot, sample);
+    pub fn on_updates(&mut self, limits: &Limits, now: SessionTime, number: u64, body: &[u8]) -> Option<()> {
+        for (slot, sample) in Updates::new(body, limits.entities.into(), now)? {
+            if !self.tracks.row(slot)?.set_in.supersedes(number) {
+                self.on_update(slot, sample, now);
             }
         }
         Some(())
     }
 
-    fn entity_in(&self, slot: usize, viewpoint: &Viewpoint) -> Option<WorldEntity<'_>> {
-        let view = &self.views[slot];
-        let (id, pose) = (view.id?, view.track.pose(self.samples(slot), &view.tuning, viewpoint)?);
-        Some(WorldEntity { id, owner: view.owner, data: self.data.get(slot), pose })
-    }
-}
-
-impl WorldClient<'_> {
-    fn slot_of(&self, entity: EntityId) -> Result<usize, Error> {
-        self.engine.state.views.iter().position(|view| view.id == Some(entity)).ok_or(Error::UnknownEntity)
-    }
-
-    /// Every entity in view, this client's own character included, with where to show it now.
-    pub fn entities(&self) -> impl Iterator<Item = WorldEntity<'_>> {
-        let (state, viewpoint) = (&self.engine.state, self.engine.state.viewpoint());
-        (0..state.views.len()).filter_map(move |slot| state.entity_in(slot, &viewpoint))
+    /// Takes an update from another client, which can only be about its own character.
+    #[cfg(feature = "mixed-phase")]
+    pub fn on_move(&mut self, from: ClientId, now: SessionTime, body: &[u8]) -> Option<()> {
+        let ((epoch, slot), rest) = decode_prefix::<(OwnerEpoch, u16)>(body)?;
+        let (view, sample) = (self.tracks.row(slot.into())?, read_sample(rest, now)?);
+        if (view.epoch, view.owner) == (epoch, Some(from)) {
+            self.on_update(slot.into(), sample, now);
+        }
+        Some(())
     }
 
-    /// One entity in view, with where to show it now.
-    pub fn entity(&self, entity: EntityId) -> Option<WorldEntity<'_>> {
-        self.engine.state.entity_in(self.slot_of(entity).ok()?, &self.engine.state.viewpoint())
+    /// Takes the game's report on our character, or else sends its heartbeat; true if there is a new update.
+    pub fn publish(&mut self, slot: usize, report: Option<(&Motion, bool)>, now: SessionTime) -> bool {
+        let need = match report {
+            Some((motion, teleport)) => self.tracks.drive(slot, motion, teleport, now),
+            None => self.tracks.heartbeat(slot, now),
+        };
+        need.is_some()
     }
 
-    /// Where to show an entity now, if it is in view.
-    pub fn pose(&self, entity: EntityId) -> Option<Pose> {
-        Some(self.entity(entity)?.pose)
+    /// Writes our character's latest sample for a receiver that has it in row `theirs`.
+    pub fn write_move(
+        &self,
+        character: &Character,
+        theirs: u16,
+        now: SessionTime,
+        packet: &mut Packet<'_>,
+    ) -> bool {
+        character.slot.and_then(|slot| self.tracks.latest(slot)).is_some_and(|sample| {
+            packet.claim_budget()
+                && put_with_sample(packet, Kind::MOVE, &(character.epoch, theirs), sample, now)
+        })
     }
 
-    /// An entity's last update as it was sent, with no extrapolation or blending.
-    pub fn last_update(&self, entity: EntityId) -> Option<Update> {
-        let (slot, state) = (self.slot_of(entity).ok()?, &self.engine.state);
-        state.views[slot].track.update(state.samples(slot), &state.views[slot].tuning, state.time())
+    /// A row that differs from what the game knows. Every disappearance comes first, since the entity
+    /// may already be back in another row.
+    pub fn next_change(&self) -> Option<usize> {
+        let gone = self.tracks.iter().position(|view| view.gone);
+        gone.or_else(|| {
+            self.tracks.iter().position(|view| view.id.map(|id| (id, view.owner)) != view.reported)
+        })
     }
 
-    /// Changes how other entities are shown.
-    pub fn set_viewing(&mut self, viewing: Viewing) {
-        self.engine.state.viewing = viewing;
+    /// Turns such a row into an event, and notes that the game has been told, unless that fails.
+    pub fn report<'b>(
+        &mut self,
+        slot: usize,
+        buffer: &'b mut [u8],
+    ) -> Result<Option<ClientEvent<'b>>, Error> {
+        let View { id, owner, reported, gone, .. } = self.tracks[slot];
+        let event = match (id.filter(|_| !gone), reported) {
+            (None, told) => told.map(|(entity, owner)| ClientEvent::Disappeared { entity, owner }),
+            (Some(entity), Some((_, previous))) => {
+                Some(ClientEvent::OwnerChanged { entity, owner, previous })
+            }
+            (Some(entity), None) => {
+                Some(ClientEvent::Appeared { entity, owner, data: lend(buffer, self.data.get(slot), &[])?.0 })
+            }
+        };
+        (self.tracks[slot].reported, self.tracks[slot].gone) =
+            (id.filter(|_| !gone).map(|id| (id, owner)), false);
+        Ok(event)
     }
 }

@@ -3,9 +3,13 @@
 //! Two clients are contacts while they share a group, or while one sends its updates straight to the
 //! other. Each has a row for the other, and both rows come and go together.
 
-use super::state::State;
-use crate::base::Instant;
-use crate::link::{Fates, LinkId, Notice};
+use core::ops::Range;
+
+use super::clients::Clients;
+use super::groups::Groups;
+use super::pacing::Pacer;
+use crate::base::{Arena, Instant, RateLimiter, Secret, Table};
+use crate::link::{AckReport, Delivery, LinkId};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Introduction, Tie, put_with_groups};
 
@@ -22,146 +26,194 @@ pub(super) struct Contact {
     pub grouped: bool,
     /// The row in which the other sees this client's character, if this client is to update it.
     pub watches: Option<u16>,
-    pub notice: Notice,
+    delivery: Delivery,
     /// Goes into the pair's key, so that a client which misses the end of one tie can tell it from the next.
     serial: u32,
     relayed: u8,
 }
 
-impl Contact {
-    pub fn on_fates(&mut self, fates: &Fates) {
-        self.notice.on_fates(fates);
-        self.introduced |= self.live && self.notice == Notice::Known;
-    }
+/// One client, as the owner of a table of contacts.
+#[derive(Clone, Copy, Debug, Default)]
+struct Holder {
+    /// How many rows it may have, and how many are live. Those from `used` on are free.
+    room: u8,
+    live: u8,
+    used: u8,
+    relaying: RateLimiter,
+    has_relayed: bool,
 }
 
-impl State<'_> {
-    /// A client's row for another.
-    pub(super) fn contact(&self, link: LinkId, other: LinkId) -> Option<usize> {
-        self.contacts_of(link).find(|&at| self.contacts[at].live && self.contacts[at].other == other)
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Contacts<'m> {
+    holders: Table<'m, Holder>,
+    /// `each` for every link.
+    contacts: Table<'m, Contact>,
+    each: u8,
+    /// What pairs' keys are derived from, and how many pairs there have been.
+    secret: Secret,
+    serial: u32,
+    /// The most bytes a second that are relayed from one client.
+    max_rate: u32,
+}
+
+impl<'m> Contacts<'m> {
+    pub const fn memory(links: usize, each: u8) -> usize {
+        Table::<Holder>::memory(links) + Table::<Contact>::memory(links * each as usize)
     }
 
-    pub(super) fn has_room_for_contact(&self, link: LinkId) -> bool {
-        self.clients[link.index()].ties < self.clients[link.index()].terms.contacts
+    pub fn new(arena: &mut Arena<'m>, links: usize, each: u8, secret: Secret, max_rate: u32) -> Self {
+        let (holders, contacts) = (arena.table(links), arena.table(links * usize::from(each)));
+        Contacts { holders, contacts, each, secret, serial: 0, max_rate }
+    }
+
+    /// Gives a link to a new client, which may have `room` contacts. None of the last client's is live.
+    pub fn reset(&mut self, link: LinkId, room: u8) {
+        debug_assert_eq!(self.holders[link.index()].live, 0);
+        self.rows(link).for_each(|at| self.contacts[at] = Contact::default());
+        self.holders[link.index()] = Holder { room, ..Holder::default() };
+    }
+
+    pub fn get(&self, at: usize) -> &Contact {
+        &self.contacts[at]
+    }
+
+    /// A client's rows that may be in use.
+    pub fn rows(&self, link: LinkId) -> Range<usize> {
+        let start = link.index() * usize::from(self.each);
+        start..start + usize::from(self.holders[link.index()].used)
+    }
+
+    /// A client's row for another.
+    pub fn find(&self, link: LinkId, other: LinkId) -> Option<usize> {
+        self.rows(link).find(|&at| self.contacts[at].live && self.contacts[at].other == other)
+    }
+
+    /// The clients that share a group with this one.
+    pub fn grouped(&self, link: LinkId) -> impl Iterator<Item = LinkId> {
+        self.contacts[self.rows(link)].iter().filter(|contact| contact.grouped).map(|contact| contact.other)
+    }
+
+    pub fn has_room(&self, link: LinkId) -> bool {
+        self.holders[link.index()].live < self.holders[link.index()].room
+    }
+
+    /// Whether a client could share groups with `more` others.
+    pub fn can_group_with(&self, link: LinkId, more: usize) -> bool {
+        self.grouped(link).count() + more <= self.holders[link.index()].room.into()
     }
 
     /// Whether to relay a datagram: only between clients that share a group, and each within its rate.
-    pub(super) fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
-        let Some(at) = self.contact(from, to) else { return false };
-        let (contact, client) = (&mut self.contacts[at], &mut self.clients[from.index()]);
+    pub fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
+        let Some(at) = self.find(from, to) else { return false };
+        let (contact, holder) = (&mut self.contacts[at], &mut self.holders[from.index()]);
         let relays = contact.grouped
             && contact.relayed < RELAY_QUOTA
-            && client.relaying.spend(now, len + 32, self.max_rate);
+            && holder.relaying.spend(now, len + 32, self.max_rate);
         contact.relayed += u8::from(relays);
-        client.has_relayed |= relays;
+        holder.has_relayed |= relays;
         relays
     }
 
-    pub(super) fn renew_relay_quotas(&mut self, link: LinkId) {
-        if core::mem::take(&mut self.clients[link.index()].has_relayed) {
-            self.contacts_of(link).for_each(|at| self.contacts[at].relayed = 0);
+    pub fn renew_relay_quotas(&mut self, link: LinkId) {
+        if core::mem::take(&mut self.holders[link.index()].has_relayed) {
+            self.rows(link).for_each(|at| self.contacts[at].relayed = 0);
         }
     }
 
-    pub(super) fn owe_contact(&mut self, link: LinkId, at: usize) {
-        self.contacts[at].notice = Notice::Owed;
-        self.tell(link);
+    /// A row that is about to change, and so must be sent again.
+    pub fn edit(&mut self, at: usize) -> &mut Contact {
+        self.contacts[at].delivery = Delivery::Pending;
+        &mut self.contacts[at]
     }
 
     /// Makes two clients contacts, if they are not and both have room, and returns the first one's row.
-    pub(super) fn tie(&mut self, link: LinkId, other: LinkId) -> Option<usize> {
-        if self.contact(link, other).is_none()
-            && self.has_room_for_contact(link)
-            && self.has_room_for_contact(other)
-        {
-            self.ties_made = self.ties_made.wrapping_add(1);
+    pub fn connect(&mut self, link: LinkId, other: LinkId, pacer: &mut Pacer<'_>) -> Option<usize> {
+        if self.find(link, other).is_none() && self.has_room(link) && self.has_room(other) {
+            self.serial = self.serial.wrapping_add(1);
             for (link, other) in [(link, other), (other, link)] {
+                let (start, holder) = (self.rows(link).start, &mut self.holders[link.index()]);
                 // Taking a row that was just emptied of the same client keeps it from being in two.
-                let empty = self.room_for_contacts(link).filter(|&at| !self.contacts[at].live);
-                let at = empty.min_by_key(|&at| {
-                    (self.contacts[at].other != other, self.contacts[at].notice != Notice::Known)
-                })?;
-                self.contacts[at] =
-                    Contact { other, live: true, serial: self.ties_made, ..Contact::default() };
-                let (slot, client) = (at - self.contacts_of(link).start, &mut self.clients[link.index()]);
-                (client.ties, client.contacts_used) =
-                    (client.ties + 1, client.contacts_used.max(slot as u8 + 1));
-                self.owe_contact(link, at);
+                let empty = self.contacts[start..].iter_mut().zip(0..holder.room).filter(|(it, _)| !it.live);
+                let (contact, slot) =
+                    empty.min_by_key(|(it, _)| (it.other != other, it.delivery != Delivery::Acked))?;
+                *contact = Contact {
+                    other,
+                    live: true,
+                    serial: self.serial,
+                    delivery: Delivery::Pending,
+                    ..Contact::default()
+                };
+                (holder.live, holder.used) = (holder.live + 1, holder.used.max(slot + 1));
+                pacer.on_row_changed(link);
             }
         }
-        self.contact(link, other)
+        self.find(link, other)
     }
 
-    pub(super) fn untie(&mut self, link: LinkId, other: LinkId) {
+    pub fn disconnect(&mut self, link: LinkId, other: LinkId, pacer: &mut Pacer<'_>) {
         for (link, other) in [(link, other), (other, link)] {
-            let Some(at) = self.contact(link, other) else { continue };
-            #[cfg(feature = "mixed-phase")]
-            self.carry(link, at);
-            self.contacts[at] = Contact { other, ..Contact::default() };
-            self.clients[link.index()].ties -= 1;
-            self.owe_contact(link, at);
+            let Some(at) = self.find(link, other) else { continue };
+            self.contacts[at] = Contact { other, delivery: Delivery::Pending, ..Contact::default() };
+            self.holders[link.index()].live -= 1;
+            pacer.on_row_changed(link);
         }
     }
 
-    pub(super) fn untie_if_idle(&mut self, link: LinkId, other: LinkId) {
+    pub fn disconnect_if_idle(&mut self, link: LinkId, other: LinkId, pacer: &mut Pacer<'_>) {
         let needed = |at: usize| self.contacts[at].grouped || self.contacts[at].watches.is_some();
-        if !self.contact(link, other).is_some_and(needed) && !self.contact(other, link).is_some_and(needed) {
-            self.untie(link, other);
-        }
-    }
-
-    pub(super) fn forget_contacts(&mut self, link: LinkId) {
-        for at in self.contacts_of(link) {
-            if self.contacts[at].live {
-                self.untie(link, self.contacts[at].other);
-            }
-            self.contacts[at] = Contact::default();
+        if !self.find(link, other).is_some_and(needed) && !self.find(other, link).is_some_and(needed) {
+            self.disconnect(link, other, pacer);
         }
     }
 
     /// Tells a client's contacts its new address.
-    pub(super) fn reintroduce(&mut self, link: LinkId) {
-        for at in self.contacts_of(link) {
+    pub fn reintroduce(&mut self, link: LinkId, pacer: &mut Pacer<'_>) {
+        for at in self.rows(link) {
             let Contact { other, live, .. } = self.contacts[at];
-            if let Some(theirs) = self.contact(other, link).filter(|_| live) {
-                self.contacts[theirs].introduced = false;
-                self.owe_contact(other, theirs);
+            if let Some(theirs) = self.find(other, link).filter(|_| live) {
+                self.edit(theirs).introduced = false;
+                pacer.on_row_changed(other);
             }
         }
     }
 
-    fn introduction(&self, link: LinkId, other: LinkId, serial: u32) -> Introduction {
-        let (id, other) = (self.clients[link.index()].id, &self.clients[other.index()]);
-        let pair = [id.min(other.id), id.max(other.id)].map(|id| id.0.to_le_bytes());
-        let key = self.pair_secret.derive(&[b"pair", &pair[0], &pair[1], &serial.to_le_bytes()]);
-        Introduction { id: other.id.peer(), address: other.address, key }
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        let rows = self.rows(link);
+        for contact in &mut self.contacts[rows] {
+            contact.delivery.on_acks(acks);
+            contact.introduced |= contact.live && contact.delivery == Delivery::Acked;
+        }
     }
 
     /// Writes contacts until the packet is `share` long; true if any is still unacknowledged.
-    pub(super) fn write_contacts(&mut self, link: LinkId, share: usize, packet: &mut Packet<'_>) -> bool {
-        let mut unsettled = false;
-        for (slot, at) in (0u8..).zip(self.contacts_of(link)) {
-            let Contact { other, live, introduced, watches, notice, serial, .. } = self.contacts[at];
-            unsettled |= notice != Notice::Known;
-            if notice != Notice::Owed {
-                continue;
-            } else if packet.len() > share {
-                packet.overflowed = true;
+    pub fn write(
+        &mut self,
+        link: LinkId,
+        share: usize,
+        clients: &Clients<'_>,
+        groups: &Groups<'_>,
+        packet: &mut Packet<'_>,
+    ) -> bool {
+        let (rows, mut unacked) = (self.rows(link), false);
+        for (slot, contact) in (0u8..).zip(&mut self.contacts[rows]) {
+            let Contact { other, live, introduced, watches, delivery, serial, .. } = *contact;
+            unacked |= delivery != Delivery::Acked;
+            packet.overflowed |= delivery == Delivery::Pending && packet.len() > share;
+            if delivery != Delivery::Pending || packet.len() > share {
                 continue;
             }
-            let tie = live.then(|| Tie {
-                introduction: (!introduced).then(|| self.introduction(link, other, serial)),
-                watches,
+            let introduction = (live && !introduced).then(|| {
+                let (id, other) = (clients.get(link).id, clients.get(other));
+                let pair = [id.min(other.id), id.max(other.id)].map(|id| id.0.to_le_bytes());
+                let key = self.secret.derive(&[b"pair", &pair[0], &pair[1], &serial.to_le_bytes()]);
+                Introduction { id: other.id.peer(), address: other.address, key }
             });
-            if put_with_groups(
-                packet,
-                Kind::CONTACT,
-                &(slot, tie),
-                self.shared_groups(link, other).filter(|_| live),
-            ) {
-                self.contacts[at].notice.sent(packet);
+            let (tie, shared) =
+                (live.then_some(Tie { introduction, watches }), groups.shared(link, other).filter(|_| live));
+            if put_with_groups(packet, Kind::CONTACT, &(slot, tie), shared) {
+                contact.delivery.sent(packet);
             }
         }
-        unsettled
+        unacked
     }
 }

@@ -1,89 +1,121 @@
-//! Which part takes each frame, and in which order the parts write a packet.
+//! Which owner takes each frame, and in which order the owners write a packet.
 
-use super::state::{Stage, State};
+use super::state::State;
 use crate::base::{Instant, Key, PeerId, Secret};
 use crate::ledger::LeaveReason;
-use crate::link::{Fates, LinkId, Notice};
-use crate::route::{Change, Closing, Over, Upper};
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::route::{Change, Closing, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode};
 use crate::world::ClientId;
-use crate::world::frames::put_with_groups;
+use crate::world::frames::{Enter, put_with_groups};
 
-impl Upper for State<'_> {
+impl LinkHandler for State<'_> {
     fn is_listening(&self) -> bool {
-        self.closes_at.is_none()
-    }
-
-    fn leads(&self) -> bool {
-        false
+        self.clients.is_open()
     }
 
     fn key(&self, peer: PeerId) -> Option<Secret> {
-        Some(self.key.clone().map_or(Secret::default(), |key| ClientId::of(peer).key(&Key(key)).0))
+        Some(self.config.key.clone().map_or(Secret::default(), |key| ClientId::of(peer).key(&Key(key)).0))
     }
 
     fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
-        self.relays(now, from, to, len)
+        self.contacts.relays(now, from, to, len)
     }
 
+    /// A connection that opens or closes ends any membership.
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
-        match change {
-            Change::Progressed => {}
-            Change::Opened { .. } => self.on_line(link, Some(peer), LeaveReason::Rebooted),
-            Change::Closed(Closing::ByPeer) => self.on_line(link, None, LeaveReason::Left),
-            Change::Closed(_) => self.on_line(link, None, LeaveReason::Dropped),
-        }
+        let (peer, reason) = match change {
+            Change::Health => return,
+            Change::Opened { .. } => (Some(peer), LeaveReason::Rebooted),
+            Change::Closed(Closing::ByPeer) => (None, LeaveReason::Left),
+            Change::Closed(_) => (None, LeaveReason::Dropped),
+        };
+        self.remove(link, reason);
+        self.clients.on_connection(link, peer, reason);
+        *self.pacer.pending(link) = Default::default();
     }
-
-    fn on_dialling(&mut self) {}
 
     #[cfg_attr(not(feature = "mixed-phase"), allow(unused_variables))]
-    fn on_frame(&mut self, over: &Over<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        let client = &mut self.clients[over.link.index()];
+    fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         match kind {
-            Kind::ENTER => self.on_enter(over, &decode(body)?),
-            _ if client.stage != Stage::Member => {}
-            Kind::TIME_ASK => self.clock.on_ask(self.wall, &mut client.asked, body)?,
-            Kind::MOVE => self.on_move(over.link, body)?,
+            Kind::ENTER => {
+                let enter: Enter<'_> = decode(body)?;
+                if let Some(granted) = self.clients.on_enter(cx, &enter, &self.config.limits, &mut self.pacer)
+                {
+                    self.reset_tables(cx.link, granted);
+                    #[cfg(feature = "mixed-phase")]
+                    self.mixed.reset(cx.link, enter.mixes);
+                }
+            }
+            _ if !self.clients.is_member(cx.link) => {}
+            Kind::TIME_ASK => self.clock.on_ask(self.wall, self.clients.time_asked(cx.link), body)?,
+            Kind::MOVE => self.entities.on_move(cx.link, self.time(), body)?,
             #[cfg(feature = "mixed-phase")]
-            Kind::SERVING => self.on_serving(over.link, number, decode(body)?),
+            Kind::SERVING => self.mixer().on_serving(cx.link, number, decode(body)?),
             _ => {}
         }
         Some(())
     }
 
-    fn on_fates(&mut self, link: LinkId, fates: &Fates) {
-        let client = &mut self.clients[link.index()];
-        client.verdict.on_fates(fates);
-        client.status.on_fates(fates);
-        if client.telling {
-            self.on_view_fates(link, fates);
-            self.contacts_of(link).for_each(|at| self.contacts[at].on_fates(fates));
+    fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        self.clients.on_acks(link, acks);
+        self.pacer.pending(link).status.on_acks(acks);
+        if self.pacer.pending(link).rows {
+            for view in self.views.rows(link) {
+                let _appeared = self.views.on_acks(view, acks, &mut self.pacer);
+                #[cfg(feature = "mixed-phase")]
+                _appeared.then(|| self.mixer().watch(view));
+            }
+            self.contacts.on_acks(link, acks);
         }
-        if fates.lost != 0 {
-            self.repair_updates(link, fates);
-        }
-    }
-
-    fn write_control(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        let (link, at) = (over.link, over.link.index());
-        if self.clients[at].verdict == Notice::Owed {
-            self.write_verdict(link, packet);
-        } else if self.clients[at].is_settled()
-            && self.clients[at].status == Notice::Owed
-            && over.responsive
-            && put_with_groups(packet, Kind::STATUS, &self.clients[at].spared, self.groups_of(link))
-        {
-            self.clients[at].status.sent(packet);
+        if acks.lost != 0 {
+            self.views.on_losses(link, acks, &self.entities, &mut self.pacer);
         }
     }
 
-    fn write_motion(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        self.write_sights(over.now, over.link, packet);
+    fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        let (client, status) = (self.clients.get(cx.link), &mut self.pacer.pending(cx.link).status);
+        if client.verdict == Delivery::Pending {
+            self.clients.write_verdict(cx.link, self.clock.now(self.wall), packet);
+        } else if client.is_settled() && *status == Delivery::Pending && cx.responsive {
+            #[cfg(feature = "mixed-phase")]
+            let spared = self.mixed.is_spared(cx.link);
+            #[cfg(not(feature = "mixed-phase"))]
+            let spared = false;
+            put_with_groups(packet, Kind::STATUS, &spared, self.groups.of(cx.link))
+                .then(|| status.sent(packet));
+        }
     }
 
-    fn write_riders(&mut self, over: &Over<'_>, packet: &mut Packet<'_>) {
-        self.clock.write_tell(self.wall, &mut self.clients[over.link.index()].asked, packet);
-        self.charge_for_bare(over.now, over.link, packet);
+    /// Writes views, contacts and updates, if any are pending and their time has come.
+    fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        let (link, settled) = (cx.link, self.clients.get(cx.link).is_settled());
+        let Some(most) = settled.then(|| self.pacer.allowance(cx.now, link, packet)).flatten() else {
+            return;
+        };
+        let (now, before, overflowed) = (self.time(), packet.len(), core::mem::take(&mut packet.overflowed));
+        let pending = self.pacer.pending(link);
+        // Rows take about half of a packet at most, so that a stream of arrivals leaves room for updates.
+        pending.rows = pending.rows
+            && self.views.write_rows(link, before + most / 2, (&self.entities, &self.clients, now), packet)
+                | self.contacts.write(link, before + most / 2, &self.clients, &self.groups, packet);
+        let left = most.saturating_sub(packet.len() - before).max(most / 2);
+        pending.updates =
+            pending.updates && self.views.write_updates(link, left, &self.entities, now, packet);
+        if packet.len() > before {
+            self.pacer.charge(
+                cx.now,
+                link,
+                packet.len() - before,
+                core::mem::take(&mut packet.overflowed),
+                packet,
+            );
+        }
+        packet.overflowed |= overflowed;
+    }
+
+    fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        self.clock.write_tell(self.wall, self.clients.time_asked(cx.link), packet);
+        self.pacer.charge_untracked(cx.now, cx.link, packet);
     }
 }

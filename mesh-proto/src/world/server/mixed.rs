@@ -3,96 +3,145 @@
 //! The server carries a viewer until the owner says that it serves it, and again as soon as the owner
 //! says that it does not, so the two paths overlap.
 
-use super::state::State;
-use super::views::Service;
-use crate::link::{LinkId, Notice};
-use crate::motion::Debt;
+use super::contacts::Contacts;
+use super::entities::Entities;
+use super::pacing::Pacer;
+use super::views::{Service, Views};
+use crate::base::{Arena, Table};
+use crate::link::{Delivery, LatestPacket, LinkId};
+use crate::replication::SendPriority;
 
-impl State<'_> {
-    /// The client that owns what a view shows, if that is another.
-    fn owner_seen_in(&self, view: usize) -> Option<LinkId> {
-        self.bodies[usize::from(self.views[view].entity)].owner.filter(|&owner| owner != self.viewer(view))
+/// One client, as the owner of a character.
+#[derive(Clone, Copy, Debug, Default)]
+struct Owner {
+    /// Whether it takes part.
+    mixes: bool,
+    /// Whether every viewer of its character is a contact, so that the server may do with few updates.
+    spared: bool,
+    serving_packet: LatestPacket,
+    /// Whether it has lost a viewer. That can wait for its turn, when its own views are likely to change too.
+    lost_viewer: bool,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct MixedPhase<'m> {
+    owners: Table<'m, Owner>,
+    enabled: bool,
+}
+
+impl<'m> MixedPhase<'m> {
+    pub const fn memory(links: usize) -> usize {
+        Table::<Owner>::memory(links)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, links: usize, enabled: bool) -> Self {
+        MixedPhase { owners: arena.table(links), enabled }
+    }
+
+    /// Gives a link to a new client, which is `willing` to take part or not.
+    pub fn reset(&mut self, link: LinkId, willing: bool) {
+        self.owners[link.index()] = Owner { mixes: willing && self.enabled, ..Owner::default() };
+    }
+
+    pub fn is_spared(&self, link: LinkId) -> bool {
+        self.owners[link.index()].spared
+    }
+}
+
+/// Mixed-phase delivery, with the tables that it keeps in step.
+pub(super) struct Mixer<'a, 'm> {
+    pub mixed: &'a mut MixedPhase<'m>,
+    pub views: &'a mut Views<'m>,
+    pub contacts: &'a mut Contacts<'m>,
+    pub entities: &'a Entities<'m>,
+    pub pacer: &'a mut Pacer<'m>,
+}
+
+impl Mixer<'_, '_> {
+    fn owner(&mut self, link: LinkId) -> &mut Owner {
+        &mut self.mixed.owners[link.index()]
+    }
+
+    /// The client that owns what a view shows, if that is another, and then the viewer.
+    fn ends_of(&self, view: usize) -> Option<(LinkId, LinkId)> {
+        let (owner, viewer) =
+            (self.entities.tracks()[self.views.get(view).entity.into()].owner?, self.views.viewer(view));
+        (owner != viewer).then_some((owner, viewer))
     }
 
     fn spare(&mut self, owner: LinkId, spared: bool) {
-        let client = &mut self.clients[owner.index()];
-        if core::mem::replace(&mut client.spared, spared) != spared {
-            client.status = Notice::Owed;
-            self.waking.push(0, owner.index());
+        if core::mem::replace(&mut self.owner(owner).spared, spared) != spared {
+            self.pacer.on_status_changed(owner);
         }
     }
 
     /// A viewer has acknowledged a view, and so joins the owner's viewer group if both have room.
-    pub(super) fn watch(&mut self, view: usize) {
-        let (viewer, Some(owner)) = (self.viewer(view), self.owner_seen_in(view)) else { return };
-        let willing = self.clients[owner.index()].mixes && self.clients[viewer.index()].mixes;
-        let Some(at) = willing.then(|| self.tie(owner, viewer)).flatten() else {
+    pub fn watch(&mut self, view: usize) {
+        let Some((owner, viewer)) = self.ends_of(view) else { return };
+        let willing = self.owner(owner).mixes && self.owner(viewer).mixes;
+        let Some(at) = willing.then(|| self.contacts.connect(owner, viewer, self.pacer)).flatten() else {
             return self.spare(owner, false);
         };
-        self.contacts[at].watches = Some((view - self.views_of(viewer).start) as u16);
-        self.views[view].service = Service::Asked;
-        self.owe_contact(owner, at);
+        self.contacts.edit(at).watches = Some((view - self.views.rows(viewer).start) as u16);
+        self.views.set_service(view, Service::Asked);
+        self.pacer.on_row_changed(owner);
     }
 
-    pub(super) fn unwatch(&mut self, view: usize) {
-        let (viewer, service) = (self.viewer(view), core::mem::take(&mut self.views[view].service));
-        if let Some(owner) = self.owner_seen_in(view).filter(|_| service != Service::None)
-            && let Some(at) = self.contact(owner, viewer)
+    pub fn unwatch(&mut self, view: usize) {
+        if self.views.set_service(view, Service::None) != Service::None
+            && let Some((owner, viewer)) = self.ends_of(view)
+            && let Some(at) = self.contacts.find(owner, viewer)
         {
-            (self.contacts[at].watches, self.contacts[at].notice) = (None, Notice::Owed);
-            self.clients[owner.index()].lost_viewer = true;
-            self.untie_if_idle(owner, viewer);
+            (self.contacts.edit(at).watches, self.owner(owner).lost_viewer) = (None, true);
+            self.contacts.disconnect_if_idle(owner, viewer, self.pacer);
         }
     }
 
-    fn watched_in(&self, contact: usize) -> Option<usize> {
-        let contact = &self.contacts[contact];
-        contact.watches.map(|slot| self.views_of(contact.other).start + usize::from(slot))
-    }
-
-    fn set_service(&mut self, view: usize, service: Service) {
-        if core::mem::replace(&mut self.views[view].service, service) == Service::Given
-            && service != Service::Given
-        {
-            self.owe(view, Debt::REPAIR);
+    /// Sets what an owner does for the contact in row `at`; false if that is no viewer of its character.
+    fn set_service(&mut self, at: usize, service: Service) -> bool {
+        let contact = self.contacts.get(at);
+        let Some(view) = contact.watches.map(|slot| self.views.rows(contact.other).start + usize::from(slot))
+        else {
+            return false;
+        };
+        if self.views.set_service(view, service) == Service::Given && service != Service::Given {
+            self.views.raise(view, SendPriority::REPAIR, self.entities, self.pacer);
         }
+        true
     }
 
     /// An owner is about to lose a contact, which the server must then carry.
-    pub(super) fn carry(&mut self, owner: LinkId, contact: usize) {
-        if let Some(view) = self.watched_in(contact) {
-            self.set_service(view, Service::None);
+    pub fn carry(&mut self, owner: LinkId, viewer: LinkId) {
+        if self.contacts.find(owner, viewer).is_some_and(|at| self.set_service(at, Service::None)) {
             self.spare(owner, false);
         }
     }
 
     /// Takes an owner's word, with a bit for each contact, on whom it serves.
-    pub(super) fn on_serving(&mut self, owner: LinkId, number: u64, served: u64) {
-        if self.clients[owner.index()].serving_newest.take(number) {
-            for (slot, at) in self.contacts_of(owner).enumerate() {
-                let service = if served >> slot & 1 != 0 { Service::Given } else { Service::Asked };
-                self.watched_in(at).into_iter().for_each(|view| self.set_service(view, service));
+    pub fn on_serving(&mut self, owner: LinkId, number: u64, served: u64) {
+        if self.owner(owner).serving_packet.take(number) {
+            for (slot, at) in self.contacts.rows(owner).enumerate() {
+                self.set_service(at, if served >> slot & 1 != 0 { Service::Given } else { Service::Asked });
             }
         }
     }
 
     /// Finds room for viewers that had none, and tells the owner whether any is left without.
-    pub(super) fn review_watchers(&mut self, owner: LinkId) {
-        if core::mem::take(&mut self.clients[owner.index()].lost_viewer) {
-            self.tell(owner);
+    pub fn review(&mut self, owner: LinkId) {
+        if core::mem::take(&mut self.owner(owner).lost_viewer) {
+            self.pacer.on_row_changed(owner);
         }
-        let client = &self.clients[owner.index()];
-        let Some(row) = client.character.filter(|_| client.mixes) else { return };
-        let (mut next, mut spared) = (self.viewers.first(row.into()), true);
+        let Some(row) = self.entities.character(owner).filter(|_| self.owner(owner).mixes) else { return };
+        let (mut next, mut spared) = (self.views.by_entity().first(row), true);
         while let Some(view) = next {
-            let (it, viewer) = (self.views[view], self.viewer(view));
-            if it.service == Service::None && it.notice == Notice::Known && viewer != owner {
-                if self.has_room_for_contact(owner) && self.has_room_for_contact(viewer) {
+            let (it, viewer) = (self.views.get(view), self.views.viewer(view));
+            if it.service == Service::None && it.delivery == Delivery::Acked && viewer != owner {
+                if self.contacts.has_room(owner) && self.contacts.has_room(viewer) {
                     self.watch(view);
                 }
-                spared &= self.views[view].service != Service::None;
+                spared &= self.views.get(view).service != Service::None;
             }
-            next = self.viewers.after(view);
+            next = self.views.by_entity().after(view);
         }
         self.spare(owner, spared);
     }

@@ -1,33 +1,35 @@
-//! A world's server.
+//! A world's server: its owners, the wiring between them (`state`, `dispatch`, `sweep`), and its calls.
 
-mod admission;
+mod api;
+mod clients;
 mod contacts;
 mod dispatch;
 mod entities;
-mod events;
 mod groups;
-mod messages;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
 mod pacing;
+mod round;
 mod state;
-mod survey;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod views;
+mod visibility;
 
 use core::mem::MaybeUninit;
 
-pub use events::ServerEvent;
-pub use messages::Audience;
+pub use api::{Audience, ServerEvent};
 use state::State;
-pub use survey::Sight;
+pub use visibility::Sight;
 
 use super::ServerSettings;
-use super::engine::{Engine, machine};
 use super::frames::MAX_GROUPS;
+use super::machine::machine;
 use crate::base::{Arena, Error, Instant, Limit, Limits, PeerId, Random, Seed, SessionTime, Timebase};
-use crate::link::Identity;
-use crate::route::{Router, Sizes, Stats, Topology};
+use crate::engine::Engine;
+use crate::link::LocalPeer;
+use crate::route::{Router, Stats};
 
 /// Links to every client, holds every entity, and works out who sees whom: see [the module](super).
 pub struct WorldServer<'m> {
@@ -40,23 +42,6 @@ machine!(WorldServer);
 const MOST: u16 = 32_000;
 
 impl ServerSettings {
-    /// A few links beyond the clients', on which a full server can say so.
-    const fn links(&self) -> usize {
-        self.clients as usize + self.clients as usize / 128 + 8
-    }
-
-    const fn entities(&self) -> usize {
-        self.clients as usize + self.extra_entities as usize
-    }
-
-    const fn sizes(&self) -> Sizes {
-        Sizes { links: self.links(), calls: 0, replies: 256, topology: Topology::Hub }
-    }
-
-    const fn fitted(&self) -> Limits {
-        Limits { addresses: 0, ..self.limits.fitted() }
-    }
-
     /// Somewhat more than [`WorldServer::memory`], which a 32-bit `usize` may be too small for.
     fn rough_memory(&self) -> u64 {
         let least = ServerSettings { clients: 0, extra_entities: 0, groups: 0, ..self.clone() };
@@ -109,24 +94,18 @@ impl<'m> WorldServer<'m> {
         seed: Seed,
         now: Instant,
     ) -> Result<Self, Error> {
-        let (timing, time, mut random) = (settings.timing.spans()?, Timebase::new(now), Random::new(seed));
-        let identity =
-            Identity::new(PeerId::from_bytes(random.bytes()), settings.application, &settings.security);
+        let (timing, time, mut random) = (settings.timing.timeouts()?, Timebase::new(now), Random::new(seed));
+        let (id, limits) = (PeerId::from_bytes(random.bytes()), settings.fitted());
+        let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
         let state = State::new(arena, settings, &mut random, time.wall());
-        let router = Router::new(
-            arena,
-            &settings.fitted(),
-            settings.sizes(),
-            (identity, random),
-            timing,
-            settings.max_rate,
-        );
+        let router =
+            Router::new(arena, &limits, settings.sizes(), (local, random), timing, settings.max_rate);
         Ok(WorldServer { engine: Engine { time, router, state } })
     }
 
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
-        &self.engine.state.limits
+        &self.engine.state.config.limits
     }
 
     /// The time that the server and its clients share. It starts when the server is built.

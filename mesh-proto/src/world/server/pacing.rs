@@ -3,9 +3,8 @@
 //! Changes share a packet once in `update_every`. On a narrow link the packets get smaller and not
 //! rarer, so that what is near stays fresh.
 
-use super::state::State;
-use crate::base::{Instant, Span};
-use crate::link::LinkId;
+use crate::base::{Arena, Instant, Lists, Span, Table};
+use crate::link::{Delivery, LinkId};
 use crate::wire::{HEADER, Packet, TAG};
 
 /// What a datagram takes beside what is paced: its envelope, and what rides along.
@@ -15,56 +14,93 @@ const LEAST_BYTES: u64 = 160;
 /// A server that is polled once a frame may spend a whole frame's bytes at once.
 const BURST: Span = Span::millis(17);
 /// However many acknowledgements a client asks for, its updates wait no longer than this afterwards.
-const LONGEST_DEBT: Span = Span::millis(250);
+const LONGEST_WAIT: Span = Span::millis(250);
 
-impl State<'_> {
+/// What one client has yet to be sent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Pending {
+    /// Whether any of its views or contacts may be unacknowledged, and whether any update is pending.
+    pub rows: bool,
+    pub updates: bool,
+    /// Whether it has its list of groups.
+    pub status: Delivery,
+    /// When it may next be sent rows or updates.
+    send_at: Instant,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Pacer<'m> {
+    pending: Table<'m, Pending>,
+    /// One list: the links that have something new to write.
+    woken: Lists<'m>,
+    update_every: Span,
+    max_rate: u32,
+}
+
+impl<'m> Pacer<'m> {
+    pub const fn memory(links: usize) -> usize {
+        Table::<Pending>::memory(links) + Lists::memory(1, links)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, links: usize, update_every: Span, max_rate: u32) -> Self {
+        Pacer { pending: arena.table(links), woken: Lists::new(arena, 1, links), update_every, max_rate }
+    }
+
+    pub fn pending(&mut self, link: LinkId) -> &mut Pending {
+        &mut self.pending[link.index()]
+    }
+
+    pub fn wake(&mut self, link: LinkId) {
+        self.woken.push(0, link.index());
+    }
+
+    /// A view or a contact of a client has changed.
+    pub fn on_row_changed(&mut self, link: LinkId) {
+        self.pending(link).rows = true;
+        self.wake(link);
+    }
+
+    pub fn on_status_changed(&mut self, link: LinkId) {
+        self.pending(link).status = Delivery::Pending;
+        self.wake(link);
+    }
+
+    /// A link that has been woken, and the time before which pacing lets it write nothing.
+    pub fn take_woken(&mut self) -> Option<(LinkId, Instant)> {
+        let at = self.woken.first(0).inspect(|&at| self.woken.remove(at))?;
+        let Pending { status, send_at, .. } = self.pending[at];
+        Some((LinkId(at as u16), if status == Delivery::Pending { Instant::ZERO } else { send_at }))
+    }
+
     fn cost(&self, bytes: usize) -> Span {
         Span::micros(bytes as u64 * 1_000_000) / self.max_rate
     }
 
-    /// Writes views, contacts and updates, if any are owed and their time has come.
-    pub(super) fn write_sights(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
-        let (client, before) = (&self.clients[link.index()], packet.len());
-        if !client.is_settled() || !(client.telling || client.owing) {
-            return;
-        } else if now < client.updates_at {
-            return packet.wake_at(client.updates_at);
-        } else if !packet.claim_budget() {
-            return;
+    /// How many bytes of rows and updates a client may be sent in this packet, if any are pending and due.
+    pub fn allowance(&self, now: Instant, link: LinkId, packet: &mut Packet<'_>) -> Option<usize> {
+        let pending = Some(&self.pending[link.index()]).filter(|it| it.rows || it.updates)?;
+        if now < pending.send_at {
+            packet.wake_at(pending.send_at);
+            return None;
         }
         let earned =
             self.update_every.max(BURST).as_micros().saturating_mul(self.max_rate.into()) / 1_000_000;
-        let most =
-            earned.saturating_sub(OVERHEAD as u64).max(LEAST_BYTES).min(packet.body().len() as u64) as usize;
-        let overflowed = core::mem::take(&mut packet.overflowed);
-        if client.telling {
-            // These take about half of a packet at most, so that a stream of arrivals leaves room for updates.
-            let share = before + most / 2;
-            let unsettled = self.write_views(link, share, packet) | self.write_contacts(link, share, packet);
-            self.clients[link.index()].telling = unsettled;
-        }
-        self.write_updates(link, most.saturating_sub(packet.len() - before).max(most / 2), packet);
-        if packet.len() == before {
-            packet.overflowed |= overflowed;
-            return;
-        }
-        let more = core::mem::replace(&mut packet.overflowed, overflowed);
-        let (cost, pause) = (self.cost(packet.len() - before + OVERHEAD), self.update_every);
-        let updates_at = &mut self.clients[link.index()].updates_at;
-        *updates_at = (*updates_at).max(now - BURST) + cost;
-        if more {
-            packet.wake_at(*updates_at);
-        } else {
-            *updates_at = (*updates_at).max(now + pause);
-        }
+        let most = earned.saturating_sub(OVERHEAD as u64).max(LEAST_BYTES).min(packet.body().len() as u64);
+        packet.claim_budget().then_some(most as usize)
+    }
+
+    /// Counts `bytes` that were written. With `more` to come, the next packet only waits for the rate.
+    pub fn charge(&mut self, now: Instant, link: LinkId, bytes: usize, more: bool, packet: &mut Packet<'_>) {
+        let send_at = self.pending[link.index()].send_at.max(now - BURST) + self.cost(bytes + OVERHEAD);
+        self.pending(link).send_at = if more { send_at } else { send_at.max(now + self.update_every) };
+        packet.wake_at(if more { send_at } else { Instant::NEVER });
     }
 
     /// The link does not count a packet that holds only acknowledgements, so updates make way for it.
-    pub(super) fn charge_for_bare(&mut self, now: Instant, link: LinkId, packet: &Packet<'_>) {
-        let (cost, updates_at) =
-            (self.cost(HEADER + packet.len() + TAG), self.clients[link.index()].updates_at);
-        if !packet.tracked && updates_at < now + LONGEST_DEBT {
-            self.clients[link.index()].updates_at = updates_at + cost;
+    pub fn charge_untracked(&mut self, now: Instant, link: LinkId, packet: &Packet<'_>) {
+        let (cost, pending) = (self.cost(HEADER + packet.len() + TAG), self.pending(link));
+        if !packet.tracked && pending.send_at < now + LONGEST_WAIT {
+            pending.send_at = pending.send_at + cost;
         }
     }
 }

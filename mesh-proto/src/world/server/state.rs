@@ -1,224 +1,114 @@
-//! Everything that a server holds above its router.
+//! The owners that make up a server, side by side, and the changes of which several must hear.
 
-use core::ops::Range;
+use super::clients::Clients;
+use super::contacts::Contacts;
+use super::entities::Entities;
+use super::groups::Groups;
+use super::pacing::Pacer;
+use super::round::Round;
+use super::views::Views;
+use super::visibility::Visibility;
+use crate::base::{Arena, Instant, Limits, Random, Secret, Security, SessionTime, Span};
+use crate::clock::Clock;
+use crate::engine::{Timer, Timers};
+use crate::ledger::{LeaveReason, Tenure};
+use crate::link::LinkId;
+use crate::route::{Sizes, Topology};
+use crate::world::ServerSettings;
+use crate::world::frames::{ClientLimits, GroupList};
 
-use super::contacts::Contact;
-use super::entities::Body;
-use super::survey::{Candidate, Mark};
-use super::sweep::Round;
-use super::views::View;
-use crate::base::{
-    Address, Allowance, Arena, Directory, Instant, Limits, Lists, Random, Secret, Security, SessionTime,
-    Span, Strips, Table,
-};
-use crate::clock::{Asked, Clock};
-use crate::interest::{Grid, Point};
-use crate::join::JoinFailure;
-use crate::ledger::LeaveReason;
-use crate::link::{LinkId, Notice};
-use crate::motion::Debt;
-use crate::world::frames::{Epoch, Terms};
-use crate::world::{ClientId, ServerSettings};
-
-/// An entity disappears this much further out than it appears.
-const HYSTERESIS: f32 = 1.1;
-
-/// The lists of [`State::chores`].
-pub(super) const FREE: usize = 0;
-pub(super) const MOVED: usize = 1;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Stage {
-    #[default]
-    Vacant,
-    /// It has yet to ask.
-    Linked,
-    /// The game is to decide, and has been told so if `put`.
-    Asking {
-        put: bool,
-    },
-    Member,
-    Refused(JoinFailure),
-    Kicked,
-}
-
-/// Whoever is at the other end of one link.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Client {
-    pub id: ClientId,
-    pub stage: Stage,
-    /// When a link in any stage but `Member` is closed.
-    pub deadline: Instant,
-    /// A departure that the game has not read. Until it has, the seat is not given to another.
-    pub left: Option<LeaveReason>,
-    pub seated: bool,
-    pub terms: Terms,
-    /// Where its contacts have been told that it is.
-    pub address: Option<Address>,
-    pub verdict: Notice,
-    pub status: Notice,
-    pub asked: Asked,
-    pub character: Option<u16>,
-    /// Where it looks from, if not from its character.
-    pub eye: Option<Point>,
-    /// Whether any of its views or contacts may be unacknowledged, and whether any update is owed.
-    pub telling: bool,
-    pub owing: bool,
-    /// When it may next be sent any of those.
-    pub updates_at: Instant,
-    pub relaying: Allowance,
-    pub has_relayed: bool,
-    /// Its rows of views and of contacts from these on are free, so that nothing need look at them.
-    pub views_used: u16,
-    pub contacts_used: u8,
-    /// How many contacts it has.
-    pub ties: u8,
-    /// Whether it takes part in mixed-phase delivery.
-    pub mixes: bool,
-    /// Whether every viewer of its character is a contact, so that the server may do with few updates.
-    pub spared: bool,
-    #[cfg(feature = "mixed-phase")]
-    pub serving_newest: crate::link::Newest,
-    /// Whether it has lost a viewer. That can wait for its turn, when its own views are likely to change too.
-    #[cfg(feature = "mixed-phase")]
-    pub lost_viewer: bool,
-}
-
-impl Client {
-    /// Whether it knows that it is a member, and so takes what a member is told.
-    pub fn is_settled(&self) -> bool {
-        self.stage == Stage::Member && self.verdict == Notice::Known
+impl ServerSettings {
+    /// A few links beyond the clients', on which a full server can say so.
+    pub(super) const fn links(&self) -> usize {
+        self.clients as usize + self.clients as usize / 128 + 8
     }
+
+    pub(super) const fn entities(&self) -> usize {
+        self.clients as usize + self.extra_entities as usize
+    }
+
+    pub(super) const fn sizes(&self) -> Sizes {
+        Sizes { links: self.links(), calls: 0, replies: 256, topology: Topology::Hub }
+    }
+
+    pub(super) const fn fitted(&self) -> Limits {
+        Limits { addresses: 0, ..self.limits.fitted() }
+    }
+}
+
+/// What the game has set, as far as no one owner keeps it.
+#[derive(Clone)]
+pub(super) struct Config {
+    /// What clients' keys are derived from, if they have any.
+    pub key: Option<Secret>,
+    pub limits: Limits,
+    pub custom_rule: bool,
+}
+
+/// When things are due: the timers, and the turns of entities, of clients and of what clients see.
+#[derive(Clone)]
+pub(super) struct Schedule {
+    pub timers: Timers,
+    pub entities: Round,
+    pub clients: Round,
+    pub sights: Round,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct State<'m> {
-    /// What clients' keys are derived from, if they have any; and pairs' keys.
-    pub key: Option<Secret>,
-    pub pair_secret: Secret,
-    pub limits: Limits,
-    pub terms: Terms,
-    pub view_radius: f32,
-    pub custom_rule: bool,
-    pub mixes: bool,
-    pub update_every: Span,
-    pub max_rate: u32,
+    pub config: Config,
+    pub schedule: Schedule,
     pub wall: Instant,
     pub clock: Clock,
-    pub epoch: Epoch,
-
-    pub clients: Table<'m, Client>,
-    /// Each client's request, and then the game's answer to it.
-    pub texts: Strips<'m>,
-    pub free_seats: usize,
-    /// Clients that are not vacant.
-    pub linked: usize,
-    /// Once the game has closed the world: until when queued messages may still arrive.
-    pub closes_at: Option<Instant>,
-    /// One list each: links with something to write, and with something to tell the game.
-    pub waking: Lists<'m>,
-    pub news: Lists<'m>,
-
-    pub bodies: Table<'m, Body>,
-    pub data: Strips<'m>,
-    pub grid: Grid<'m>,
-    /// Entities' rows that are free, or whose viewers have yet to be owed an update.
-    pub chores: Lists<'m>,
-
-    /// `terms.views` for each client, with a debt for each, and listed by entity.
-    pub views: Table<'m, View>,
-    pub debts: Table<'m, Debt>,
-    pub viewers: Lists<'m>,
-    /// What a survey works in.
-    pub marks: Table<'m, Mark>,
-    pub candidates: Table<'m, Candidate>,
-
-    /// `terms.contacts` for each client.
-    pub contacts: Table<'m, Contact>,
-    pub ties_made: u32,
-    /// `terms.groups` for each client, and listed by group.
-    pub memberships: Table<'m, Option<u32>>,
-    pub members: Lists<'m>,
-    pub groups: Directory<'m>,
-
-    pub sweep_at: Instant,
-    pub client_round: Round,
-    pub entity_round: Round,
-    pub survey_round: Round,
+    pub clients: Clients<'m>,
+    pub pacer: Pacer<'m>,
+    pub entities: Entities<'m>,
+    pub views: Views<'m>,
+    pub visibility: Visibility<'m>,
+    pub contacts: Contacts<'m>,
+    pub groups: Groups<'m>,
+    #[cfg(feature = "mixed-phase")]
+    pub mixed: super::mixed::MixedPhase<'m>,
 }
 
 impl<'m> State<'m> {
     pub const fn memory(settings: &ServerSettings) -> usize {
         let (limits, links, entities) = (settings.fitted(), settings.links(), settings.entities());
-        let terms = Terms::of(&limits);
-        let (views, memberships) = (links * terms.views as usize, links * terms.groups as usize);
-        Table::<Client>::memory(links)
-            + Strips::memory(links, limits.profile_bytes as usize)
-            + 2 * Lists::memory(1, links)
-            + Table::<Body>::memory(entities)
-            + Strips::memory(entities, limits.spawn_bytes as usize)
-            + Grid::memory(entities)
-            + Lists::memory(2, entities)
-            + Table::<View>::memory(views)
-            + Table::<Debt>::memory(views)
-            + Lists::memory(entities, views)
-            + Table::<Mark>::memory(entities)
-            + Table::<Candidate>::memory(entities)
-            + Table::<Contact>::memory(links * terms.contacts as usize)
-            + Table::<Option<u32>>::memory(memberships)
-            + Lists::memory(settings.groups as usize, memberships)
-            + Directory::memory(settings.groups as usize)
+        let each = ClientLimits::of(&limits);
+        let bytes = Clients::memory(&limits, links)
+            + Pacer::memory(links)
+            + Entities::memory(&limits, links, entities)
+            + Views::memory(links, each.views, entities)
+            + Visibility::memory(entities)
+            + Contacts::memory(links, each.contacts)
+            + Groups::memory(links, each.groups as usize, settings.groups as usize);
+        #[cfg(feature = "mixed-phase")]
+        let bytes = bytes + super::mixed::MixedPhase::memory(links);
+        bytes
     }
 
     pub fn new(arena: &mut Arena<'m>, settings: &ServerSettings, random: &mut Random, wall: Instant) -> Self {
         let (limits, links, entities) = (settings.fitted(), settings.links(), settings.entities());
-        let (terms, salt) = (Terms::of(&limits), u64::from_le_bytes(random.bytes()));
-        let (views, memberships) = (links * usize::from(terms.views), links * usize::from(terms.groups));
-        let (mut clock, mut chores) = (Clock::default(), Lists::new(arena, 2, entities));
+        let (each, salt, round) =
+            (ClientLimits::of(&limits), u64::from_le_bytes(random.bytes()), Round::default());
+        let key = matches!(settings.security, Security::Key(_)).then(|| settings.security.secret());
+        let (mut clock, mut timers) = (Clock::default(), Timers::NONE);
         clock.start(wall, SessionTime::ZERO, Span::ZERO);
-        (0..entities).for_each(|row| chores.push(FREE, row));
-        #[cfg(feature = "mixed-phase")]
-        let mixes = settings.mixed_phase;
-        #[cfg(not(feature = "mixed-phase"))]
-        let mixes = false;
+        timers.fire(Timer::Heartbeat);
         State {
-            key: matches!(settings.security, Security::Key(_)).then(|| settings.security.secret()),
-            pair_secret: Secret(random.bytes()),
-            limits,
-            terms,
-            view_radius: settings.view_radius,
-            custom_rule: settings.custom_rule,
-            mixes,
-            update_every: settings.update_every.into(),
-            max_rate: settings.max_rate,
+            config: Config { key, limits, custom_rule: settings.custom_rule },
+            schedule: Schedule { timers, entities: round, clients: round, sights: round },
             wall,
             clock,
-            epoch: Epoch::default(),
-            clients: arena.table(links),
-            texts: Strips::new(arena, links, limits.profile_bytes.into()),
-            free_seats: settings.clients.into(),
-            linked: 0,
-            closes_at: None,
-            waking: Lists::new(arena, 1, links),
-            news: Lists::new(arena, 1, links),
-            bodies: arena.table(entities),
-            data: Strips::new(arena, entities, limits.spawn_bytes.into()),
-            grid: Grid::new(arena, entities, settings.view_radius * HYSTERESIS, salt),
-            chores,
-            views: arena.table(views),
-            debts: arena.table(views),
-            viewers: Lists::new(arena, entities, views),
-            marks: arena.table(entities),
-            candidates: arena.table(entities),
-            contacts: arena.table(links * usize::from(terms.contacts)),
-            ties_made: 0,
-            memberships: arena.table(memberships),
-            members: Lists::new(arena, settings.groups.into(), memberships),
-            groups: Directory::new(arena, settings.groups.into(), salt),
-            sweep_at: Instant::ZERO,
-            client_round: Round::default(),
-            entity_round: Round::default(),
-            survey_round: Round::default(),
+            clients: Clients::new(arena, &limits, links, settings.clients.into()),
+            pacer: Pacer::new(arena, links, settings.update_every.into(), settings.max_rate),
+            entities: Entities::new(arena, &limits, links, entities, (settings.view_radius, salt)),
+            views: Views::new(arena, links, each.views, entities),
+            visibility: Visibility::new(arena, entities, settings.view_radius),
+            contacts: Contacts::new(arena, links, each.contacts, Secret(random.bytes()), settings.max_rate),
+            groups: Groups::new(arena, links, each.groups.into(), settings.groups.into(), salt),
+            #[cfg(feature = "mixed-phase")]
+            mixed: super::mixed::MixedPhase::new(arena, links, settings.mixed_phase),
         }
     }
 
@@ -226,41 +116,117 @@ impl<'m> State<'m> {
         self.clock.now(self.wall)
     }
 
-    /// A client's rows of a table that has `each` for every link, of which it uses `used`.
-    fn rows(link: LinkId, each: usize, used: usize) -> Range<usize> {
-        link.index() * each..link.index() * each + used
+    #[cfg(feature = "mixed-phase")]
+    pub fn mixer(&mut self) -> super::mixed::Mixer<'_, 'm> {
+        let State { mixed, views, contacts, entities, pacer, .. } = self;
+        super::mixed::Mixer { mixed, views, contacts, entities, pacer }
     }
 
-    /// The rows that may be in use.
-    pub fn views_of(&self, link: LinkId) -> Range<usize> {
-        Self::rows(link, self.terms.views.into(), self.clients[link.index()].views_used.into())
+    /// Empties a link's tables, and gives them the room that its next client is `granted`.
+    pub fn reset_tables(&mut self, link: LinkId, granted: ClientLimits) {
+        self.views.reset(link, granted.views);
+        self.contacts.reset(link, granted.contacts);
+        self.groups.reset(link, granted.groups);
     }
 
-    pub fn room_for_views(&self, link: LinkId) -> Range<usize> {
-        Self::rows(link, self.terms.views.into(), self.clients[link.index()].terms.views.into())
+    /// Has a view sent again, as it is or as no longer `shown`.
+    pub fn resend_view(&mut self, view: usize, shown: bool) {
+        #[cfg(feature = "mixed-phase")]
+        self.mixer().unwatch(view);
+        self.views.resend(view, shown, &mut self.pacer);
     }
 
-    /// The rows that may be in use.
-    pub fn contacts_of(&self, link: LinkId) -> Range<usize> {
-        Self::rows(link, self.terms.contacts.into(), self.clients[link.index()].contacts_used.into())
+    /// Has every view of an entity sent again.
+    fn resend_views(&mut self, row: usize, shown: bool) {
+        let mut next = self.views.by_entity().first(row);
+        while let Some(view) = next {
+            next = self.views.by_entity().after(view);
+            self.resend_view(view, shown);
+        }
     }
 
-    pub fn room_for_contacts(&self, link: LinkId) -> Range<usize> {
-        Self::rows(link, self.terms.contacts.into(), self.clients[link.index()].terms.contacts.into())
+    /// Starts a new epoch, in which only `owner` moves the entity, and tells its viewers.
+    pub fn grant(&mut self, row: usize, owner: Option<LinkId>) {
+        self.resend_views(row, true);
+        self.entities.grant(row, owner, self.time());
+        owner.into_iter().for_each(|owner| self.views.show_own(owner, row, &mut self.pacer));
     }
 
-    pub fn memberships_of(&self, link: LinkId) -> Range<usize> {
-        Self::rows(link, self.terms.groups.into(), self.clients[link.index()].terms.groups.into())
+    pub fn despawn(&mut self, row: usize) {
+        self.resend_views(row, false);
+        self.entities.despawn(row);
     }
 
-    /// The client that has this row of `views`.
-    pub fn viewer(&self, view: usize) -> LinkId {
-        LinkId((view as u32 / u32::from(self.terms.views)) as u16)
+    /// Ends a client's contact in row `at`, whatever it was for.
+    fn disconnect(&mut self, link: LinkId, at: usize) {
+        let other = self.contacts.get(at).other;
+        #[cfg(feature = "mixed-phase")]
+        [(link, other), (other, link)]
+            .into_iter()
+            .for_each(|(owner, viewer)| self.mixer().carry(owner, viewer));
+        self.contacts.disconnect(link, other, &mut self.pacer);
     }
 
-    /// A client has a view or a contact to be told of.
-    pub fn tell(&mut self, link: LinkId) {
-        self.clients[link.index()].telling = true;
-        self.waking.push(0, link.index());
+    /// Brings two clients' rows for each other into line with the groups that they share.
+    fn regroup(&mut self, link: LinkId, other: LinkId) {
+        let grouped = self.groups.shared(link, other).next().is_some();
+        for end in [link, other] {
+            // A viewer that is served directly makes way, since the server can carry it.
+            let crowded =
+                grouped && self.contacts.find(link, other).is_none() && !self.contacts.has_room(end);
+            if let Some(at) = self.contacts.rows(end).find(|&at| crowded && !self.contacts.get(at).grouped) {
+                self.disconnect(end, at);
+            }
+        }
+        for (link, other) in [(link, other), (other, link)] {
+            if let Some(at) = self.contacts.connect(link, other, &mut self.pacer) {
+                self.contacts.edit(at).grouped = grouped;
+                self.pacer.on_row_changed(link);
+            }
+        }
+        self.contacts.disconnect_if_idle(link, other, &mut self.pacer);
+    }
+
+    /// Fills or empties a membership of the group in `row`, and tells the group's members.
+    pub fn set_membership(&mut self, membership: usize, row: usize, group: Option<u32>) {
+        self.groups.set(membership, row, group);
+        let (link, mut next) = (self.groups.holder(membership), self.groups.by_group().first(row));
+        while let Some(theirs) = next.filter(|&theirs| theirs != membership) {
+            self.regroup(link, self.groups.holder(theirs));
+            next = self.groups.by_group().after(theirs);
+        }
+        self.pacer.on_status_changed(link);
+    }
+
+    pub fn leave_group(&mut self, link: LinkId, group: u32) {
+        if let (Some(membership), Ok(row)) =
+            (self.groups.membership(link, Some(group)), self.groups.find(group))
+        {
+            self.set_membership(membership, row, None);
+        }
+    }
+
+    /// Takes a member out of the world.
+    pub fn remove(&mut self, link: LinkId, reason: LeaveReason) {
+        if !self.clients.is_member(link) {
+            return;
+        }
+        for view in self.views.rows(link) {
+            self.views.get(view).shown.then(|| self.resend_view(view, false));
+        }
+        match self.entities.character(link) {
+            Some(row) if self.entities.tracks()[row].tenure == Tenure::Owner => self.despawn(row),
+            row => row.into_iter().for_each(|row| self.grant(row, None)),
+        }
+        self.groups
+            .of(link)
+            .collect::<GroupList>()
+            .into_iter()
+            .for_each(|group| self.leave_group(link, group));
+        for at in self.contacts.rows(link) {
+            self.contacts.get(at).live.then(|| self.disconnect(link, at));
+        }
+        self.reset_tables(link, ClientLimits::default());
+        self.clients.remove(link, reason);
     }
 }

@@ -1,107 +1,94 @@
-//! The server's regular work, spread evenly over time so that no tick is long.
+//! The server's regular work: entities and clients take turns.
 
-use super::state::{MOVED, Stage, State};
+use super::clients::Stage;
+use super::state::State;
+use super::visibility::Rule;
 use crate::base::{Instant, Span};
-use crate::join::JoinFailure;
+use crate::engine::{Protocol, Timer};
 use crate::ledger::LeaveReason;
-use crate::link::{LinkId, Notice};
+use crate::link::{Delivery, LinkId};
+use crate::membership::JoinFailure;
 use crate::route::Router;
-use crate::world::engine::Tend;
 
-/// How often each client and each entity has its turn.
-const PERIOD: Span = Span::millis(200);
-/// How often a share of them does. An entity's updates also fan out no more often than this, however
-/// many its owner sends.
+/// How often a share of them has its turn. An entity's updates also fan out no more often than this,
+/// however many its owner sends.
 const SLICE: Span = Span::millis(10);
 
-/// Goes round a table once in each period.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Round {
-    /// How many rows have ever had their turn, had there been no pause.
-    done: u64,
-}
-
-impl Round {
-    pub fn due(&mut self, now: Instant, rows: usize) -> impl Iterator<Item = usize> + use<> {
-        let (micros, period, rows) = (now.as_micros(), PERIOD.as_micros(), rows as u64);
-        let until = micros / period * rows + micros % period * rows / period;
-        let from = core::mem::replace(&mut self.done, until).max(until.saturating_sub(rows));
-        (from..until).map(move |turn| (turn % rows) as usize)
-    }
-}
-
 impl State<'_> {
-    /// A link whose departure the game has yet to read stays that client's.
-    fn close(&self, now: Instant, router: &mut Router<'_>, link: LinkId) {
-        let client = &self.clients[link.index()];
-        router.close(now, link);
-        if client.left.is_some() {
-            router.hold(now, client.id.peer(), None, Instant::NEVER, false);
+    fn update_client(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
+        if self.clients.is_dismissed(now, link, router.channels.backlog(link) == 0) {
+            self.remove(link, LeaveReason::Closed);
+            self.clients.decide(now, link, Stage::Refused(JoinFailure::Closed), &[], &mut self.pacer);
+        }
+        let silent = router.link(link).silent_since().is_some_and(|at| now >= at + router.timing.drop_after);
+        if self.clients.is_member(link) && !silent {
+            if self.clients.readdress(link, router.link(link).address) {
+                self.contacts.reintroduce(link, &mut self.pacer);
+            }
+            self.contacts.renew_relay_quotas(link);
+            #[cfg(feature = "mixed-phase")]
+            self.mixer().review(link);
+        } else if self.clients.is_member(link) || self.clients.expire(now, link, &mut self.pacer) {
+            self.remove(link, LeaveReason::Dropped);
+            router.close(now, link);
+            // A link whose departure the game has yet to read stays that client's.
+            if self.clients.get(link).left.is_some() {
+                router.hold(now, self.clients.get(link).id.peer(), None, Instant::NEVER, false);
+            }
         }
     }
 
-    fn tend_client(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
-        self.await_request(now, link);
-        self.dismiss(now, link, router.channels.backlog(link) == 0);
-        let client = &mut self.clients[link.index()];
-        match client.stage {
-            Stage::Vacant => {}
-            Stage::Member => {
-                if router.link(link).silent_since().is_some_and(|at| now >= at + router.timing.drop_after) {
-                    self.depart(link, LeaveReason::Dropped);
-                    return self.close(now, router, link);
-                }
-                if core::mem::replace(&mut client.address, router.link(link).address) != client.address {
-                    self.reintroduce(link);
-                }
-                self.renew_relay_quotas(link);
-                #[cfg(feature = "mixed-phase")]
-                self.review_watchers(link);
+    /// Works out again what those clients see whose turn has come.
+    pub(super) fn update_sights(&mut self, now: Instant, links: usize, mut rule: Rule<'_>) {
+        for link in self.schedule.sights.due(now, links).map(|at| LinkId(at as u16)) {
+            if !self.clients.is_member(link) {
+                continue;
             }
-            Stage::Asking { .. } if now >= client.deadline => {
-                self.pronounce(now, link, Stage::Refused(JoinFailure::TimedOut), &[]);
+            let tables = (&self.views, &self.entities, &self.clients);
+            self.visibility.nominate(link, self.contacts.grouped(link), tables, &mut rule);
+            self.visibility.show_chosen(link, &mut self.views, &mut self.pacer);
+            for view in self.views.rows(link) {
+                self.visibility.is_dropped(self.views.get(view)).then(|| self.resend_view(view, false));
             }
-            Stage::Refused(_) | Stage::Kicked if client.verdict == Notice::Known => {
-                self.close(now, router, link)
-            }
-            _ if now >= client.deadline => self.close(now, router, link),
-            _ => {}
+            self.visibility.finish(link, &mut self.views);
         }
     }
 
     fn sweep(&mut self, now: Instant, router: &mut Router<'_>) {
-        for row in self.entity_round.due(now, self.bodies.len()) {
-            self.tend_entity(row);
+        let (time, links) = (self.time(), router.ids().len());
+        self.schedule
+            .entities
+            .due(now, self.entities.tracks().len())
+            .for_each(|row| self.entities.refresh(row, time));
+        self.schedule
+            .clients
+            .due(now, links)
+            .for_each(|at| self.update_client(now, router, LinkId(at as u16)));
+        if !self.config.custom_rule {
+            self.update_sights(now, links, None);
         }
-        for at in self.client_round.due(now, self.clients.len()) {
-            self.tend_client(now, router, LinkId(at as u16));
-        }
-        if !self.custom_rule {
-            self.survey_due(now, None);
-        }
-        while let Some(row) = self.chores.first(MOVED) {
-            self.chores.remove(row);
-            self.fan_out(row);
+        while let Some((row, need)) = self.entities.take_moved() {
+            self.views.fan_out(row, need, &self.entities, &mut self.pacer);
         }
     }
 }
 
-impl Tend for State<'_> {
+impl Protocol for State<'_> {
     fn set_wall(&mut self, wall: Instant) {
         self.wall = wall;
     }
 
-    fn tend(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
-        if now >= self.sweep_at {
-            self.sweep_at = now + SLICE;
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
+        if self.schedule.timers.take(Timer::Heartbeat, now) {
+            self.schedule.timers.set(Timer::Heartbeat, now + SLICE);
             self.sweep(now, router);
         }
-        while let Some(at) = self.waking.first(0) {
-            self.waking.remove(at);
-            let client = &self.clients[at];
-            let urgent = client.verdict == Notice::Owed || client.status == Notice::Owed;
-            router.wake(if urgent { now } else { client.updates_at.max(now) }, LinkId(at as u16));
+        while let Some((link, send_at)) = self.pacer.take_woken() {
+            router.wake(
+                if self.clients.get(link).verdict == Delivery::Pending { now } else { send_at.max(now) },
+                link,
+            );
         }
-        if self.linked > 0 { self.sweep_at } else { Instant::NEVER }
+        if self.clients.is_empty() { Instant::NEVER } else { self.schedule.timers.next() }
     }
 }

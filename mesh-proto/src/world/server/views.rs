@@ -3,9 +3,16 @@
 //! Updates name a view by its row, so they are only sent once the row is acknowledged, and a row is
 //! only used again once its emptying is.
 
-use super::state::State;
-use crate::link::{Fates, LinkId, Notice};
-use crate::motion::{Batch, Debt, Tuning, UPDATE_BYTES, pay};
+use core::ops::Range;
+
+use super::clients::Clients;
+use super::entities::Entities;
+use super::pacing::Pacer;
+use crate::base::{Arena, Lists, SessionTime, Table};
+use crate::interest::Point;
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::motion::{Batch, Tuning};
+use crate::replication::{SendPriority, UPDATE_BYTES, choose_updates};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Shown, put_with_sample};
 
@@ -14,7 +21,7 @@ pub(super) struct View {
     /// The entity's row. It stays until the client knows that the entity is no longer shown.
     pub entity: u16,
     pub shown: bool,
-    pub notice: Notice,
+    pub delivery: Delivery,
     pub service: Service,
 }
 
@@ -32,161 +39,239 @@ pub(super) enum Service {
 
 impl View {
     pub fn is_free(&self) -> bool {
-        !self.shown && self.notice == Notice::Known
+        !self.shown && self.delivery == Delivery::Acked
     }
 }
 
-impl State<'_> {
+#[derive(Clone, Copy, Debug, Default)]
+struct Viewer {
+    /// How many rows it may have. Those from `used` on are free, so that nothing need look at them.
+    room: u16,
+    used: u16,
+    /// Where it looks from, if not from its character.
+    eye: Option<Point>,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Views<'m> {
+    viewers: Table<'m, Viewer>,
+    /// `each` for every link, with a priority for each, and listed by entity.
+    views: Table<'m, View>,
+    priorities: Table<'m, SendPriority>,
+    by_entity: Lists<'m>,
+    each: u16,
+}
+
+impl<'m> Views<'m> {
+    pub const fn memory(links: usize, each: u16, entities: usize) -> usize {
+        let views = links * each as usize;
+        Table::<Viewer>::memory(links)
+            + Table::<View>::memory(views)
+            + Table::<SendPriority>::memory(views)
+            + Lists::memory(entities, views)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, links: usize, each: u16, entities: usize) -> Self {
+        let (rows, viewers) = (links * usize::from(each), arena.table(links));
+        let by_entity = Lists::new(arena, entities, rows);
+        Views { viewers, views: arena.table(rows), priorities: arena.table(rows), by_entity, each }
+    }
+
+    /// Gives a link to a new client, which may have `room` views. None of the last client's is shown.
+    pub fn reset(&mut self, link: LinkId, room: u16) {
+        let rows = self.rows(link);
+        debug_assert!(self.views[rows.clone()].iter().all(|view| !view.shown));
+        self.views[rows].fill(View::default());
+        self.viewers[link.index()] = Viewer { room, ..Viewer::default() };
+    }
+
+    pub fn get(&self, view: usize) -> &View {
+        &self.views[view]
+    }
+
+    fn first_rows(&self, link: LinkId, count: u16) -> Range<usize> {
+        let start = link.index() * usize::from(self.each);
+        start..start + usize::from(count)
+    }
+
+    /// A client's rows that may be in use.
+    pub fn rows(&self, link: LinkId) -> Range<usize> {
+        self.first_rows(link, self.viewers[link.index()].used)
+    }
+
+    pub fn room(&self, link: LinkId) -> Range<usize> {
+        self.first_rows(link, self.viewers[link.index()].room)
+    }
+
+    /// The views that show each entity, listed by its row.
+    pub fn by_entity(&self) -> &Lists<'m> {
+        &self.by_entity
+    }
+
+    /// The client that has this row.
+    pub fn viewer(&self, view: usize) -> LinkId {
+        LinkId((view as u32 / u32::from(self.each)) as u16)
+    }
+
+    pub fn eye(&self, link: LinkId, entities: &Entities<'_>) -> Option<Point> {
+        self.viewers[link.index()].eye.or(entities.character(link).map(|row| entities.grid().point(row)))
+    }
+
+    pub fn look_from(&mut self, link: LinkId, eye: Option<Point>) {
+        self.viewers[link.index()].eye = eye;
+    }
+
     /// Shows a client an entity in its free row `view`.
-    pub(super) fn show(&mut self, view: usize, row: usize) {
-        self.views[view] = View { entity: row as u16, shown: true, notice: Notice::Owed, ..View::default() };
-        self.viewers.push(row, view);
+    pub fn show(&mut self, view: usize, row: usize, pacer: &mut Pacer<'_>) {
+        debug_assert!(self.views[view].is_free());
         let link = self.viewer(view);
-        let (slot, client) = (view - self.views_of(link).start, &mut self.clients[link.index()]);
-        client.views_used = client.views_used.max(slot as u16 + 1);
-        self.tell(link);
+        self.views[view] =
+            View { entity: row as u16, shown: true, delivery: Delivery::Pending, ..View::default() };
+        self.by_entity.push(row, view);
+        let (slot, viewer) = (view - self.rows(link).start, &mut self.viewers[link.index()]);
+        viewer.used = viewer.used.max(slot as u16 + 1);
+        pacer.on_row_changed(link);
     }
 
-    /// Shows a client its new character without waiting for a survey.
-    pub(super) fn show_own(&mut self, link: LinkId, row: usize) {
+    /// Shows a client its new character without waiting for its turn.
+    pub fn show_own(&mut self, link: LinkId, row: usize, pacer: &mut Pacer<'_>) {
         let known =
-            self.views[self.views_of(link)].iter().any(|it| !it.is_free() && usize::from(it.entity) == row);
-        if let Some(view) = self.room_for_views(link).find(|&view| !known && self.views[view].is_free()) {
-            self.show(view, row);
+            self.views[self.rows(link)].iter().any(|it| !it.is_free() && usize::from(it.entity) == row);
+        if let Some(view) = self.room(link).find(|&view| !known && self.views[view].is_free()) {
+            self.show(view, row, pacer);
         }
     }
 
-    fn owe_view(&mut self, view: usize) {
-        #[cfg(feature = "mixed-phase")]
-        self.unwatch(view);
-        self.views[view].notice = Notice::Owed;
-        self.debts[view].forgive();
-        self.tell(self.viewer(view));
-    }
-
-    pub(super) fn hide(&mut self, view: usize) {
-        self.owe_view(view);
-        self.views[view].shown = false;
-        self.viewers.remove(view);
-    }
-
-    /// Tells an entity's viewers about it again, because its epoch is about to change.
-    pub(super) fn retell(&mut self, row: usize) {
-        let mut next = self.viewers.first(row);
-        while let Some(view) = next {
-            self.owe_view(view);
-            next = self.viewers.after(view);
+    /// Has a row sent again: as it is if it stays `shown`, and otherwise as empty.
+    pub fn resend(&mut self, view: usize, shown: bool, pacer: &mut Pacer<'_>) {
+        (self.views[view].delivery, self.views[view].shown) = (Delivery::Pending, shown);
+        self.priorities[view].clear();
+        pacer.on_row_changed(self.viewer(view));
+        if !shown {
+            self.by_entity.remove(view);
         }
     }
 
-    pub(super) fn forget_views(&mut self, link: LinkId) {
-        for view in self.views_of(link) {
-            if self.views[view].shown {
-                self.hide(view);
-            }
-            self.views[view] = View::default();
-        }
+    /// Forgets the free rows at the end of a client's table.
+    pub fn trim(&mut self, link: LinkId) {
+        let last = self.views[self.rows(link)].iter().rposition(|view| !view.is_free());
+        self.viewers[link.index()].used = last.map_or(0, |slot| slot as u16 + 1);
     }
 
-    /// Owes a viewer the entity's latest sample, the more the nearer it is.
-    pub(super) fn owe(&mut self, view: usize, error: f32) {
+    #[cfg(feature = "mixed-phase")]
+    pub fn set_service(&mut self, view: usize, service: Service) -> Service {
+        core::mem::replace(&mut self.views[view].service, service)
+    }
+
+    /// Makes the entity's latest sample pending for a viewer, the more urgently the nearer it is.
+    pub fn raise(&mut self, view: usize, error: f32, entities: &Entities<'_>, pacer: &mut Pacer<'_>) {
         let (link, row) = (self.viewer(view), usize::from(self.views[view].entity));
-        if !self.views[view].shown || self.bodies[row].owner == Some(link) {
-            return;
-        }
-        let weight = Debt::nearness(self.grid.point(row), self.eye(link));
-        self.debts[view].add(error * weight);
-        if !core::mem::replace(&mut self.clients[link.index()].owing, true) {
-            self.waking.push(0, link.index());
+        if self.views[view].shown && entities.tracks()[row].owner != Some(link) {
+            let nearness = SendPriority::nearness(entities.grid().point(row), self.eye(link, entities));
+            self.priorities[view].raise(error * nearness);
+            if !core::mem::replace(&mut pacer.pending(link).updates, true) {
+                pacer.wake(link);
+            }
         }
     }
 
-    /// Owes an entity's new sample to all the viewers that the server carries.
-    pub(super) fn fan_out(&mut self, row: usize) {
-        let (need, mut next) = (core::mem::take(&mut self.bodies[row].need), self.viewers.first(row));
+    /// Makes an entity's new sample pending for all the viewers that the server carries.
+    pub fn fan_out(&mut self, row: usize, need: f32, entities: &Entities<'_>, pacer: &mut Pacer<'_>) {
+        let mut next = self.by_entity.first(row);
         while let Some(view) = next {
             // A view that has yet to be written will carry the sample itself.
-            if self.views[view].service != Service::Given && self.views[view].notice != Notice::Owed {
-                self.owe(view, need);
+            if self.views[view].service != Service::Given && self.views[view].delivery != Delivery::Pending {
+                self.raise(view, need, entities, pacer);
             }
-            next = self.viewers.after(view);
+            next = self.by_entity.after(view);
         }
     }
 
-    pub(super) fn repair_updates(&mut self, link: LinkId, fates: &Fates) {
-        for view in self.views_of(link) {
-            if self.debts[view].was_lost(fates) {
-                self.owe(view, Debt::REPAIR);
+    /// Sends again the updates that lost packets carried.
+    pub fn on_losses(
+        &mut self,
+        link: LinkId,
+        acks: &AckReport,
+        entities: &Entities<'_>,
+        pacer: &mut Pacer<'_>,
+    ) {
+        for view in self.rows(link) {
+            if self.priorities[view].was_lost(acks) {
+                self.raise(view, SendPriority::REPAIR, entities, pacer);
             }
         }
     }
 
-    pub(super) fn on_view_fates(&mut self, link: LinkId, fates: &Fates) {
-        for view in self.views_of(link) {
-            let notice = &mut self.views[view].notice;
-            if matches!(notice, Notice::Sent(_)) {
-                notice.on_fates(fates);
-                if *notice == Notice::Known && self.views[view].shown {
-                    self.clients[link.index()].owing |= self.debts[view].is_owed();
-                    #[cfg(feature = "mixed-phase")]
-                    self.watch(view);
-                }
-            }
+    /// True if the client has now acknowledged that this row shows its entity.
+    pub fn on_acks(&mut self, view: usize, acks: &AckReport, pacer: &mut Pacer<'_>) -> bool {
+        let it = &mut self.views[view];
+        let in_flight = matches!(it.delivery, Delivery::InFlight(_));
+        it.delivery.on_acks(acks);
+        let appeared = in_flight && it.delivery == Delivery::Acked && it.shown;
+        if appeared && self.priorities[view].is_pending() {
+            pacer.pending(self.viewer(view)).updates = true;
         }
+        appeared
     }
 
     /// Writes views until the packet is `share` long; true if any is still unacknowledged.
-    pub(super) fn write_views(&mut self, link: LinkId, share: usize, packet: &mut Packet<'_>) -> bool {
-        let (now, mut unsettled) = (self.time(), false);
-        for (slot, view) in (0u16..).zip(self.views_of(link)) {
-            let View { entity, shown, notice, .. } = self.views[view];
-            unsettled |= notice != Notice::Known;
-            if notice != Notice::Owed {
+    pub fn write_rows(
+        &mut self,
+        link: LinkId,
+        share: usize,
+        (entities, clients, now): (&Entities<'_>, &Clients<'_>, SessionTime),
+        packet: &mut Packet<'_>,
+    ) -> bool {
+        let (tracks, mut unacked) = (entities.tracks(), false);
+        for (slot, view) in (0u16..).zip(self.rows(link)) {
+            let View { entity, shown, delivery, .. } = self.views[view];
+            unacked |= delivery != Delivery::Acked;
+            if delivery != Delivery::Pending {
                 continue;
             }
             packet.overflowed |= packet.len() > share;
-            let body = &self.bodies[usize::from(entity)];
-            let written = match body.id.filter(|_| shown) {
+            let (row, body) = (usize::from(entity), &tracks[entity.into()]);
+            let written = match body.id.filter(|_| shown).zip(tracks.latest(row)) {
                 _ if packet.len() > share => false,
                 None => packet.put(Kind::VIEW, &(slot, None::<Shown<'_>>)),
-                Some(id) => {
-                    let shown = Shown {
-                        entity: id,
-                        epoch: body.epoch,
-                        owner: body.owner.map(|owner| self.clients[owner.index()].id),
-                        tuning: Some(body.tuning).filter(|&tuning| tuning != Tuning::DEFAULT),
-                        data: self.data.get(entity.into()),
-                    };
-                    put_with_sample(packet, Kind::VIEW, &(slot, Some(shown)), &body.sample[0], now)
+                Some((entity, sample)) => {
+                    let owner = body.owner.map(|owner| clients.get(owner).id);
+                    let tuning = Some(tracks.tuning(row)).filter(|&tuning| tuning != Tuning::DEFAULT);
+                    let shown = Shown { entity, epoch: body.epoch, owner, tuning, data: entities.data(row) };
+                    put_with_sample(packet, Kind::VIEW, &(slot, Some(shown)), sample, now)
                 }
             };
             if written {
-                self.views[view].notice.sent(packet);
-                self.debts[view].forgive();
+                self.views[view].delivery.sent(packet);
+                self.priorities[view].clear();
             }
         }
-        unsettled
+        unacked
     }
 
-    /// Writes about `most` bytes of the updates that matter most.
-    pub(super) fn write_updates(&mut self, link: LinkId, most: usize, packet: &mut Packet<'_>) {
-        if !self.clients[link.index()].owing {
-            return;
-        }
-        let (now, number, rows) = (self.time(), packet.number, self.views_of(link));
-        let names = self.room_for_views(link).len();
-        let (views, bodies, body) = (&self.views[rows.clone()], &self.bodies, packet.body());
+    /// Writes about `most` bytes of the updates that matter most; true if any is left.
+    pub fn write_updates(
+        &mut self,
+        link: LinkId,
+        most: usize,
+        entities: &Entities<'_>,
+        now: SessionTime,
+        packet: &mut Packet<'_>,
+    ) -> bool {
+        let (number, rows, names) = (packet.number, self.rows(link), self.room(link).len());
+        let (views, body) = (&self.views[rows.clone()], packet.body());
         let len = body.len().min(most);
         let (room, mut batch) = (len / UPDATE_BYTES, Batch::new(&mut body[..len], names, now));
-        let ready = |slot: usize| views[slot].notice == Notice::Known;
-        let paid = pay(&mut self.debts[rows], number, room, ready, |slot| {
-            batch.push(slot, &bodies[usize::from(views[slot].entity)].sample[0])
-        });
+        let ready = |slot: usize| views[slot].delivery == Delivery::Acked;
+        let write = |slot: usize| {
+            entities.tracks().latest(views[slot].entity.into()).is_none_or(|it| batch.push(slot, it))
+        };
+        let all_sent = choose_updates(&mut self.priorities[rows], number, room, ready, write);
         if let Some(len) = batch.finish() {
             packet.commit(Kind::UPDATES, len);
             packet.tracked = true;
         }
-        packet.overflowed |= !paid;
-        self.clients[link.index()].owing = !paid;
+        packet.overflowed |= !all_sent;
+        !all_sent
     }
 }

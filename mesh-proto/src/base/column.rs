@@ -1,0 +1,34 @@
+//! A column of short byte strings, one for each row of some table.
+
+use super::{Arena, Table};
+
+/// Each row is a two-byte length and up to `width` bytes.
+#[derive(Default)]
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct ByteColumn<'m> {
+    bytes: Table<'m, u8>,
+    width: usize,
+}
+
+impl<'m> ByteColumn<'m> {
+    pub const fn memory(rows: usize, width: usize) -> usize {
+        Table::<u8>::memory(rows * (width + 2))
+    }
+
+    pub fn new(arena: &mut Arena<'m>, rows: usize, width: usize) -> Self {
+        ByteColumn { bytes: arena.table(rows * (width + 2)), width }
+    }
+
+    pub fn get(&self, row: usize) -> &[u8] {
+        let strip = &self.bytes[row * (self.width + 2)..];
+        &strip[2..][..usize::from(u16::from_le_bytes([strip[0], strip[1]]))]
+    }
+
+    /// Callers refuse long values by name first; one that still gets here is cut to fit.
+    pub fn set(&mut self, row: usize, value: &[u8]) {
+        let len = value.len().min(self.width);
+        let strip = &mut self.bytes[row * (self.width + 2)..];
+        strip[..2].copy_from_slice(&(len as u16).to_le_bytes());
+        strip[2..][..len].copy_from_slice(&value[..len]);
+    }
+}

@@ -1,0 +1,101 @@
+//! Running the election against our log and roster, and acting on its outcome.
+
+use super::append::Source;
+use super::branch::{Cause, Outlook};
+use super::election::{ElectionOutcome, ElectionView, Voter};
+use super::leader::Room;
+use super::node::{Consensus, Observer};
+use super::peer::Peer;
+use crate::base::{Instant, Random, Slot};
+use crate::ledger::{Entry, HostPreference, LeaveReason, Ledger};
+
+impl Consensus<'_> {
+    /// Takes the next step of the election, and returns when to be called again.
+    ///
+    /// # Errors
+    /// As [`Self::apply_committed`].
+    pub fn elect(
+        &mut self,
+        outlook: &Outlook<'_>,
+        random: &mut Random,
+        observer: &mut dyn Observer,
+    ) -> Result<Instant, LeaveReason> {
+        let (mut cause, mut deadline) = self.cause_to_fork(outlook);
+        let present = self.present();
+        let voters = self.peers.iter().filter(|peer| peer.responsive).filter_map(|peer| {
+            Some(Voter {
+                id: peer.id?,
+                state: peer.voter()?,
+                seated: peer.slot.is_some_and(|it| present.has(it)),
+            })
+        });
+        let view = ElectionView {
+            now: outlook.now,
+            me: self.own.slot,
+            willing: outlook.willing,
+            roster: &self.ledger.roster,
+            position: self.log.position(),
+            committed: self.log.committed,
+            voters,
+            majority: self.is_quorum(present),
+            may_fork: cause.is_some(),
+            suspect_after: outlook.timing.suspect_after,
+        };
+        match self.election.step(&view) {
+            ElectionOutcome::Wait(until) => (cause, deadline) = (None, deadline.min(until)),
+            // So many hosts in a row may have committed nothing that the log is full. A fork needs no room.
+            ElectionOutcome::Won => cause = (!self.on_won()).then_some(Cause::Stuck),
+            ElectionOutcome::Fork => {}
+        }
+        let forked = cause.map(|cause| self.fork(outlook, cause, random, observer)).transpose();
+        self.hand_over_if_unwilling(outlook.willing);
+        let epoch = self.election.epoch();
+        self.receiver
+            .follow(self.election.source.map(|(peer, until)| Source { peer, epoch, until }), &self.log);
+        Ok(if forked?.is_some() { outlook.now } else { deadline })
+    }
+
+    /// Becomes host; false if the log has no room for our first entry.
+    fn on_won(&mut self) -> bool {
+        // A host that committed its own removal would go before it had told anyone.
+        if let Some(successor) = self.successor().filter(|_| self.is_being_removed(self.own.slot)) {
+            self.election.hand_over(successor);
+            return true;
+        }
+        debug!("election: we are host in term {:?}", self.election.term.number);
+        self.election.become_host(self.own.id);
+        self.leader.begin(self.election.term, self.ledger.limits.log_bytes, self.log.end().next());
+        self.leader.append(&mut self.log, &Entry::NewHost(self.own.slot), Room::NewHost).is_some()
+    }
+
+    /// The first in host order of the other members that are present, willing and not being removed.
+    fn successor(&self) -> Option<Slot> {
+        let willing = |peer: &&Peer| peer.voter().is_some_and(|state| state.is_willing());
+        let seats = self.peers.iter().filter(willing).filter_map(|peer| peer.slot);
+        self.ledger
+            .roster
+            .first(None, seats.filter(|&it| self.present().has(it) && !self.is_being_removed(it)).collect())
+    }
+
+    /// Whether an entry that we hold and have not applied would unseat a member.
+    fn is_being_removed(&self, slot: Slot) -> bool {
+        self.unapplied().any(|(_, entry)| Ledger::unseats(&entry, slot).is_some())
+    }
+
+    fn hand_over_if_unwilling(&mut self, willing: bool) {
+        let reluctant =
+            |slot| self.ledger.roster.seat(slot).is_some_and(|seat| seat.preference == HostPreference::Never);
+        if self.is_established()
+            && (!willing || reluctant(self.own.slot))
+            && self.is_quorum(self.present())
+            && let Some(successor) = self.successor().filter(|&successor| !willing || !reluctant(successor))
+        {
+            self.hand_over(successor);
+        }
+    }
+
+    pub fn hand_over(&mut self, to: Slot) {
+        debug_assert!(self.is_host() && self.present().has(to));
+        self.election.hand_over(to);
+    }
+}

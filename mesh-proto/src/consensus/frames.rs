@@ -1,0 +1,198 @@
+//! What consensus hears from each peer, and what it has to send to each.
+
+use super::append::Appended;
+use super::node::{Consensus, Status};
+use super::peer::{Peer, Relation};
+use super::snapshot::{SnapshotChunk, SnapshotId};
+use super::voter::{Intent, Role, VoterState};
+use crate::base::{Instant, PeerId, SessionTime, Slot, Span};
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::route::PacketContext;
+use crate::wire::{Kind, Packet};
+
+/// How often our voter state is repeated during an election.
+const REPEAT_EVERY: Span = Span::millis(30);
+
+impl Consensus<'_> {
+    /// A connection has opened or closed, so all that was said on the link is void.
+    pub fn on_connection(&mut self, link: LinkId) {
+        let peer = &mut self.peers[link.index()];
+        let our_state = if self.own.announced.is_some() { Delivery::Pending } else { Delivery::Acked };
+        *peer = Peer { id: peer.id, slot: peer.slot, our_state, ..Peer::default() };
+        if self.receiver.source() == peer.id {
+            self.receiver.delivery = Delivery::Pending;
+        }
+    }
+
+    /// Takes a peer's voter state. If that changes how long it says that it will be away, returns the seconds.
+    pub fn on_voter_state(&mut self, from: LinkId, number: u64, state: Option<VoterState>) -> Option<u16> {
+        let peer = &mut self.peers[from.index()];
+        let before = peer.state_packet.take(number).then(|| core::mem::replace(&mut peer.state, state))?;
+        let seating = |state: Option<VoterState>| state.map(|state| (state.branch, state.admitted));
+        if seating(before) != seating(state) {
+            (peer.seated_in, peer.relation) = (peer.state_packet, Relation::Stranger);
+        }
+        let away = |state: Option<VoterState>| state.map_or(0, |state| state.away_secs);
+        Some(away(state)).filter(|&secs| secs != away(before))
+    }
+
+    pub fn on_progress(&mut self, cx: &PacketContext<'_>, number: u64, body: &[u8]) -> Option<()> {
+        self.peers[cx.link.index()].sender.on_progress(cx.now, number, cx.rtt.timeout(), body)
+    }
+
+    /// While we are `merging`, the snapshot buffer is kept for the state that will seat us.
+    pub fn on_append(&mut self, cx: &PacketContext<'_>, merging: bool, body: &[u8]) -> Option<()> {
+        if self.receiver.on_append(cx.peer, &mut self.log, body)? == Appended::NeedsSnapshot && !merging {
+            self.snapshot.fetch(cx.peer, cx.now);
+        }
+        Some(())
+    }
+
+    pub fn on_fetch(&mut self, from: LinkId, body: &[u8]) -> Option<()> {
+        self.peers[from.index()].snapshot.on_fetch(body)
+    }
+
+    /// Starts sending the snapshot to a peer that the roster seats, and that does not know it yet.
+    pub fn offer_snapshot(&mut self, to: LinkId) {
+        self.peers[to.index()].snapshot.start();
+    }
+
+    /// Takes part of a snapshot: the one that our joiner is `awaiting`, or one to catch up by.
+    pub fn on_chunk(
+        &mut self,
+        cx: &PacketContext<'_>,
+        awaiting: bool,
+        chunk: &SnapshotChunk,
+        blocks: &[u8],
+    ) -> Option<()> {
+        let own_attempt = self.ledger.roster.seat(self.own.slot).map(|seat| seat.attempt);
+        if awaiting {
+            self.snapshot.fetch(cx.peer, cx.now + cx.rtt.timeout());
+        } else if (chunk.id.branch, chunk.attempt) != (self.election.branch, own_attempt) {
+            // This state does not seat us, and its sender's branch info will say why.
+            return Some(());
+        }
+        self.snapshot.on_chunk(cx.now, cx.peer, cx.rtt.timeout(), chunk, blocks)
+    }
+
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        let peer = &mut self.peers[link.index()];
+        peer.our_state.on_acks(acks);
+        if self.receiver.delivery != Delivery::Acked && self.receiver.source() == peer.id {
+            self.receiver.delivery.on_acks(acks);
+        }
+    }
+
+    /// The peer that a snapshot is being fetched from.
+    pub fn snapshot_source(&self) -> Option<PeerId> {
+        self.snapshot.source()
+    }
+
+    pub fn drop_snapshot(&mut self) {
+        self.snapshot.clear();
+    }
+
+    /// Ends a fetch whose source has fallen silent or is no longer whom we ask, which is `contact`
+    /// during a join. Then encodes the ledger, if any peer is waiting for it.
+    pub fn update_snapshots(&mut self, contact: Option<PeerId>, is_responsive: impl Fn(PeerId) -> bool) {
+        let wanted = contact.or(self.receiver.source());
+        if self.snapshot.source().is_some_and(|source| Some(source) != wanted || !is_responsive(source)) {
+            self.snapshot.clear();
+        }
+        if self.is_seated() && self.peers.iter().any(Peer::wants_snapshot) {
+            let last = self.log.position_at(self.log.applied);
+            let id = SnapshotId { branch: self.election.branch, index: last.index };
+            self.snapshot.freeze(id, |out| self.ledger.save(last.term, out));
+        }
+    }
+
+    /// Brings our voter state up to date. If it has changed, it is sent to all, and repeated until `repeat_until`.
+    pub fn announce(
+        &mut self,
+        (intent, away_secs): (Intent, u16),
+        cut_off: Option<Slot>,
+        repeat_until: Instant,
+    ) {
+        let (own, election) = (&mut self.own, &self.election);
+        let state = (own.status == Status::Seated).then(|| VoterState {
+            branch: election.branch,
+            slot: own.slot,
+            admitted: own.admitted,
+            term: election.term,
+            role: election.role,
+            intent,
+            away_secs,
+            cut_off: cut_off.filter(|_| election.role == Role::Follower),
+        });
+        if state != own.announced {
+            if core::mem::replace(&mut own.announced, state).is_some() {
+                own.repeat_until = repeat_until;
+            }
+            self.peers.iter_mut().for_each(|peer| peer.our_state = Delivery::Pending);
+        }
+    }
+
+    /// Whether anything that we have told a peer, or our progress in the log, is unacknowledged.
+    pub fn is_unacked(&self, link: LinkId) -> bool {
+        self.peer(link).our_state != Delivery::Acked || self.receiver.delivery != Delivery::Acked
+    }
+
+    /// False only between two followers, which have nothing to do with each other's logs.
+    pub fn may_write_to(&self, link: LinkId) -> bool {
+        let peer = self.peer(link);
+        self.election.role != Role::Follower
+            || peer.voter().is_none_or(|state| state.role != Role::Follower)
+            || [self.election.host, self.receiver.source(), self.snapshot.source()].contains(&peer.id)
+            || peer.our_state != Delivery::Acked
+            || peer.wants_snapshot()
+    }
+
+    /// Writes our voter state, if its delivery is `due`.
+    pub fn write_voter_state(
+        &mut self,
+        cx: &PacketContext<'_>,
+        due: fn(Delivery) -> bool,
+        packet: &mut Packet<'_>,
+    ) {
+        let peer = &mut self.peers[cx.link.index()];
+        if due(peer.our_state)
+            && !peer.our_state.is_in(packet)
+            && packet.put(Kind::VOTER_STATE, &self.own.announced)
+        {
+            peer.our_state.sent(packet);
+            peer.repeat_at = cx.now + REPEAT_EVERY;
+        }
+    }
+
+    /// Writes all else that a responsive peer is owed: progress, entries, proposals and snapshot.
+    pub fn write_log(&mut self, cx: &PacketContext<'_>, time: SessionTime, packet: &mut Packet<'_>) {
+        let (now, patience, epoch, seated) =
+            (cx.now, cx.rtt.timeout(), self.election.epoch(), self.is_seated());
+        let peer = &mut self.peers[cx.link.index()];
+        if now < self.own.repeat_until && peer.our_state != Delivery::Acked {
+            // A packet that leaves takes our voter state along.
+            packet.leaving |= now >= peer.repeat_at;
+            packet.wake_at(if now >= peer.repeat_at { now + REPEAT_EVERY } else { peer.repeat_at });
+        }
+        self.receiver.write(cx.peer, &self.log, packet);
+        self.snapshot.write_fetch(now, cx.peer, patience, packet);
+        if !seated {
+            return;
+        }
+        if (self.election.is_host() && peer.is_same_branch())
+            || peer.state.is_some_and(|it| it.is_candidate_in(epoch))
+        {
+            peer.sender.write(now, &self.log, epoch, patience, packet);
+        }
+        let host_is_ready =
+            self.log.term_at(self.log.applied) == Some(epoch.term) && self.quorum.lost_at.is_none();
+        if self.election.host == Some(cx.peer) && host_is_ready {
+            // More than this at once would be dropped for lack of room in the host's log.
+            let room = usize::from(self.ledger.limits.log_bytes) / 4;
+            self.proposals.write(now, (epoch, self.own.admitted), room, patience * 3, packet);
+        }
+        let attempt = peer.slot.and_then(|slot| self.ledger.roster.seat(slot)).map(|seat| seat.attempt);
+        let current = SnapshotId { branch: epoch.branch, index: self.log.applied };
+        self.snapshot.write_chunk(&mut peer.snapshot, current, (attempt, time), packet);
+    }
+}

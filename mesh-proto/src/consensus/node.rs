@@ -1,0 +1,261 @@
+//! One member's consensus state, and what other layers may ask of it.
+
+use super::append::LogReceiver;
+use super::election::Election;
+use super::leader::Leader;
+use super::log::{Epoch, Log};
+use super::peer::{Peer, Relation};
+use super::proposals::{ProposalQueue, WriteId};
+use super::quorum::Quorum;
+use super::snapshot::Snapshot;
+use super::voter::VoterState;
+use crate::base::{Arena, Error, Instant, Limits, PeerId, Slot, SlotSet, Table};
+use crate::ledger::{BranchId, EntityRow, Entry, Index, Ledger, Op, Outcome, Touched};
+use crate::link::LinkId;
+use crate::wire::decode;
+
+/// Whatever mirrors the ledger, and so must see each change as it is made.
+pub(crate) trait Observer {
+    fn on_change(&mut self, consensus: &Consensus<'_>, touched: Touched);
+
+    /// One of our own proposals has been applied, or never will be.
+    fn on_resolved(&mut self, op: Op<'_>);
+
+    #[cfg(feature = "testing")]
+    fn on_step(&mut self, step: crate::trace::Step);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Status {
+    #[default]
+    Outside,
+    Seated,
+    /// We have lost our seat, and keep the state that we had until we are admitted again.
+    Removed,
+}
+
+/// This member itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Own {
+    pub id: PeerId,
+    pub status: Status,
+    pub slot: Slot,
+    /// The entry that seated us.
+    pub admitted: Index,
+    /// The voter state that every peer is being told.
+    pub announced: Option<VoterState>,
+    /// Until this time, resend it on a timer, because waiting for loss detection slows failover.
+    pub repeat_until: Instant,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Consensus<'m> {
+    pub(super) own: Own,
+    pub(super) ledger: Ledger<'m>,
+    pub(super) log: Log<'m>,
+    pub(super) election: Election,
+    pub(super) quorum: Quorum,
+    pub(super) leader: Leader<'m>,
+    pub(super) receiver: LogReceiver,
+    pub(super) proposals: ProposalQueue<'m>,
+    pub(super) snapshot: Snapshot<'m>,
+    pub(super) peers: Table<'m, Peer>,
+}
+
+impl<'m> Consensus<'m> {
+    pub const fn memory(limits: &Limits) -> usize {
+        Ledger::memory(limits)
+            + Log::memory(limits.log_bytes as usize)
+            + Leader::memory(limits.members as usize)
+            + ProposalQueue::memory(limits.log_bytes as usize)
+            + Snapshot::memory(Ledger::snapshot_bytes(limits))
+            + Table::<Peer>::memory(limits.links())
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, id: PeerId) -> Self {
+        Consensus {
+            own: Own { id, ..Own::default() },
+            ledger: Ledger::new(arena, limits),
+            log: Log::new(arena, limits.log_bytes.into()),
+            election: Election::default(),
+            quorum: Quorum::default(),
+            leader: Leader::new(arena, limits.members.into()),
+            receiver: LogReceiver::default(),
+            proposals: ProposalQueue::new(arena, limits.log_bytes.into()),
+            snapshot: Snapshot::new(arena, Ledger::snapshot_bytes(limits)),
+            peers: arena.table(limits.links()),
+        }
+    }
+
+    pub fn ledger(&self) -> &Ledger<'m> {
+        &self.ledger
+    }
+
+    pub fn peer(&self, link: LinkId) -> &Peer {
+        &self.peers[link.index()]
+    }
+
+    /// Whether we are in a session, even if we have lost our seat and are on our way back.
+    pub fn is_member(&self) -> bool {
+        self.own.status != Status::Outside
+    }
+
+    /// Whether we hold a seat in a branch, as far as we know.
+    pub fn is_seated(&self) -> bool {
+        self.own.status == Status::Seated
+    }
+
+    pub fn slot(&self) -> Slot {
+        self.own.slot
+    }
+
+    /// The seats of all other members.
+    pub fn others(&self) -> SlotSet {
+        self.ledger.roster.taken.without(self.own.slot)
+    }
+
+    pub fn branch(&self) -> BranchId {
+        self.election.branch
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        self.election.epoch()
+    }
+
+    pub fn applied(&self) -> Index {
+        self.log.applied
+    }
+
+    /// The term's host, even if its admission is yet to be applied here.
+    pub fn host(&self) -> Option<PeerId> {
+        self.election.host
+    }
+
+    /// The host's seat, once it is in our roster.
+    pub fn host_slot(&self) -> Option<Slot> {
+        self.ledger.roster.slot(self.election.host.filter(|_| self.is_seated())?)
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.election.is_host()
+    }
+
+    /// Whether we are host, and all that earlier hosts appended has been applied.
+    pub fn is_established(&self) -> bool {
+        self.is_host() && self.log.applied >= self.leader.first_entry()
+    }
+
+    pub fn own_state(&self) -> Option<&VoterState> {
+        self.own.announced.as_ref()
+    }
+
+    /// Ourselves, and the members that are responsive and say that they hold their seat.
+    pub fn present(&self) -> SlotSet {
+        self.quorum.present
+    }
+
+    /// Those, and the members that are still fetching the snapshot that seats them.
+    pub fn responsive(&self) -> SlotSet {
+        self.quorum.responsive
+    }
+
+    pub(super) fn is_quorum(&self, members: SlotSet) -> bool {
+        self.own.status != Status::Removed && self.quorum.is_met_by(&self.ledger.roster, members)
+    }
+
+    /// Whether the responsive members may decide for the roster.
+    pub fn has_quorum(&self) -> bool {
+        self.is_quorum(self.quorum.responsive)
+    }
+
+    /// Whether the last round of the election found no quorum.
+    pub fn is_in_minority(&self) -> bool {
+        self.quorum.lost_at.is_some()
+    }
+
+    /// Nobody is to be dropped before then, because a majority has only just come back.
+    pub fn grace_until(&self) -> Instant {
+        self.quorum.grace_until
+    }
+
+    /// The entries that we hold and have yet to apply.
+    pub(super) fn unapplied(&self) -> impl Iterator<Item = (Index, Entry<'_>)> {
+        self.log.unapplied().filter_map(|(index, body)| Some((index, decode(body)?)))
+    }
+
+    /// Notes whom a link serves; true if that has changed, and all about the last peer is forgotten.
+    pub fn bind(&mut self, link: LinkId, id: Option<PeerId>) -> bool {
+        let changed = self.peers[link.index()].id != id;
+        if changed {
+            self.peers[link.index()] = Peer { id, ..Peer::default() };
+        }
+        changed
+    }
+
+    /// Works out a peer's seat and relation from the roster and from what it says of itself.
+    pub fn classify(&mut self, link: LinkId, responsive: bool) {
+        let (member, seated) = (self.is_member(), self.is_seated());
+        let (peer, roster) = (&mut self.peers[link.index()], &self.ledger.roster);
+        let slot = peer.slot.filter(|&slot| roster.id(slot) == peer.id).or_else(|| roster.slot(peer.id?));
+        (peer.slot, peer.responsive) = (slot.filter(|_| member), responsive);
+        let state = peer.state.as_ref().filter(|_| seated);
+        state.into_iter().for_each(|state| self.election.follow_fork(self.own.slot, state));
+        let seating = peer.slot.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
+        peer.relation = match state.filter(|state| state.branch == self.election.branch) {
+            Some(state) if Some((state.slot, state.admitted)) == seating => Relation::Member,
+            Some(state) if state.admitted > self.log.applied => Relation::Newcomer,
+            _ => Relation::Stranger,
+        };
+    }
+
+    /// Takes membership's count of the seats that are present, responsive, and known to be gone.
+    pub fn count(&mut self, seats: [SlotSet; 3]) {
+        let (own_term, mut quorum) = (self.is_host().then_some(self.election.term), self.quorum);
+        // Another host may have committed an admission that we hold and have not applied.
+        let grows = |(index, entry)| {
+            matches!(entry, Entry::Admit(it) if !self.ledger.roster.taken.has(it.slot))
+                && self.log.term_at(index) != own_term
+        };
+        quorum.count(&self.ledger.roster, seats, || self.unapplied().any(grows));
+        self.quorum = quorum;
+    }
+
+    /// Queues one of the game's writes.
+    pub fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
+        self.proposals.push(op)
+    }
+
+    /// Proposes the spawn of the entity in `row` anew; false if there is no room for it or its data.
+    pub fn propose_again(&mut self, row: usize, spawn_bytes: u16) -> bool {
+        let (EntityRow { id, tenure, tuning, .. }, data) =
+            (self.ledger.entities.rows[row], self.ledger.entities.data.get(row));
+        let spawn = id.filter(|_| data.len() <= spawn_bytes.into()).map(|entity| Op::Spawn {
+            entity,
+            tenure,
+            tuning,
+            data,
+        });
+        spawn.is_some_and(|op| self.proposals.push(&op).is_ok())
+    }
+
+    pub fn unresolved(&self) -> usize {
+        self.proposals.unresolved()
+    }
+
+    /// The oldest resolved write that the game has not read. It stays until [`Self::mark_read`].
+    pub fn unread(&self) -> Option<(WriteId, Outcome, Option<Op<'_>>)> {
+        self.proposals.unread().map(|(write, outcome, op)| (write, outcome, decode(op)))
+    }
+
+    pub fn mark_read(&mut self) {
+        self.proposals.mark_read();
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Consensus<'_> {
+    /// The election, the entry that seated us, and how the log ends and how far it is applied.
+    pub fn inspect(&self) -> (&Election, Index, [super::log::LogPosition; 2]) {
+        (&self.election, self.own.admitted, [self.log.position(), self.log.position_at(self.log.applied)])
+    }
+}

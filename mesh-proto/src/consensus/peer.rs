@@ -1,0 +1,58 @@
+//! What consensus knows about the peer on one link.
+
+use super::append::LogSender;
+use super::snapshot::SnapshotRequest;
+use super::voter::VoterState;
+use crate::base::{Instant, PeerId, Slot};
+use crate::link::{Delivery, LatestPacket};
+
+/// How a peer's voter state fits our roster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Relation {
+    /// It is in no session, in another branch, or in a seating that has ended.
+    #[default]
+    Stranger,
+    /// It is in our branch, and was admitted by an entry that we have not applied.
+    Newcomer,
+    /// It holds the seat that our roster gives it.
+    Member,
+}
+
+/// Other layers only ever see this by shared reference.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Peer {
+    pub id: Option<PeerId>,
+    /// Its seat in our roster, whatever it says of itself.
+    pub slot: Option<Slot>,
+    pub relation: Relation,
+    pub(super) responsive: bool,
+    pub state: Option<VoterState>,
+    pub(super) state_packet: LatestPacket,
+    /// The packet in which it first named its present seating. Earlier frames belong to another.
+    pub(super) seated_in: LatestPacket,
+    /// Whether it has our voter state, and when that is next repeated during an election.
+    pub(super) our_state: Delivery,
+    pub(super) repeat_at: Instant,
+    pub(super) sender: LogSender,
+    pub(super) snapshot: SnapshotRequest,
+}
+
+impl Peer {
+    pub fn is_same_branch(&self) -> bool {
+        self.relation != Relation::Stranger
+    }
+
+    /// Its voter state, if it is in our branch.
+    pub fn voter(&self) -> Option<&VoterState> {
+        self.state.as_ref().filter(|_| self.is_same_branch())
+    }
+
+    /// Its seat, if it sent packet `number` as a member of our branch.
+    pub fn sender_of(&self, number: u64) -> Option<Slot> {
+        self.slot.filter(|_| self.is_same_branch() && !self.seated_in.supersedes(number))
+    }
+
+    pub fn wants_snapshot(&self) -> bool {
+        self.snapshot.is_wanted()
+    }
+}

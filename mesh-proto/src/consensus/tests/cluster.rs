@@ -1,0 +1,176 @@
+//! Members that are nothing but consensus. Member `n` is on link `n` of every other.
+
+use std::vec;
+use std::vec::Vec;
+
+use crate::base::tests::written;
+use crate::base::{Arena, Instant, Limits, PeerId, Random, Seed, SessionTime, Slot, SlotSet, Span};
+use crate::consensus::{Consensus, Intent, Observer, Outlook, Relation, SnapshotChunk};
+use crate::ledger::{
+    Admission, BranchId, Condition, HostPreference, LeaveReason, Op, Rank, Rules, SessionConfig, Touched,
+};
+use crate::link::{Delivery, LinkId, Rtt};
+use crate::liveness::Timing;
+use crate::route::PacketContext;
+use crate::trace::Step;
+use crate::wire::{Kind, decode};
+
+pub const LIMITS: Limits = Limits { log_bytes: 1024, ..Limits::SMALL };
+
+pub fn id(number: usize) -> PeerId {
+    PeerId::from_bytes([number as u8; 8])
+}
+
+pub fn admission(number: usize) -> Admission<'static> {
+    let (slot, id, preference) = (Slot(number as u8), id(number), HostPreference::Normal);
+    Admission { slot, id, attempt: 1, address: None, device: None, preference, profile: &[], welcome: &[] }
+}
+
+#[derive(Clone, Default)]
+pub struct Steps(pub Vec<Step>);
+
+impl Observer for Steps {
+    fn on_change(&mut self, _: &Consensus<'_>, _: Touched) {}
+    fn on_resolved(&mut self, _: Op<'_>) {}
+    fn on_step(&mut self, step: Step) {
+        self.0.push(step);
+    }
+}
+
+pub struct Node {
+    pub consensus: Consensus<'static>,
+    pub steps: Steps,
+    pub unseated: Option<LeaveReason>,
+    random: Random,
+}
+
+pub struct Cluster {
+    pub nodes: Vec<Node>,
+    /// Which side of a partition each node is on.
+    pub sides: Vec<u8>,
+    /// Nodes that are responsive, but to which nothing is delivered.
+    pub deaf: Vec<usize>,
+    pub now: Instant,
+    packets: u64,
+}
+
+impl Cluster {
+    /// A session of `count` members, of which the first is host.
+    pub fn of(count: usize, rules: Rules) -> Cluster {
+        let node = |number: usize| Node {
+            consensus: Consensus::new(&mut Arena::Heap, &LIMITS, id(number)),
+            steps: Steps::default(),
+            unseated: None,
+            random: Random::new(Seed::from_bytes([number as u8; 32])),
+        };
+        let (nodes, now) = ((0..count).map(node).collect(), Instant::from_millis(1_000_000));
+        let mut cluster = Cluster { nodes, sides: vec![0; count], deaf: vec![], now, packets: 0 };
+        let rank = Rank { branch: BranchId([1; 4]), ..Rank::default() };
+        cluster.nodes[0].consensus.found(
+            SessionConfig { rank, rules, limits: LIMITS.shared(), ..Default::default() },
+            admission(0),
+        );
+        for number in 1..count {
+            cluster.run(50);
+            assert!(cluster.nodes[0].consensus.admitter().1(&admission(number)));
+            cluster.run(50);
+        }
+        cluster.run(50);
+        assert!(cluster.nodes.iter().all(|node| node.consensus.present().len() == count));
+        cluster
+    }
+
+    pub fn set(&mut self, number: usize, key: &str, value: &[u8]) {
+        self.nodes[number]
+            .consensus
+            .propose(&Op::Set { key, value: Some(value), condition: Condition::Always })
+            .unwrap();
+    }
+
+    /// What each node holds under a key.
+    pub fn values(&self, key: &str) -> Vec<Option<&[u8]>> {
+        self.nodes.iter().map(|node| node.consensus.ledger().values.get(key.as_bytes())).collect()
+    }
+
+    pub fn hosts(&self) -> Vec<usize> {
+        (0..self.nodes.len()).filter(|&number| self.nodes[number].consensus.is_host()).collect()
+    }
+
+    /// Every 10 ms, each node sends each other one packet.
+    pub fn run(&mut self, millis: u64) {
+        for _ in 0..millis / 10 {
+            self.now = self.now + Span::millis(10);
+            for from in 0..self.nodes.len() {
+                self.update(from);
+                (0..self.nodes.len()).filter(|&to| to != from).for_each(|to| self.send(from, to));
+            }
+        }
+    }
+
+    fn update(&mut self, number: usize) {
+        let (now, time, timing) = (self.now, SessionTime::ZERO, &Timing::DEFAULT.timeouts().unwrap());
+        let others = (0..self.nodes.len()).filter(|&other| other != number);
+        let Node { consensus, steps, unseated, random } = &mut self.nodes[number];
+        if consensus.take_snapshot((!consensus.is_member()).then_some(1), steps).is_some() {
+            consensus.join_from_snapshot();
+        }
+        *unseated = unseated.or(consensus.apply_committed(steps).err());
+        let mut present = SlotSet::only(consensus.slot());
+        for other in others {
+            let (link, responsive) = (LinkId(other as u16), self.sides[other] == self.sides[number]);
+            consensus.bind(link, Some(id(other)));
+            consensus.classify(link, responsive);
+            if responsive && consensus.peer(link).relation == Relation::Member {
+                present.set(Slot(other as u8), true);
+            }
+        }
+        if consensus.is_seated() {
+            consensus.count([present, present, SlotSet::EMPTY]);
+            let (given_up, away_until) = Default::default();
+            let outlook = Outlook { now, time, timing, willing: true, merging: false, given_up, away_until };
+            consensus.elect(&outlook, random, steps).unwrap();
+        }
+        if consensus.is_host() {
+            consensus.append_own(time);
+            consensus.commit(steps).unwrap();
+        }
+        consensus.update_snapshots((!consensus.is_member()).then_some(id(0)), |_| true);
+        consensus.announce((Intent::Stay, 0), None, now);
+    }
+
+    fn send(&mut self, from: usize, to: usize) {
+        let (now, rtt) = (self.now, &Rtt::new(Span::millis(20)));
+        let cx = |peer: usize| PacketContext {
+            now,
+            link: LinkId(peer as u16),
+            peer: id(peer),
+            address: None,
+            responsive: true,
+            rtt,
+        };
+        if self.sides[from] != self.sides[to] || self.deaf.contains(&to) {
+            return;
+        }
+        self.packets += 1;
+        let (number, sender) = (self.packets, &mut self.nodes[from].consensus);
+        let frames = written(1100, number, |packet| {
+            packet.budget = true;
+            sender.write_voter_state(&cx(to), |delivery| delivery != Delivery::Acked, packet);
+            sender.write_log(&cx(to), SessionTime::ZERO, packet);
+        });
+        let (cx, receiver) = (&cx(from), &mut self.nodes[to].consensus);
+        for (kind, body) in frames {
+            match kind {
+                Kind::VOTER_STATE => _ = receiver.on_voter_state(cx.link, number, decode(&body).unwrap()),
+                Kind::PROGRESS => receiver.on_progress(cx, number, &body).unwrap(),
+                Kind::APPEND => receiver.on_append(cx, false, &body).unwrap(),
+                Kind::PROPOSE => receiver.on_proposals(cx.link, SessionTime::ZERO, &body).unwrap(),
+                Kind::FETCH => receiver.on_fetch(cx.link, &body).unwrap(),
+                _ => {
+                    let (chunk, blocks) = SnapshotChunk::parse(&body).unwrap();
+                    receiver.on_chunk(cx, !receiver.is_member(), &chunk, blocks).unwrap();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Consensus and its parts, driven with no link and no session.
+
+mod append;
+pub mod cluster;
+mod election;
+mod node;
+mod proposals;
+mod snapshot;
+
+use std::vec::Vec;
+
+use proptest::prelude::*;
+
+use super::append::*;
+use super::log::*;
+use super::proposals::*;
+use super::snapshot::*;
+use crate::base::tests::{Path, any_weather, seeded, ticks, written};
+use crate::base::{Arena, Instant, PeerId, SessionTime, Slot, Span};
+use crate::ledger::{BranchId, Index, Outcome, Term};
+use crate::wire::{Kind, Packet, decode};
+
+const PATIENCE: Span = Span::millis(100);
+const HOST: PeerId = PeerId::from_bytes([1; 8]);
+
+fn epoch(number: u32) -> Epoch {
+    Epoch { branch: BranchId::default(), term: Term { number, slot: Slot(0) } }
+}
+
+/// What one call to a writer did.
+#[derive(Debug)]
+struct Wrote {
+    body: Option<Vec<u8>>,
+    /// Whether it asked for another packet at once, and when else it asked to be called.
+    more: bool,
+    deadline: Instant,
+}
+
+/// Calls a writer with a packet of 200 bytes.
+fn wrote(budget: bool, write: impl FnOnce(&mut Packet<'_>)) -> Wrote {
+    let (mut more, mut deadline) = (false, Instant::NEVER);
+    let mut frames = written(200, 0, |packet| {
+        packet.budget = budget;
+        write(packet);
+        (more, deadline) = (packet.overflowed, packet.deadline);
+    });
+    Wrote { body: frames.pop().map(|(_, body)| body), more, deadline }
+}
+
+fn at(millis: u64) -> Instant {
+    Instant::from_millis(1_000_000 + millis)
+}
+
+fn any_bodies(most: usize) -> impl Strategy<Value = Vec<Vec<u8>>> {
+    prop::collection::vec(prop::collection::vec(any::<u8>(), 0..60), 1..most)
+}
+
+fn any_room() -> impl Strategy<Value = usize> {
+    197..1148usize
+}
+
+fn entry(log: &Log<'_>, index: Index) -> Vec<u8> {
+    decode::<&[u8]>(log.body(index).unwrap()).unwrap().to_vec()
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn a_learner_drops_its_stray_tail_and_applies_just_what_the_host_confirms(
+        (shared, stray, fresh) in (any_bodies(5), any_bodies(5), any_bodies(80)),
+        capacity in 1024..3000usize,
+        room in any_room(),
+        weather in any_weather(),
+    ) {
+        let [mut host, mut member] = [(); 2].map(|()| Log::new(&mut Arena::Heap, capacity));
+        for body in &shared {
+            host.append(epoch(1).term, &&body[..], capacity).unwrap();
+            member.append(epoch(1).term, &&body[..], capacity).unwrap();
+        }
+        stray.iter().for_each(|body| _ = member.append(epoch(2).term, &&body[..], capacity).unwrap());
+        let (mut sender, mut receiver, mut path) = (LogSender::default(), LogReceiver::default(), Path::new(weather));
+        receiver.follow(Some(Source { peer: HOST, epoch: epoch(3), until: Index::MAX }), &member);
+        let (mut unwritten, mut applied) = (fresh.iter().peekable(), Vec::new());
+
+        for (number, now) in (0..).zip(ticks(0..30_000)) {
+            for (number, (kind, body)) in path.arrivals(now) {
+                let body: Vec<u8> = body;
+                if kind == Kind::APPEND {
+                    assert_eq!(receiver.on_append(HOST, &mut member, &body), Some(Appended::Taken));
+                } else {
+                    sender.on_progress(now, number, PATIENCE, &body).unwrap();
+                }
+            }
+            unwritten.next_if(|body| host.append(epoch(3).term, &&body[..], capacity / 2).is_some());
+            host.committed = host.committed.max(sender.matched(epoch(3)).unwrap_or_default());
+            host.applied = host.committed;
+            assert!(member.committed <= host.committed);
+            while member.applied < member.committed {
+                member.applied = member.applied.next();
+                applied.push(entry(&member, member.applied));
+            }
+            if applied.len() == shared.len() + fresh.len() {
+                break;
+            }
+            // The link would report a lost Progress.
+            if number % 100 == 0 {
+                receiver.delivery = crate::link::Delivery::Pending;
+            }
+            let appends = written(room, number, |packet| sender.write(now, &host, epoch(3), PATIENCE, packet));
+            let progress = written(room, number, |packet| receiver.write(HOST, &member, packet));
+            appends.into_iter().chain(progress).for_each(|frame| path.send(now, (number, frame)));
+        }
+        assert_eq!(applied, [shared, fresh].concat());
+        assert_eq!(member.position(), host.position());
+    }
+
+    #[test]
+    fn a_snapshot_arrives_unmixed_although_the_state_moves_on_meanwhile(
+        lens in prop::array::uniform2(prop_oneof![1..400usize, 8190..8195usize, 1..20_000usize]),
+        moves_at in 0..60u64,
+        room in any_room(),
+        weather in any_weather(),
+    ) {
+        let state = |index: usize| (0..lens[index]).map(move |at| (at + at / 251 + index) as u8);
+        let [mut server, mut client] = [(); 2].map(|()| Snapshot::new(&mut Arena::Heap, 20_000));
+        let (mut request, mut path) = (SnapshotRequest::default(), Path::new(weather));
+        client.fetch(HOST, Instant::ZERO);
+
+        for (millis, now) in (0..).zip(ticks(0..30_000)) {
+            for (kind, body) in path.arrivals(now) {
+                let body: Vec<u8> = body;
+                if kind == Kind::FETCH {
+                    request.on_fetch(&body).unwrap();
+                } else {
+                    let (chunk, blocks) = SnapshotChunk::parse(&body).unwrap();
+                    client.on_chunk(now, HOST, PATIENCE, &chunk, blocks).unwrap();
+                }
+            }
+            if client.arrived().is_some() {
+                break;
+            }
+            let index = usize::from(millis >= moves_at);
+            let id = SnapshotId { branch: BranchId::default(), index: Index(index as u64) };
+            server.freeze(id, |out| {
+                out.iter_mut().zip(state(index)).for_each(|(place, byte)| *place = byte);
+                Some(lens[index])
+            });
+            let head = (None, SessionTime::ZERO);
+            let pieces = written(room, 0, |packet| server.write_chunk(&mut request, id, head, packet));
+            let fetches = written(room, 0, |packet| client.write_fetch(now, HOST, PATIENCE, packet));
+            pieces.into_iter().chain(fetches).for_each(|frame| path.send(now, frame));
+        }
+        let (id, bytes) = client.arrived().expect("it never arrived");
+        assert!(bytes.iter().copied().eq(state(id.index.0 as usize)));
+    }
+
+    #[test]
+    fn proposals_keep_their_numbers_through_repeats_and_resolve_in_order(
+        proposals in any_bodies(120),
+        capacity in 200..4000usize,
+        room in any_room(),
+        weather in any_weather(),
+    ) {
+        let (mut queue, mut path) = (ProposalQueue::new(&mut Arena::Heap, capacity), Path::new(weather));
+        let (mut unsent, mut accepted, mut read) = (proposals.iter().peekable(), 0, 0);
+        for (millis, now) in ticks(0..30_000).enumerate() {
+            while unsent.next_if(|body| queue.push(&&body[..]).is_ok()).is_some() {}
+            for body in path.arrivals(now) {
+                let body: Vec<u8> = body;
+                for (number, op) in Proposals::parse(&body).unwrap().1 {
+                    assert_eq!(decode::<&[u8]>(op).unwrap(), proposals[number as usize - 1]);
+                    assert!(number <= queue.applied + WINDOW as u64);
+                    accepted += u64::from(number == accepted + 1);
+                }
+            }
+            if millis % 20 == 0 {
+                (queue.applied..accepted).for_each(|_| queue.resolve(Outcome::Conflict));
+            }
+            if let Some((id, outcome, op)) = queue.unread() {
+                assert_eq!((id.to_bits(), outcome), (read as u64, Outcome::Conflict));
+                assert_eq!(decode::<&[u8]>(op).unwrap(), proposals[read]);
+                queue.mark_read();
+                read += 1;
+            }
+            if read == proposals.len() {
+                break;
+            }
+            let seating = (epoch(1), Index(1));
+            let frames = written(room, 0, |packet| queue.write(now, seating, capacity, PATIENCE, packet));
+            frames.into_iter().for_each(|(_, body)| path.send(now, body));
+        }
+        assert_eq!(read, proposals.len());
+    }
+}

@@ -1,0 +1,94 @@
+//! Commit, failover, removal and forks, among members that are nothing but consensus.
+
+use super::cluster::Cluster;
+use crate::base::{SessionTime, Slot};
+use crate::ledger::{LeaveReason, OnSplit, Outcome, Rules};
+use crate::trace::Step;
+
+const SET: Option<&[u8]> = Some(b"1");
+
+#[test]
+fn a_write_is_applied_everywhere_and_resolved_for_its_proposer() {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+
+    cluster.set(2, "a", b"1");
+    cluster.run(100);
+
+    assert_eq!(cluster.values("a"), [SET; 3]);
+    assert!(matches!(cluster.nodes[2].consensus.unread(), Some((_, Outcome::Confirmed, _))));
+}
+
+#[test]
+fn an_entry_waits_for_a_responsive_member_that_lacks_it() {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+    cluster.deaf.push(2);
+
+    cluster.set(0, "a", b"1");
+    cluster.run(300);
+    assert_eq!(cluster.values("a"), [None; 3]);
+
+    cluster.sides[2] = 1;
+    cluster.run(100);
+    assert_eq!(cluster.values("a"), [SET, SET, None]);
+}
+
+#[test]
+fn the_next_in_order_takes_over_and_adopts_a_write_that_only_another_holds() {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+    cluster.sides[1] = 1;
+    cluster.set(0, "a", b"1");
+    cluster.run(100);
+
+    cluster.sides = [1, 0, 0].into();
+    cluster.run(300);
+
+    assert_eq!(cluster.nodes[2].consensus.host_slot(), Some(Slot(1)));
+    assert_eq!(cluster.values("a"), [SET; 3]);
+}
+
+#[test]
+fn a_member_that_is_behind_the_kept_log_catches_up_by_snapshot() {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+    cluster.sides[2] = 1;
+    for round in 0..100 {
+        cluster.set(0, "a", &[round]);
+        cluster.run(30);
+        cluster.nodes[0].consensus.mark_read();
+    }
+
+    cluster.sides[2] = 0;
+    cluster.run(500);
+
+    assert_eq!(cluster.values("a"), [Some(&[99][..]); 3]);
+    assert!(cluster.nodes[2].steps.0.contains(&Step::CaughtUp));
+}
+
+#[test]
+fn the_roster_changes_one_seat_at_a_time() {
+    let mut cluster = Cluster::of(4, Rules::DEFAULT);
+    let host = &mut cluster.nodes[0].consensus;
+
+    host.remove(Slot(3), LeaveReason::Kicked, SessionTime::ZERO);
+    assert!(!host.may_change_roster(SessionTime::ZERO));
+    host.remove(Slot(2), LeaveReason::Kicked, SessionTime::ZERO);
+    cluster.run(100);
+
+    assert_eq!(cluster.nodes[1].consensus.ledger().roster.taken.len(), 3);
+    assert!(cluster.nodes[0].consensus.may_change_roster(SessionTime::ZERO));
+}
+
+#[test]
+fn a_minority_branches_after_drop_after_unless_the_rules_say_to_wait() {
+    for (on_split, hosts) in [(OnSplit::Branch, &[0, 3][..]), (OnSplit::Wait, &[0])] {
+        let mut cluster = Cluster::of(5, Rules { on_split, ..Rules::DEFAULT });
+        cluster.sides = [0, 0, 0, 1, 1].into();
+
+        cluster.run(9_900);
+        assert!(cluster.hosts() == [0] && cluster.nodes[4].consensus.is_in_minority());
+        cluster.run(500);
+
+        assert_eq!(cluster.hosts(), hosts);
+        let [first, .., last] = &cluster.nodes[..] else { panic!() };
+        assert_eq!(first.consensus.branch() == last.consensus.branch(), on_split == OnSplit::Wait);
+    }
+}

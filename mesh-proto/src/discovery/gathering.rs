@@ -1,0 +1,365 @@
+//! Coming together: settling on a founder, and merging with a better branch.
+//!
+//! Reconnecting, healing a split, a matchmaking list and a start with no address are one thing:
+//! peers of different branches compare ranks, and the lesser joins the greater.
+
+use super::beacon::Beacon;
+use crate::base::{Address, Instant, PeerId, Span};
+use crate::consensus::Consensus;
+use crate::ledger::{BranchId, LeaveReason, Ledger, Rank, Rules, SessionId};
+use crate::link::{Handshake, LocalPeer};
+use crate::membership::{
+    BranchInfo, BranchStatus, Ending, JoinFailure, Joiner, Lobby, MergeRequest, Neighbours,
+};
+use crate::route::{CallPurpose, Progress, Router};
+
+/// How long a listed participant is called.
+pub(crate) const CALL_PARTICIPANT_FOR: Span = Span::millis(30_000);
+/// Participants that have not answered this long after the first did are not waited for.
+const STRAGGLERS: Span = Span::millis(2000);
+/// The best participant founds the session once it has been the best for this long.
+const UNOPPOSED: Span = Span::millis(300);
+/// A better seeker that we only know of through others is waited for this long.
+const HEARSAY: Span = Span::millis(5000);
+/// How long a device listens for beacons before it founds a session.
+const LISTEN: Span = Span::millis(1200);
+const RETRY_SOON: Span = Span::millis(300);
+const RETRY_LATER: Span = Span::millis(5000);
+
+/// How a peer that is in no session is getting into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Search {
+    /// Through an address or a room that the game gave.
+    Joining,
+    /// By looking for others, with no host agreed.
+    Seeking,
+}
+
+/// What the session is to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Next {
+    Wait(Instant),
+    /// Found a session, which `age` ranks among others of one member.
+    Found {
+        age: u32,
+    },
+    End(Ending),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Gathering {
+    /// Those of a session that we found.
+    pub rules: Rules,
+    listed: bool,
+    /// When our age started, on the caller's clock.
+    born_at: Instant,
+    search: Option<Search>,
+    lobby: Option<Lobby>,
+    /// The session that we merged in from.
+    former: Option<SessionId>,
+    seeking_since: Instant,
+    /// Our age in milliseconds, frozen when we first met another seeker; and when that was.
+    met: Option<(u32, Instant)>,
+    /// The best seeker that we know of, and since when.
+    best: (Rank, Instant),
+    /// When a beacon last gave us reason not to found a session.
+    deferred_at: Instant,
+    /// When a beacon last spoke for our own branch.
+    spoken_for_at: Instant,
+    called_at: Instant,
+    retry_at: Instant,
+    last_failure: Option<JoinFailure>,
+    unreported: Option<JoinFailure>,
+}
+
+impl Gathering {
+    pub fn new(wall: Instant, rules: Rules, listed: bool) -> Self {
+        Gathering { rules, listed, born_at: wall, ..Gathering::default() }
+    }
+
+    pub fn search(&self) -> Option<Search> {
+        self.search
+    }
+
+    pub fn start_joining(&mut self) {
+        self.search = Some(Search::Joining);
+    }
+
+    pub fn start_seeking(&mut self, now: Instant) {
+        (self.search, self.seeking_since, self.deferred_at) = (Some(Search::Seeking), now, now);
+    }
+
+    /// Enters a named lobby, or else stays in ours, or else enters that of a matchmaking list.
+    pub fn enter(&mut self, lobby: Option<Lobby>) {
+        self.lobby = lobby.or(self.lobby).or(Some(Lobby::PARTICIPANTS));
+    }
+
+    pub fn stop(&mut self) {
+        *self = Gathering {
+            unreported: self.unreported,
+            ..Gathering::new(self.born_at, self.rules, self.listed)
+        };
+    }
+
+    /// Restarts our age; false if another seeker has been told it already.
+    pub fn restart_age(&mut self, wall: Instant) -> bool {
+        self.born_at = if self.met.is_none() { wall } else { self.born_at };
+        self.met.is_none()
+    }
+
+    pub fn on_founded(&mut self) {
+        self.search = None;
+    }
+
+    /// We have been admitted, from the `former` session if that was another.
+    pub fn on_admitted(&mut self, former: Option<SessionId>) {
+        (self.search, self.former, self.last_failure) = (None, former.or(self.former), None);
+    }
+
+    /// A failure to merge that the game has not been told of.
+    pub fn take_failure(&mut self) -> Option<JoinFailure> {
+        self.unreported.take()
+    }
+
+    fn seeker_rank(&self, me: PeerId) -> Rank {
+        let [a, b, c, d, ..] = me.to_bytes();
+        Rank { peak: 0, seniority: self.met.map_or(0, |(age, _)| age), branch: BranchId([a, b, c, d]) }
+    }
+
+    /// What we tell peers that are not of our branch.
+    pub fn branch_info(&self, me: PeerId, consensus: &Consensus<'_>) -> Option<BranchInfo> {
+        let config = &consensus.ledger().config;
+        let (status, rank) = match self.search {
+            Some(Search::Seeking) => (BranchStatus::Seeking(self.best.0), self.seeker_rank(me)),
+            _ if !consensus.is_member() => return None,
+            _ if !consensus.is_seated() => (BranchStatus::Adrift, Rank::default()),
+            _ if consensus.is_between_branches() => (BranchStatus::Adrift, config.rank),
+            _ => (BranchStatus::Settled, config.rank),
+        };
+        Some(BranchInfo {
+            status,
+            rank,
+            session: config.session,
+            former: self.former,
+            lobby: self.lobby,
+            removal: None,
+        })
+    }
+
+    /// What our joiner says of the branch that it comes from.
+    pub fn merge_request(&self, me: PeerId, consensus: &Consensus<'_>) -> Option<MergeRequest> {
+        let BranchInfo { session, rank, .. } =
+            self.branch_info(me, consensus).filter(|_| consensus.is_member())?;
+        Some(MergeRequest { session, rank, party: consensus.present().len() as u8 })
+    }
+
+    /// A member of the best branch that we should join.
+    pub fn better_branch(
+        &self,
+        router: &Router<'_>,
+        consensus: &Consensus<'_>,
+        neighbours: &Neighbours<'_>,
+    ) -> Option<PeerId> {
+        let ours =
+            self.branch_info(router.local.id, consensus).filter(|_| !consensus.is_between_branches())?;
+        let better = |theirs: &&BranchInfo| ours.yields_to(theirs) && theirs.rank.branch != ours.rank.branch;
+        let ranked = neighbours
+            .strangers(router, consensus)
+            .filter_map(|(id, theirs)| Some((theirs.filter(better)?.rank, id)));
+        ranked.max().map(|(_, id)| id)
+    }
+
+    /// Starts or stops a merge, as there is a `better` branch or not. Returns when to be called again.
+    pub fn merge(
+        &self,
+        now: Instant,
+        better: Option<PeerId>,
+        joiner: &mut Joiner<'_>,
+        consensus: &mut Consensus<'_>,
+    ) -> Instant {
+        match better {
+            Some(_) if joiner.is_active() => {}
+            Some(_) if now < self.retry_at => return self.retry_at,
+            Some(contact) => {
+                debug!("merge: {:?} is in a better branch", contact);
+                consensus.drop_snapshot();
+                joiner.start(now, Some(contact));
+            }
+            None if consensus.snapshot_source().is_none() => joiner.stop(),
+            None => {}
+        }
+        Instant::NEVER
+    }
+
+    /// `by_beacon` says that nobody named the session, so that a refusal need not end the search.
+    pub fn on_join_failed(
+        &mut self,
+        now: Instant,
+        reason: JoinFailure,
+        joiner: &mut Joiner<'_>,
+        by_beacon: bool,
+    ) -> Next {
+        use JoinFailure::{Kicked, NoAnswer, NoHost, TimedOut, Unreachable};
+        debug!("join failed: {:?}", reason);
+        joiner.stop();
+        let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
+        let next = match self.search {
+            None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
+            Some(Search::Joining) => return Next::End(Err(reason)),
+            Some(_) if !by_beacon && !matches!(reason, NoAnswer | NoHost) => return Next::End(Err(reason)),
+            Some(_) if by_beacon && !passing => Next::Found { age: 0 },
+            _ => Next::Wait(now),
+        };
+        self.retry_at = now + if passing { RETRY_SOON } else { RETRY_LATER };
+        if self.last_failure.replace(reason) != Some(reason) {
+            self.unreported = Some(reason);
+        }
+        next
+    }
+
+    /// Ends the calls that have served their purpose.
+    pub fn end_calls(
+        &self,
+        router: &mut Router<'_>,
+        consensus: &Consensus<'_>,
+        neighbours: &mut Neighbours<'_>,
+    ) {
+        for call in router.calls.iter() {
+            if let (CallPurpose::Lost(_) | CallPurpose::Participant, Progress::Linked(id)) =
+                (call.purpose, call.progress)
+            {
+                router.find(id).into_iter().for_each(|link| neighbours.seek(link));
+            }
+        }
+        let links = router.ids();
+        let is_back = |id| {
+            links.clone().map(|link| consensus.peer(link)).any(|it| it.is_same_branch() && it.id == Some(id))
+        };
+        router.calls.retain(&|call| match call.purpose {
+            CallPurpose::Contact => self.search == Some(Search::Joining),
+            CallPurpose::Participant if call.progress == Progress::Failed => {
+                self.search == Some(Search::Seeking)
+            }
+            CallPurpose::Lost(id) if is_back(id) => false,
+            _ => call.is_open(),
+        });
+    }
+
+    /// As a seeker: founds a session if nobody better is going to.
+    pub fn seek(
+        &mut self,
+        (now, wall): (Instant, Instant),
+        router: &Router<'_>,
+        consensus: &Consensus<'_>,
+        (neighbours, joiner): (&Neighbours<'_>, &Joiner<'_>),
+        by_beacon: bool,
+    ) -> Next {
+        let joining = joiner.is_active() || self.better_branch(router, consensus, neighbours).is_some();
+        let listened = now >= self.deferred_at + LISTEN || now.since(self.seeking_since) > LISTEN * 3;
+        match if by_beacon {
+            Ok(listened.then_some(0))
+        } else {
+            self.choose_founder((now, wall), router, consensus, neighbours)
+        } {
+            Ok(Some(age)) if !joining => Next::Found { age },
+            Ok(_) => Next::Wait(now + Span::millis(50)),
+            Err(reason) => Next::End(Err(reason)),
+        }
+    }
+
+    /// As a seeker by list: our age, if we are the one to found the session.
+    ///
+    /// # Errors
+    /// Nobody has answered.
+    fn choose_founder(
+        &mut self,
+        (now, wall): (Instant, Instant),
+        router: &Router<'_>,
+        consensus: &Consensus<'_>,
+        neighbours: &Neighbours<'_>,
+    ) -> Result<Option<u32>, JoinFailure> {
+        let strangers = || neighbours.strangers(router, consensus).map(|(_, theirs)| theirs);
+        let listed = || router.calls.iter().filter(|call| call.purpose == CallPurpose::Participant);
+        if strangers().next().is_none() {
+            let refusal = router.calls.iter().find_map(|call| call.refusal);
+            let all_refused =
+                refusal.is_some() && listed().all(|call| call.refusal.is_some() || !call.is_open());
+            let overdue =
+                now.since(self.seeking_since) > if all_refused { STRAGGLERS } else { CALL_PARTICIPANT_FOR };
+            return if overdue { Err(refusal.map_or(JoinFailure::NoAnswer, Into::into)) } else { Ok(None) };
+        }
+        let age = u32::try_from(wall.since(self.born_at).as_micros() / 1000).unwrap_or(u32::MAX);
+        let (age, met_at) = *self.met.get_or_insert((age, now));
+        let rivals = strangers().flatten().filter_map(|theirs| match theirs.status {
+            BranchStatus::Seeking(best) if now < met_at + HEARSAY => Some(best.max(theirs.rank)),
+            BranchStatus::Seeking(_) => Some(theirs.rank),
+            _ => None,
+        });
+        let ours = self.seeker_rank(router.local.id);
+        let best = rivals.fold(ours, Rank::max);
+        if best != self.best.0 {
+            self.best = (best, now);
+        }
+        let all_heard = listed().all(|call| !call.is_open()) && strangers().all(|theirs| theirs.is_some());
+        let complete = all_heard || now >= met_at + STRAGGLERS;
+        Ok((best == ours && complete && now >= self.best.1 + UNOPPOSED).then_some(age))
+    }
+
+    /// Whether a search of the local network is answered.
+    pub fn is_listed(&self) -> bool {
+        self.listed
+    }
+
+    /// Takes a beacon of `len` bytes whose sender holds our key, given what we say of ourselves.
+    pub fn on_beacon(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        ours: BranchInfo,
+        (from, len): (Address, usize),
+        beacon: &Beacon<'_>,
+    ) {
+        if ours.lobby.is_none() || ours.lobby != beacon.lobby {
+            return;
+        } else if beacon.rank.branch == ours.rank.branch {
+            self.spoken_for_at = now;
+        } else if beacon.rank > ours.rank {
+            self.deferred_at = now;
+        }
+        match router.find(beacon.id).filter(|&link| router.link(link).is_open()) {
+            Some(link) => router.suggest(now, link, from, len),
+            None if beacon.members > 0 && beacon.rank >= ours.rank && now >= self.called_at + RETRY_SOON => {
+                self.called_at = now;
+                let _ = router.call(now, from, CallPurpose::Beacon(beacon.id), Handshake::PATIENCE);
+            }
+            None => {}
+        }
+    }
+
+    /// Whether we send beacons. While all is well the host speaks for the session, if it gathers at all.
+    pub fn announces(&self, now: Instant, consensus: &Consensus<'_>) -> bool {
+        let all_there = consensus.responsive() == consensus.ledger().roster.taken;
+        !consensus.is_seated() || consensus.is_host() || !all_there || now > self.spoken_for_at + LISTEN / 2
+    }
+
+    /// Our beacon: a question if it `asks`, and otherwise what we say of ourselves.
+    pub fn beacon<'a>(
+        &self,
+        local: &LocalPeer,
+        consensus: &'a Consensus<'_>,
+        ours: Option<BranchInfo>,
+        asks: bool,
+    ) -> Beacon<'a> {
+        let mut beacon = Beacon { application: local.application, id: local.id, asks, ..Beacon::default() };
+        let Ledger { config, limits, roster, .. } = consensus.ledger();
+        if let Some(ours) = ours.filter(|_| !asks) {
+            (beacon.lobby, beacon.rank, beacon.session) = (ours.lobby, ours.rank, ours.session);
+            if consensus.is_seated() {
+                (beacon.members, beacon.capacity) = (roster.taken.len() as u8, limits.members);
+                (beacon.closed, beacon.locked) = (config.closed, local.is_locked());
+                beacon.name = if self.listed { roster.profile(roster.host) } else { &[] };
+            }
+        }
+        beacon
+    }
+}

@@ -1,0 +1,303 @@
+//! A peer's dealings with a rendezvous: when to ask what, and dialling whom it introduces.
+
+use core::fmt;
+
+use super::datagrams::{Ask, CARD_BYTES, Purpose, RoomState, RoomTag, Tell, Visitor, proof};
+use crate::base::{Address, Instant, PeerId, Secret, Span};
+use crate::ledger::RoomId;
+use crate::link::Refusal;
+use crate::membership::{HOLD, JoinFailure};
+use crate::route::Router;
+use crate::wire::VERSION;
+
+/// How often a settled peer asks. Routers keep an idle mapping for several times as long.
+const REFRESH: Span = Span::millis(5000);
+/// The longest pause while someone is missing, or the server is.
+const URGENT: Span = Span::millis(2000);
+/// A joiner gives up after this long, whatever the cause.
+const PATIENCE: Span = Span::millis(4500);
+/// A room that is unknown may be about to open, and a refusal may be forged.
+const GRACE: Span = Span::millis(1000);
+/// How long the relay is still used once we have stopped asking, so that our last words get through.
+const LINGER: Span = Span::millis(2000);
+
+/// Why a rendezvous does not hold a session's room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum RoomFailure {
+    /// It does not answer.
+    NoAnswer,
+    /// It speaks another version of the protocol.
+    WrongVersion,
+    /// Another session has the code.
+    Taken,
+    /// It holds as many rooms as it can.
+    Full,
+}
+
+impl RoomFailure {
+    /// A short name in snake case, for scripts and logs.
+    pub const fn name(&self) -> &'static str {
+        match self {
+            RoomFailure::NoAnswer => "no_answer",
+            RoomFailure::WrongVersion => "wrong_version",
+            RoomFailure::Taken => "taken",
+            RoomFailure::Full => "full",
+        }
+    }
+}
+
+impl fmt::Display for RoomFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            RoomFailure::NoAnswer => "the rendezvous does not answer",
+            RoomFailure::WrongVersion => "the rendezvous speaks another protocol version",
+            RoomFailure::Taken => "another session has this room code",
+            RoomFailure::Full => "the rendezvous is full",
+        })
+    }
+}
+
+impl core::error::Error for RoomFailure {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RoomAddress {
+    pub server: Address,
+    pub room: RoomId,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Request {
+    place: RoomAddress,
+    /// Its proof is filled in when it is sent.
+    purpose: Purpose,
+    token: [u8; 16],
+    /// Whether someone is waiting, or missing, so that it is repeated quickly at first.
+    urgent: bool,
+    since: Instant,
+    /// What the server last said of the room.
+    state: Option<RoomState>,
+    unanswered_since: Option<Instant>,
+    ask_at: Instant,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RoomClient {
+    pass: Option<[u8; 8]>,
+    cookie: [u8; 8],
+    /// When a new cookie last made us ask again at once.
+    hurried_at: Instant,
+    relay_ends_at: Option<Instant>,
+    pub observed: Option<Address>,
+    request: Option<Request>,
+    /// Whom we were last introduced to; or that the holder's card was under another key.
+    found: Option<Result<PeerId, JoinFailure>>,
+}
+
+fn card_mac(
+    key: &Secret,
+    router: &Router<'_>,
+    room: RoomId,
+    who: (PeerId, Address),
+    addresses: &[u8],
+) -> [u8; 8] {
+    let (id, observed) = (who.0.to_bytes(), who.1.wire());
+    let len = [observed.len() as u8];
+    key.derive(&[b"card", &[router.local.suite], &room.0, &id, &len, observed, addresses])
+}
+
+impl RoomClient {
+    /// Asks about `place` from now on, unless that is what it is already doing.
+    pub fn keep_asking(
+        &mut self,
+        now: Instant,
+        place: RoomAddress,
+        purpose: Purpose,
+        token: [u8; 16],
+        urgent: bool,
+    ) {
+        let earlier = self.request.filter(|it| (it.purpose, it.token) == (purpose, token));
+        if earlier.is_none_or(|it| it.urgent != urgent) {
+            let (since, ask_at, state) = (now, now, earlier.and_then(|it| it.state));
+            let unanswered_since = earlier.and_then(|it| it.unanswered_since);
+            self.request =
+                Some(Request { place, purpose, token, urgent, since, state, unanswered_since, ask_at });
+            self.found = None;
+        }
+    }
+
+    /// Stops asking. A room that we still hold is given up, so that its code is free at once.
+    pub fn stop(&mut self, now: Instant, router: &Router<'_>) {
+        self.relay_ends_at = router.rendezvous().and(self.relay_ends_at.or(Some(now + LINGER)));
+        match &mut self.request {
+            Some(request @ Request { purpose: Purpose::Hold { .. }, .. }) => {
+                (request.purpose, request.ask_at) = (Purpose::Release { proof: [0; 8] }, now);
+            }
+            Some(Request { purpose: Purpose::Release { .. }, .. }) => {}
+            _ => self.request = None,
+        }
+    }
+
+    /// Whether we are busy with another room, or another booking of it, which is to be wound up first.
+    pub fn is_elsewhere(&self, place: RoomAddress, token: [u8; 16]) -> bool {
+        self.request.is_some_and(|request| match request.purpose {
+            Purpose::Hold { .. } => (request.place, request.token) != (place, token),
+            Purpose::Release { .. } => true,
+            Purpose::Stay | Purpose::Knock => request.place != place,
+        })
+    }
+
+    pub fn pass(&self, from: Address) -> Option<[u8; 8]> {
+        self.pass.filter(|_| self.request.is_some_and(|request| request.place.server == from))
+    }
+
+    /// Writes a question if one is due; or else says when one will be.
+    pub fn poll(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        out: &mut [u8],
+    ) -> Result<Option<(Address, usize)>, Instant> {
+        if self.relay_ends_at.take_if(|&mut at| now >= at).is_some() {
+            router.set_rendezvous(None);
+        }
+        let request = self.request.as_mut().ok_or(self.relay_ends_at.unwrap_or(Instant::NEVER))?;
+        if now < request.ask_at {
+            return Err(request.ask_at);
+        }
+        let waited = now.since(*request.unanswered_since.get_or_insert(now));
+        request.ask_at = now + (waited / 4).clamp(Span::millis(150), URGENT);
+        let Request { place: RoomAddress { server, room }, purpose, token, state, .. } = *request;
+        let proof = proof(&token, &self.cookie);
+        let purpose = match purpose {
+            Purpose::Hold { displaces, .. } => {
+                let unknown = matches!(state, Some(RoomState::Unknown | RoomState::Full));
+                Purpose::Hold { proof, displaces, token: unknown.then_some(token) }
+            }
+            Purpose::Release { .. } => {
+                self.request = None;
+                Purpose::Release { proof }
+            }
+            other => other,
+        };
+        let (mut card, id) = ([0; CARD_BYTES], router.local.id);
+        let len = router.write_own_offers(self.observed, &mut card[8..]).unwrap_or(0);
+        if let Some(observed) = self.observed {
+            let mac = card_mac(key, router, room, (id, observed), &card[8..8 + len]);
+            card[..8].copy_from_slice(&mac);
+        }
+        let pass = *self.pass.get_or_insert_with(|| router.random.bytes());
+        let ask =
+            Ask { version: VERSION, pass, cookie: self.cookie, room, id, purpose, card: &card[..8 + len] };
+        Ok(ask.write(out).map(|len| (server, len)))
+    }
+
+    /// Takes the server's word, whose pass has been checked.
+    pub fn on_tell(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        tell: &Tell<'_>,
+    ) -> Option<()> {
+        let request = self.request.as_mut()?;
+        let renewed = core::mem::replace(&mut self.cookie, tell.cookie) != tell.cookie;
+        self.observed = Some(tell.observed);
+        router.set_own_offers(now, 0..1, &[tell.observed]);
+        let stale = tell.room != RoomTag::of(request.place.room) && tell.state != RoomState::WrongVersion;
+        // A release is never answered, and must not be put off by the answer to something earlier.
+        if stale || matches!(request.purpose, Purpose::Release { .. }) {
+            return Some(());
+        }
+        match tell.state {
+            RoomState::Knocked => {}
+            // A server that keeps asking for a retry is not answering, and is not hurried.
+            RoomState::Retry if renewed && now >= self.hurried_at + GRACE => {
+                (request.ask_at, self.hurried_at) = (now, now)
+            }
+            RoomState::Retry => {}
+            // This answers what we asked before we were host.
+            RoomState::Open if matches!(request.purpose, Purpose::Hold { displaces: true, .. }) => {}
+            state => {
+                let needs_token = state == RoomState::Unknown
+                    && request.state != Some(state)
+                    && matches!(request.purpose, Purpose::Hold { .. });
+                let pause = match request.urgent {
+                    _ if needs_token => Span::ZERO,
+                    true => (now.since(request.since) / 8).clamp(Span::millis(200), URGENT),
+                    false => REFRESH,
+                };
+                (request.state, request.unanswered_since, request.ask_at) = (Some(state), None, now + pause);
+                router.set_rendezvous(tell.relays.then_some((request.place.server, tell.pass)));
+                self.relay_ends_at = None;
+            }
+        }
+        let place = request.place;
+        if let Some(visitor) = tell.visitor.filter(|visitor| visitor.id != router.local.id) {
+            self.found = Some(Self::dial(now, router, key, place, &visitor).ok_or(JoinFailure::WrongKey));
+        }
+        Some(())
+    }
+
+    /// Dials a peer at all of its addresses, if its card shows that it holds our key (G9).
+    fn dial(
+        now: Instant,
+        router: &mut Router<'_>,
+        key: &Secret,
+        place: RoomAddress,
+        visitor: &Visitor<'_>,
+    ) -> Option<PeerId> {
+        let Visitor { id, address, card } = *visitor;
+        let (mac, addresses) = card.split_first_chunk::<8>()?;
+        // As numbers, the two are compared in one step.
+        if u64::from_le_bytes(*mac)
+            != u64::from_le_bytes(card_mac(key, router, place.room, (id, address), addresses))
+        {
+            return None;
+        }
+        router.introduce(now, id, address.as_told_by(Some(place.server)), addresses, now + HOLD);
+        Some(id)
+    }
+
+    /// For a joiner: the member that has been reached, if one has yet.
+    pub fn contact(&self, now: Instant, router: &Router<'_>) -> Result<Option<PeerId>, JoinFailure> {
+        let Some(request) = &self.request else { return Ok(None) };
+        let (reason, patience) = match (self.found, request.state) {
+            (Some(Ok(holder)), _) if router.responsive(holder).is_some() => return Ok(Some(holder)),
+            // Its card vouches for its key, so any other refusal is from whoever has its local address here.
+            (Some(Ok(holder)), _) => match router.find(holder).and_then(|link| router.link(link).refusal) {
+                Some(Refusal::Busy) => (Refusal::Busy.into(), PATIENCE),
+                _ => (JoinFailure::Unreachable(holder), PATIENCE),
+            },
+            (Some(Err(reason)), _) => (reason, GRACE),
+            (None, Some(RoomState::WrongVersion)) => (JoinFailure::WrongVersion, GRACE),
+            (None, Some(_)) => (JoinFailure::UnknownRoom, GRACE * 2),
+            (None, None) => (JoinFailure::NoRendezvous, PATIENCE),
+        };
+        if now.since(request.since) < patience { Ok(None) } else { Err(reason) }
+    }
+
+    /// For a host: whether the server holds the room, once that is known.
+    pub fn holding(&self, now: Instant) -> Option<Result<(), RoomFailure>> {
+        let request =
+            self.request.as_ref().filter(|request| matches!(request.purpose, Purpose::Hold { .. }))?;
+        match request.state {
+            _ if request.unanswered_since.is_some_and(|since| now >= since + PATIENCE) => {
+                Some(Err(RoomFailure::NoAnswer))
+            }
+            Some(RoomState::Open | RoomState::Held) => Some(Ok(())),
+            Some(RoomState::WrongVersion) => Some(Err(RoomFailure::WrongVersion)),
+            Some(RoomState::Taken) => Some(Err(RoomFailure::Taken)),
+            Some(RoomState::Full) => Some(Err(RoomFailure::Full)),
+            _ => None,
+        }
+    }
+
+    /// When [`Self::holding`] would change if no answer came.
+    pub fn gives_up_at(&self, now: Instant) -> Instant {
+        let since = self.request.map(|request| request.unanswered_since.unwrap_or(request.ask_at));
+        since.map(|since| since + PATIENCE).filter(|&at| at > now).unwrap_or(Instant::NEVER)
+    }
+}

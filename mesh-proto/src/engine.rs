@@ -1,0 +1,153 @@
+//! The poll loop and the timers, which sessions, world servers and world clients share.
+//!
+//! An input only records what it says and sets a timer. Timers run before each datagram is written,
+//! so what is sent always reflects all that has arrived.
+
+use crate::base::{Address, Command, Input, Instant, Span, Timebase};
+use crate::route::{LinkHandler, Polled, Router};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Timer {
+    /// Brings membership and agreement up to date.
+    Control,
+    /// Moves the token ring on.
+    Ring,
+    /// Sends the heartbeats of entities. A world's server also gives some clients their turn.
+    Heartbeat,
+    /// Wakes the links that have become owed an update.
+    Flush,
+}
+
+/// When each [`Timer`] is next due. `Instant::ZERO` means that an input or a call has set it off.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timers {
+    deadlines: [Instant; 4],
+    /// The earliest of them.
+    next: Instant,
+}
+
+impl Timers {
+    pub const NONE: Timers = Timers { deadlines: [Instant::NEVER; 4], next: Instant::NEVER };
+
+    /// Has a timer run no later than `at`.
+    pub fn set(&mut self, timer: Timer, at: Instant) {
+        self.deadlines[timer as usize] = self.deadlines[timer as usize].min(at);
+        self.next = self.next.min(at);
+    }
+
+    /// Has a timer run as soon as possible.
+    pub fn fire(&mut self, timer: Timer) {
+        (self.deadlines[timer as usize], self.next) = (Instant::ZERO, Instant::ZERO);
+    }
+
+    pub fn is_due(&self, timer: Timer, now: Instant) -> bool {
+        now >= self.deadlines[timer as usize]
+    }
+
+    /// Whether a timer is due. If so it is stopped, and its handler sets it again.
+    pub fn take(&mut self, timer: Timer, now: Instant) -> bool {
+        let due = self.is_due(timer, now);
+        if due {
+            self.deadlines[timer as usize] = Instant::NEVER;
+            self.next = self.deadlines.into_iter().fold(Instant::NEVER, Instant::min);
+        }
+        due
+    }
+
+    pub fn next(&self) -> Instant {
+        self.next
+    }
+}
+
+/// All that a machine holds above its router.
+pub(crate) trait Protocol: LinkHandler + Sized {
+    /// Takes the caller's clock, which unlike `now` runs on through a stall.
+    fn set_wall(&mut self, wall: Instant);
+
+    /// Runs the timers that are due, and returns when the next will be.
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant;
+
+    fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
+        router.receive(now, from, datagram, self);
+    }
+
+    /// Writes a datagram that belongs to no link, given that the router is idle `until` then.
+    fn poll_unlinked(&mut self, _: Instant, _: &mut Router<'_>, _: &mut [u8], until: Instant) -> Polled {
+        Polled::Idle(until)
+    }
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Engine<'m, P> {
+    pub time: Timebase,
+    pub router: Router<'m>,
+    pub state: P,
+}
+
+impl<P: Protocol> Engine<'_, P> {
+    pub fn now(&self) -> Instant {
+        self.time.waking()
+    }
+
+    fn advance(&mut self, now: Instant) -> Instant {
+        let now = self.time.advance(now);
+        self.state.set_wall(self.time.wall());
+        now
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn run_timers(&mut self) -> Instant {
+        self.state.run_timers(self.time.waking(), &mut self.router)
+    }
+
+    #[inline]
+    pub fn handle(&mut self, now: Instant, input: Input<'_>) {
+        let now = self.advance(now);
+        match input {
+            Input::Datagram { from, bytes } => self.state.receive(now, &mut self.router, from, bytes),
+            Input::Unreachable { address } => self.router.on_unreachable(now, address, &mut self.state),
+            // Timers wait for the poll, so that datagrams which are already queued come first.
+            Input::Wake => {}
+        }
+    }
+
+    #[inline]
+    pub fn poll_command(&mut self, now: Instant, packet: &mut [u8]) -> Command {
+        let now = self.advance(now);
+        let mut deadline = now + Span::millis(100);
+        if let Some(packet) = packet.get_mut(..self.router.datagram_bytes()) {
+            deadline = now;
+            for _ in 0..self.router.most_work() {
+                let next_timer = self.run_timers();
+                let polled = match self.router.poll(now, packet, &mut self.state) {
+                    Polled::Idle(until) => self.state.poll_unlinked(now, &mut self.router, packet, until),
+                    polled => polled,
+                };
+                match polled {
+                    Polled::Transmit(to, len) => return Command::Transmit { to, len },
+                    Polled::Worked => {}
+                    Polled::Idle(until) => {
+                        deadline = until.min(next_timer);
+                        break;
+                    }
+                }
+            }
+        }
+        Command::Sleep { until: self.time.promise(deadline.max(now + Span::micros(100))) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timer_keeps_its_earliest_deadline_until_it_is_taken() {
+        let (mut timers, [early, late]) = (Timers::NONE, [1, 2].map(Instant::from_millis));
+        [early, late].into_iter().for_each(|at| timers.set(Timer::Ring, at));
+        timers.set(Timer::Control, late);
+
+        assert_eq!((timers.next(), timers.take(Timer::Control, early)), (early, false));
+        assert_eq!((timers.take(Timer::Ring, early), timers.next()), (true, late));
+    }
+}

@@ -1,0 +1,269 @@
+//! Who is present, and who is to be dropped.
+//!
+//! This keeps a link to every other member, counts those that are responsive for consensus, and as
+//! host names the next one to remove. A row is about one seating, and starts afresh with the next.
+
+use super::neighbours::Neighbours;
+use super::patience::HOLD;
+use crate::base::{Address, Arena, Instant, Slot, SlotSet, Span, Table};
+use crate::consensus::{Consensus, Intent, Relation, VoterState};
+use crate::ledger::{Index, LeaveReason};
+use crate::link::LinkId;
+use crate::liveness::Timeouts;
+use crate::route::Router;
+
+/// A report that two members have no path is believed once both have been responsive for this long.
+const BELIEVE_CUT_AFTER: Span = Span::millis(2000);
+
+/// Whether a member can be counted on right now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Presence {
+    /// We hear it and it hears us, directly or through a relay.
+    #[default]
+    Responsive,
+    /// It has fallen silent. It keeps its seat for a while, and nobody waits for it.
+    Unresponsive,
+    /// It has said that it will be away, and keeps its seat until it is due back.
+    Away,
+}
+
+/// What is known about the member in one seat, beyond what the ledger says.
+#[derive(Clone, Copy, Debug, Default)]
+struct MemberState {
+    /// The seating that the rest refers to.
+    admitted: Index,
+    link: Option<LinkId>,
+    /// When it last became responsive, or ceased to be.
+    since: Instant,
+    /// Until then it counts as responsive without a voter state, because it is fetching its snapshot.
+    arriving_until: Instant,
+    away_until: Instant,
+    /// Why it is to be removed, if that is known before `drop_after` has passed.
+    leaving: Option<LeaveReason>,
+}
+
+#[derive(Default)]
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Members<'m> {
+    rows: Table<'m, MemberState>,
+    /// Where we reach each.
+    addresses: Table<'m, Option<Address>>,
+    /// The members that have a link, and so a queue.
+    linked: SlotSet,
+    /// The longest that any present member takes to reply.
+    slowest_reply: Span,
+}
+
+impl<'m> Members<'m> {
+    pub const fn memory(members: usize) -> usize {
+        Table::<MemberState>::memory(members) + Table::<Option<Address>>::memory(members)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, members: usize) -> Self {
+        Members { rows: arena.table(members), addresses: arena.table(members), ..Members::default() }
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.fill(MemberState::default());
+        (self.linked, self.slowest_reply) = Default::default();
+    }
+
+    pub fn link(&self, slot: Slot) -> Option<LinkId> {
+        self.rows[slot.index()].link
+    }
+
+    pub fn linked(&self) -> SlotSet {
+        self.linked
+    }
+
+    pub fn addresses(&self) -> &[Option<Address>] {
+        &self.addresses
+    }
+
+    pub fn slowest_reply(&self) -> Span {
+        self.slowest_reply
+    }
+
+    /// Follows the round trips between counts, for a ring that needs them with every turn.
+    pub fn on_reply_time(&mut self, within: Span) {
+        self.slowest_reply = (self.slowest_reply - self.slowest_reply / 64).max(within);
+    }
+
+    /// Keeps a member counted as responsive while it fetches the snapshot that seats it.
+    pub fn on_arriving(&mut self, now: Instant, slot: Slot) {
+        self.rows[slot.index()].arriving_until = now + HOLD;
+    }
+
+    pub fn on_away(&mut self, now: Instant, slot: Slot, secs: u16) {
+        self.rows[slot.index()].away_until = now + Span::millis(1000) * secs.into();
+    }
+
+    /// Notes that a member is to go. A kick overrides any other reason.
+    pub fn mark_leaving(&mut self, slot: Slot, reason: LeaveReason) {
+        let leaving = &mut self.rows[slot.index()].leaving;
+        *leaving = leaving.filter(|_| reason != LeaveReason::Kicked).or(Some(reason));
+    }
+
+    fn voter<'a>(&self, consensus: &'a Consensus<'_>, slot: Slot) -> Option<&'a VoterState> {
+        if slot == consensus.slot() {
+            consensus.own_state()
+        } else {
+            consensus.peer(self.link(slot)?).voter()
+        }
+    }
+
+    pub fn presence(&self, consensus: &Consensus<'_>, slot: Slot) -> Presence {
+        match consensus.responsive().has(slot) {
+            _ if self.voter(consensus, slot).is_some_and(|state| state.away_secs > 0) => Presence::Away,
+            true => Presence::Responsive,
+            false => Presence::Unresponsive,
+        }
+    }
+
+    /// Keeps a link to every other member, or lets those go while we have no seat.
+    pub fn hold_links(
+        &mut self,
+        (now, wall): (Instant, Instant),
+        router: &mut Router<'_>,
+        consensus: &Consensus<'_>,
+        neighbours: &mut Neighbours<'_>,
+    ) {
+        for slot in consensus.others() {
+            let (Some(seat), member) = (consensus.ledger().roster.seat(slot), &mut self.rows[slot.index()])
+            else {
+                continue;
+            };
+            if member.admitted != seat.admitted {
+                let (admitted, arriving_until) = (seat.admitted, now + HOLD);
+                *member = MemberState { admitted, since: now, arriving_until, ..MemberState::default() };
+            }
+            let is_theirs = |router: &Router<'_>, link| router.link(link).peer == Some(seat.id);
+            match member
+                .link
+                .filter(|&link| is_theirs(router, link) && router.link(link).is_held(now + HOLD * 2))
+            {
+                // Those that we are to rejoin may be other members by now, and need the links.
+                Some(link) if !consensus.is_seated() => neighbours.release(now, router, link),
+                None if consensus.is_seated() => {
+                    let host = consensus.host().and_then(|host| router.link(router.find(host)?).address);
+                    let address = seat.address.map(|address| address.as_told_by(host));
+                    member.link = router.hold(now, seat.id, address, Instant::NEVER, true);
+                    let known = member.link.filter(|&link| consensus.peer(link).id == Some(seat.id));
+                    if known.is_some_and(|link| neighbours.has_said_goodbye(wall, link)) {
+                        member.leaving.get_or_insert(LeaveReason::Left);
+                    }
+                }
+                _ => {}
+            }
+            member.link = member.link.filter(|&link| is_theirs(router, link));
+            self.addresses[slot.index()] = member.link.and_then(|link| router.link(link).address);
+        }
+    }
+
+    /// Tells consensus who is present, responsive and gone, and returns when to count again.
+    pub fn count(&mut self, now: Instant, router: &Router<'_>, consensus: &mut Consensus<'_>) -> Instant {
+        let (me, mut deadline) = (SlotSet::only(consensus.slot()), Instant::NEVER);
+        let (mut present, mut responsive, mut gone) = (me, me, SlotSet::EMPTY);
+        self.slowest_reply = Span::millis(2);
+        for slot in consensus.others() {
+            let member = &mut self.rows[slot.index()];
+            self.linked.set(slot, member.link.is_some());
+            if let Some(link) =
+                member.link.filter(|&link| router.link(link).is_responsive() && consensus.is_seated())
+            {
+                if consensus.peer(link).relation == Relation::Member {
+                    present.set(slot, true);
+                    member.arriving_until = Instant::ZERO;
+                    member.leaving.take_if(|&mut reason| reason != LeaveReason::Kicked);
+                    self.slowest_reply =
+                        self.slowest_reply.max(router.rtt(link).map_or(Span::ZERO, |it| it.reply_within()));
+                } else if now < member.arriving_until {
+                    if consensus.peer(link).wants_snapshot() {
+                        member.arriving_until = now + HOLD;
+                    }
+                    deadline = deadline.min(member.arriving_until).min(now + HOLD / 2);
+                }
+                responsive.set(slot, present.has(slot) || now < member.arriving_until);
+            }
+            if responsive.has(slot) != consensus.responsive().has(slot) {
+                member.since = now;
+            }
+            gone.set(slot, matches!(member.leaving, Some(LeaveReason::Left | LeaveReason::Rebooted)));
+        }
+        consensus.count([present, responsive, gone]);
+        deadline
+    }
+
+    /// Of the unresponsive members: those that will not come back, and when the last absence ends.
+    pub fn missing(&self, now: Instant, consensus: &Consensus<'_>) -> (SlotSet, Instant) {
+        let (mut given_up, mut away_until) = (SlotSet::EMPTY, Instant::ZERO);
+        for slot in consensus.others().minus(consensus.responsive()) {
+            let member = &self.rows[slot.index()];
+            let elsewhere =
+                member.link.is_some_and(|link| consensus.is_elsewhere(link)) && now >= member.arriving_until;
+            given_up.set(slot, elsewhere || member.leaving == Some(LeaveReason::Left));
+            away_until = away_until.max(member.away_until);
+        }
+        (given_up, away_until)
+    }
+
+    /// When an unresponsive member is to lose its seat.
+    fn drop_at(&self, consensus: &Consensus<'_>, slot: Slot, drop_after: Span) -> Instant {
+        let member = &self.rows[slot.index()];
+        (member.since + drop_after).max(member.away_until).max(consensus.grace_until())
+    }
+
+    /// As host: a member that is to be dropped or removed now, and why; and when to ask again.
+    pub fn next_to_drop(
+        &self,
+        now: Instant,
+        consensus: &Consensus<'_>,
+        drop_after: Span,
+    ) -> (Option<(Slot, LeaveReason)>, Instant) {
+        let (responsive, mut deadline) = (consensus.responsive(), Instant::NEVER);
+        for slot in consensus.others() {
+            let (state, member) = (self.voter(consensus, slot), &self.rows[slot.index()]);
+            let asked = state.is_some_and(|state| state.intent == Intent::Leave).then_some(LeaveReason::Left);
+            if let Some(reason @ (LeaveReason::Left | LeaveReason::Kicked)) = asked.or(member.leaving) {
+                return (Some((slot, reason)), deadline);
+            }
+            let cut_off = state
+                .and_then(|it| it.cut_off)
+                .filter(|&other| other != consensus.slot() && responsive.has(other));
+            let (who, at) = match cut_off {
+                _ if !responsive.has(slot) => (slot, self.drop_at(consensus, slot, drop_after)),
+                // Of two members with no path to each other, the later in host order goes.
+                Some(other) => {
+                    let first = consensus.ledger().roster.first(None, [slot, other].into_iter().collect());
+                    let since = member.since.max(self.rows[other.index()].since);
+                    (if first == Some(slot) { other } else { slot }, since + BELIEVE_CUT_AFTER)
+                }
+                None => continue,
+            };
+            if now >= at {
+                return (Some((who, LeaveReason::Dropped)), deadline);
+            }
+            deadline = deadline.min(at);
+        }
+        (None, deadline)
+    }
+
+    /// A member that the host would have dropped by now if it could not reach it either; and when to ask again.
+    pub fn cut_off(
+        &self,
+        now: Instant,
+        consensus: &Consensus<'_>,
+        timing: &Timeouts,
+    ) -> (Option<Slot>, Instant) {
+        let report_at = |slot| self.drop_at(consensus, slot, timing.drop_after) + timing.suspect_after;
+        let missing = if consensus.is_seated() {
+            consensus.others().minus(consensus.responsive())
+        } else {
+            SlotSet::EMPTY
+        };
+        let next = missing.map(report_at).filter(|&at| at > now).min();
+        ({ missing }.find(|&slot| now >= report_at(slot)), next.unwrap_or(Instant::NEVER))
+    }
+}

@@ -1,0 +1,70 @@
+//! What the router asks of the machine above it.
+
+use crate::base::{Address, Instant, PeerId, Secret};
+use crate::link::{AckReport, LinkId, Rtt};
+use crate::wire::{Kind, Packet};
+
+/// The link on which a frame arrived, or for which a packet is being written.
+pub(crate) struct PacketContext<'a> {
+    pub now: Instant,
+    pub link: LinkId,
+    pub peer: PeerId,
+    pub address: Option<Address>,
+    pub responsive: bool,
+    pub rtt: &'a Rtt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// A new connection carries the link; `reset` if messages of an earlier one may have been lost.
+    Opened {
+        reset: bool,
+    },
+    Closed(Closing),
+    /// The peer has become responsive, relayed or unresponsive.
+    Health,
+}
+
+/// How a connection ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub(crate) enum Closing {
+    ByUs,
+    ByPeer,
+    InSilence,
+}
+
+pub(crate) trait LinkHandler {
+    /// Whether strangers get any answer.
+    fn is_listening(&self) -> bool;
+
+    /// Whether we win when both ends dial at once.
+    fn leads(&self) -> bool {
+        false
+    }
+
+    /// The key that this peer must hold.
+    fn key(&self, peer: PeerId) -> Option<Secret>;
+
+    /// Whether to relay a datagram of `len` bytes from one link to another.
+    fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool;
+
+    fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change);
+
+    /// A link was given to a caller, or a call or a dial was answered, refused or given up.
+    fn on_dialling(&mut self) {}
+
+    /// Takes a frame of packet `number`; `None` if it is malformed.
+    fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()>;
+
+    fn on_acks(&mut self, link: LinkId, acks: &AckReport);
+
+    /// Writes control frames, which do not wait for the byte budget.
+    fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>);
+
+    /// Writes motion, which shares the byte budget with messages.
+    fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>);
+
+    /// Adds frames that are not worth a packet of their own to one that is leaving.
+    fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>);
+}

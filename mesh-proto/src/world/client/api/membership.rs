@@ -1,0 +1,48 @@
+//! Joining a world, and leaving it.
+
+use crate::base::{Address, Error};
+use crate::engine::Timer;
+use crate::link::LinkId;
+use crate::membership::CALL_CONTACT_FOR;
+use crate::route::CallPurpose;
+use crate::world::WorldClient;
+
+impl WorldClient<'_> {
+    pub(in crate::world::client) fn server(&self) -> Result<LinkId, Error> {
+        self.engine
+            .state
+            .login
+            .server()
+            .filter(|_| self.engine.state.login.is_member())
+            .ok_or(Error::NotInSession)
+    }
+
+    /// Joins the world whose server is at `address`. The server's game sees `data`. This ends in
+    /// [`Joined`](crate::world::ClientEvent::Joined) or [`JoinFailed`](crate::world::ClientEvent::JoinFailed).
+    ///
+    /// # Errors
+    /// [`Error::AlreadyInSession`] unless the client is idle and its last ending has been read; or
+    /// [`Error::TooLarge`] beyond `profile_bytes`.
+    pub fn join(&mut self, address: impl Into<Address>, data: &[u8]) -> Result<(), Error> {
+        if !self.is_idle() || self.engine.state.unreported.ending.is_some() {
+            return Err(Error::AlreadyInSession);
+        }
+        Error::check_len(data.len(), self.limits().profile_bytes.into())?;
+        self.engine.router.call(self.engine.now(), address.into(), CallPurpose::Contact, CALL_CONTACT_FOR)?;
+        let (state, router) = (&mut self.engine.state, &mut self.engine.router);
+        router.ids().for_each(|link| router.channels.clear_inbound(link));
+        state.login.start(data);
+        state.contacts.forget_parted();
+        state.timers.fire(Timer::Control);
+        Ok(())
+    }
+
+    /// Leaves the world, or gives up joining it. Reliable messages first get up to 3 s to arrive. Keep
+    /// driving the client until it is [idle](Self::is_idle) and sleeps.
+    pub fn leave(&mut self) {
+        let (now, state) = (self.engine.now(), &mut self.engine.state);
+        state.login.leave(now);
+        state.timers.fire(Timer::Control);
+        self.engine.run_timers();
+    }
+}

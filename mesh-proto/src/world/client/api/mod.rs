@@ -1,0 +1,7 @@
+//! What a client's game calls, by subject.
+
+mod character;
+mod events;
+mod membership;
+mod messages;
+mod views;

@@ -1,0 +1,188 @@
+//! Getting into a world and out of it.
+
+use crate::base::{Arena, ByteColumn, Instant, Limits, SessionTime, Span};
+use crate::ledger::LeaveReason;
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::membership::{DECIDE_WITHIN, Ending, JoinFailure, Joiner};
+use crate::route::Router;
+use crate::wire::{Kind, Packet};
+use crate::world::frames::{ClientLimits, Enter, Verdict};
+
+/// How long a leaving client waits for its reliable messages to arrive.
+const FLUSH_FOR: Span = Span::millis(3000);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Idle,
+    Calling,
+    /// The server has until then to decide.
+    Entering(Instant),
+    Member,
+    /// Reliable messages have until then to arrive.
+    Leaving(Instant),
+}
+
+#[derive(Default)]
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Login<'m> {
+    phase: Phase,
+    server: Option<LinkId>,
+    /// Our own limits, and those in force.
+    capacity: Limits,
+    limits: Limits,
+    enter: Delivery,
+    /// An ending that has yet to take effect.
+    ending: Option<Ending>,
+    /// Our request, and then whatever the server's game last said.
+    text: ByteColumn<'m>,
+}
+
+impl<'m> Login<'m> {
+    pub const fn memory(limits: &Limits) -> usize {
+        ByteColumn::memory(1, limits.profile_bytes as usize)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
+        let text = ByteColumn::new(arena, 1, limits.profile_bytes.into());
+        Login { capacity: *limits, limits: *limits, text, ..Login::default() }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.phase == Phase::Idle
+    }
+
+    pub fn is_calling(&self) -> bool {
+        self.phase == Phase::Calling
+    }
+
+    pub fn is_member(&self) -> bool {
+        matches!(self.phase, Phase::Member | Phase::Leaving(_))
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    pub fn server(&self) -> Option<LinkId> {
+        self.server
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// What the server's game said with its last verdict.
+    pub fn text(&self) -> &[u8] {
+        self.text.get(0)
+    }
+
+    /// The same, unless a kick has taken the place of the welcome.
+    pub fn welcome(&self) -> &[u8] {
+        if self.is_member() && self.ending.is_none() { self.text() } else { &[] }
+    }
+
+    pub fn start(&mut self, data: &[u8]) {
+        self.text.set(0, data);
+        self.phase = Phase::Calling;
+    }
+
+    pub fn leave(&mut self, now: Instant) {
+        match self.phase {
+            Phase::Idle | Phase::Leaving(_) => {}
+            Phase::Member => self.phase = Phase::Leaving(now + FLUSH_FOR),
+            Phase::Calling | Phase::Entering(_) => self.ending = Some(Err(JoinFailure::Cancelled)),
+        }
+    }
+
+    pub fn on_server_closed(&mut self) {
+        self.ending.get_or_insert(if self.is_member() {
+            Ok(LeaveReason::Dropped)
+        } else {
+            Err(JoinFailure::NoAnswer)
+        });
+    }
+
+    /// Returns when to be called again, or how this membership or attempt has ended. Then it is idle.
+    pub fn step(&mut self, now: Instant, router: &mut Router<'_>) -> Result<Instant, Ending> {
+        self.ending.take().map_or_else(|| self.advance(now, router), Err).inspect_err(|ending| {
+            debug!("out of the world: {:?}", ending);
+            if !matches!(ending, Ok(LeaveReason::Kicked) | Err(JoinFailure::Rejected)) {
+                self.text.set(0, &[]);
+            }
+            (self.phase, self.server, self.limits) = (Phase::Idle, None, self.capacity);
+            router.close_all(now, &self.capacity);
+        })
+    }
+
+    fn advance(&mut self, now: Instant, router: &mut Router<'_>) -> Result<Instant, Ending> {
+        if self.phase == Phase::Calling {
+            // A server with no link to spare says that it is busy.
+            let name = |reason| Err(if reason == JoinFailure::TimedOut { JoinFailure::Full } else { reason });
+            let Some(server) = Joiner::answered_call(now, router).map_err(name)? else {
+                return Ok(now + Span::millis(100));
+            };
+            self.server = router.hold(now, server, None, Instant::NEVER, false);
+            router.set_hub(self.server);
+            (self.phase, self.enter) = (Phase::Entering(now + DECIDE_WITHIN * 2), Delivery::Pending);
+        }
+        let Some(server) = self.server else { return Ok(Instant::NEVER) };
+        router.channels.agree(&self.limits);
+        let silent_since = router.link(server).silent_since().unwrap_or(Instant::NEVER);
+        let (deadline, ending) = match self.phase {
+            Phase::Entering(_) if silent_since <= now => (now, Err(JoinFailure::NoAnswer)),
+            Phase::Entering(until) => (until, Err(JoinFailure::TimedOut)),
+            Phase::Leaving(until) => {
+                let waiting = |link| router.link(link).is_responsive() && router.channels.backlog(link) > 0;
+                // Acknowledgements set off no timer, so this is looked at again soon.
+                let flushing = now < until && router.ids().any(waiting);
+                (if flushing { now + Span::millis(5) } else { now }, Ok(LeaveReason::Left))
+            }
+            _ => (silent_since + router.timing.drop_after, Ok(LeaveReason::Dropped)),
+        };
+        if now < deadline { Ok(deadline) } else { Err(ending) }
+    }
+
+    pub fn on_acks(&mut self, acks: &AckReport) {
+        self.enter.on_acks(acks);
+    }
+
+    /// Writes our request if it is due. One that can never fit ends the attempt.
+    pub fn write(&mut self, mixes: bool, packet: &mut Packet<'_>) {
+        let due = matches!(self.phase, Phase::Entering(_))
+            && self.ending.is_none()
+            && self.enter == Delivery::Pending;
+        if due
+            && packet.put(
+                Kind::ENTER,
+                &Enter { capacity: ClientLimits::of(&self.capacity), mixes, data: self.text() },
+            )
+        {
+            self.enter.sent(packet);
+        } else if due && packet.len() == 0 {
+            self.ending = Some(Err(JoinFailure::TooLarge));
+        }
+    }
+
+    /// Takes the server's verdict, and gives the server's time if it admits us. `None` if it is malformed.
+    pub fn on_verdict(&mut self, verdict: Verdict<'_>) -> Option<Option<SessionTime>> {
+        let (ending, text) = match (verdict, self.is_member()) {
+            // An admission that the network delayed must not undo the kick that followed it.
+            _ if self.ending.is_some() => return Some(None),
+            (Verdict::Admitted { granted, now, welcome }, false) => {
+                (self.limits, self.phase, self.enter) =
+                    (granted.applied_to(&self.capacity)?, Phase::Member, Delivery::Acked);
+                self.text.set(0, welcome);
+                return Some(Some(now));
+            }
+            (Verdict::Refused(reason, data), false) => (Err(reason), data),
+            (Verdict::Refused(JoinFailure::Closed, _), true) => (Ok(LeaveReason::Closed), &[][..]),
+            (Verdict::Kicked(data), true) => (Ok(LeaveReason::Kicked), data),
+            (Verdict::Kicked(data), false) => (Err(JoinFailure::Rejected), data),
+            _ => return Some(None),
+        };
+        self.ending = Some(ending);
+        self.text.set(0, text);
+        Some(None)
+    }
+}

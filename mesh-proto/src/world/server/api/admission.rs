@@ -1,0 +1,86 @@
+//! Clients coming and going.
+
+use crate::base::{Error, Instant};
+use crate::ledger::LeaveReason;
+use crate::link::LinkId;
+use crate::membership::JoinFailure;
+use crate::route::PeerStats;
+use crate::world::server::clients::Stage;
+use crate::world::{ClientId, WorldServer};
+
+impl WorldServer<'_> {
+    fn link_in(&self, client: ClientId, stage: Stage) -> Result<LinkId, Error> {
+        let link = self.engine.router.find(client.peer());
+        link.filter(|&link| self.engine.state.clients.get(link).stage == stage).ok_or(Error::UnknownPeer)
+    }
+
+    pub(super) fn link_of(&self, client: ClientId) -> Result<LinkId, Error> {
+        self.link_in(client, Stage::Member)
+    }
+
+    fn applicant(&self, client: ClientId, text: &[u8]) -> Result<LinkId, Error> {
+        Error::check_len(text.len(), self.limits().profile_bytes.into())?;
+        self.link_in(client, Stage::Screening { asked: true })
+    }
+
+    /// Admits a client that has [asked](crate::world::ServerEvent::JoinRequested). It gets `welcome` with its
+    /// `Joined` event, and can at once be given a character, sent to and put in groups.
+    ///
+    /// # Errors
+    /// [`Error::UnknownPeer`] if it is not waiting for an answer, which it does for up to 30 s;
+    /// [`Error::TooLarge`] beyond `profile_bytes`; or [`Error::Full`] if the last seat has gone since
+    /// it asked, in which case it is told so.
+    pub fn accept(&mut self, client: ClientId, welcome: &[u8]) -> Result<(), Error> {
+        let (link, now, state) =
+            (self.applicant(client, welcome)?, self.engine.now(), &mut self.engine.state);
+        state.clients.accept(now, link, welcome, &mut state.pacer)?;
+        self.engine.router.hold(now, client.peer(), None, Instant::NEVER, false);
+        Ok(())
+    }
+
+    /// Refuses a client that has asked. It gets `data` with its `JoinFailed` event.
+    ///
+    /// # Errors
+    /// [`Error::UnknownPeer`] or [`Error::TooLarge`], as [`Self::accept`].
+    pub fn reject(&mut self, client: ClientId, data: &[u8]) -> Result<(), Error> {
+        let (link, now, state) = (self.applicant(client, data)?, self.engine.now(), &mut self.engine.state);
+        state.clients.decide(now, link, Stage::Refused(JoinFailure::Rejected), data, &mut state.pacer);
+        Ok(())
+    }
+
+    /// Removes a client, which gets `data` with its `Left` event. Messages that are still on their way
+    /// may be lost. It may ask to join again.
+    ///
+    /// # Errors
+    /// [`Error::UnknownPeer`], or [`Error::TooLarge`] beyond `profile_bytes`.
+    pub fn kick(&mut self, client: ClientId, data: &[u8]) -> Result<(), Error> {
+        Error::check_len(data.len(), self.limits().profile_bytes.into())?;
+        let (link, now, state) = (self.link_of(client)?, self.engine.now(), &mut self.engine.state);
+        state.remove(link, LeaveReason::Kicked);
+        state.clients.decide(now, link, Stage::Kicked, data, &mut state.pacer);
+        Ok(())
+    }
+
+    /// Closes the world for good. Reliable messages first get up to 3 s to arrive, and then each client
+    /// leaves with [`LeaveReason::Closed`]. Keep driving the server until it is [idle](Self::is_idle).
+    pub fn close(&mut self) {
+        let now = self.engine.now();
+        self.engine.state.clients.close(now);
+    }
+
+    /// Whether no client has a link, not even one that is being screened or told that it is out.
+    pub fn is_idle(&self) -> bool {
+        self.engine.state.clients.is_empty()
+    }
+
+    /// Every client that has been accepted and has not left.
+    pub fn clients(&self) -> impl Iterator<Item = ClientId> {
+        let (clients, links) = (&self.engine.state.clients, self.engine.router.ids());
+        links.filter(|&link| clients.is_member(link)).map(|link| clients.get(link).id)
+    }
+
+    /// How the link to a client is doing.
+    pub fn peer_stats(&self, client: ClientId) -> Option<PeerStats> {
+        Some(self.engine.router.peer_stats(self.link_of(client).ok()?))
+    }
+}

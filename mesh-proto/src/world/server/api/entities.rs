@@ -1,0 +1,129 @@
+//! Spawning, moving and giving entities.
+
+use crate::base::Error;
+use crate::ledger::{EntityId, Spawn, Tenure};
+use crate::link::LinkId;
+use crate::motion::{Motion, Update};
+use crate::world::server::entities::Body;
+use crate::world::{ClientId, WorldEntity, WorldServer};
+
+impl WorldServer<'_> {
+    pub(super) fn row_of(&self, entity: EntityId) -> Result<usize, Error> {
+        self.engine.state.entities.find(entity)
+    }
+
+    fn entity_in(&self, row: usize) -> Option<WorldEntity<'_>> {
+        let (entities, clients) = (&self.engine.state.entities, &self.engine.state.clients);
+        let (id, owner) =
+            (entities.tracks()[row].id?, entities.tracks()[row].owner.map(|link| clients.get(link).id));
+        Some(WorldEntity { id, owner, data: entities.data(row), pose: entities.pose(row, self.time())? })
+    }
+
+    /// The link of a client that is to own `row`.
+    fn new_owner(
+        &self,
+        owner: Option<ClientId>,
+        row: usize,
+        tenure: Tenure,
+    ) -> Result<Option<LinkId>, Error> {
+        let Some(link) = owner.map(|client| self.link_of(client)).transpose()? else { return Ok(None) };
+        match self.engine.state.entities.character(link) {
+            Some(other) if other != row => Err(Error::HasCharacter),
+            _ if tenure == Tenure::Host => Err(Error::NotOwner),
+            _ => Ok(Some(link)),
+        }
+    }
+
+    /// Spawns a client's character, or with `None` an entity of the server's own.
+    ///
+    /// When its owner leaves, a character with [`Tenure::Owner`] goes too, and one with
+    /// [`Tenure::Session`] passes to the server. One with [`Tenure::Host`] is always the server's.
+    ///
+    /// # Errors
+    /// [`Error::Full`] at the limit of entities; [`Error::TooLarge`]; [`Error::NotFinite`] or
+    /// [`Error::OutOfRange`] for the tuning or the motion; and those of [`Self::give`].
+    pub fn spawn(&mut self, owner: Option<ClientId>, spawn: Spawn<'_>) -> Result<EntityId, Error> {
+        spawn.check(self.limits())?;
+        let row = self.engine.state.entities.free_row().ok_or(Error::Full)?;
+        let (owner, state) = (self.new_owner(owner, row, spawn.tenure)?, &mut self.engine.state);
+        let id = state.entities.spawn(row, &spawn, state.time());
+        state.grant(row, owner);
+        Ok(id)
+    }
+
+    /// Removes an entity, whoever owns it.
+    ///
+    /// # Errors
+    /// [`Error::UnknownEntity`].
+    pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
+        self.row_of(entity).map(|row| self.engine.state.despawn(row))
+    }
+
+    /// Makes an entity a client's character, or with `None` the server's own. From now on, updates from
+    /// its former owner are ignored.
+    ///
+    /// # Errors
+    /// [`Error::HasCharacter`], since a client has only one; [`Error::NotOwner`] for an entity with
+    /// [`Tenure::Host`]; [`Error::UnknownEntity`] or [`Error::UnknownPeer`].
+    pub fn give(&mut self, entity: EntityId, owner: Option<ClientId>) -> Result<(), Error> {
+        let row = self.row_of(entity)?;
+        let Body { tenure, owner: former, .. } = self.engine.state.entities.tracks()[row];
+        let owner = self.new_owner(owner, row, tenure)?;
+        if owner != former {
+            self.engine.state.grant(row, owner);
+        }
+        Ok(())
+    }
+
+    /// Reports where one of the server's own entities is now. Call it every tick: an update is sent
+    /// only when the viewers' guess has gone wrong.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`], [`Error::OutOfRange`], [`Error::NotOwner`] or [`Error::UnknownEntity`].
+    pub fn move_entity(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
+        let (row, state) = (self.row_of(entity)?, &mut self.engine.state);
+        if state.entities.tracks()[row].owner.is_some() {
+            return Err(Error::NotOwner);
+        }
+        state.entities.tracks().check(row, &motion)?;
+        state.entities.drive(row, &motion, false, state.time());
+        Ok(())
+    }
+
+    /// Puts any entity somewhere, so that viewers snap to it. A client that owns it gets
+    /// [`Placed`](crate::world::ClientEvent::Placed), and what it sent before then is ignored.
+    ///
+    /// # Errors
+    /// [`Error::NotFinite`], [`Error::OutOfRange`] or [`Error::UnknownEntity`].
+    pub fn teleport(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
+        let (row, state) = (self.row_of(entity)?, &mut self.engine.state);
+        state.entities.tracks().check(row, &motion)?;
+        state.entities.drive(row, &motion, true, state.time());
+        match state.entities.tracks()[row].owner {
+            Some(owner) => state.grant(row, Some(owner)),
+            None => state.entities.refresh(row, state.time()),
+        }
+        Ok(())
+    }
+
+    /// Every entity, with where it is now.
+    pub fn entities(&self) -> impl Iterator<Item = WorldEntity<'_>> {
+        (0..self.engine.state.entities.tracks().len()).filter_map(|row| self.entity_in(row))
+    }
+
+    /// One entity, with where it is now.
+    pub fn entity(&self, entity: EntityId) -> Option<WorldEntity<'_>> {
+        self.entity_in(self.row_of(entity).ok()?)
+    }
+
+    /// An entity's last update as it was sent, with no extrapolation.
+    pub fn last_update(&self, entity: EntityId) -> Option<Update> {
+        self.engine.state.entities.tracks().last_update(self.row_of(entity).ok()?, self.time())
+    }
+
+    /// A client's character.
+    pub fn character(&self, client: ClientId) -> Option<EntityId> {
+        let entities = &self.engine.state.entities;
+        entities.tracks()[entities.character(self.link_of(client).ok()?)?].id
+    }
+}

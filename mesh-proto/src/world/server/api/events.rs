@@ -1,0 +1,94 @@
+//! What a server tells its game.
+
+use crate::base::{Error, Limits};
+use crate::ledger::LeaveReason;
+use crate::link::Channel;
+use crate::world::server::clients::{Client, Stage};
+use crate::world::{ClientId, WorldServer};
+
+/// What a server tells its game. Slices borrow the buffer given to [`WorldServer::poll_event`].
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum ServerEvent<'a> {
+    /// A client that holds its key asks to join. Answer with `accept` or `reject`.
+    JoinRequested {
+        /// Who.
+        client: ClientId,
+        /// What it passed to `join`.
+        data: &'a [u8],
+    },
+    /// A client is gone, and out of its groups. No message from it comes after this.
+    ClientLeft {
+        /// Who.
+        client: ClientId,
+        /// Why. [`LeaveReason::Rebooted`] means that the same id is connecting again, and that its unread
+        /// messages are lost.
+        reason: LeaveReason,
+    },
+    /// A message from a client.
+    Message {
+        /// Who sent it.
+        from: ClientId,
+        /// How.
+        channel: Channel,
+        /// What.
+        bytes: &'a [u8],
+    },
+}
+
+impl WorldServer<'_> {
+    /// The next event, or `None` when the game has been told everything. Read until then each tick.
+    /// Clients take turns, so one that floods delays no other.
+    ///
+    /// A `buffer` of [`Self::event_bytes`] holds any event.
+    ///
+    /// # Errors
+    /// [`Error::BufferTooSmall`]; the event stays queued.
+    pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<ServerEvent<'b>>, Error> {
+        let (now, clients, router) =
+            (self.engine.now(), &mut self.engine.state.clients, &mut self.engine.router);
+        // A round that tells nothing has emptied one link of messages too long to be genuine.
+        for _ in 0..2 * router.ids().len() {
+            let news = clients.next_news();
+            let Some(link) =
+                news.or_else(|| Some(router.next_readable(|link, _| clients.is_member(link))?.0))
+            else {
+                break;
+            };
+            let Client { id: client, left, stage, .. } = *clients.get(link);
+            // A client's last messages come before its departure.
+            let has_last_words = (left, stage) == (Some(LeaveReason::Left), Stage::Vacant)
+                && router.channels.is_readable(link);
+            if news.is_none() || has_last_words {
+                let Some(message) = router.read(now, link, buffer)? else { continue };
+                return Ok(Some(ServerEvent::Message {
+                    from: client,
+                    channel: message.channel,
+                    bytes: &buffer[..message.len],
+                }));
+            } else if let Some(reason) = left {
+                clients.report_departure(link);
+                router.release(now, link);
+                return Ok(Some(ServerEvent::ClientLeft { client, reason }));
+            }
+            return Ok(Some(ServerEvent::JoinRequested {
+                client,
+                data: clients.report_request(link, buffer)?,
+            }));
+        }
+        Ok(None)
+    }
+
+    /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
+    /// no event, and may be true when there turns out to be none.
+    pub fn may_have_event(&mut self) -> bool {
+        let (clients, router) = (&mut self.engine.state.clients, &mut self.engine.router);
+        clients.next_news().is_some() || router.next_readable(|link, _| clients.is_member(link)).is_some()
+    }
+
+    /// The length of a buffer that holds any event under these limits.
+    pub const fn event_bytes(limits: &Limits) -> usize {
+        limits.event_bytes()
+    }
+}

@@ -122,6 +122,11 @@ impl<'m> Consensus<'m> {
         self.election.epoch()
     }
 
+    /// Differs after any change of the roster or of our own seat, so that members are counted again.
+    pub fn roster_version(&self) -> (bool, BranchId, Index) {
+        (self.is_seated(), self.election.branch, self.ledger.config.roster_at)
+    }
+
     pub fn applied(&self) -> Index {
         self.log.applied
     }

@@ -14,10 +14,7 @@ use crate::route::Router;
 impl State<'_> {
     #[inline(never)]
     pub(super) fn on_timers(&mut self, now: Instant, router: &mut Router<'_>) {
-        for _ in 0..16 {
-            if !self.timers.take(Timer::Control, now) {
-                break;
-            }
+        if self.timers.take(Timer::Control, now) {
             self.update(now, router);
             self.timers.fire(Timer::Ring);
         }
@@ -35,24 +32,33 @@ impl State<'_> {
         }
     }
 
+    /// Each step reads only what those before it have left, so one pass is enough.
+    ///
+    /// A step may make room for more work, as a commit does for the next write or change of roster. It
+    /// then sets the control timer to `now`, like any other deadline, and nothing waits on that but speed.
     fn update(&mut self, now: Instant, router: &mut Router<'_>) {
+        // 1. What has been agreed, and whether we still have a seat in it.
         self.update_ledger(now, router);
+        // 2. Who is there, under that roster.
         self.update_presence(now, router);
-        if let Some(reason) = self.membership.neighbours.removal(&self.consensus) {
-            self.consensus.unseat(reason);
-            self.on_unseated(now, router, reason);
-            self.update_presence(now, router);
-        }
+        let counted = self.consensus.roster_version();
+        // 3. Who is host, among those. A fork changes the roster, and so do the steps that follow.
         if self.consensus.is_member() {
             self.elect(now, router);
         }
+        // 4. What the host appends and commits, if the count still holds.
         if !self.consensus.is_host() {
             self.membership.admissions.clear();
-        } else if !self.timers.is_due(Timer::Control, now) {
+        } else if self.consensus.roster_version() == counted {
             self.lead(now, router);
         }
+        // 5. Our way into a session or a better branch, and out.
         self.discover(now, router);
         self.leave(now, router);
+        // 6. What peers and the game are told, which is about the roster as it now is.
+        if self.consensus.roster_version() != counted {
+            self.update_presence(now, router);
+        }
         self.announce(now, router);
         self.reporter.pending = true;
     }
@@ -61,7 +67,8 @@ impl State<'_> {
         self.timers.set(Timer::Control, deadline);
     }
 
-    /// Installs a snapshot that has arrived, and applies the entries that the host has committed.
+    /// Installs a snapshot that has arrived, applies the entries that the host has committed,
+    /// and takes a peer's word that we have been removed.
     fn update_ledger(&mut self, now: Instant, router: &mut Router<'_>) {
         let joiner = &self.membership.joiner;
         let attempt = joiner.is_active().then_some(joiner.attempt);
@@ -69,6 +76,10 @@ impl State<'_> {
             self.join(router, &limits);
         }
         if let Err(reason) = self.observed(|consensus, mirrors| consensus.apply_committed(mirrors)) {
+            self.on_unseated(now, router, reason);
+        }
+        if let Some(reason) = self.membership.neighbours.removal(&self.consensus) {
+            self.consensus.unseat(reason);
             self.on_unseated(now, router, reason);
         }
     }

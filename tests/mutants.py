@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs a random sample of cargo-mutants' mutants of the election, log, join and ring layers.
+"""Runs a random sample of cargo-mutants' mutants of the consensus, membership and ring layers.
 
 `cargo mutants` builds the workspace again for each mutant. Here it only lists them. The whole sample
 is compiled into one copy of the workspace, where each mutated function starts with
@@ -24,7 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target/mutants"
 TREE = WORK / "tree"
-LAYERS = ["election", "log", "join", "ring"]
+LAYERS = ["consensus", "membership", "ring"]
 # Only the layers' own unit tests run, with that of a session's memory. More could only raise the score.
 TESTS = tuple(f"{layer}::" for layer in [*LAYERS, "session"])
 BUILD = ["--package", "mesh-proto", "--lib", "--config", "profile.dev.package.mesh-proto.opt-level=0"]

@@ -91,7 +91,8 @@ fn the_token_stays_until_the_updates_to_every_member_have_gone() {
     for to in member.others {
         written(100, 0, |packet| assert_eq!(member.ring.write(view.now, to, HOP, packet), to == Slot(3)));
     }
-    let named = written(100, 0, |packet| assert!(member.ring.write_turn(Slot(1), packet)));
+    assert_eq!(written(100, 0, |packet| assert!(member.ring.write_turn(Slot(1), packet))), []);
+    let named = written(100, 1, |packet| assert!(member.ring.write_turn(Slot(1), packet)));
     assert_eq!(decode(&named[0].1), Some(turn(7, 1)));
 
     for to in member.others {

@@ -110,6 +110,10 @@ impl SlotSet {
         SlotSet(self.0 & !other.0)
     }
 
+    pub fn is_majority_of(self, all: SlotSet) -> bool {
+        2 * self.and(all).len() > all.len()
+    }
+
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -9,7 +9,7 @@ use super::log::{Epoch, Log};
 use crate::base::{Instant, PeerId, Span};
 use crate::ledger::{Index, Term};
 use crate::link::{Delivery, LatestPacket};
-use crate::wire::{Kind, Packet, decode, decode_prefix, encode};
+use crate::wire::{Kind, Packet, decode_prefix, encode};
 
 /// Followed by records, each as a byte string.
 #[derive(Serialize, Deserialize)]
@@ -23,11 +23,11 @@ struct Append {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Progress {
+pub(super) struct Progress {
     epoch: Epoch,
     /// The receiver's log equals the sender's up to here.
-    matched: Index,
-    committed: Index,
+    pub matched: Index,
+    pub committed: Index,
 }
 
 /// The sending end, for one peer.
@@ -35,28 +35,49 @@ struct Progress {
 pub(super) struct LogSender {
     progress: Progress,
     newest: LatestPacket,
+    /// `Index::MAX` once the peer has been told to fetch a snapshot.
     sent: Index,
     told_committed: Index,
     retry_at: Instant,
 }
 
 impl LogSender {
-    /// How much of our log the peer is known to have, if it is receiving in this epoch.
-    pub fn matched(&self, epoch: Epoch) -> Option<Index> {
-        (self.progress.epoch == epoch).then_some(self.progress.matched)
+    /// How far the peer is known to be, if it is receiving in this epoch.
+    pub fn progress(&self, epoch: Epoch) -> Option<Progress> {
+        Some(self.progress).filter(|progress| progress.epoch == epoch)
     }
 
-    pub fn on_progress(&mut self, now: Instant, number: u64, patience: Span, body: &[u8]) -> Option<()> {
-        let progress: Progress = decode(body)?;
-        if self.newest.take(number) && progress != self.progress {
-            if progress.epoch != self.progress.epoch || progress.matched < self.progress.matched {
-                (self.sent, self.told_committed) = (Index::ZERO, Index::ZERO);
-            }
-            self.sent = self.sent.max(progress.matched);
-            self.told_committed = self.told_committed.max(progress.committed);
-            (self.progress, self.retry_at) = (progress, now + patience);
+    /// Returns what the peer has committed, if that is news.
+    pub fn on_progress(
+        &mut self,
+        now: Instant,
+        number: u64,
+        patience: Span,
+        progress: Progress,
+    ) -> Option<Index> {
+        if !self.newest.take(number) || progress == self.progress {
+            return None;
         }
-        Some(())
+        if progress.epoch != self.progress.epoch
+            || progress.matched < self.progress.matched
+            || self.sent == Index::MAX
+        {
+            (self.sent, self.told_committed) = (Index::ZERO, Index::ZERO);
+        }
+        self.sent = self.sent.max(progress.matched);
+        self.told_committed = self.told_committed.max(progress.committed);
+        (self.progress, self.retry_at) = (progress, now + patience);
+        Some(progress.committed)
+    }
+
+    /// Whether the peer's progress was told in packet `number` or a later one.
+    pub fn is_heard_since(&self, number: u64) -> bool {
+        self.newest.supersedes(number.wrapping_sub(1))
+    }
+
+    /// A vote belongs to one seating. What the peer held in an earlier one is no longer in its log.
+    pub fn forget_uncommitted(&mut self) {
+        self.progress.matched = self.progress.matched.min(self.progress.committed);
     }
 
     /// Sends what the peer lacks, and all of it again when it makes no progress for `patience`.
@@ -76,7 +97,7 @@ impl LogSender {
             (self.sent, self.told_committed) = (matched, committed);
         }
         let idle = self.sent == matched && self.told_committed == committed;
-        let news = self.told_committed < log.committed;
+        let news = self.told_committed < log.committed && self.sent != Index::MAX;
         if news || (self.sent < log.end() && (self.sent == matched || packet.claim_budget())) {
             self.write_append(log, epoch, packet);
             if idle {
@@ -98,7 +119,7 @@ impl LogSender {
         }
         let stuck = !trimmed && last == after && last < log.end();
         if packet.finish(Kind::APPEND, len.filter(|_| !stuck)) {
-            self.sent = if trimmed { log.end() } else { last };
+            self.sent = if trimmed { Index::MAX } else { last };
             self.told_committed = log.committed;
             packet.tracked = true;
             packet.overflowed |= self.sent < log.end();
@@ -110,6 +131,8 @@ impl LogSender {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Appended {
     Taken,
+    /// It has overtaken an earlier one.
+    Early,
     NeedsSnapshot,
 }
 
@@ -170,7 +193,7 @@ impl LogReceiver {
             self.matched = self.matched.max(index).min(log.end());
         }
         log.committed = log.committed.max(append.committed.min(self.matched).min(log.end()));
-        Some(Appended::Taken)
+        Some(if append.after > self.matched { Appended::Early } else { Appended::Taken })
     }
 
     /// Tells the source how far we are.

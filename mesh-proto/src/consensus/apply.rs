@@ -6,6 +6,7 @@ use super::log::{Epoch, LogPosition};
 use super::node::{Consensus, Observer, Own, Status};
 use super::peer::Relation;
 use super::quorum::Quorum;
+use super::snapshot::Need;
 use crate::base::{Instant, Limits};
 use crate::ledger::{
     Admission, BranchId, Entry, Index, LeaveReason, Ledger, Outcome, SessionConfig, Term, Touched,
@@ -28,12 +29,18 @@ impl Consensus<'_> {
             let touched = entry.map_or(Touched::Nothing, |entry| self.ledger.apply(index, &entry));
             #[cfg(feature = "testing")]
             observer.on_step(crate::trace::Step::applied(self.election.branch, index, self.log.body(index)));
-            if let Some(Entry::Admit(Admission { id, slot, .. })) = entry.filter(|_| self.is_host()) {
-                self.leader.on_admitted(slot);
-                self.peers
-                    .iter_mut()
-                    .filter(|peer| peer.id == Some(id))
-                    .for_each(|peer| peer.snapshot.start());
+            match entry.filter(|_| self.is_host()) {
+                Some(Entry::Admit(Admission { id, slot, .. })) => {
+                    self.leader.on_admitted(slot);
+                    let joiner = self.peers.iter_mut().find(|peer| peer.id == Some(id));
+                    joiner.into_iter().for_each(|peer| peer.snapshot.offer(Need::Seated));
+                }
+                Some(Entry::Write { slot, admitted, op, .. })
+                    if self.ledger.roster.seat(slot).is_some_and(|seat| seat.admitted == admitted) =>
+                {
+                    self.leader.on_applied(slot, op)
+                }
+                _ => {}
             }
             self.log.applied = index;
             self.notify(touched, observer);
@@ -62,15 +69,19 @@ impl Consensus<'_> {
     }
 
     /// Deals with a snapshot that has arrived whole. If it seats us under the join `attempt`, this
-    /// returns its limits, and the caller goes on to [`Self::join_from_snapshot`].
+    /// returns its limits, and the caller goes on to [`Self::join_from_snapshot`]. A joiner gathers any other.
     pub fn take_snapshot(&mut self, attempt: Option<u32>, observer: &mut dyn Observer) -> Option<Limits> {
-        let (id, bytes) = self.snapshot.arrived()?;
-        match self.ledger.preview(bytes, self.own.id) {
-            Some((_, limits, seat)) if Some(seat.attempt) == attempt => {
+        let (id, image) = self.snapshot.arrived()?;
+        match self.ledger.preview(image, self.own.id) {
+            Some((_, limits, seat)) if attempt.is_some() && !image.is_delta => {
+                if seat.map(|seat| seat.attempt) != attempt {
+                    self.snapshot.gather();
+                    return None;
+                }
                 self.abandon_proposals(observer);
                 return Some(limits);
             }
-            Some((term, _, seat))
+            Some((term, _, Some(seat)))
                 if self.is_seated()
                     && (id.branch, seat.admitted) == (self.election.branch, self.own.admitted)
                     && id.index > self.log.applied =>
@@ -93,9 +104,9 @@ impl Consensus<'_> {
     }
 
     fn load_snapshot(&mut self) -> Option<Epoch> {
-        let (id, bytes) = self.snapshot.arrived()?;
-        debug!("loading a snapshot of {:?} bytes, as of entry {:?}", bytes.len(), { id.index.0 });
-        let term = self.ledger.load(bytes)?;
+        let (id, image) = self.snapshot.arrived()?;
+        debug!("loading a snapshot of {:?} bytes, as of entry {:?}", image.bytes.len(), { id.index.0 });
+        let term = self.ledger.load(image)?;
         self.log.restart(LogPosition { term, index: id.index });
         self.snapshot.clear();
         Some(Epoch { branch: id.branch, term })

@@ -2,7 +2,7 @@
 
 use super::leader::Room;
 use super::node::{Consensus, Observer, Status};
-use crate::base::{Instant, Random, SessionTime, SlotSet};
+use crate::base::{Instant, Random, SessionTime, SlotSet, Span};
 use crate::ledger::{BranchId, Entry, LeaveReason, OnSplit, Rank};
 use crate::link::LinkId;
 use crate::liveness::Timeouts;
@@ -18,14 +18,14 @@ pub(crate) struct Outlook<'a> {
     pub merging: bool,
     /// Unresponsive members that have left, or have gone on in another branch.
     pub given_up: SlotSet,
-    /// When the last announced absence of an unresponsive member ends.
-    pub away_until: Instant,
+    /// Unresponsive members that have announced an absence, and when the first of those ends.
+    pub away: (SlotSet, Instant),
 }
 
 /// Why a side forks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
-    /// It has waited long enough for a majority, or its log is full.
+    /// It has waited long enough for a majority.
     Stuck,
     /// The rest have left or gone on without it, so it ranks below them.
     Abandoned,
@@ -49,9 +49,13 @@ impl Consensus<'_> {
         let Some(lost_at) = self.quorum.track(now, self.has_quorum(), outlook.timing) else {
             return (None, Instant::NEVER);
         };
-        let fork_at = (lost_at + outlook.timing.drop_after).max(outlook.away_until);
+        let (rules, (away, away_until)) = (&self.ledger.config.rules, outlook.away);
+        let mut fork_at = lost_at + rules.branch_after.map_or(outlook.timing.drop_after, Span::from);
+        if self.is_quorum(self.responsive().or(away)) {
+            fork_at = fork_at.max(away_until);
+        }
         // A member that is about to be admitted elsewhere has no need of a branch.
-        if self.ledger.config.rules.on_split == OnSplit::Wait || (outlook.merging && now < fork_at) {
+        if rules.on_split == OnSplit::Wait || (outlook.merging && now < fork_at) {
             return (None, Instant::NEVER);
         }
         let abandoned = self.is_seated() && !roster.is_majority(roster.taken.minus(outlook.given_up));

@@ -1,10 +1,15 @@
 //! The host's part: appending writes and changes of roster, and deciding when an entry is committed.
 
+use super::append::Progress;
 use super::node::{Consensus, Observer};
+use super::peer::Relation;
 use super::proposals::{Proposals, WINDOW};
+use super::quorum::Quorum;
+use super::snapshot::Need;
 use crate::base::{SessionTime, Slot, SlotSet};
-use crate::ledger::{Admission, Entry, Index, LeaveReason, Ledger, Rank};
+use crate::ledger::{Admission, Entry, LeaveReason, Ledger, Rank};
 use crate::link::LinkId;
+use crate::wire::Level;
 
 /// What admission needs to know of who is host.
 #[derive(Clone, Copy)]
@@ -24,26 +29,37 @@ impl<'m> Consensus<'m> {
         HostStatus { me: self.own.slot, is_established, host, responsive: self.responsive() }
     }
 
-    /// Commits and applies the entries that every responsive member holds, if those are a majority;
-    /// true if there were any. It stops after a change of roster, so that members are counted again.
+    /// The members whose progress in our term passes a test, and we ourselves.
+    fn members_with(&self, test: &dyn Fn(Progress) -> bool) -> SlotSet {
+        let epoch = self.election.epoch();
+        self.seats_where(&|peer| {
+            peer.relation == Relation::Member && peer.sender.progress(epoch).is_some_and(test)
+        })
+    }
+
+    /// Commits and applies the entries that a quorum holds; true if there were any. It stops after a
+    /// change of roster, so that members are counted again.
+    ///
+    /// An earlier term's entry is only safe once one of ours is held too (Raft, section 5.4.2). If the log
+    /// has no room for ours, it takes every voter instead.
     ///
     /// # Errors
     /// As [`Self::apply_committed`].
     pub fn commit(&mut self, observer: &mut dyn Observer) -> Result<bool, LeaveReason> {
         debug_assert!(self.is_host());
-        let (epoch, before) = (self.election.epoch(), self.log.committed);
-        let others =
-            self.peers.iter().filter(|peer| peer.slot.is_some_and(|slot| self.responsive().has(slot)));
-        let held = others
-            .map(|peer| peer.sender.matched(epoch).unwrap_or(Index::ZERO))
-            .fold(self.log.end(), Index::min);
-        // An earlier term's entry is only safe once one of ours is held too (Raft, section 5.4.2).
-        if held >= self.leader.first_entry() && self.has_quorum() {
-            while self.log.committed < held {
-                self.log.committed = self.log.committed.next();
-                if self.apply_committed(observer)? {
-                    break;
-                }
+        let before = self.log.committed;
+        self.leader.append_first(&mut self.log, self.own.slot);
+        while self.log.committed < self.log.end() {
+            let next = self.log.committed.next();
+            let needed =
+                if self.leader.has_first_entry() { next.max(self.leader.first_entry()) } else { next };
+            let holders = self.members_with(&|progress| progress.matched >= needed);
+            if !self.is_quorum(holders) || !self.quorum.commits(&self.ledger.roster, holders) {
+                break;
+            }
+            self.log.committed = next;
+            if self.apply_committed(observer)? {
+                break;
             }
         }
         Ok(self.log.committed > before)
@@ -53,8 +69,7 @@ impl<'m> Consensus<'m> {
     pub fn append_own(&mut self, at: SessionTime) {
         let ready = self.is_established() && self.has_quorum();
         let Some(seat) = self.ledger.roster.seat(self.own.slot).filter(|_| ready) else { return };
-        let appended = (self.leader.expected(self.own.slot, seat) - 1).saturating_sub(seat.proposals);
-        for ahead in appended as usize..WINDOW {
+        for ahead in self.leader.unapplied(self.own.slot)..WINDOW {
             let op = self.proposals.pending(ahead);
             if !op.is_some_and(|op| self.leader.accept(&mut self.log, self.own.slot, seat, at, op)) {
                 break;
@@ -86,19 +101,37 @@ impl<'m> Consensus<'m> {
         let (rank, branch) = (self.ledger.config.rank, self.election.branch);
         let may = self.leader.may_change_roster(&self.log) && self.has_quorum();
         if may && rank.branch != branch {
-            let (rank, kept) = (Rank { branch, seniority: 0, ..rank }, self.ledger.roster.taken);
+            let (rank, kept) = (Rank { branch, seniority: 0, ..rank }, self.ledger.roster.voters());
             self.leader.change_roster(&mut self.log, &Entry::Fork { rank, kept, at });
         }
         may && rank.branch == branch
     }
 
+    /// Appends a removal. One that lets fewer votes decide waits until a majority has applied the last
+    /// change, so that nobody can still be elected under the roster before that.
     pub fn remove(&mut self, slot: Slot, reason: LeaveReason, at: SessionTime) {
-        debug!("removing seat {:?}: {:?}", slot.0, reason);
-        self.leader.change_roster(&mut self.log, &Entry::Remove { slot, reason, at });
+        let (roster, last) = (&self.ledger.roster, self.ledger.config.roster_at);
+        if !Quorum::shrinks(roster.voters())
+            || roster.is_majority(self.members_with(&|it| it.committed >= last))
+        {
+            debug!("removing seat {:?}: {:?}", slot.0, reason);
+            self.leader.change_roster(&mut self.log, &Entry::Remove { slot, reason, at });
+        }
     }
 
-    /// The ledger, beside a function that appends an admission and says whether it could.
-    pub fn admitter(&mut self) -> (&Ledger<'m>, impl FnMut(&Admission<'_>) -> bool) {
-        (&self.ledger, |admission| self.leader.change_roster(&mut self.log, &Entry::Admit(*admission)))
+    /// The ledger, beside a function that appends an admission if the roster `may_change`, and says
+    /// whether it has. A joiner that is far behind is sent the state first, since its seat counts at once.
+    pub fn admitter(&mut self, may_change: bool) -> (&Ledger<'m>, impl FnMut(&Admission<'_>) -> bool) {
+        let Consensus { ledger, peers, leader, log, .. } = self;
+        let ledger = &*ledger;
+        (ledger, move |admission| {
+            let joiner =
+                peers.iter_mut().find(|peer| peer.id == Some(admission.id) && peer.level >= Level::TWO);
+            if let Some(joiner) = joiner.filter(|peer| !peer.snapshot.is_close_behind(ledger)) {
+                joiner.snapshot.offer(Need::BeforeAdmission);
+                return false;
+            }
+            may_change && leader.change_roster(log, &Entry::Admit(*admission))
+        })
     }
 }

@@ -1,13 +1,11 @@
 //! Running the election against our log and roster, and acting on its outcome.
 
 use super::append::Source;
-use super::branch::{Cause, Outlook};
+use super::branch::Outlook;
 use super::election::{ElectionOutcome, ElectionView, Voter};
-use super::leader::Room;
 use super::node::{Consensus, Observer};
-use super::peer::Peer;
 use crate::base::{Instant, Random, Slot};
-use crate::ledger::{Entry, HostPreference, LeaveReason, Ledger};
+use crate::ledger::{HostPreference, Index, LeaveReason, Ledger};
 
 impl Consensus<'_> {
     /// Takes the next step of the election, and returns when to be called again.
@@ -36,6 +34,7 @@ impl Consensus<'_> {
             roster: &self.ledger.roster,
             position: self.log.position(),
             committed: self.log.committed,
+            has_pending_change: self.quorum.has_pending_change(),
             voters,
             majority: self.is_quorum(present),
             may_fork: cause.is_some(),
@@ -43,8 +42,10 @@ impl Consensus<'_> {
         };
         match self.election.step(&view) {
             ElectionOutcome::Wait(until) => (cause, deadline) = (None, deadline.min(until)),
-            // So many hosts in a row may have committed nothing that the log is full. A fork needs no room.
-            ElectionOutcome::Won => cause = (!self.on_won()).then_some(Cause::Stuck),
+            ElectionOutcome::Won => {
+                cause = None;
+                self.on_won();
+            }
             ElectionOutcome::Fork => {}
         }
         let forked = cause.map(|cause| self.fork(outlook, cause, random, observer)).transpose();
@@ -55,26 +56,24 @@ impl Consensus<'_> {
         Ok(if forked?.is_some() { outlook.now } else { deadline })
     }
 
-    /// Becomes host; false if the log has no room for our first entry.
-    fn on_won(&mut self) -> bool {
+    fn on_won(&mut self) {
         // A host that committed its own removal would go before it had told anyone.
-        if let Some(successor) = self.successor().filter(|_| self.is_being_removed(self.own.slot)) {
-            self.election.hand_over(successor);
-            return true;
+        if self.is_being_removed(self.own.slot)
+            && let Some(successor) = self.successor(true).or_else(|| self.successor(false))
+        {
+            return self.election.hand_over(successor);
         }
         debug!("election: we are host in term {:?}", self.election.term.number);
         self.election.become_host(self.own.id);
-        self.leader.begin(self.election.term, self.ledger.limits.log_bytes, self.log.end().next());
-        self.leader.append(&mut self.log, &Entry::NewHost(self.own.slot), Room::NewHost).is_some()
+        self.leader.begin(self.election.term, self.ledger.limits.log_bytes, Index::MAX);
+        self.leader.append_first(&mut self.log, self.own.slot);
     }
 
-    /// The first in host order of the other members that are present, willing and not being removed.
-    fn successor(&self) -> Option<Slot> {
-        let willing = |peer: &&Peer| peer.voter().is_some_and(|state| state.is_willing());
-        let seats = self.peers.iter().filter(willing).filter_map(|peer| peer.slot);
-        self.ledger
-            .roster
-            .first(None, seats.filter(|&it| self.present().has(it) && !self.is_being_removed(it)).collect())
+    /// The first in host order of the other members that are present, `willing` or not, and not being removed.
+    fn successor(&self, willing: bool) -> Option<Slot> {
+        let seats = self.seats_where(&|peer| peer.voter().is_some_and(|state| state.is_willing() == willing));
+        let others = seats.and(self.present()).without(self.own.slot);
+        self.ledger.roster.first(None, others.filter(|&it| !self.is_being_removed(it)).collect())
     }
 
     /// Whether an entry that we hold and have not applied would unseat a member.
@@ -88,7 +87,8 @@ impl Consensus<'_> {
         if self.is_established()
             && (!willing || reluctant(self.own.slot))
             && self.is_quorum(self.present())
-            && let Some(successor) = self.successor().filter(|&successor| !willing || !reluctant(successor))
+            && let Some(successor) =
+                self.successor(true).filter(|&successor| !willing || !reluctant(successor))
         {
             self.hand_over(successor);
         }

@@ -4,7 +4,7 @@
 //!    same, and those are a majority, the k-th of them in host order stands after k × `suspect_after`.
 //!    A member that still hears the host never says so, and relays instead.
 //! 2. The candidate waits until all of them have promised its term, and adopts the best of their logs.
-//! 3. A side that has had no majority for `drop_after` does the same without one, and forks.
+//! 3. A side that has had no majority for `branch_after` does the same without one, and forks.
 
 use super::log::{Epoch, LogPosition};
 use super::voter::{Fork, Role, VoterState};
@@ -28,6 +28,8 @@ pub(crate) struct ElectionView<'a, 'm, V> {
     pub roster: &'a Roster<'m>,
     pub position: LogPosition,
     pub committed: Index,
+    /// Whether our log changes the roster beyond what we have applied.
+    pub has_pending_change: bool,
     pub voters: V,
     /// Whether we and the seated voters are a majority.
     pub majority: bool,
@@ -198,8 +200,10 @@ impl Election {
             }
         }
         // Only among a majority is the best log sure to hold all that any voter has applied, so a
-        // minority first copies what is committed.
-        let furthest = furthest.filter(|_| !view.majority).map(|(committed, voter)| (voter, committed));
+        // minority first copies what is committed. So does a candidate whose roster may be out of date.
+        let furthest = furthest
+            .filter(|_| !view.majority || view.has_pending_change)
+            .map(|(committed, voter)| (voter, committed));
         self.source = furthest.or(best.map(|(_, voter)| (voter, Index::MAX))).filter(|_| all_promised);
         match (all_promised && self.source.is_none(), view.majority) {
             (false, _) => ElectionOutcome::Wait(Instant::NEVER),

@@ -3,12 +3,13 @@
 use super::append::Appended;
 use super::node::{Consensus, Status};
 use super::peer::{Peer, Relation};
-use super::snapshot::{SnapshotChunk, SnapshotId};
+use super::snapshot::{Need, SnapshotChunk, SnapshotId, SnapshotRequest};
 use super::voter::{Intent, Role, VoterState};
 use crate::base::{Instant, PeerId, SessionTime, Slot, Span};
+use crate::ledger::Index;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::route::PacketContext;
-use crate::wire::{Kind, Packet};
+use crate::wire::{Kind, Packet, decode};
 
 /// How often our voter state is repeated during an election.
 const REPEAT_EVERY: Span = Span::millis(30);
@@ -18,46 +19,78 @@ impl Consensus<'_> {
     pub fn on_connection(&mut self, link: LinkId) {
         let peer = &mut self.peers[link.index()];
         let our_state = if self.own.announced.is_some() { Delivery::Pending } else { Delivery::Acked };
-        *peer = Peer { id: peer.id, slot: peer.slot, our_state, ..Peer::default() };
+        *peer = Peer { id: peer.id, slot: peer.slot, level: peer.level, our_state, ..Peer::default() };
         if self.receiver.source() == peer.id {
             self.receiver.delivery = Delivery::Pending;
         }
     }
 
-    /// Takes a peer's voter state. If that changes how long it says that it will be away, returns the seconds.
+    /// Takes a peer's voter state. Returns for how many seconds it will be away, unless it has said so before.
     pub fn on_voter_state(&mut self, from: LinkId, number: u64, state: Option<VoterState>) -> Option<u16> {
         let peer = &mut self.peers[from.index()];
         let before = peer.state_packet.take(number).then(|| core::mem::replace(&mut peer.state, state))?;
         let seating = |state: Option<VoterState>| state.map(|state| (state.branch, state.admitted));
         if seating(before) != seating(state) {
             (peer.seated_in, peer.relation) = (peer.state_packet, Relation::Stranger);
+            if !peer.sender.is_heard_since(number) {
+peer.sender.forget_uncommitted();
+}
+if state.is_some_and(|state| state.branch == self.election.branch) {
+                peer.snapshot = SnapshotRequest::default();
+            }
         }
         let away = |state: Option<VoterState>| state.map_or(0, |state| state.away_secs);
-        Some(away(state)).filter(|&secs| secs != away(before))
+        Some(away(state)).filter(|&secs| secs == 0 || secs != away(before))
     }
 
     pub fn on_progress(&mut self, cx: &PacketContext<'_>, number: u64, body: &[u8]) -> Option<()> {
-        self.peers[cx.link.index()].sender.on_progress(cx.now, number, cx.rtt.timeout(), body)
-    }
-
-    /// While we are `merging`, the snapshot buffer is kept for the state that will seat us.
-    pub fn on_append(&mut self, cx: &PacketContext<'_>, merging: bool, body: &[u8]) -> Option<()> {
-        if self.receiver.on_append(cx.peer, &mut self.log, body)? == Appended::NeedsSnapshot && !merging {
-            self.snapshot.fetch(cx.peer, cx.now);
+        let peer = &mut self.peers[cx.link.index()];
+        if let Some(committed) = peer.sender.on_progress(cx.now, number, cx.rtt.timeout(), decode(body)?) {
+            if peer.seated_in.supersedes(number) {
+peer.sender.forget_uncommitted();
+}
+            self.snapshot.on_progress(&mut peer.snapshot, committed);
         }
         Some(())
     }
 
-    pub fn on_fetch(&mut self, from: LinkId, body: &[u8]) -> Option<()> {
-        self.peers[from.index()].snapshot.on_fetch(body)
+    /// While we are `merging`, the snapshot buffer is kept for the state that will seat us.
+    pub fn on_append(&mut self, cx: &PacketContext<'_>, merging: bool, body: &[u8]) -> Option<()> {
+        let (receiver, log) = (&mut self.receiver, &mut self.log);
+        match receiver.on_append(cx.peer, log, body)? {
+            Appended::Early => self.snapshot.keep_early(cx.peer, body),
+            Appended::NeedsSnapshot if !merging => {
+                self.snapshot.fetch(
+                    cx.peer,
+                    SnapshotId { branch: self.election.branch, index: log.applied },
+                    cx.now,
+                );
+            }
+            Appended::NeedsSnapshot => {}
+            Appended::Taken => {
+                let mut take = |body: &[u8]| receiver.on_append(cx.peer, log, body) != Some(Appended::Early);
+                // Each round but the last forgets a frame.
+                while self.snapshot.retry_early(cx.peer, &mut take) {}
+            }
+        }
+        Some(())
+    }
+
+    /// Takes a Fetch, if it is from a member or from a joiner that was offered the state.
+    pub fn on_fetch(&mut self, cx: &PacketContext<'_>, body: &[u8]) -> Option<()> {
+        let peer = &mut self.peers[cx.link.index()];
+        if peer.is_same_branch() || peer.slot.is_some() || peer.snapshot.need() != Need::None {
+            self.snapshot.on_fetch(cx.now, &mut peer.snapshot, self.election.branch, body)?;
+        }
+        Some(())
     }
 
     /// Starts sending the snapshot to a peer that the roster seats, and that does not know it yet.
     pub fn offer_snapshot(&mut self, to: LinkId) {
-        self.peers[to.index()].snapshot.start();
+        self.peers[to.index()].snapshot.offer(Need::Seated);
     }
 
-    /// Takes part of a snapshot: the one that our joiner is `awaiting`, or one to catch up by.
+    /// Takes part of a snapshot: one that our joiner is `awaiting`, or one to catch up by.
     pub fn on_chunk(
         &mut self,
         cx: &PacketContext<'_>,
@@ -67,7 +100,7 @@ impl Consensus<'_> {
     ) -> Option<()> {
         let own_attempt = self.ledger.roster.seat(self.own.slot).map(|seat| seat.attempt);
         if awaiting {
-            self.snapshot.fetch(cx.peer, cx.now + cx.rtt.timeout());
+            self.snapshot.fetch(cx.peer, SnapshotId::default(), cx.now + cx.rtt.timeout());
         } else if (chunk.id.branch, chunk.attempt) != (self.election.branch, own_attempt) {
             // This state does not seat us, and its sender's branch info will say why.
             return Some(());
@@ -93,16 +126,27 @@ impl Consensus<'_> {
     }
 
     /// Ends a fetch whose source has fallen silent or is no longer whom we ask, which is `contact`
-    /// during a join. Then encodes the ledger, if any peer is waiting for it.
-    pub fn update_snapshots(&mut self, contact: Option<PeerId>, is_responsive: impl Fn(PeerId) -> bool) {
-        let wanted = contact.or(self.receiver.source());
+    /// during a join. Then finds a copy of the ledger for each peer that is waiting for one.
+    pub fn update_snapshots(
+        &mut self,
+        now: Instant,
+        contact: Option<PeerId>,
+        is_responsive: impl Fn(PeerId) -> bool,
+    ) {
+        let (wanted, branch) = (contact.or(self.receiver.source()), self.election.branch);
         if self.snapshot.source().is_some_and(|source| Some(source) != wanted || !is_responsive(source)) {
             self.snapshot.clear();
         }
-        if self.is_seated() && self.peers.iter().any(Peer::wants_snapshot) {
+        self.snapshot.release(now, branch, &mut self.peers.iter_mut().map(|peer| &mut peer.snapshot));
+        let (seated, roster) = (self.is_seated(), &self.ledger.roster);
+        for peer in self.peers.iter_mut().filter(|peer| seated && peer.responsive && peer.wants_snapshot()) {
             let last = self.log.position_at(self.log.applied);
-            let id = SnapshotId { branch: self.election.branch, index: last.index };
-            self.snapshot.freeze(id, |out| self.ledger.save(last.term, out));
+            // A member's copy must seat it, and be within reach of the log.
+            let seat =
+                peer.slot.and_then(|slot| roster.seat(slot)).filter(|_| peer.snapshot.need() == Need::Seated);
+            let least = seat.map_or(Index::ZERO, |seat| seat.admitted.max(self.log.base.index));
+            let current = (&self.ledger, SnapshotId { branch, index: last.index }, last.term);
+            self.snapshot.prepare(now, &mut peer.snapshot, current, least);
         }
     }
 
@@ -191,8 +235,10 @@ impl Consensus<'_> {
             let room = usize::from(self.ledger.limits.log_bytes) / 4;
             self.proposals.write(now, (epoch, self.own.admitted), room, patience * 3, packet);
         }
-        let attempt = peer.slot.and_then(|slot| self.ledger.roster.seat(slot)).map(|seat| seat.attempt);
-        let current = SnapshotId { branch: epoch.branch, index: self.log.applied };
-        self.snapshot.write_chunk(&mut peer.snapshot, current, (attempt, time), packet);
+        let seating = peer
+            .slot
+            .and_then(|slot| self.ledger.roster.seat(slot))
+            .map(|seat| (seat.admitted, seat.attempt));
+        self.snapshot.write_chunk(&mut peer.snapshot, (cx.level, seating, time), packet);
     }
 }

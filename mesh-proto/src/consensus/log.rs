@@ -106,10 +106,15 @@ impl<'m> Log<'m> {
         self.records.push(len)
     }
 
+    /// The room that unapplied entries would take with one more of `len` bytes.
+    pub fn unapplied_bytes(&self, len: usize) -> usize {
+        self.records.cost_from(self.kept_until(self.applied), len)
+    }
+
     /// Appends an entry as host, unless unapplied entries would then take more than `budget` bytes.
     pub fn append<T: Serialize>(&mut self, term: Term, entry: &T, budget: usize) -> Option<Index> {
         let len = encoded_len(&(term, entry));
-        if self.records.cost_from(self.kept_until(self.applied), len) > budget {
+        if self.unapplied_bytes(len) > budget {
             return None;
         }
         encode(&(term, entry), self.push(len)?)?;

@@ -5,7 +5,7 @@
 //!
 //! | file | decides |
 //! | --- | --- |
-//! | `quorum` | whether enough members are present |
+//! | `quorum` | which sets of members may elect a host or commit an entry |
 //! | `election`, `electing` | who is host; when to hand over |
 //! | `leader`, `commit` | what the host appends; when an entry is committed |
 //! | `apply` | how entries and snapshots become the ledger, and a seat begins and ends |
@@ -16,7 +16,7 @@
 //!
 //! - Within a branch, members apply prefixes of one sequence, and nothing applied is undone (G4).
 //! - A member's term only rises while it holds one seat, and it takes entries only in that term.
-//! - The roster changes one seat at a time, so any two majorities in a row overlap.
+//! - The roster changes one seat at a time, and any two quorums in a row overlap: `quorum` has the rules.
 //!
 //! The manual's *confirmed* is Raft's *committed*, which the code uses.
 

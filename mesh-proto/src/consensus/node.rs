@@ -6,13 +6,13 @@ use super::leader::Leader;
 use super::log::{Epoch, Log};
 use super::peer::{Peer, Relation};
 use super::proposals::{ProposalQueue, WriteId};
-use super::quorum::Quorum;
-use super::snapshot::Snapshot;
+use super::quorum::{PendingChange, Quorum};
+use super::snapshot::{Snapshot, SnapshotRequest};
 use super::voter::VoterState;
 use crate::base::{Arena, Error, Instant, Limits, PeerId, Slot, SlotSet, Table};
 use crate::ledger::{BranchId, EntityRow, Entry, Index, Ledger, Op, Outcome, Touched};
 use crate::link::LinkId;
-use crate::wire::decode;
+use crate::wire::{Level, decode};
 
 /// Whatever mirrors the ledger, and so must see each change as it is made.
 pub(crate) trait Observer {
@@ -164,8 +164,12 @@ impl<'m> Consensus<'m> {
         self.quorum.responsive
     }
 
+    /// A host whose log had no room for its first entry needs every voter: see [`Self::commit`].
     pub(super) fn is_quorum(&self, members: SlotSet) -> bool {
-        self.own.status != Status::Removed && self.quorum.is_met_by(&self.ledger.roster, members)
+        let (roster, needs_all) = (&self.ledger.roster, self.is_host() && !self.leader.has_first_entry());
+        self.own.status != Status::Removed
+            && self.quorum.is_met_by(roster, members)
+            && (!needs_all || roster.voters().minus(members).is_empty())
     }
 
     /// Whether the responsive members may decide for the roster.
@@ -198,11 +202,15 @@ impl<'m> Consensus<'m> {
     }
 
     /// Works out a peer's seat and relation from the roster and from what it says of itself.
-    pub fn classify(&mut self, link: LinkId, responsive: bool) {
+    pub fn classify(&mut self, link: LinkId, responsive: bool, level: Level) {
         let (member, seated) = (self.is_member(), self.is_seated());
         let (peer, roster) = (&mut self.peers[link.index()], &self.ledger.roster);
         let slot = peer.slot.filter(|&slot| roster.id(slot) == peer.id).or_else(|| roster.slot(peer.id?));
-        (peer.slot, peer.responsive) = (slot.filter(|_| member), responsive);
+        if peer.slot.is_some() && slot.is_none() {
+            peer.snapshot = SnapshotRequest::default();
+        }
+        (peer.slot, peer.responsive, peer.level) =
+            (slot.filter(|_| member), responsive, peer.level.max(level));
         let state = peer.state.as_ref().filter(|_| seated);
         state.into_iter().for_each(|state| self.election.follow_fork(self.own.slot, state));
         let seating = peer.slot.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
@@ -215,14 +223,19 @@ impl<'m> Consensus<'m> {
 
     /// Takes membership's count of the seats that are present, responsive, and known to be gone.
     pub fn count(&mut self, seats: [SlotSet; 3]) {
-        let (own_term, mut quorum) = (self.is_host().then_some(self.election.term), self.quorum);
-        // Another host may have committed an admission that we hold and have not applied.
-        let grows = |(index, entry)| {
-            matches!(entry, Entry::Admit(it) if !self.ledger.roster.taken.has(it.slot))
-                && self.log.term_at(index) != own_term
-        };
-        quorum.count(&self.ledger.roster, seats, || self.unapplied().any(grows));
-        self.quorum = quorum;
+        let (roster, own_term) = (&self.ledger.roster, self.is_host().then_some(self.election.term));
+        let pending = self.unapplied().find_map(|(index, entry)| {
+            PendingChange::of(&entry, roster.voters(), self.log.term_at(index) != own_term)
+        });
+        let has_level_one = self.ledger.config.rules.level() < Level::TWO
+            && self.seats_where(&|peer| peer.level >= Level::TWO) != roster.taken;
+        self.quorum.count(roster, seats, pending.unwrap_or_default(), has_level_one);
+    }
+
+    /// Our own seat, and those of the peers that pass a test.
+    pub(super) fn seats_where(&self, test: &dyn Fn(&Peer) -> bool) -> SlotSet {
+        let seats = self.peers.iter().filter_map(|peer| peer.slot.filter(|_| test(peer)));
+        seats.collect::<SlotSet>().or(SlotSet::only(self.own.slot))
     }
 
     /// Queues one of the game's writes.

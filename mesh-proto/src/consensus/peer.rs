@@ -1,10 +1,11 @@
 //! What consensus knows about the peer on one link.
 
 use super::append::LogSender;
-use super::snapshot::SnapshotRequest;
+use super::snapshot::{Need, SnapshotRequest};
 use super::voter::VoterState;
 use crate::base::{Instant, PeerId, Slot};
 use crate::link::{Delivery, LatestPacket};
+use crate::wire::Level;
 
 /// How a peer's voter state fits our roster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub(crate) struct Peer {
     pub slot: Option<Slot>,
     pub relation: Relation,
     pub(super) responsive: bool,
+    /// It outlasts a connection, so that a crash does not bring back the rules of level 1.
+    pub(super) level: Level,
     pub state: Option<VoterState>,
     pub(super) state_packet: LatestPacket,
     /// The packet in which it first named its present seating. Earlier frames belong to another.
@@ -52,7 +55,17 @@ impl Peer {
         self.slot.filter(|_| self.is_same_branch() && !self.seated_in.supersedes(number))
     }
 
-    pub fn wants_snapshot(&self) -> bool {
+    /// Whether it is fetching the state as the holder of a seat.
+    pub fn is_taking_seat(&self) -> bool {
+        self.snapshot.need() == Need::Seated
+    }
+
+    /// Whether, besides, we have more of it to send.
+    pub fn is_being_seated(&self) -> bool {
+        self.is_taking_seat() && self.wants_snapshot()
+    }
+
+    pub(super) fn wants_snapshot(&self) -> bool {
         self.snapshot.is_wanted()
     }
 }

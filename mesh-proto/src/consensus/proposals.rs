@@ -14,7 +14,7 @@ use crate::wire::{Kind, Packet, decode_prefix, encode, encoded_len};
 /// so that none is missed by a member that catches up by snapshot.
 pub(crate) const WINDOW: usize = 32;
 /// About what the log adds to a proposal.
-const ENTRY_HEAD: usize = 16;
+pub(super) const ENTRY_HEAD: usize = 16;
 
 /// Names one write, to match it with its [`Event::WriteResolved`](crate::Event::WriteResolved).
 /// Ids count up from zero, and writes resolve in that order.

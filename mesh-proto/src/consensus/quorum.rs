@@ -1,10 +1,43 @@
-//! Whether enough members are present to decide for the roster.
+//! Which sets of members may decide for the roster: elect a host, or commit an entry.
+//!
+//! Any two such sets must share a member, also when they are counted under neighbouring rosters. The rule
+//! is a majority of the voters in the applied roster, and these are all of its exceptions:
+//!
+//! | when | then | why it is safe |
+//! | --- | --- | --- |
+//! | our log gives a seat to another | that seat has no vote | the rest are a majority before and after |
+//! | our log removes one of four or more | a majority of the rest will do | a majority had applied the change before it |
+//! | one of two has left or rebooted | the other decides alone | it holds all that was ever committed |
 //!
 //! `present` is within `responsive`, and both hold our own seat once the members have been counted.
 
-use crate::base::{Instant, SlotSet};
-use crate::ledger::Roster;
+use crate::base::{Instant, Slot, SlotSet};
+use crate::ledger::{Entry, Roster};
 use crate::liveness::Timeouts;
+
+/// What the entries that we hold and have not applied would do to the voters. There is at most one such.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum PendingChange {
+    #[default]
+    None,
+    /// `inherited` if an earlier host appended it, and so may have committed it without our knowing.
+    Add {
+        inherited: bool,
+    },
+    Replace(Slot),
+    Remove(Slot),
+}
+
+impl PendingChange {
+    pub fn of(entry: &Entry<'_>, voters: SlotSet, inherited: bool) -> Option<PendingChange> {
+        match *entry {
+            Entry::Admit(it) if voters.has(it.slot) => Some(PendingChange::Replace(it.slot)),
+            Entry::Admit(_) => Some(PendingChange::Add { inherited }),
+            Entry::Remove { slot, .. } if voters.has(slot) => Some(PendingChange::Remove(slot)),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quorum {
@@ -12,8 +45,11 @@ pub(super) struct Quorum {
     pub present: SlotSet,
     /// Those, and the members that are still fetching the snapshot that seats them.
     pub responsive: SlotSet,
-    /// A seat whose vote is not needed.
-    excused: SlotSet,
+    /// A member of two whose vote is not needed.
+    excused: Option<Slot>,
+    pending: PendingChange,
+    /// Whether any voter is of level 1, or may be.
+    has_level_one: bool,
     /// Since when the responsive members have been no majority.
     pub lost_at: Option<Instant>,
     /// Nobody is dropped before then.
@@ -22,23 +58,49 @@ pub(super) struct Quorum {
 
 impl Quorum {
     /// Takes a new count. `gone` have said goodbye, or their device has rebooted.
-    ///
-    /// In a roster of two such a member is excused: the other holds all that was ever committed, and
-    /// nobody is left to disagree. That fails if the roster `may_have_grown` without our knowing.
     pub fn count(
         &mut self,
         roster: &Roster<'_>,
         [present, responsive, gone]: [SlotSet; 3],
-        may_have_grown: impl FnOnce() -> bool,
+        pending: PendingChange,
+        has_level_one: bool,
     ) {
         debug_assert!(present.minus(responsive).is_empty() && !present.is_empty());
-        let excuses = !gone.is_empty() && roster.taken.len() == 2 && !may_have_grown();
+        let (voters, may_have_grown) = (roster.voters(), pending == PendingChange::Add { inherited: true });
+        self.excused = gone.and(voters).first().filter(|_| voters.len() == 2 && !may_have_grown);
         (self.present, self.responsive) = (present, responsive);
-        self.excused = if excuses { gone } else { SlotSet::EMPTY };
+        (self.pending, self.has_level_one) = (pending, has_level_one);
+    }
+
+    pub fn has_pending_change(&self) -> bool {
+        self.pending != PendingChange::None
     }
 
     pub fn is_met_by(&self, roster: &Roster<'_>, members: SlotSet) -> bool {
-        roster.is_majority(members.or(self.excused))
+        let (mut voters, mut votes) = (roster.voters(), members);
+        match self.pending {
+            PendingChange::Replace(slot) => votes.set(slot, false),
+            // A host of level 1 does not wait before such a removal.
+            PendingChange::Remove(slot) if Self::shrinks(voters) && !self.has_level_one => {
+                voters.set(slot, false)
+            }
+            _ => {}
+        }
+        self.excused.into_iter().for_each(|slot| votes.set(slot, true));
+        votes.is_majority_of(voters)
+    }
+
+    /// Whether fewer votes decide once one of these voters is being removed.
+    pub fn shrinks(voters: SlotSet) -> bool {
+        voters.len() >= 4 && voters.len().is_multiple_of(2)
+    }
+
+    /// Whether an entry that these members hold is committed.
+    ///
+    /// A member of level 1 cannot catch up while the log moves on. So with one seated, an entry also
+    /// waits for every responsive member.
+    pub fn commits(&self, roster: &Roster<'_>, holders: SlotSet) -> bool {
+        self.is_met_by(roster, holders) && (!self.has_level_one || self.responsive.minus(holders).is_empty())
     }
 
     /// Notes whether there is a majority now, and returns since when there has been none.

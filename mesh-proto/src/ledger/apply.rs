@@ -3,7 +3,7 @@
 use super::{Admission, EntityId, EntityRow, Entry, GroupChange, LeaveReason, Ledger, Op, SetName, Tenure};
 use super::{Index, Outcome};
 use crate::base::{SessionTime, Slot, SlotSet};
-use crate::wire::decode;
+use crate::wire::{Level, decode};
 
 /// What the layers above may have to catch up with after an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,10 @@ impl Ledger<'_> {
             Entry::Admit(ref admission) => self.admit(index, admission),
             Entry::Remove { slot, reason, at } => self.remove(index, SlotSet::only(slot), reason, at),
             Entry::Fork { rank, kept, at } => {
-                self.remove(index, self.roster.taken.minus(kept), LeaveReason::Dropped, at);
+                let missing = self.roster.taken.minus(kept).without(self.roster.host);
+                self.roster.held =
+                    if self.config.rules.level() >= Level::TWO { missing } else { SlotSet::EMPTY };
+                self.remove(index, missing.minus(self.roster.held), LeaveReason::Dropped, at);
                 self.config.rank = rank;
             }
             Entry::Write { slot, admitted, number, at, op } => {
@@ -73,7 +76,7 @@ impl Ledger<'_> {
         }
         self.roster.admit(index, admission);
         self.entities.pass_on(index, &|row| (row.owner == slot).then_some(Some(slot)));
-        self.config.rank.peak = self.config.rank.peak.max(self.roster.taken.len() as u8);
+        self.config.rank.peak = self.config.rank.peak.max(self.roster.voters().len() as u8);
         self.config.roster_at = index;
     }
 

@@ -1,13 +1,15 @@
 //! What holds for a session as a whole: its name, its rules, its rank and its room.
 
+use core::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{BranchId, Index};
 use crate::base::{Address, SharedLimits};
 use crate::ring::Pacing;
+use crate::wire::Level;
 
-/// What a part of a session does when it has been without a majority for
-/// [`Timing::drop_after`](crate::Timing::drop_after).
+/// What a part of a session does when it has been without a majority for [`Rules::branch_after`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -30,12 +32,25 @@ pub struct Rules {
     pub on_split: OnSplit,
     /// Whether a newcomer may join although it reaches some members only through a relay.
     pub join_over_relay: bool,
+    /// How long a side without a majority waits before it branches, up to a day. `None` follows
+    /// [`Timing::drop_after`](crate::Timing::drop_after).
+    ///
+    /// Set it for two players: at 1 s, either writes again within 1.7 s of the other's crash. The
+    /// missing keep their seats, profiles and entities until `drop_after`. The price is that a longer stall
+    /// loses one side's writes, and that peers of release 0.1 cannot join.
+    #[serde(skip)]
+    pub branch_after: Option<Duration>,
 }
 
 impl Rules {
     /// Free pacing, branching on a split, and no joining over a relay.
     pub const DEFAULT: Rules =
-        Rules { pacing: Pacing::Free, on_split: OnSplit::Branch, join_over_relay: false };
+        Rules { pacing: Pacing::Free, on_split: OnSplit::Branch, join_over_relay: false, branch_after: None };
+
+    /// The level that every member must speak in a session under these rules.
+    pub(crate) fn level(&self) -> Level {
+        if self.branch_after.is_some() { Level::TWO } else { Level::ONE }
+    }
 }
 
 /// Names a session, through all its hosts and branches.

@@ -17,7 +17,7 @@ pub(crate) enum Entry<'a> {
         reason: LeaveReason,
         at: SessionTime,
     },
-    /// These members go on as a branch, without the others.
+    /// These members go on as a branch. The others are removed, or at level 2 their seats are held.
     Fork {
         rank: Rank,
         kept: SlotSet,

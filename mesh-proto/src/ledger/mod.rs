@@ -26,9 +26,10 @@ pub use entities::{EntityId, Tenure};
 pub(crate) use entry::{Entry, GroupChange, Op};
 pub use outcome::Outcome;
 pub(crate) use position::{BranchId, Index, Term};
-pub(crate) use roster::{Admission, Roster, Seat};
+pub(crate) use roster::{Admission, Departure, Roster, Seat};
 pub use roster::{HostPreference, LeaveReason};
 pub(crate) use sets::{SetName, Sets};
+pub(crate) use snapshot::Image;
 pub use spawn::Spawn;
 pub(crate) use values::{Condition, Values};
 

@@ -5,7 +5,7 @@
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It took effect, and every responsive member holds it.
+    /// It took effect, and a majority of the members holds it.
     Confirmed,
     /// Its condition did not hold when its turn came, so it had no effect.
     Conflict,

@@ -118,6 +118,8 @@ pub(crate) struct Departure {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Roster<'m> {
     pub taken: SlotSet,
+    /// The taken seats of members that were missing when this branch began. They have no vote.
+    pub held: SlotSet,
     /// The seat of the last host to have had an entry applied.
     pub host: Slot,
     pub(super) seats: Table<'m, Seat>,
@@ -139,6 +141,7 @@ impl<'m> Roster<'m> {
         let members = limits.members.into();
         Roster {
             taken: SlotSet::EMPTY,
+            held: SlotSet::EMPTY,
             host: Slot(0),
             seats: arena.table(members),
             departures: arena.table(members),
@@ -148,7 +151,7 @@ impl<'m> Roster<'m> {
     }
 
     pub(super) fn clear(&mut self) {
-        (self.taken, self.host) = (SlotSet::EMPTY, Slot(0));
+        (self.taken, self.held, self.host) = (SlotSet::EMPTY, SlotSet::EMPTY, Slot(0));
         self.seats.fill(Seat::default());
         self.departures.fill(Departure::default());
     }
@@ -192,8 +195,35 @@ impl<'m> Roster<'m> {
         empty.min_by_key(|slot| self.seats[slot.index()].changed)
     }
 
+    /// The seats that have a vote.
+    pub fn voters(&self) -> SlotSet {
+        self.taken.minus(self.held)
+    }
+
     pub fn is_majority(&self, some: SlotSet) -> bool {
-        2 * some.and(self.taken).len() > self.taken.len()
+        some.is_majority_of(self.voters())
+    }
+
+    /// Whether a peer that says that it was in this session may have been kicked, and forgotten since.
+    pub fn may_have_kicked(&self, id: PeerId, members: u8) -> bool {
+        self.departure(id).is_none() && self.slot(id).is_none() && self.is_full_of_kicks(members)
+    }
+
+    fn is_full_of_kicks(&self, members: u8) -> bool {
+        self.departures.iter().filter(|it| it.reason == LeaveReason::Kicked).count() + 1 >= members.into()
+    }
+
+    /// The departures that are still remembered.
+    pub fn departures(&self) -> &[Departure] {
+        &self.departures
+    }
+
+    /// The seat that entry `at` emptied or gave to another, unless that has happened again since.
+    pub fn left_at(&self, at: Index) -> Option<Slot> {
+        self.seats
+            .iter()
+            .position(|seat| seat.changed == at || seat.admitted == at)
+            .map(|row| Slot(row as u8))
     }
 
     /// Sorts members into host order, given that `host` has the role.
@@ -209,10 +239,14 @@ impl<'m> Roster<'m> {
         among.and(self.taken).min_by_key(|&slot| self.precedence(host, slot))
     }
 
-    /// Records a departure among the last `members`.
+    /// Records a departure in one of `members` places. All but one of them are kept for kicks, which
+    /// only later kicks push out.
     pub(super) fn depart(&mut self, id: PeerId, reason: LeaveReason, at: Index, members: u8) {
+        let ousts_kick = reason == LeaveReason::Kicked && self.is_full_of_kicks(members);
         let remembered = self.departures.iter_mut().take(members.into());
-        if let Some(oldest) = remembered.min_by_key(|departure| (departure.id != id, departure.at)) {
+        if let Some(oldest) =
+            remembered.min_by_key(|it| (it.id != id, (it.reason == LeaveReason::Kicked) != ousts_kick, it.at))
+        {
             *oldest = Departure { id, reason, at };
         }
     }
@@ -226,6 +260,7 @@ impl<'m> Roster<'m> {
         self.welcomes.set(slot.index(), welcome);
         self.departures.iter_mut().filter(|it| it.id == id).for_each(|it| *it = Departure::default());
         self.taken.set(slot, true);
+        self.held.set(slot, false);
         self.seats[slot.index()] = Seat {
             id,
             admitted: index,
@@ -242,6 +277,7 @@ impl<'m> Roster<'m> {
 
     pub(super) fn vacate(&mut self, index: Index, slot: Slot) {
         self.taken.set(slot, false);
+        self.held.set(slot, false);
         self.seats[slot.index()] = Seat { changed: index, ..Seat::default() };
     }
 }

@@ -1,4 +1,9 @@
-//! The whole ledger as bytes: a head, and then one item for each row that has ever been used.
+//! The ledger as bytes: a head, and then one item for each row that has ever been used.
+//!
+//! A *delta* leaves out the values and entities that have not changed since some entry. Its head is an
+//! item, so a snapshot with deltas appended is a snapshot of the last one's state.
+
+use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +31,37 @@ enum Item<'a> {
     Value(Index, &'a str, &'a [u8]),
     Set(SetRow),
     Entity(EntityRow, &'a [u8]),
+    /// Starts a delta, which names all seats, departures and sets anew. This and the rest are of level 2.
+    Head(Head),
+    /// A seat that is taken and has no vote.
+    Held(Seat, &'a [u8], &'a [u8]),
+    /// `Rules::branch_after`, in milliseconds.
+    BranchAfter(u32),
+}
+
+/// A snapshot or a delta that has arrived.
+#[derive(Clone, Copy)]
+pub(crate) struct Image<'a> {
+    pub bytes: &'a [u8],
+    pub is_delta: bool,
+}
+
+impl<'a> Image<'a> {
+    /// Hands each item to `visit`, which may refuse it. The first is a head.
+    fn visit(self, visit: &mut dyn FnMut(usize, Item<'a>) -> Option<()>) -> Option<()> {
+        let mut rest = self.bytes;
+        if !self.is_delta {
+            let head;
+            (head, rest) = decode_prefix(rest)?;
+            visit(0, Item::Head(head))?;
+        }
+        while !rest.is_empty() {
+            let (row, item): (u16, Item<'a>);
+            ((row, item), rest) = decode_prefix(rest)?;
+            visit(row.into(), item)?;
+        }
+        Some(())
+    }
 }
 
 impl Ledger<'_> {
@@ -37,7 +73,7 @@ impl Ledger<'_> {
         const fn text(len: u16) -> usize {
             var(len) + len as usize
         }
-        let (head, seat, departure, value, set, entity) = (126, 100, 21, 12, 40, 42);
+        let (head, seat, departure, value, set, entity) = (135, 100, 21, 12, 40, 42);
         head + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
             + limits.keys as usize
                 * (value + var(limits.keys) + limits.key_bytes as usize + text(limits.value_bytes))
@@ -45,78 +81,103 @@ impl Ledger<'_> {
             + limits.entities as usize * (entity + var(limits.entities) + text(limits.spawn_bytes))
     }
 
-    pub fn save(&self, term: Term, out: &mut [u8]) -> Option<usize> {
-        let mut len = encode(&Head { term, config: self.config, host: self.roster.host }, out)?;
-        let mut put = |row: usize, changed: Index, item: Item<'_>| {
-            if changed != Index::ZERO {
+    /// About how long a delta `since` an entry would be, less the roster.
+    pub fn changed_bytes(&self, since: Index) -> usize {
+        let values = self.values.rows.iter().enumerate().filter(|(_, value)| value.changed > since);
+        let entities = self.entities.rows.iter().enumerate().filter(|(_, entity)| entity.granted > since);
+        values.map(|(row, _)| 8 + self.values.key(row).len() + self.values.value(row).len()).sum::<usize>()
+            + entities.map(|(row, _)| 32 + self.entities.data.get(row).len()).sum::<usize>()
+    }
+
+    /// Writes a delta `since` an entry, or a whole snapshot if that is zero.
+    pub fn save(&self, term: Term, since: Index, out: &mut [u8]) -> Option<usize> {
+        let head = Head { term, config: self.config, host: self.roster.host };
+        let mut len = if since == Index::ZERO { encode(&head, out)? } else { 0 };
+        let mut put = |row: usize, wanted: bool, item: Item<'_>| {
+            if wanted {
                 len += encode(&(row as u16, item), &mut out[len..])?;
             }
             Some(())
         };
+        put(0, since != Index::ZERO, Item::Head(head))?;
+        if let Some(after) = self.config.rules.branch_after {
+            put(0, true, Item::BranchAfter(after.as_secs() as u32 * 1000 + after.subsec_millis()))?;
+        }
         let roster = &self.roster;
         for (row, seat) in roster.seats.iter().enumerate() {
-            let item = match roster.taken.has(Slot(row as u8)) {
-                true => Item::Seat(*seat, roster.profiles.get(row), roster.welcomes.get(row)),
+            let (slot, departure) = (Slot(row as u8), roster.departures[row]);
+            let (profile, welcome) = (roster.profiles.get(row), roster.welcomes.get(row));
+            let item = match roster.taken.has(slot) {
+                true if roster.held.has(slot) => Item::Held(*seat, profile, welcome),
+                true => Item::Seat(*seat, profile, welcome),
                 false => Item::Vacancy(seat.changed),
             };
-            put(row, seat.changed, item)?;
-            put(row, roster.departures[row].at, Item::Departure(roster.departures[row]))?;
+            put(row, seat.changed != Index::ZERO, item)?;
+            put(row, departure.at != Index::ZERO, Item::Departure(departure))?;
         }
         for (row, value) in self.values.rows.iter().enumerate() {
             let key = str::from_utf8(self.values.key(row)).ok()?;
-            put(row, value.changed, Item::Value(value.changed, key, self.values.value(row)))?;
+            put(row, value.changed > since, Item::Value(value.changed, key, self.values.value(row)))?;
         }
         for (row, set) in self.sets.rows.iter().enumerate() {
-            put(row, set.changed, Item::Set(*set))?;
+            put(row, set.changed != Index::ZERO, Item::Set(*set))?;
         }
         for (row, entity) in self.entities.rows.iter().enumerate() {
             let data = if entity.id.is_some() { self.entities.data.get(row) } else { &[] };
-            put(row, entity.granted, Item::Entity(*entity, data))?;
+            put(row, entity.granted > since, Item::Entity(*entity, data))?;
         }
         Some(len)
     }
 
-    /// Hands each item to `visit`, which may refuse it.
-    fn visit<'a>(mut items: &'a [u8], visit: &mut dyn FnMut(usize, Item<'a>) -> bool) -> Option<()> {
-        while !items.is_empty() {
-            let (row, item): (u16, Item<'a>);
-            ((row, item), items) = decode_prefix(items)?;
-            visit(row.into(), item).then_some(())?;
-        }
-        Some(())
-    }
-
-    /// A snapshot's last term, its limits and our seat in it, if it is well formed and fits our capacity.
-    pub fn preview(&self, bytes: &[u8], me: PeerId) -> Option<(Term, Limits, Seat)> {
-        let (head, items) = decode_prefix::<Head>(bytes)?;
-        let limits = self.capacity.under(head.config.limits).ok()?;
+    /// An image's last term, its limits and our seat in it, if it is well formed and fits our capacity.
+    pub fn preview(&self, image: Image<'_>, me: PeerId) -> Option<(Term, Limits, Option<Seat>)> {
+        let (mut latest, mut limits) = (None, self.limits);
         let (mut seats, mut mine) = (SlotSet::EMPTY, None);
-        Self::visit(items, &mut |row, item| match item {
-            Item::Seat(seat, ..) if row < limits.members.into() && !seats.has(Slot(row as u8)) => {
-                seats.set(Slot(row as u8), true);
-                seat.id != me || mine.replace(seat).is_none()
-            }
-            Item::Seat(..) => false,
-            Item::Vacancy(_) | Item::Departure(_) => row < limits.members.into(),
-            Item::Value(_, key, _) => row < limits.keys.into() && key.len() <= limits.key_bytes.into(),
-            Item::Set(_) => row < limits.groups.into(),
-            Item::Entity(entity, _) => {
-                row < limits.entities.into()
-                    && (entity.id.is_none() || (seats.has(entity.owner) && entity.tuning.check().is_ok()))
-            }
+        image.visit(&mut |row, item| {
+            let fits = match item {
+                Item::Head(head) => {
+                    let stated = self.capacity.under(head.config.limits).ok()?;
+                    let is_first = latest.replace((head.term, head.host)).is_none() && !image.is_delta;
+                    (seats, mine) = (SlotSet::EMPTY, None);
+                    core::mem::replace(&mut limits, stated) == stated || is_first
+                }
+                _ if latest.is_none() => false,
+                Item::Seat(seat, ..) | Item::Held(seat, ..) => {
+                    let is_new = row < limits.members.into() && !seats.has(Slot(row as u8));
+                    seats.set(Slot(row as u8), true);
+                    is_new && (seat.id != me || mine.replace(seat).is_none())
+                }
+                Item::Vacancy(_) | Item::Departure(_) => row < limits.members.into(),
+                Item::Value(_, key, _) => row < limits.keys.into() && key.len() <= limits.key_bytes.into(),
+                Item::Set(_) => row < limits.groups.into(),
+                Item::Entity(entity, _) => {
+                    row < limits.entities.into()
+                        && (entity.id.is_none() || (seats.has(entity.owner) && entity.tuning.check().is_ok()))
+                }
+                Item::BranchAfter(millis) => millis <= 25 * 3_600_000,
+            };
+            fits.then_some(())
         })?;
-        Some((head.term, limits, mine.filter(|_| seats.has(head.host))?))
+        latest.filter(|&(_, host)| seats.has(host)).map(|(term, _)| (term, limits, mine))
     }
 
-    /// Replaces the ledger with a snapshot that has passed [`Self::preview`], and returns its last term.
-    pub fn load(&mut self, bytes: &[u8]) -> Option<Term> {
-        let (head, items) = decode_prefix::<Head>(bytes)?;
-        self.reset(head.config, self.capacity.under(head.config.limits).ok()?);
-        self.roster.host = head.host;
-        Self::visit(items, &mut |row, item| {
+    /// Takes on the state of an image that has passed [`Self::preview`], and returns its last term.
+    pub fn load(&mut self, image: Image<'_>) -> Option<Term> {
+        if !image.is_delta {
+            self.reset(self.config, self.limits);
+        }
+        let mut term = None;
+        image.visit(&mut |row, item| {
             match item {
-                Item::Seat(seat, profile, welcome) => {
+                Item::Head(head) => {
+                    (self.config, self.limits) = (head.config, self.capacity.under(head.config.limits).ok()?);
+                    self.roster.clear();
+                    self.sets.rows.fill(SetRow::default());
+                    (self.roster.host, term) = (head.host, Some(head.term));
+                }
+                Item::Seat(seat, profile, welcome) | Item::Held(seat, profile, welcome) => {
                     self.roster.taken.set(Slot(row as u8), true);
+                    self.roster.held.set(Slot(row as u8), matches!(item, Item::Held(..)));
                     self.roster.seats[row] = seat;
                     self.roster.profiles.set(row, profile);
                     self.roster.welcomes.set(row, welcome);
@@ -129,9 +190,13 @@ impl Ledger<'_> {
                     self.entities.rows[row] = entity;
                     self.entities.data.set(row, data);
                 }
+                Item::BranchAfter(millis) => {
+                    self.config.rules.branch_after =
+                        Some(Duration::new((millis / 1000).into(), millis % 1000 * 1_000_000));
+                }
             }
-            true
+            Some(())
         })?;
-        Some(head.term)
+        term
     }
 }

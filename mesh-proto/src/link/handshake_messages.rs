@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::{PeerId, Secret};
-use crate::wire::{Plain, VERSION, decode, decode_prefix, encode};
+use crate::wire::{Level, Plain, VERSION, decode, decode_prefix, encode};
 
 /// The first eight bytes of a caller's randomness, which only someone on the path can repeat.
 pub(crate) type Echo = [u8; 8];
@@ -38,6 +38,9 @@ pub(crate) struct LinkParams {
     pub window: u16,
     /// Whether this end has had an earlier link with the other, which the new one resets.
     pub resets: bool,
+    /// On the wire it trails the Hello or the Accept.
+    #[serde(skip)]
+    pub level: Level,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -99,8 +102,16 @@ impl HandshakeMessage {
             }
             Plain::CALL => HandshakeMessage::Call(decode(body)?),
             Plain::COOKIE => HandshakeMessage::Cookie(decode(body)?),
-            Plain::HELLO => HandshakeMessage::Hello(decode(signed()?)?),
-            Plain::ACCEPT => HandshakeMessage::Accept(decode(signed()?)?),
+            Plain::HELLO => {
+                let (mut hello, rest) = decode_prefix::<Hello>(signed()?)?;
+                hello.params.level = Level::trailing(rest);
+                HandshakeMessage::Hello(hello)
+            }
+            Plain::ACCEPT => {
+                let (mut accept, rest) = decode_prefix::<Accept>(signed()?)?;
+                accept.params.level = Level::trailing(rest);
+                HandshakeMessage::Accept(accept)
+            }
             Plain::REFUSE => HandshakeMessage::Refuse(decode(body)?),
             _ => return None,
         })
@@ -113,8 +124,10 @@ impl HandshakeMessage {
         (*kind, len) = match self {
             HandshakeMessage::Call(call) => (Plain::CALL, encode(call, body)?),
             HandshakeMessage::Cookie(cookie) => (Plain::COOKIE, encode(cookie, body)?),
-            HandshakeMessage::Hello(hello) => (Plain::HELLO, encode(hello, body)?),
-            HandshakeMessage::Accept(accept) => (Plain::ACCEPT, encode(accept, body)?),
+            HandshakeMessage::Hello(hello) => (Plain::HELLO, encode(&(hello, hello.params.level), body)?),
+            HandshakeMessage::Accept(accept) => {
+                (Plain::ACCEPT, encode(&(accept, accept.params.level), body)?)
+            }
             HandshakeMessage::Refuse(refuse) => (Plain::REFUSE, encode(refuse, body)?),
         };
         Some(1 + len)

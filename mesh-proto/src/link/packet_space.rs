@@ -5,7 +5,7 @@ use super::received::{Ack, ReceivedPackets};
 use super::recovery::Recovery;
 use super::{AckReport, LinkParams, Sent};
 use crate::base::{Instant, Span};
-use crate::wire::{Flags, HEADER, Header, RELAY_ROOM, TAG};
+use crate::wire::{Flags, HEADER, Header, Level, RELAY_ROOM, TAG};
 
 /// Why a packet was not opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub(crate) struct PacketSpace {
     /// The start of the peer's handshake randomness, by which a repeat of its Hello is known.
     pub began_with: [u8; 4],
     datagram_bytes: u16,
+    /// The peer's level.
+    pub level: Level,
     pub received: ReceivedPackets,
     pub recovery: Recovery,
 }
@@ -38,6 +40,7 @@ impl PacketSpace {
             name: core::array::from_fn(|at| ours.random[at] ^ theirs.random[at]),
             began_with: core::array::from_fn(|at| theirs.random[at]),
             datagram_bytes: theirs.datagram_bytes.max(250).min(ours.datagram_bytes),
+            level: theirs.level,
             received: ReceivedPackets::new(),
             recovery: Recovery::new(rtt),
         }

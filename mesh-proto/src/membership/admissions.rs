@@ -72,6 +72,10 @@ impl<'m> Admissions<'m> {
         self.applicants.iter_mut().for_each(|place| _ = place.take_if(|applicant| applicant.id == id));
     }
 
+    pub fn on_fetch(&mut self, now: Instant, id: PeerId) {
+        self.applicants.iter_mut().flatten().filter(|it| it.id == id).for_each(|it| it.on_fetch(now));
+    }
+
     pub fn clear(&mut self) {
         self.applicants.fill(None);
     }
@@ -134,14 +138,22 @@ impl<'m> Admissions<'m> {
         if applicant.branch == self.merging {
             applicant.party = 0;
         }
-        if let Some(limit) = limits.beyond(request.limits) {
+        if cx.level < config.rules.level() {
+            return Err(ShortAnswer::Refuse(JoinFailure::WrongVersion));
+        } else if let Some(limit) = limits.beyond(request.limits) {
             return Err(ShortAnswer::Refuse(JoinFailure::TooSmall(limit)));
         } else if request.profile.len().max(request.data.len()) > limits.profile_bytes.into() {
             return Err(ShortAnswer::Refuse(JoinFailure::TooLarge));
         } else if kicked && request.merge.is_some() {
             return Err(ShortAnswer::Refuse(JoinFailure::Kicked));
         }
-        applicant.seat(context).map_err(ShortAnswer::Refuse)?;
+        // A member at the joiner's own address is its former self, which is about to be dropped.
+        let is_former_self =
+            |slot: Slot| cx.address.is_some() && context.addresses[slot.index()] == cx.address;
+        applicant.seat(context).map_err(|reason| match reason {
+            JoinFailure::Full if roster.taken.without(context.me).any(is_former_self) => ShortAnswer::Wait,
+            _ => ShortAnswer::Refuse(reason),
+        })?;
         let spent = |it: &Applicant| {
             !it.answer_due && matches!(it.stage, Stage::Refused(JoinFailure::Unreachable(_)))
         };

@@ -97,7 +97,9 @@ impl Applicant {
         request: &Request<'_>,
         screening: Screening,
     ) -> Self {
-        let returning = request.merge.is_some_and(|merge| merge.session == context.ledger.config.session);
+        let Ledger { config, limits, roster, .. } = context.ledger;
+        let returning = request.merge.is_some_and(|merge| merge.session == config.session)
+            && !roster.may_have_kicked(id, limits.members);
         let screens = |when| !returning && (screening == when || screening == Screening::Twice);
         let asking = Stage::Screening { question: Question::Requested, asked: false };
         Applicant {
@@ -129,6 +131,11 @@ impl Applicant {
             // A request may come by relay before the joiner's address is known.
             (self.address, self.introduced_at, self.told_at) = (from, Instant::ZERO, now);
         }
+    }
+
+    /// Fetching the state is neither silence nor the game's delay in deciding.
+    pub fn on_fetch(&mut self, now: Instant) {
+        (self.heard_at, self.started_at) = (now, now);
     }
 
     /// Whether it is seated, or has stopped asking.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::fingerprint;
-use crate::ledger::Index;
-use crate::ledger::{LeaveReason, Rank, SessionId};
+use crate::ledger::{Index, LeaveReason, Rank, SessionId};
+use crate::wire::Level;
 
 /// Sessions that gather in the same lobby merge when they meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,9 @@ pub(crate) struct BranchInfo {
     pub lobby: Option<Lobby>,
     /// Says that the receiver's seating, made by this entry, has ended, and why.
     pub removal: Option<(Index, LeaveReason)>,
+    /// The session's level, which trails the frame. Sessions of different levels never merge.
+    #[serde(skip)]
+    pub level: Level,
 }
 
 impl BranchInfo {
@@ -50,7 +53,7 @@ impl BranchInfo {
         let follows = |a: &BranchInfo, b: &BranchInfo| a.session == b.session || a.former == Some(b.session);
         seeking(self)
             || seeking(other)
-            || (self.lobby.is_some() && self.lobby == other.lobby)
+            || (self.lobby.is_some() && self.lobby == other.lobby && self.level == other.level)
             || follows(self, other)
             || follows(other, self)
     }

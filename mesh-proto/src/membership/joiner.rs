@@ -11,7 +11,7 @@ use crate::ledger::{Admission, HostPreference};
 use crate::link::{LatestPacket, Refusal};
 use crate::liveness::Health;
 use crate::route::{CallPurpose, PacketContext, Progress, Router};
-use crate::wire::{Kind, Packet, decode_prefix, encoded_len};
+use crate::wire::{Kind, Level, Packet, decode_prefix, encoded_len};
 
 /// Anyone on the path can forge a refusal, so the handshake is tried for this long in spite of one.
 const GRACE: Span = Span::millis(400);
@@ -168,13 +168,19 @@ impl<'m> Joiner<'m> {
         (self.join, self.attempt) = (None, self.attempt.wrapping_add(1));
     }
 
-    /// Whether a chunk is of the snapshot that seats us. That is as good as an answer, and leaves no host to find.
+    /// Whether a chunk is of a state that we are to be seated in. That is as good as an answer, and leaves
+    /// no host to find. Only at level 2 may it come before our admission.
     pub fn on_chunk(&mut self, cx: &PacketContext<'_>, wall: Instant, chunk: &SnapshotChunk) -> bool {
-        let ours =
-            |join: &&mut JoinProgress| (join.asking, chunk.attempt) == (Some(cx.peer), Some(self.attempt));
+        let seats_us = chunk.attempt == Some(self.attempt);
+        let ours = |join: &&mut JoinProgress| {
+            join.asking == Some(cx.peer) && (seats_us || (cx.level >= Level::TWO && join.may_be_admitted))
+        };
         let Some(join) = self.join.as_mut().filter(ours) else { return false };
         (join.answered_at, join.served_at, join.started_at, join.host) = (cx.now, cx.now, cx.now, None);
-        self.offered_clock.start(wall, chunk.now, cx.rtt.smoothed() / 2);
+        if seats_us {
+            join.send_at = cx.now + cx.rtt.timeout().max(REPEAT);
+            self.offered_clock.start(wall, chunk.now, cx.rtt.smoothed() / 2);
+        }
         true
     }
 

@@ -42,6 +42,22 @@ struct MemberState {
     away_until: Instant,
     /// Why it is to be removed, if that is known before `drop_after` has passed.
     leaving: Option<LeaveReason>,
+    /// For one that is kicked, the fewest chunks of our messages that it has lacked since. `since` says when.
+    least_backlog: u16,
+}
+
+impl MemberState {
+    /// Whether a kick waits for the messages that were sent before it, which it does while they get fewer.
+    fn is_flushing(&mut self, now: Instant, router: &Router<'_>) -> bool {
+        let Some(link) = self.link.filter(|_| self.leaving == Some(LeaveReason::Kicked)) else {
+            return false;
+        };
+        let backlog = router.channels.backlog(link) as u16;
+        if backlog < self.least_backlog {
+            (self.least_backlog, self.since) = (backlog, now);
+        }
+        self.least_backlog > 0 && router.rtt(link).is_some_and(|rtt| now < self.since + rtt.timeout() * 4)
+    }
 }
 
 #[derive(Default)]
@@ -102,8 +118,10 @@ impl<'m> Members<'m> {
 
     /// Notes that a member is to go. A kick overrides any other reason.
     pub fn mark_leaving(&mut self, slot: Slot, reason: LeaveReason) {
-        let leaving = &mut self.rows[slot.index()].leaving;
-        *leaving = leaving.filter(|_| reason != LeaveReason::Kicked).or(Some(reason));
+        let member = &mut self.rows[slot.index()];
+        if member.leaving.is_none() || (reason == LeaveReason::Kicked && member.leaving != Some(reason)) {
+            (member.leaving, member.least_backlog) = (Some(reason), u16::MAX);
+        }
     }
 
     fn voter<'a>(&self, consensus: &'a Consensus<'_>, slot: Slot) -> Option<&'a VoterState> {
@@ -180,7 +198,7 @@ impl<'m> Members<'m> {
                     self.slowest_reply =
                         self.slowest_reply.max(router.rtt(link).map_or(Span::ZERO, |it| it.reply_within()));
                 } else if now < member.arriving_until {
-                    if consensus.peer(link).wants_snapshot() {
+                    if consensus.peer(link).is_being_seated() {
                         member.arriving_until = now + HOLD;
                     }
                     deadline = deadline.min(member.arriving_until).min(now + HOLD / 2);
@@ -196,17 +214,21 @@ impl<'m> Members<'m> {
         deadline
     }
 
-    /// Of the unresponsive members: those that will not come back, and when the last absence ends.
-    pub fn missing(&self, now: Instant, consensus: &Consensus<'_>) -> (SlotSet, Instant) {
-        let (mut given_up, mut away_until) = (SlotSet::EMPTY, Instant::ZERO);
+    /// Of the unresponsive members: those that will not come back, those that are away, and when the
+    /// first absence ends.
+    pub fn missing(&self, now: Instant, consensus: &Consensus<'_>) -> (SlotSet, (SlotSet, Instant)) {
+        let (mut given_up, mut away, mut away_until) = (SlotSet::EMPTY, SlotSet::EMPTY, Instant::NEVER);
         for slot in consensus.others().minus(consensus.responsive()) {
             let member = &self.rows[slot.index()];
             let elsewhere =
                 member.link.is_some_and(|link| consensus.is_elsewhere(link)) && now >= member.arriving_until;
             given_up.set(slot, elsewhere || member.leaving == Some(LeaveReason::Left));
-            away_until = away_until.max(member.away_until);
+            if now < member.away_until {
+                away.set(slot, true);
+                away_until = away_until.min(member.away_until);
+            }
         }
-        (given_up, away_until)
+        (given_up, (away, away_until))
     }
 
     /// When an unresponsive member is to lose its seat.
@@ -217,13 +239,19 @@ impl<'m> Members<'m> {
 
     /// As host: a member that is to be dropped or removed now, and why; and when to ask again.
     pub fn next_to_drop(
-        &self,
+        &mut self,
         now: Instant,
+        router: &Router<'_>,
         consensus: &Consensus<'_>,
         drop_after: Span,
     ) -> (Option<(Slot, LeaveReason)>, Instant) {
         let (responsive, mut deadline) = (consensus.responsive(), Instant::NEVER);
         for slot in consensus.others() {
+            if responsive.has(slot) && self.rows[slot.index()].is_flushing(now, router) {
+                // Acknowledgements set off no timer, so the backlog is looked at again soon.
+                deadline = deadline.min(now + Span::millis(5));
+                continue;
+            }
             let (state, member) = (self.voter(consensus, slot), &self.rows[slot.index()]);
             let asked = state.is_some_and(|state| state.intent == Intent::Leave).then_some(LeaveReason::Left);
             if let Some(reason @ (LeaveReason::Left | LeaveReason::Kicked)) = asked.or(member.leaving) {

@@ -10,7 +10,7 @@ use crate::consensus::{Consensus, Intent, Peer};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LatestPacket, LinkId};
 use crate::route::{CallPurpose, Change, Closing, Router};
-use crate::wire::{Kind, Packet};
+use crate::wire::{Kind, Level, Packet, decode_prefix};
 
 /// How long a link stays open to a member of a session that has nothing to do with ours.
 const UNRELATED_FOR: Span = Span::millis(3000);
@@ -78,10 +78,13 @@ impl<'m> Neighbours<'m> {
         *row = Neighbour { sought, goodbye_until, ..Neighbour::default() };
     }
 
-    pub fn on_branch_info(&mut self, link: LinkId, number: u64, info: Option<BranchInfo>) {
+    pub fn on_branch_info(&mut self, link: LinkId, number: u64, body: &[u8]) -> Option<()> {
+        let (info, rest) = decode_prefix::<Option<BranchInfo>>(body)?;
         if self.rows[link.index()].info_packet.take(number) {
-            self.rows[link.index()].info = info;
+            self.rows[link.index()].info =
+                info.map(|info| BranchInfo { level: Level::trailing(rest), ..info });
         }
+        Some(())
     }
 
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
@@ -179,10 +182,8 @@ impl<'m> Neighbours<'m> {
         let row = &mut self.rows[link.index()];
         if due(row.our_info) && !row.our_info.is_in(packet) {
             let removal = peer.state.map(|state| state.admitted).zip(row.told.flatten());
-            if packet.put(
-                Kind::BRANCH_INFO,
-                &row.told.and(self.announced).map(|info| BranchInfo { removal, ..info }),
-            ) {
+            let info = row.told.and(self.announced).map(|info| (BranchInfo { removal, ..info }, info.level));
+            if packet.put(Kind::BRANCH_INFO, &info) {
                 row.our_info.sent(packet);
             }
         }

@@ -5,7 +5,7 @@ use core::mem;
 use super::event::Event;
 use crate::base::{Arena, ByteColumn, Error, Limits, PeerId, Slot, Table, lend};
 use crate::consensus::Consensus;
-use crate::ledger::{BranchId, Index, LeaveReason, Ledger, SetName};
+use crate::ledger::{BranchId, Departure, Index, LeaveReason, Ledger, SetName};
 use crate::membership::{Ending, Members, Presence};
 use crate::replication::Replicator;
 
@@ -14,6 +14,8 @@ struct KnownMember {
     id: PeerId,
     profile_at: Index,
     presence: Presence,
+    /// Its seat, if it came and went while the game was not reading, and the game has yet to hear that it came.
+    unseen: Option<Slot>,
     /// The entry that removed it, and why, if the game has yet to hear of that.
     left: Option<(Index, LeaveReason)>,
 }
@@ -29,6 +31,7 @@ struct KnownSet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Change {
     EntityGone(usize),
+    Visitor(usize),
     Departure(usize, PeerId),
     Member(Slot),
     Entity(usize),
@@ -54,6 +57,8 @@ pub(crate) struct Reporter<'m> {
     /// Our latest round, and whether the game has yet to hear of it.
     turn: (u64, bool),
     members: Table<'m, Option<KnownMember>>,
+    /// The last change of roster that has been looked at; `None` in a new membership.
+    roster_at: Option<Index>,
     /// For each row of the shared table: its stamp and its key, as last reported.
     values: Table<'m, Index>,
     keys: ByteColumn<'m>,
@@ -84,7 +89,7 @@ impl<'m> Reporter<'m> {
 
     /// Whether the game has been told that a peer is a member, and so may be given its messages.
     pub fn knows(&self, id: PeerId) -> bool {
-        self.members.iter().flatten().any(|known| known.id == id)
+        self.members.iter().flatten().any(|known| known.id == id && known.unseen.is_none())
     }
 
     pub fn on_turn(&mut self, round: u64) {
@@ -96,7 +101,7 @@ impl<'m> Reporter<'m> {
     /// A membership starts in `branch`, `again` in the place of another whose stamps no longer compare.
     pub fn on_seated(&mut self, branch: BranchId, again: bool) {
         (self.replaced, self.joined) = (again && !self.joined, !again || self.joined);
-        (self.branch, self.branched) = (branch, false);
+        (self.branch, self.branched, self.roster_at) = (branch, false, None);
         for known in self.members.iter_mut().flatten() {
             (known.profile_at, known.left) =
                 (Index::MAX, known.left.map(|(_, reason)| (Index::ZERO, reason)));
@@ -111,6 +116,24 @@ impl<'m> Reporter<'m> {
         for known in self.members.iter_mut().flatten().filter(|known| roster.slot(known.id).is_none()) {
             let departure = roster.departure(known.id).map(|departure| (departure.at, departure.reason));
             known.left = known.left.or(departure).or(Some((Index::ZERO, LeaveReason::Dropped)));
+        }
+        // One that the game never heard of may have sent it messages (G5).
+        let seen = self.roster_at.replace(config.roster_at).unwrap_or(Index::MAX);
+        for &Departure { id, reason, at } in
+            roster.departures().iter().filter(|departure| departure.at > seen)
+        {
+            if self.member(id).is_none()
+                && let Some(place) = self.members.iter_mut().find(|place| place.is_none())
+            {
+                let unseen = Some(roster.left_at(at).unwrap_or_default());
+                *place = Some(KnownMember {
+                    id,
+                    profile_at: at,
+                    presence: Presence::Responsive,
+                    unseen,
+                    left: Some((at, reason)),
+                });
+            }
         }
     }
 
@@ -151,8 +174,8 @@ impl<'m> Reporter<'m> {
         // A departure comes before any later arrival, so there is always a place for the latter.
         let mut departure = Index::MAX;
         for (at, known) in self.members.iter().enumerate() {
-            if let Some(KnownMember { id, left: Some((left, _)), .. }) = *known {
-                offer(left, Change::Departure(at, id));
+            if let Some(KnownMember { id, unseen, left: Some((left, _)), .. }) = *known {
+                offer(left, if unseen.is_some() { Change::Visitor(at) } else { Change::Departure(at, id) });
                 departure = departure.min(left);
             }
         }
@@ -214,6 +237,9 @@ impl<'m> Reporter<'m> {
         buffer: &'b mut [u8],
     ) -> Result<Option<Event<'b>>, Error> {
         Ok(match change {
+            Change::Visitor(at) => self.members[at].as_mut().and_then(|known| {
+                Some(Event::MemberJoined { member: known.id, slot: known.unseen.take()?, profile: &[] })
+            }),
             Change::Departure(at, member) => self.members[at]
                 .take()
                 .and_then(|known| Some(Event::MemberLeft { member, reason: known.left?.1 })),
@@ -225,8 +251,13 @@ impl<'m> Reporter<'m> {
                         known.profile_at = profile_at;
                         return Some(Event::ProfileChanged { member, profile });
                     }
-                    let known =
-                        KnownMember { id: member, profile_at, presence: Presence::Responsive, left: None };
+                    let known = KnownMember {
+                        id: member,
+                        profile_at,
+                        presence: Presence::Responsive,
+                        unseen: None,
+                        left: None,
+                    };
                     *self.members.iter_mut().find(|place| place.is_none())? = Some(known);
                     Some(Event::MemberJoined { member, slot, profile })
                 })

@@ -97,10 +97,19 @@ impl<'m> Calls<'m> {
             CallPurpose::Contact | CallPurpose::Participant => 2,
         };
         // Anyone can replay a beacon, so there is one place for all the calls that they cause.
-        let same = |call: &OutgoingCall| match purpose {
-            CallPurpose::Beacon(_) => matches!(call.purpose, CallPurpose::Beacon(_)),
-            _ => call.address == address,
+        let by_beacon = matches!(purpose, CallPurpose::Beacon(_));
+        let same = |call: &OutgoingCall| match by_beacon {
+            true => matches!(call.purpose, CallPurpose::Beacon(_)),
+            false => call.address == address,
         };
+        self.deadline = now;
+        // Beacons may come faster than a round trip, so an answer that is on its way must still count.
+        if let Some(call) = self.open_mut().find(|call| by_beacon && same(call)) {
+            if (call.address, call.progress) == (address, Progress::Calling) {
+                call.send_at = now;
+            }
+            return Ok(());
+        }
         let cost = |entry: &Option<OutgoingCall>| match entry {
             Some(call) if same(call) => (0, Instant::ZERO),
             None => (0, Instant::NEVER),
@@ -117,7 +126,6 @@ impl<'m> Calls<'m> {
             send_at: now,
             until: now + patience,
         });
-        self.deadline = now;
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use crate::link::{
     PacketSpace, Refuse, Side,
 };
 use crate::liveness::{Health, Liveness};
+use crate::wire::Level;
 
 /// A dial tries relays as well once the direct path has had this long.
 const RELAY_AFTER: Span = Span::millis(200);
@@ -60,6 +61,7 @@ impl Router<'_> {
             datagram_bytes: self.local.datagram_bytes,
             window: self.channels.window(),
             resets: link.broken || link.connection.is_some(),
+            level: Level::OURS,
         };
         link.handshake = Some((Handshake { side, ours, started_at: now, sent_at: now, send_at: now }, path));
     }

@@ -2,7 +2,7 @@
 
 use crate::base::{Address, Instant, PeerId, Secret};
 use crate::link::{AckReport, LinkId, Rtt};
-use crate::wire::{Kind, Packet};
+use crate::wire::{Kind, Level, Packet};
 
 /// The link on which a frame arrived, or for which a packet is being written.
 pub(crate) struct PacketContext<'a> {
@@ -11,6 +11,7 @@ pub(crate) struct PacketContext<'a> {
     pub peer: PeerId,
     pub address: Option<Address>,
     pub responsive: bool,
+    pub level: Level,
     pub rtt: &'a Rtt,
 }
 

@@ -5,6 +5,7 @@ use core::time::Duration;
 use crate::base::{Address, Instant, PeerId};
 use crate::link::{Carriers, Handshake, LinkId, PacketSpace, Refusal};
 use crate::liveness::{Health, Liveness};
+use crate::wire::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Path {
@@ -95,6 +96,10 @@ impl Link {
 
     pub fn health(&self) -> Health {
         self.open_connection().map_or(Health::Unresponsive, |connection| connection.liveness.health)
+    }
+
+    pub fn level(&self) -> Level {
+        self.connection.as_ref().map_or(Level::UNKNOWN, |connection| connection.packets.level)
     }
 
     pub fn is_responsive(&self) -> bool {

@@ -223,7 +223,15 @@ impl Router<'_> {
     fn cx(&self, now: Instant, id: LinkId) -> Option<PacketContext<'_>> {
         let link = self.link(id);
         let (peer, address, responsive) = (link.peer?, link.address, link.is_responsive());
-        Some(PacketContext { now, link: id, peer, address, responsive, rtt: self.rtt(id)? })
+        Some(PacketContext {
+            now,
+            link: id,
+            peer,
+            address,
+            responsive,
+            level: self.link(id).level(),
+            rtt: self.rtt(id)?,
+        })
     }
 
     fn on_ack(

@@ -230,8 +230,15 @@ impl Router<'_> {
         if now >= received.ack_at {
             connection.packets.received.write(now, &mut packet);
         }
-        let cx =
-            PacketContext { now, link: id, peer: link.peer?, address: link.address, responsive, rtt: &rtt };
+        let cx = PacketContext {
+            now,
+            link: id,
+            peer: link.peer?,
+            address: link.address,
+            responsive,
+            level: connection.packets.level,
+            rtt: &rtt,
+        };
         self.offers.write(id, self.local.id, &mut packet);
         handler.write_control(&cx, &mut packet);
         if connection.motion_first {

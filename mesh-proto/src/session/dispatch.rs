@@ -162,16 +162,19 @@ impl State<'_> {
                     membership.members.on_away(cx.now, slot, secs);
                 }
             }
-            Kind::BRANCH_INFO => membership.neighbours.on_branch_info(cx.link, number, decode(body)?),
+            Kind::BRANCH_INFO => membership.neighbours.on_branch_info(cx.link, number, body)?,
             Kind::PROGRESS => consensus.on_progress(cx, number, body)?,
             Kind::APPEND => consensus.on_append(cx, membership.joiner.is_active(), body)?,
             Kind::PROPOSE => consensus.on_proposals(cx.link, time, body)?,
-            Kind::FETCH if same_branch || slot.is_some() => {
-                consensus.on_fetch(cx.link, body)?;
-                slot.into_iter().for_each(|slot| membership.members.on_arriving(cx.now, slot));
+            Kind::FETCH => {
+                consensus.on_fetch(cx, body)?;
+                membership.admissions.on_fetch(cx.now, cx.peer);
+                slot.filter(|_| consensus.peer(cx.link).is_taking_seat())
+                    .into_iter()
+                    .for_each(|slot| membership.members.on_arriving(cx.now, slot));
             }
-            Kind::SNAPSHOT => {
-                let (chunk, blocks) = SnapshotChunk::parse(body)?;
+            Kind::SNAPSHOT | Kind::STREAM => {
+                let (chunk, blocks) = SnapshotChunk::parse(kind, body)?;
                 let awaited = membership.joiner.on_chunk(cx, self.wall, &chunk);
                 if awaited || !membership.joiner.is_active() {
                     consensus.on_chunk(cx, awaited, &chunk, blocks)?;
@@ -223,9 +226,7 @@ impl State<'_> {
             return;
         }
         let (time, consensus, link) = (self.time(), &mut self.consensus, &mut self.links[cx.link.index()]);
-        if consensus.snapshot_source() != Some(cx.peer) {
-            self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
-        }
+        self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
         admissions.write(&context, cx.peer, consensus.peer(cx.link).slot, &mut link.answer, packet);

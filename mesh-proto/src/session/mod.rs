@@ -54,7 +54,8 @@ impl<'m> Session<'m> {
     /// Builds an idle session in the caller's memory. It never allocates, then or later.
     ///
     /// # Errors
-    /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] for a `max_rate` below 1,000,
+    /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] for a `max_rate` below 1,000
+    /// or a `branch_after` beyond a day,
     /// or [`Error::MemoryTooSmall`] with the size that is needed.
     pub fn new_in(
         memory: &'m mut [MaybeUninit<u8>],
@@ -72,6 +73,9 @@ impl<'m> Session<'m> {
             .filter(|&rate| rate >= 1000)
             .ok_or(Error::OutOfRange)?;
         let (time, mut random) = (Timebase::new(now), Random::new(seed));
+        if settings.rules.branch_after.is_some_and(|after| after.as_secs() > 24 * 3600) {
+            return Err(Error::OutOfRange);
+        }
         let id = PeerId::from_bytes(random.bytes());
         let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
         let state = State::new(arena, settings, timing, id, time.wall());

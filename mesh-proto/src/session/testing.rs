@@ -7,7 +7,7 @@ use super::Session;
 use crate::base::{Address, PeerId, fingerprint};
 use crate::consensus::Role;
 use crate::engine::Engine;
-use crate::ledger::Ledger;
+use crate::ledger::{Index, Ledger};
 pub use crate::trace::Step;
 
 /// A member's part in the election.
@@ -153,7 +153,7 @@ impl Session<'_> {
         let (ledger, (.., [_, applied])) =
             (self.engine.state.consensus.ledger(), self.engine.state.consensus.inspect());
         let mut bytes = alloc::vec![0; Ledger::snapshot_bytes(&ledger.capacity)];
-        let len = ledger.save(applied.term, &mut bytes).unwrap_or(0);
+        let len = ledger.save(applied.term, Index::ZERO, &mut bytes).unwrap_or(0);
         u64::from_le_bytes(fingerprint(&bytes[..len]))
     }
 

@@ -112,7 +112,7 @@ impl State<'_> {
         let (Some(_), had_seat, was_stranger) = (peer.id, peer.slot.is_some(), !peer.is_same_branch()) else {
             return;
         };
-        self.consensus.classify(link, router.link(link).is_responsive());
+        self.consensus.classify(link, router.link(link).is_responsive(), router.link(link).level());
         let peer = self.consensus.peer(link);
         if peer.relation == Relation::Member {
             self.links[link.index()].refresh.ask_if_ready(self.consensus.applied());
@@ -126,9 +126,9 @@ impl State<'_> {
 
     fn elect(&mut self, now: Instant, router: &mut Router<'_>) {
         let (timing, time, membership) = (&{ self.timing }, self.time(), &self.membership);
-        let (given_up, away_until) = membership.members.missing(now, &self.consensus);
+        let (given_up, away) = membership.members.missing(now, &self.consensus);
         let (willing, merging) = (membership.absence.is_willing(), membership.joiner.is_active());
-        let outlook = Outlook { now, time, timing, willing, merging, given_up, away_until };
+        let outlook = Outlook { now, time, timing, willing, merging, given_up, away };
         let (host, epoch) = (self.consensus.host(), self.consensus.epoch());
         match self.observed(|consensus, mirrors| consensus.elect(&outlook, &mut router.random, mirrors)) {
             Ok(deadline) => self.update_by(deadline),
@@ -150,15 +150,15 @@ impl State<'_> {
         let mut may_admit = consensus.may_change_roster(time);
         if may_admit {
             let (leaver, deadline) =
-                self.membership.members.next_to_drop(now, consensus, self.timing.drop_after);
+                self.membership.members.next_to_drop(now, router, consensus, self.timing.drop_after);
             leaver.into_iter().for_each(|(slot, reason)| consensus.remove(slot, reason, time));
             self.timers.set(Timer::Control, deadline);
             may_admit = leaver.is_none();
         }
-        let (status, (ledger, mut append)) = (consensus.host_status(), consensus.admitter());
+        let (status, (ledger, mut append)) = (consensus.host_status(), consensus.admitter(may_admit));
         let (admissions, context) = self.membership.admissions(now, status, ledger, &self.timing);
         let deadline = admissions.step(&context, &mut |admission| {
-            let admitted = may_admit && append(admission);
+            let admitted = append(admission);
             #[cfg(feature = "testing")]
             admitted.then(|| self.trace.push(crate::trace::Step::Admitting { joiner: admission.id }));
             admitted
@@ -237,7 +237,7 @@ impl State<'_> {
     fn announce(&mut self, now: Instant, router: &mut Router<'_>) {
         router.ids().for_each(|link| self.bind(link, router.link(link).peer));
         let (consensus, membership, timing) = (&mut self.consensus, &mut self.membership, &self.timing);
-        consensus.update_snapshots(membership.joiner.asking(), |peer| router.responsive(peer).is_some());
+        consensus.update_snapshots(now, membership.joiner.asking(), |peer| router.responsive(peer).is_some());
         if let Some(left) = membership.absence.expire(self.wall) {
             self.timers.set(Timer::Control, now + left.min(timing.suspect_after));
         }

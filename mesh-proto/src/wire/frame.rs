@@ -23,6 +23,7 @@ impl Kind {
     pub const PROPOSE: Kind = Kind(0x16);
     pub const SNAPSHOT: Kind = Kind(0x17);
     pub const FETCH: Kind = Kind(0x18);
+    pub const STREAM: Kind = Kind(0x19);
     pub const REQUEST: Kind = Kind(0x1c);
     pub const REPORT: Kind = Kind(0x1d);
     pub const ANSWER: Kind = Kind(0x1e);

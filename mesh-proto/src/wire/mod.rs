@@ -5,11 +5,13 @@
 mod envelope;
 mod frame;
 mod header;
+mod level;
 mod packet;
 
 pub(crate) use envelope::Envelope;
 pub(crate) use frame::{Frames, Kind, decode, decode_prefix, encode, encoded_len};
 pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
+pub(crate) use level::Level;
 pub(crate) use packet::Packet;
 
 #[cfg(test)]

@@ -57,6 +57,11 @@ impl<'a> Packet<'a> {
         self.len
     }
 
+    /// How many bytes of frames an empty packet holds.
+    pub fn capacity(&self) -> usize {
+        self.frames.len()
+    }
+
     pub fn wake_at(&mut self, deadline: Instant) {
         self.deadline = self.deadline.min(deadline);
     }

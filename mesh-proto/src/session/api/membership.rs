@@ -190,7 +190,8 @@ impl Session<'_> {
     }
 
     /// As host: removes a member. It does not come back by itself, though its game may ask to join
-    /// again. If the host changes before `MemberLeft`, the kick may have to be repeated.
+    /// again. Messages that were sent to it before are given time to arrive first. If the host changes
+    /// before `MemberLeft`, the kick may have to be repeated.
     ///
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::UnknownPeer`].
@@ -218,8 +219,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// As host: closes the session to newcomers, or opens it again. Members that were dropped, and
-    /// rebooted devices, can always come back.
+    /// As host: closes the session to newcomers, or opens it again. Members that were dropped can
+    /// come back, and so can a rebooted device for as long as its seat is kept.
     ///
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`].

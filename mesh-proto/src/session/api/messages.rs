@@ -35,10 +35,33 @@ impl Session<'_> {
     /// ones pass it by.
     ///
     /// # Errors
-    /// [`Error::Full`] while any receiver's queue is; [`Error::TooLarge`], [`Error::UnknownChannel`],
+    /// [`Error::Full`] while any receiver's queue is, for which see [`Self::send_to_each`];
+    /// [`Error::TooLarge`], [`Error::UnknownChannel`],
     /// [`Error::UnknownPeer`], [`Error::UnknownGroup`], [`Error::NoHost`] or [`Error::NotInSession`].
     pub fn send(&mut self, to: impl Into<To>, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         self.send_payload(to.into(), channel, Payload::Bytes(bytes))
+    }
+
+    /// Queues a message for each receiver that has room for it, and names the others to `missed`. So one
+    /// member that has crashed, and whose queue has filled, does not keep a message from the rest.
+    ///
+    /// # Errors
+    /// As [`Self::send`], but never [`Error::Full`].
+    pub fn send_to_each(
+        &mut self,
+        to: impl Into<To>,
+        channel: Channel,
+        bytes: &[u8],
+        mut missed: impl FnMut(PeerId),
+    ) -> Result<(), Error> {
+        let seats = self.receivers(to.into(), channel)?;
+        self.send_to_seats(SlotSet::EMPTY, channel, Payload::Bytes(bytes))?;
+        for slot in seats {
+            if self.send_to_seats(SlotSet::only(slot), channel, Payload::Bytes(bytes)).is_err() {
+                self.consensus().ledger().roster.id(slot).into_iter().for_each(&mut missed);
+            }
+        }
+        Ok(())
     }
 
     /// Sends any serde value, in postcard's encoding. The receiver reads it with
@@ -61,7 +84,12 @@ impl Session<'_> {
     }
 
     fn send_payload(&mut self, to: To, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
-        let (ledger, members) = (self.require_member()?, &self.engine.state.membership.members);
+        self.send_to_seats(self.receivers(to, channel)?, channel, payload)
+    }
+
+    #[inline(always)]
+    fn receivers(&self, to: To, channel: Channel) -> Result<SlotSet, Error> {
+        let ledger = self.require_member()?;
         let mut seats = match to {
             To::All => ledger.roster.taken,
             To::Member(member) => SlotSet::only(self.seat_of_other(member)?),
@@ -71,7 +99,12 @@ impl Session<'_> {
         if matches!(channel, Channel::Unreliable | Channel::Latest(_)) {
             seats = seats.and(self.consensus().responsive());
         }
-        let seats = seats.and(self.consensus().others());
+        Ok(seats.and(self.consensus().others()))
+    }
+
+    #[inline(always)]
+    fn send_to_seats(&mut self, seats: SlotSet, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
+        let members = &self.engine.state.membership.members;
         if !seats.minus(members.linked()).is_empty() {
             // Every link is taken for the moment, so this member has no queue yet.
             return Err(Error::Full);

@@ -1,6 +1,7 @@
 //! Sessions on the simulator, told as stories: given this network, this happens, then everyone
 //! sees that. The checker watches each of them too.
 
+mod agreement;
 mod bad_input;
 mod election;
 mod figures;

@@ -1,0 +1,6 @@
+//! Corners in which members failed to agree, or a game was not told what it had lost.
+
+mod elections;
+mod meeting;
+mod messages;
+mod seats;

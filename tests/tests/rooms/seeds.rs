@@ -32,6 +32,12 @@ fn run(seeds: impl Iterator<Item = u64>) -> RarePaths {
     rare_paths
 }
 
+/// Plays the scenario that a seed stood for when it found a bug.
+fn replay(seed: u64) {
+    let path = format!("{}/tests/rooms/scenarios/{seed}.scenario", env!("CARGO_MANIFEST_DIR"));
+    play(&std::fs::read_to_string(path).unwrap().parse().unwrap()).unwrap();
+}
+
 #[test]
 fn forty_seeds_break_no_guarantee() {
     let rare_paths = run(0..40);
@@ -40,7 +46,7 @@ fn forty_seeds_break_no_guarantee() {
 
 #[test]
 fn seed_32_the_host_dies_with_the_server_that_relays_its_heirs() {
-    run(32..33);
+    replay(32);
 }
 
 #[test]
@@ -48,19 +54,19 @@ fn seed_305_an_unsealed_member_is_renumbered_while_the_server_is_down() {
     let text = "mesh-scenario 1\nseed 305\nnodes 12\nstart room\nsecurity trust-transport\npacing token\n\
         after 5283ms crash 12\nafter 1231ms change-address 8\nafter 997ms heal";
     play(&text.parse().unwrap()).unwrap();
-    run(305..306);
+    replay(305);
 }
 
 #[test]
 fn seed_986_a_new_link_keeps_to_the_relay_that_carried_its_handshake() {
     let text = "mesh-scenario 1\nseed 986\nnodes 3\nstart room\njoin-over-relay yes\nafter 0s join";
     play(&text.parse().unwrap()).unwrap();
-    run([512, 986, 1791].into_iter());
+    [512, 986, 1791].into_iter().for_each(replay);
 }
 
 #[test]
 fn seed_1023_a_joiner_that_found_no_host_founds_a_session() {
-    run(1023..1024);
+    replay(1023);
 }
 
 #[test]

@@ -33,9 +33,9 @@ impl Consensus<'_> {
         if seating(before) != seating(state) {
             (peer.seated_in, peer.relation) = (peer.state_packet, Relation::Stranger);
             if !peer.sender.is_heard_since(number) {
-peer.sender.forget_uncommitted();
-}
-if state.is_some_and(|state| state.branch == self.election.branch) {
+                peer.sender.forget_uncommitted();
+            }
+            if state.is_some_and(|state| state.branch == self.election.branch) {
                 peer.snapshot = SnapshotRequest::default();
             }
         }
@@ -47,8 +47,8 @@ if state.is_some_and(|state| state.branch == self.election.branch) {
         let peer = &mut self.peers[cx.link.index()];
         if let Some(committed) = peer.sender.on_progress(cx.now, number, cx.rtt.timeout(), decode(body)?) {
             if peer.seated_in.supersedes(number) {
-peer.sender.forget_uncommitted();
-}
+                peer.sender.forget_uncommitted();
+            }
             self.snapshot.on_progress(&mut peer.snapshot, committed);
         }
         Some(())

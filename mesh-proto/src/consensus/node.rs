@@ -272,6 +272,16 @@ impl<'m> Consensus<'m> {
 
 #[cfg(feature = "testing")]
 impl Consensus<'_> {
+    /// The seats that our unapplied entries would fill, and those whose occupants they would unseat.
+    pub fn changing_seats(&self) -> [SlotSet; 2] {
+        self.unapplied().fold([SlotSet::EMPTY; 2], |[filled, emptied], (_, entry)| {
+            let unseated =
+                self.ledger.roster.taken.filter(|&slot| Ledger::unseats(&entry, slot).is_some()).collect();
+            let admitted = if let Entry::Admit(it) = entry { SlotSet::only(it.slot) } else { SlotSet::EMPTY };
+            [filled.minus(unseated).or(admitted), emptied.or(unseated)]
+        })
+    }
+
     /// The election, the entry that seated us, and how the log ends and how far it is applied.
     pub fn inspect(&self) -> (&Election, Index, [super::log::LogPosition; 2]) {
         (&self.election, self.own.admitted, [self.log.position(), self.log.position_at(self.log.applied)])

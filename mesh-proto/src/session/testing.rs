@@ -60,6 +60,10 @@ pub struct Inside {
     pub merging: bool,
     /// Joiners that it is dealing with as host.
     pub has_applicants: bool,
+    /// The seats that entries which it holds, and has not applied, would fill.
+    pub seating: u64,
+    /// The seats whose present occupants those entries would remove or replace.
+    pub unseating: u64,
 }
 
 /// How much of each of a session's bounded resources is in use.
@@ -121,6 +125,7 @@ impl Session<'_> {
     pub fn inside(&self) -> Option<Inside> {
         let (state, consensus) = (&self.engine.state, &self.engine.state.consensus);
         let (election, admitted, [end, applied]) = consensus.inspect();
+        let [seating, unseating] = consensus.changing_seats().map(|seats| seats.0);
         consensus.is_member().then(|| Inside {
             branch: u32::from_le_bytes(election.branch.0),
             parent: election.parent.map(|parent| u32::from_le_bytes(parent.0)),
@@ -144,7 +149,14 @@ impl Session<'_> {
             leaving: state.membership.absence.is_leaving(),
             merging: state.membership.joiner.is_active(),
             has_applicants: !state.membership.admissions.is_empty(),
+            seating,
+            unseating,
         })
+    }
+
+    /// Whether it is part of the way through fetching a snapshot.
+    pub fn is_fetching(&self) -> bool {
+        self.engine.state.consensus.snapshot_source().is_some()
     }
 
     /// A hash of the whole agreed state. Members of one branch that have applied as many entries

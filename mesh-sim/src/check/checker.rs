@@ -3,37 +3,56 @@
 use std::time::Duration;
 
 use mesh_proto::testing::{Inside, Part, Step};
-use mesh_proto::{EntityId, Event, JoinFailure, LeaveReason, PeerId, Session, SessionTime};
+use mesh_proto::{EntityId, Event, JoinFailure, LeaveReason, PeerId, Session, SessionTime, Settings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::absences::Absences;
+use super::admissions::Reach;
+use super::elections::{Elections, Exceptions};
 use super::event_view::EventView;
+use super::observation::Observation;
 use crate::node::Node;
 use crate::violation::{Guarantee, RarePaths, Violation};
 
-/// A branch, and a term within it.
-type BranchTerm = (u32, (u32, u8));
+/// A running member is driven more often than this, so a longer gap is a stall.
+const STALL: Duration = Duration::from_millis(300);
 
 /// What the checker remembers of one boot of one node.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeRecord {
-    id: PeerId,
-    inside: Option<Inside>,
-    time: SessionTime,
-    /// One bit for each node from which a datagram has arrived, and the peers ever linked to.
-    heard: u128,
-    linked: FxHashSet<PeerId>,
-    epochs: FxHashMap<EntityId, u64>,
     /// The members that it has been told of, which it would search for after a split.
     pub known_members: FxHashSet<PeerId>,
-    /// Whether its last merge failed because the other branch was full.
-    pub merge_was_full: bool,
+    /// Whether the other branch turned down its last merge, as full, closed or unwanted.
+    pub merge_was_refused: bool,
+    pub event_view: EventView,
+    /// Whether its game has left events unread, so that the next ones may be old.
+    pub reads_late: bool,
+    id: PeerId,
+    branch_after: Duration,
+    /// `None` while it is no member.
+    last: Option<Observation>,
+    observed_at: Option<Duration>,
+    /// The sum of its stalls.
+    stalled: Duration,
+    minority_since: Option<Duration>,
+    /// How often its game has had it become a member.
+    memberships: u32,
+    time: SessionTime,
+    reach: Reach,
+    epochs: FxHashMap<EntityId, u64>,
     /// Whether an earlier join ended with no answer, and so may have been admitted unawares.
     maybe_admitted: bool,
     round: u64,
     relayed: u64,
     /// The count of takeovers when its join began, to tell whether one happened during it.
     takeovers_at_join: Option<u64>,
-    pub event_view: EventView,
+}
+
+impl NodeRecord {
+    /// Its hidden state when it was last driven.
+    pub fn inside(&self) -> Option<&Inside> {
+        self.last.as_ref().map(|it| &it.inside)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,13 +63,15 @@ pub(crate) struct Checker {
     pub records: Vec<NodeRecord>,
     /// Recent turns, with their rounds.
     pub turns: Vec<(Node, u64)>,
+    /// When each branch was made.
+    pub forks: Vec<Duration>,
+    pub absences: Absences,
     nodes: FxHashMap<PeerId, Node>,
     entries: FxHashMap<(u32, u64), u64>,
-    hosts: FxHashMap<BranchTerm, PeerId>,
-    /// Who has said, in which branch and under which term number, that the host is lost.
-    said_lost: FxHashSet<(u32, u32, PeerId)>,
-    handed_over: FxHashSet<(u32, u32)>,
+    elections: Elections,
     refused: FxHashSet<PeerId>,
+    /// Who was kicked from which branch, during its first membership.
+    kicked: FxHashSet<(PeerId, u32)>,
     /// Empty between observations, and kept for its capacity.
     steps: Vec<Step>,
 }
@@ -71,32 +92,42 @@ impl Checker {
     }
 
     /// Starts watching a node afresh.
-    pub fn on_start(&mut self, node: Node, session: &mut Session<'_>) {
+    pub fn on_start(&mut self, node: Node, session: &mut Session<'_>, settings: &Settings) {
+        let branch_after = settings.timing.drop_after;
         self.records.resize(self.records.len().max(node.0 + 1), NodeRecord::default());
-        self.records[node.0] = NodeRecord { id: session.id(), ..NodeRecord::default() };
+        self.records[node.0] = NodeRecord { id: session.id(), branch_after, ..NodeRecord::default() };
         self.nodes.insert(session.id(), node);
         session.drain_steps().for_each(drop);
     }
 
     pub fn on_delivery(&mut self, sender: Option<Node>, to: Node) {
-        self.records[to.0].heard |= sender.map_or(0, |sender| 1 << (sender.0 % 128));
+        if let Some(sender) = sender {
+            self.records[to.0].reach.on_datagram(sender, self.now);
+        }
     }
 
     /// Looks at a session that may have changed.
     pub fn observe(&mut self, node: Node, session: &mut Session<'_>) {
         let (inside, record) = (session.inside(), &mut self.records[node.0]);
-        let before = std::mem::replace(&mut record.inside, inside);
+        let before = record.inside().copied();
+        let gap = self.now - record.observed_at.replace(self.now).unwrap_or(self.now);
+        if gap > STALL {
+            record.stalled += gap;
+        }
         let relayed = session.stats().relayed;
         self.rare_paths.relayed += relayed - std::mem::replace(&mut record.relayed, relayed);
         if !session.is_idle() && inside.is_none_or(|inside| inside.merging) {
-            record.linked.extend(session.linked());
+            record.reach.on_joining(self.now, session.linked());
             record.takeovers_at_join.get_or_insert(self.rare_paths.takeovers);
             self.refused.remove(&session.id());
+        } else {
+            record.reach.on_not_joining(self.now);
         }
         // One whose join failed may go on to found a session of its own.
         if before.is_none() && inside.is_some_and(|it| it.part == Part::Hosting && it.admitted == 1) {
             self.refused.remove(&session.id());
         }
+        record.memberships += u32::from(before.is_none() && inside.is_some());
         let seating = |inside: Inside| (inside.admitted, inside.seatings);
         let same_seating = before.map(seating) == inside.map(seating);
         if !same_seating {
@@ -111,12 +142,16 @@ impl Checker {
             self.on_step(node, session, self.steps[at]);
         }
         self.steps.clear();
-        if let Some(inside) = inside.filter(|_| before != inside) {
-            if before.is_some_and(|before| same_seating && inside.applied < before.applied) {
-                self.report(Guarantee::G4, &[node], "an applied entry was undone".into());
+        if before != inside {
+            let now = inside.map(|inside| Observation::of(session, inside, self.now));
+            let before = self.records[node.0].last.take().filter(|_| same_seating);
+            if let Some(now) = &now {
+                self.on_change(node, session, before.as_ref(), now);
             }
-            self.on_election(node, session, before.filter(|_| same_seating), inside);
+            self.records[node.0].last = now;
         }
+        let since = &mut self.records[node.0].minority_since;
+        *since = (inside.is_some() && !session.has_majority()).then(|| since.unwrap_or(self.now));
     }
 
     fn on_step(&mut self, node: Node, session: &Session<'_>, step: Step) {
@@ -143,50 +178,70 @@ impl Checker {
         if record.id != id {
             return;
         }
-        let may_relay = session.rules().join_over_relay || record.inside.is_some();
-        let missed = session.members().find(|member| {
-            let direct = self.node_of(member.id).is_some_and(|node| record.heard >> (node.0 % 128) & 1 == 1);
-            let reached = record.linked.contains(&member.id) && (direct || may_relay);
-            inside.responsive >> member.slot.index() & 1 == 1 && member.id != id && !reached
-        });
-        if let Some(member) = missed {
+        let may_relay = session.rules().join_over_relay || record.last.is_some();
+        let was_kicked =
+            record.last.is_some() && record.memberships == 1 && self.kicked.contains(&(id, inside.branch));
+        let admitting = Observation::of(session, inside, self.now);
+        let others = admitting.members_in(inside.responsive).filter(|&member| member != id);
+        let others: Vec<_> = others.map(|member| (member, self.node_of(member))).collect();
+        if !record.reach.covers(&others, may_relay, (self.now, self.records[host.0].stalled)) {
             self.report(
                 Guarantee::G1,
                 &[host, joiner],
-                format!("admitted without a round trip with {}", member.id),
+                "admitted without a round trip with every member".into(),
             );
+        }
+        if was_kicked {
+            self.report(Guarantee::G1, &[host, joiner], "a kicked member came back by itself".into());
         }
     }
 
-    fn on_election(&mut self, node: Node, session: &Session<'_>, before: Option<Inside>, now: Inside) {
-        let (me, number) = (session.id(), now.term.0);
-        if matches!(now.part, Part::Lost | Part::Yielding) {
-            self.said_lost.insert((now.branch, number, me));
+    /// Whether anything that a peer has done could make another member of `branch` think that it has left.
+    fn may_have_left(records: &[NodeRecord], id: PeerId, branch: u32) -> bool {
+        let inside = records.iter().find(|record| record.id == id).and_then(NodeRecord::inside);
+        inside.is_none_or(|it| {
+            it.branch != branch || it.parent.is_some() || it.seatings > 1 || it.leaving || it.out
+        })
+    }
+
+    fn on_change(
+        &mut self,
+        node: Node,
+        session: &Session<'_>,
+        before: Option<&Observation>,
+        now: &Observation,
+    ) {
+        let (records, record) = (&self.records, &self.records[node.0]);
+        let exceptions = Exceptions {
+            on_split: session.rules().on_split,
+            branch_after: record.branch_after,
+            minority_since: record.minority_since,
+            may_have_left: &|id, branch| Self::may_have_left(records, id, branch),
+        };
+        if let Err(detail) = self.elections.on_change(before, now, &exceptions) {
+            self.report(Guarantee::G3, &[node], detail);
         }
-        if now.part == Part::Yielding {
-            self.handed_over.insert((now.branch, number));
+        let Some((before, now)) = before.map(|before| (before.inside, now.inside)) else { return };
+        if now.applied < before.applied {
+            self.report(Guarantee::G4, &[node], "an applied entry was undone".into());
         }
-        if now.part == Part::Hosting && *self.hosts.entry((now.branch, now.term)).or_insert(me) != me {
-            self.report(Guarantee::G3, &[node], format!("term {:?} has two hosts", now.term));
-        }
-        let Some(before) = before else { return };
-        let forked = now.branch != before.branch;
         if now.part == Part::Hosting {
-            self.rare_paths.branches += u64::from(forked);
             self.rare_paths.takeovers += u64::from(before.part != Part::Hosting);
+            if now.branch != before.branch {
+                self.rare_paths.branches += 1;
+                self.forks.push(self.now);
+            }
         }
-        if now.term == before.term || !matches!(now.part, Part::Claiming | Part::Hosting) || forked {
-            return;
-        }
-        let said = |id: PeerId| id == me || self.said_lost.contains(&(now.branch, number - 1, id));
-        let roster = session.members().count();
-        let present = || session.members().filter(|member| now.present >> member.slot.index() & 1 == 1);
-        // With no majority, a claim can only lead to a fork, or to the host of a pair whose other is gone.
-        let enough = 2 * present().count() > roster || now.part == Part::Claiming || roster <= 2;
-        let justified = self.handed_over.contains(&(now.branch, number - 1))
-            || (enough && present().all(|it| said(it.id)));
-        if !justified {
-            self.report(Guarantee::G3, &[node], format!("claimed term {number} while a member had a host"));
+    }
+
+    /// Notes a kick that a member has just applied. One of a peer that has joined twice may be of its first seat.
+    fn on_kicked(&mut self, session: &Session<'_>, member: PeerId) {
+        let record = self.records.iter().find(|record| record.id == member);
+        if let Some((record, inside)) = record.zip(session.inside())
+            && record.inside().is_some_and(|it| it.branch == inside.branch && it.admitted < inside.applied)
+            && record.memberships == 1
+        {
+            self.kicked.insert((member, inside.branch));
         }
     }
 
@@ -199,7 +254,7 @@ impl Checker {
                     record.takeovers_at_join.take().is_some_and(|since| since != self.rare_paths.takeovers);
                 self.rare_paths.takeovers_during_join += u64::from(overtaken);
                 self.rare_paths.merges += u64::from(*event == Event::StateReplaced);
-                record.merge_was_full = false;
+                record.merge_was_refused = false;
             }
             Event::JoinFailed { reason, .. } if session.is_idle() => {
                 record.takeovers_at_join = None;
@@ -219,7 +274,10 @@ impl Checker {
                     self.report(Guarantee::G1, &[node], "a failed join left a link open".into());
                 }
             }
-            Event::MergeFailed { reason } => record.merge_was_full = reason == JoinFailure::Full,
+            Event::MergeFailed { reason } => {
+                record.merge_was_refused =
+                    matches!(reason, JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected)
+            }
             Event::MemberJoined { member, .. } => {
                 record.known_members.insert(member);
                 if self.refused.contains(&member) {
@@ -227,8 +285,11 @@ impl Checker {
                 }
             }
             Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.rare_paths.reclaimed_seats += 1,
-            Event::MemberLeft { member, reason: LeaveReason::Left | LeaveReason::Kicked } => {
-                _ = record.known_members.remove(&member)
+            Event::MemberLeft { member, reason: reason @ (LeaveReason::Left | LeaveReason::Kicked) } => {
+                record.known_members.remove(&member);
+                if reason == LeaveReason::Kicked && !record.reads_late {
+                    self.on_kicked(session, member);
+                }
             }
             Event::Left { .. } => {
                 (record.known_members, record.maybe_admitted) = (FxHashSet::default(), true)

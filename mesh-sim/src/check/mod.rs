@@ -1,7 +1,13 @@
 //! What must hold at every step. `sim/converge.rs` has what must hold once faults stop.
 
+mod absences;
+mod admissions;
 mod checker;
+mod elections;
 mod event_view;
+mod observation;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use checker::Checker;
 pub(crate) use event_view::EventView;

@@ -88,6 +88,11 @@ impl EventQueue {
         self.schedule(at, SimEvent::Arrival(datagram));
     }
 
+    /// Takes out every datagram that is on its way from an address.
+    pub fn drop_arrivals_from(&mut self, is_sender: impl Fn(Address) -> bool) {
+        self.items.retain(|item| !matches!(&item.event, SimEvent::Arrival(it) if is_sender(it.from)));
+    }
+
     pub fn recycle(&mut self, datagram: Box<Datagram>) {
         self.spare.push(datagram);
     }

@@ -53,7 +53,7 @@ impl Scenario {
 
     pub(super) fn add_rendezvous<G: Game>(sim: &mut Sim<G>) {
         let mut settings = RendezvousSettings::DEFAULT;
-        (settings.rooms, settings.relay_peers) = (4, 64);
+        (settings.rooms, settings.relay_peers) = (4, 64.max(2 * sim.nodes().count() as u32));
         sim.add_rendezvous(&settings);
     }
 
@@ -71,7 +71,7 @@ impl Scenario {
         }
         session.found()?;
         let write = session.open_room(server, CODE)?;
-        sim.devices[node.0].room_writes.push(write);
+        sim.devices[node.0].scenario_writes.push(write);
         Ok(())
     }
 
@@ -90,6 +90,6 @@ impl Scenario {
         if sim.rendezvous(server).is_none() {
             sim.reboot(server);
         }
-        sim.run_for(PATHS_WITHIN);
+        sim.run_for(PATHS_WITHIN.mul_f64(sim.stretch()));
     }
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use mesh_proto::{Address, Error, Event, Input, Machine, Rendezvous, Session};
 
 use super::game::Game;
-use super::state::{Device, Sim};
+use super::state::{Device, Screener, Sim};
 use crate::check::Checker;
 use crate::net::{Hooks, SimEvent};
 use crate::node::Node;
+use crate::random::rng_for;
 use crate::timeline::Timeline;
 use crate::violation::Violation;
 
@@ -74,6 +75,7 @@ impl<G: Game> Sim<G> {
             }
         }
         self.check_game(G::check);
+        self.forget_ended_absences();
     }
 
     /// Drives whichever machine a node runs.
@@ -147,7 +149,9 @@ impl<G: Game> Hooks<Session<'static>> for GameLoop<'_, G> {
 
     fn on_idle(&mut self, session: &mut Session<'static>) -> bool {
         self.checker.observe(self.node, session);
-        let game_ran = self.now >= self.device.reader_stalled_until && self.read_events(session);
+        let reads = self.now >= self.device.reader_stalled_until;
+        let game_ran = reads && self.read_events(session);
+        self.checker.records[self.node.0].reads_late = !reads;
         if !game_ran {
             self.timeline.on_driven(self.now, self.node, session, |id| self.checker.node_of(id));
         }
@@ -174,12 +178,25 @@ impl<G: Game> GameLoop<'_, G> {
                 self.timeline.on_turn(self.now, self.node);
             }
             self.checker.on_event(self.node, session, &event);
-            if !matches!(event, Event::WriteResolved { write, .. } if self.device.room_writes.contains(&write))
-            {
+            if !take_for_scenario(self.device, self.now, session, &event) {
                 self.game.on_event(self.node, session, &event);
             }
             any = true;
         }
+    }
+}
+
+/// Deals with an event that is the scenario's and not the game's. Returns false for any other.
+fn take_for_scenario(device: &Device, now: u64, session: &mut Session<'static>, event: &Event<'_>) -> bool {
+    match (event, device.screener) {
+        (Event::WriteResolved { write, .. }, _) => device.scenario_writes.contains(write),
+        (&(Event::JoinRequested { peer, .. } | Event::JoinVerified { peer, .. }), Some(screener)) => {
+            let rejects = screener == Screener::RejectsSome && rng_for(now, 0).u8(..8) == 0;
+            // A game that reads late may answer a joiner that has given up.
+            let _ = if rejects { session.reject(peer, b"no") } else { session.accept(peer, b"welcome") };
+            true
+        }
+        _ => false,
     }
 }
 

@@ -16,7 +16,7 @@ impl<G: Game> Sim<G> {
         let device = &mut self.devices[node.0];
         (device.session, device.reader_stalled_until) = (None, 0);
         device.events.clear();
-        device.room_writes.clear();
+        device.scenario_writes.clear();
         self.driver.switch_off(node);
         self.servers.entry(node).and_modify(|server| server.machine = None);
         self.timeline.on_crash(self.driver.now(), node);
@@ -63,6 +63,24 @@ impl<G: Game> Sim<G> {
         for &node in side {
             self.timeline.on_fault(self.driver.now(), node, Fault::Parted { side: label }, None);
         }
+    }
+
+    /// Moves a node that is parted from the rest back to them, and any other node into the latest partition.
+    pub(crate) fn cross(&mut self, node: Node) {
+        let (now, sides) = (self.driver.now(), &mut self.driver.links.sides);
+        if let Some(side) = sides.remove(&node.0) {
+            self.timeline.on_fault(now, node, Fault::Parted { side }, Some(now));
+        } else {
+            let side = sides.values().max().copied().unwrap_or(1);
+            sides.insert(node.0, side);
+            self.timeline.on_fault(now, node, Fault::Parted { side }, None);
+        }
+    }
+
+    /// Loses all that a node has sent and that has not arrived yet.
+    pub(crate) fn lose_sent(&mut self, node: Node) {
+        let internet = &self.driver.internet;
+        self.driver.queue.drop_arrivals_from(|from| internet.node_at(from) == Some(node.0));
     }
 
     /// Ends every cut and partition.

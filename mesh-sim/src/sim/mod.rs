@@ -1,5 +1,6 @@
 //! [`Sim`]: sessions and rendezvous servers on the simulated network, with a game and the checker.
 
+mod agreement;
 mod converge;
 mod event_loop;
 mod faults;
@@ -11,4 +12,5 @@ mod state;
 
 pub use game::Game;
 pub use home_routers::Router;
+pub(crate) use state::Screener;
 pub use state::Sim;

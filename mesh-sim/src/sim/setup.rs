@@ -113,7 +113,7 @@ impl<G: Game> Sim<G> {
         let session = session.unwrap_or_else(|error| panic!("bad settings: {error}"));
         let session = device.session.insert(Box::new(session));
         self.payload.resize(self.payload.len().max(Session::event_bytes(&device.settings.limits)), 0);
-        self.checker.on_start(node, session);
+        self.checker.on_start(node, session, &device.settings);
         self.game.on_start(node, session);
         self.driver.wake(node);
     }

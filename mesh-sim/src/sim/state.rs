@@ -38,11 +38,20 @@ pub(crate) struct Device {
     pub boots: u64,
     /// The addresses that a scenario has it offer at each boot.
     pub offers: Vec<Address>,
-    /// The writes by which a scenario has opened rooms. The game is not told how they end.
-    pub room_writes: Vec<WriteId>,
+    /// Answers joiners in the game's place, if a scenario screens them.
+    pub screener: Option<Screener>,
+    /// The writes that a scenario has made, such as opening a room. The game is not told how they end.
+    pub scenario_writes: Vec<WriteId>,
     /// The true time, in microseconds, until which its game reads no events.
     pub reader_stalled_until: u64,
     pub events: Vec<(Duration, Event<'static>)>,
+}
+
+/// How a scenario answers joiners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Screener {
+    RejectsSome,
+    AcceptsAll,
 }
 
 impl Device {
@@ -51,8 +60,9 @@ impl Device {
             settings: settings.clone(),
             session: None,
             boots: 0,
+            screener: None,
             offers: Vec::new(),
-            room_writes: Vec::new(),
+            scenario_writes: Vec::new(),
             reader_stalled_until: 0,
             events: Vec::new(),
         }
@@ -63,7 +73,7 @@ impl Device {
             settings: self.settings.clone(),
             session: self.session.as_ref().map(|session| Box::new(session.fork())),
             offers: self.offers.clone(),
-            room_writes: self.room_writes.clone(),
+            scenario_writes: self.scenario_writes.clone(),
             events: self.events.clone(),
             ..*self
         }

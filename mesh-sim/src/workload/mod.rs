@@ -1,0 +1,7 @@
+//! A game that uses everything, and checks the guarantees that only a game can see: G4, G5 and G7.
+
+mod game;
+mod messages;
+mod writes;
+
+pub use game::Workload;

@@ -70,7 +70,7 @@ fn a_bad_file_gets_its_line_and_cause() {
     fs::write(path("bad.scenario"), b"mesh-scenario 1 # caf\xe9\n\nnodes many\n").unwrap();
     let (status, _, error) = sim(&["bad.scenario"]);
     assert_eq!(status, 1);
-    assert_eq!(error, "error: bad.scenario: line 3: expected a number from 1 to 16, found `many`\n");
+    assert_eq!(error, "error: bad.scenario: line 3: expected a number from 1 to 64, found `many`\n");
 }
 
 #[test]

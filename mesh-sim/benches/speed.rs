@@ -57,7 +57,7 @@ fn main() -> ExitCode {
     let broadcast = speed(Limits::DEFAULT, |_| Broadcast::default(), all_arrived);
     println!("{MEMBERS} members at {HERTZ} Hz, all sending to all: {broadcast:.0} times real time");
 
-    let workload = speed(Scenario::from_seed(0).settings().limits, Workload::new, |_| {});
+    let workload = speed(Scenario::default().settings().limits, Workload::new, |_| {});
     println!("the same, playing the game of the seeded runs: {workload:.0} times real time");
 
     let start = ThreadTime::now();

@@ -1,7 +1,11 @@
 //! Scenarios: whole runs as plain data, to be generated, played, shrunk and saved.
 
+mod act;
+mod aimed;
+mod draw;
 mod generate;
 mod model;
+mod nodes;
 mod rooms;
 mod run;
 mod shrink;

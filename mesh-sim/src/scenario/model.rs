@@ -3,10 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
-use mesh_proto::{OnSplit, Pacing};
+use mesh_proto::{OnSplit, Pacing, Screening};
 
 use crate::net::Weather;
 use crate::start::Start;
+
+/// The most nodes that a scenario can have, and the most seats.
+pub(super) const MAX_NODES: u8 = 64;
 
 /// How links are protected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,21 +34,33 @@ pub enum Who {
     Host,
     /// The node that last took a turn.
     TokenHolder,
+    /// The first running node that claims the host role.
+    Claimant,
+    /// The first running node that has promised a claimant its term.
+    Promiser,
+    /// The first running node, other than a host, that holds a change of roster and has not applied it.
+    RosterHolder,
+    /// The first running node that is part of the way through fetching a snapshot.
+    Fetcher,
+    /// The first running node that is joining a session, or merging into another branch.
+    Joiner,
+    /// The node that the last [`Action::Await`] found, whatever it has done since.
+    Awaited,
 }
 
 /// The nodes on one side of a partition.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Side(pub(super) u16);
+pub struct Side(pub(super) u64);
 
 impl Side {
-    /// The nodes with these numbers. A number that no scenario reaches, 16 or more, is left out.
+    /// The nodes with these numbers. A number that no scenario reaches, 64 or more, is left out.
     pub fn of(nodes: impl IntoIterator<Item = u8>) -> Side {
-        Side(nodes.into_iter().fold(0, |bits, node| bits | 1u16.checked_shl(node.into()).unwrap_or(0)))
+        Side(nodes.into_iter().fold(0, |bits, node| bits | 1u64.checked_shl(node.into()).unwrap_or(0)))
     }
 
     /// Their numbers, in order.
     pub fn nodes(self) -> impl Iterator<Item = u8> {
-        (0..16).filter(move |node| self.0 >> node & 1 == 1)
+        (0..MAX_NODES).filter(move |node| self.0 >> node & 1 == 1)
     }
 }
 
@@ -83,7 +98,7 @@ pub enum Action {
     Away(Who, Duration),
     /// A node gets a new address; under [`Start::Room`], its router gives it one.
     ChangeAddress(Who),
-    /// A new node is switched on, and comes in; or an idle one, if there are 16 already.
+    /// A new node is switched on, and comes in; or an idle one, if there is any.
     Join,
     /// A node leaves.
     Leave(Who),
@@ -95,6 +110,38 @@ pub enum Action {
     Harass,
     /// A node does the game's own action of this number: see [`Game::act`](crate::Game::act).
     Act(Who, u32),
+    /// Time passes until some node has this role, or for this long. That node is then [`Who::Awaited`].
+    Await(Who, Duration),
+    /// A node that is parted from the rest goes back to them, and any other goes into the latest partition.
+    Cross(Who),
+    /// All that a node has sent, and that has not arrived yet, is lost.
+    LoseSent(Who),
+    /// A node is no longer frozen, and says that its absence is over.
+    Back(Who),
+    /// The host closes the session to newcomers.
+    Close,
+    /// The host opens it again.
+    Open,
+}
+
+impl Action {
+    /// The nodes that it names.
+    pub(super) fn targets(mut self) -> [Option<Who>; 2] {
+        self.targets_mut().map(|who| who.copied())
+    }
+
+    pub(super) fn targets_mut(&mut self) -> [Option<&mut Who>; 2] {
+        use Action::*;
+        match self {
+            Cut(a, b) | CutOneWay(a, b) => [Some(a), Some(b)],
+            Isolate(who) | Crash(who) | Reboot(who) | ChangeAddress(who) | Leave(who) | Kick(who)
+            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) => [Some(who), None],
+            Stall(who, _) | StallReader(who, _) | Away(who, _) | Await(who, _) | Act(who, _) => {
+                [Some(who), None]
+            }
+            Weather(_) | Partition(_) | Heal | Join | Harass | Close | Open => [None, None],
+        }
+    }
 }
 
 /// A wait, and then an action.
@@ -134,8 +181,15 @@ impl Step {
 pub struct Scenario {
     /// Decides ids, clocks, losses and the game's choices.
     pub seed: u64,
-    /// How many nodes there are at first: 1 to 16.
+    /// How many nodes there are at first: 1 to 64.
     pub nodes: u8,
+    /// The seats in [`Self::settings`]: 2 to 64. If `None`, there are 16, or one for each of the first nodes.
+    pub seats: Option<u8>,
+    /// The rows of the table in [`Self::settings`]: up to 8,192. If `None`, there are a few more than nodes.
+    pub keys: Option<u16>,
+    /// When the host is asked about joiners. Unless it is `Automatic`, the scenario answers in the game's place,
+    /// and rejects one in eight until the faults end.
+    pub screening: Screening,
     /// How they come together.
     pub start: Start,
     /// How links are protected.
@@ -158,12 +212,22 @@ pub struct Scenario {
     pub steps: Vec<Step>,
 }
 
+impl Scenario {
+    /// No step adds a node beyond this many.
+    pub(super) fn node_limit(&self) -> u8 {
+        self.nodes.max(self.seats.unwrap_or(0)).clamp(16, MAX_NODES)
+    }
+}
+
 impl Default for Scenario {
     /// Four nodes, 25 ms apart, to which nothing happens.
     fn default() -> Scenario {
         Scenario {
             seed: 0,
             nodes: 4,
+            seats: None,
+            keys: None,
+            screening: Screening::Automatic,
             start: Start::Join,
             security: SecurityMode::Key,
             pacing: Pacing::Free,

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::model::{Action, Scenario, Side, Who};
+use super::model::{Action, MAX_NODES, Scenario, Side, Who};
 use crate::Weather;
 
 impl Scenario {
@@ -61,9 +61,13 @@ impl Scenario {
                 it.steps[at - 1].after = it.steps[at - 1].after.saturating_add(wait);
             });
         }
-        for nodes in 1..self.nodes.min(16) {
+        for nodes in 1..self.nodes.min(MAX_NODES) {
             edit(&|it| it.nodes = nodes);
         }
+        edit(&|it| it.seats = plain.seats);
+        edit(&|it| it.keys = plain.keys);
+        edit(&|it| it.keys = it.keys.map(|keys| keys / 2));
+        edit(&|it| it.screening = plain.screening);
         edit(&|it| it.start = plain.start);
         edit(&|it| it.security = plain.security);
         edit(&|it| it.pacing = plain.pacing);
@@ -88,7 +92,7 @@ impl Scenario {
 
     fn most_nodes(&self) -> u8 {
         let joins = self.steps.iter().filter(|step| step.action == Action::Join).count();
-        (usize::from(self.nodes) + joins).clamp(1, 16) as u8
+        (usize::from(self.nodes) + joins).clamp(1, self.node_limit().into()) as u8
     }
 }
 
@@ -123,35 +127,30 @@ fn calmer(weather: Weather) -> [Weather; 8] {
 
 fn milder(action: Action, nodes: u8) -> Vec<Action> {
     // A number beyond the last node wraps round, and reads better as the node that it means.
-    let plainer = |who| match who {
-        Who::Node(number) => Who::Node(number % nodes),
-        role => role,
-    };
-    let lasting = |make: fn(Who, Duration) -> Action, who, duration: Duration| {
-        shorter(duration).into_iter().chain([duration]).map(|duration| make(plainer(who), duration)).collect()
-    };
-    match action {
+    let mut plain = action;
+    for who in plain.targets_mut().into_iter().flatten() {
+        if let Who::Node(number) = who {
+            *number %= nodes;
+        }
+    }
+    let lasting =
+        |make: fn(Who, Duration) -> Action, who, duration| shorter(duration).map(|it| make(who, it)).into();
+    let mut milder: Vec<Action> = match plain {
         Action::Weather(weather) => calmer(weather).map(Action::Weather).into(),
-        Action::Cut(a, b) => vec![Action::Cut(plainer(a), plainer(b))],
-        Action::CutOneWay(from, to) => vec![Action::CutOneWay(plainer(from), plainer(to))],
         Action::Partition(side) => {
             let without_one = (0..nodes).map(|one| Side::of(side.nodes().filter(|&node| node != one)));
             let present = Side::of(side.nodes().filter(|&node| node < nodes));
             [present].into_iter().chain(without_one).map(Action::Partition).collect()
         }
-        Action::Isolate(who) => vec![Action::Isolate(plainer(who))],
-        Action::Crash(who) => vec![Action::Crash(plainer(who))],
-        Action::Reboot(who) => vec![Action::Reboot(plainer(who))],
-        Action::ChangeAddress(who) => vec![Action::ChangeAddress(plainer(who))],
-        Action::Leave(who) => vec![Action::Leave(plainer(who))],
-        Action::Kick(who) => vec![Action::Kick(plainer(who))],
-        Action::HandOver(who) => vec![Action::HandOver(plainer(who))],
         Action::Stall(who, duration) => lasting(Action::Stall, who, duration),
         Action::StallReader(who, duration) => lasting(Action::StallReader, who, duration),
         Action::Away(who, duration) => lasting(Action::Away, who, duration),
-        Action::Act(who, number) => [0, number / 2, number].map(|it| Action::Act(plainer(who), it)).into(),
-        Action::Heal | Action::Join | Action::Harass => Vec::new(),
-    }
+        Action::Await(who, limit) => lasting(Action::Await, who, limit),
+        Action::Act(who, number) => [0, number / 2].map(|it| Action::Act(who, it)).into(),
+        _ => Vec::new(),
+    };
+    milder.push(plain);
+    milder
 }
 
 /// A greedy search that goes round the simpler scenarios until none of them fails.

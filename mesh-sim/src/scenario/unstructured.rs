@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
-use mesh_proto::{OnSplit, Pacing};
+use mesh_proto::{OnSplit, Pacing, Screening};
 
 use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
 use crate::Weather;
@@ -21,9 +21,9 @@ fn share(input: &mut Unstructured<'_>) -> Result<f64> {
     input.choose(&[0.0, 0.0, 0.02, 0.05, 0.2, 0.4]).copied()
 }
 
-/// The delay outlasts the faults, so it stays within what the bounds on convergence assume.
+/// The delay outlasts the faults, so it stays within what the deadlines of convergence grow to.
 fn weather(input: &mut Unstructured<'_>) -> Result<Weather> {
-    Ok(Weather::delay(Duration::from_millis(input.int_in_range(1..=50)?))
+    Ok(Weather::delay(Duration::from_millis(*input.choose(&[1, 2, 5, 10, 25, 40, 50, 100, 200, 300])?))
         .jitter(Duration::from_millis(input.int_in_range(0..=40)?))
         .loss(share(input)?)
         .burst(input.int_in_range(1..=8_u8)?.into())
@@ -32,21 +32,27 @@ fn weather(input: &mut Unstructured<'_>) -> Result<Weather> {
 }
 
 fn who(input: &mut Unstructured<'_>) -> Result<Who> {
-    Ok(match input.int_in_range(0..=23)? {
+    Ok(match input.int_in_range(0..=31)? {
         number @ ..16 => Who::Node(number),
         16..22 => Who::Host,
-        _ => Who::TokenHolder,
+        22 => Who::TokenHolder,
+        23 => Who::Claimant,
+        24 => Who::Promiser,
+        25 => Who::RosterHolder,
+        26 => Who::Fetcher,
+        27 => Who::Joiner,
+        _ => Who::Awaited,
     })
 }
 
 fn action(input: &mut Unstructured<'_>) -> Result<Action> {
-    Ok(match input.int_in_range(0..=17)? {
+    Ok(match input.int_in_range(0..=23)? {
         0 => Action::Heal,
         1 => Action::Weather(weather(input)?),
         2 => Action::Cut(who(input)?, who(input)?),
         3 => Action::CutOneWay(who(input)?, who(input)?),
         4 => Action::Isolate(who(input)?),
-        5 => Action::Partition(Side(input.arbitrary()?)),
+        5 => Action::Partition(Side(input.arbitrary::<u16>()?.into())),
         6 => Action::Crash(who(input)?),
         7 => Action::Reboot(who(input)?),
         8 => Action::Stall(who(input)?, wait(input)?),
@@ -58,6 +64,12 @@ fn action(input: &mut Unstructured<'_>) -> Result<Action> {
         14 => Action::Kick(who(input)?),
         15 => Action::HandOver(who(input)?),
         16 => Action::Harass,
+        17 => Action::Await(who(input)?, wait(input)?),
+        18 => Action::Cross(who(input)?),
+        19 => Action::LoseSent(who(input)?),
+        20 => Action::Back(who(input)?),
+        21 => Action::Close,
+        22 => Action::Open,
         _ => Action::Act(who(input)?, input.arbitrary::<u8>()?.into()),
     })
 }
@@ -68,6 +80,14 @@ impl<'a> Arbitrary<'a> for Scenario {
         let mut scenario = Scenario {
             seed: input.arbitrary::<u16>()?.into(),
             nodes: input.int_in_range(2..=8)?,
+            seats: *input.choose(&[None, Some(3), Some(4), Some(6)])?,
+            keys: *input.choose(&[None, None, None, Some(400)])?,
+            screening: *input.choose(&[
+                Screening::Automatic,
+                Screening::OnRequest,
+                Screening::OnceVerified,
+                Screening::Twice,
+            ])?,
             start: *input.choose(&[Start::Join, Start::Participate, Start::Gather])?,
             security: *input.choose(&[
                 SecurityMode::TrustTransport,

@@ -7,8 +7,11 @@ use std::ops::RangeInclusive;
 use std::str::{FromStr, SplitWhitespace};
 use std::time::Duration;
 
-use super::words::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
+use super::words::{
+    HEADER, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
+};
 use super::write::Time;
+use crate::scenario::model::MAX_NODES;
 use crate::{Action, Scenario, Side, Step, Weather, Who};
 
 const MAX_STEPS: usize = 10_000;
@@ -16,10 +19,11 @@ const MAX_TOTAL: Duration = Duration::from_secs(3600);
 const WAITS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(600);
 const DELAYS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(10);
 
-const SETTINGS: &str = "`after` or a setting: seed, nodes, start, security, pacing, on-split, join-over-relay, \
-    device-ids, datagram-bytes, drop-after, weather";
+const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, screening, start, security, pacing, \
+    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, weather";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
-    stall-reader, away, change-address, join, leave, kick, hand-over, harass, act";
+    stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
+    close, open";
 const CONDITIONS: &str = "a condition: delay, jitter, loss, burst, duplication, reordering, bottleneck";
 
 /// Why a text is not a scenario.
@@ -97,7 +101,10 @@ impl Reader {
         let scenario = &mut self.scenario;
         match name {
             "seed" => scenario.seed = words.number(0..=u64::MAX)?,
-            "nodes" => scenario.nodes = words.number(1..=16)?,
+            "nodes" => scenario.nodes = words.number(1..=MAX_NODES)?,
+            "seats" => scenario.seats = Some(words.number(2..=MAX_NODES)?),
+            "keys" => scenario.keys = Some(words.number(0..=8192)?),
+            "screening" => scenario.screening = words.one_of(SCREENINGS)?,
             "start" => scenario.start = words.one_of(STARTS)?,
             "security" => scenario.security = words.one_of(SECURITY_MODES)?,
             "pacing" => scenario.pacing = words.one_of(PACINGS)?,
@@ -118,6 +125,9 @@ impl Reader {
     fn step(&mut self, words: &mut Words<'_>) -> Parsed<()> {
         let step = Step { after: words.time(WAITS)?, action: words.action()? };
         self.total += step.after;
+        if let Action::Await(_, limit) = step.action {
+            self.total += limit;
+        }
         self.scenario.steps.push(step);
         if self.total > MAX_TOTAL {
             Err(format!("the waits add up to more than {}", Time(MAX_TOTAL)))
@@ -191,17 +201,16 @@ impl<'a> Words<'a> {
     }
 
     fn who(&mut self) -> Parsed<Who> {
-        self.take("`host`, `token-holder` or a node's number", |word| match word {
-            "host" => Some(Who::Host),
-            "token-holder" => Some(Who::TokenHolder),
-            number => number.parse().ok().map(Who::Node),
+        let roles: Vec<_> = ROLES.iter().map(|(name, _)| *name).collect();
+        self.take(format_args!("a node's number or a role: {}", roles.join(", ")), |word| {
+            ROLES.iter().find(|(name, _)| *name == word).map(|it| it.1).or(word.parse().ok().map(Who::Node))
         })
     }
 
     fn side(&mut self) -> Parsed<Side> {
         let mut side = Vec::new();
         while self.0.peek().is_some() {
-            side.push(self.number(0..=15_u8)?);
+            side.push(self.number(0..=MAX_NODES - 1)?);
         }
         Ok(Side::of(side))
     }
@@ -249,6 +258,12 @@ impl<'a> Words<'a> {
             "hand-over" => Action::HandOver(self.who()?),
             "harass" => Action::Harass,
             "act" => Action::Act(self.who()?, self.number(0..=u32::MAX)?),
+            "await" => Action::Await(self.who()?, self.time(WAITS)?),
+            "cross" => Action::Cross(self.who()?),
+            "lose-sent" => Action::LoseSent(self.who()?),
+            "back" => Action::Back(self.who()?),
+            "close" => Action::Close,
+            "open" => Action::Open,
             other => return Err(expected(ACTIONS, Some(other))),
         })
     }

@@ -31,7 +31,7 @@ fn a_file_from_any_editor_is_read() {
 #[test]
 fn a_bad_line_is_named_with_its_cause() {
     for (lines, cause) in [
-        ("nodes 17", "line 2: expected a number from 1 to 16, found `17`"),
+        ("nodes 65", "line 2: expected a number from 1 to 64, found `65`"),
         ("\n# two\npacing slow", "line 4: expected `free` or `token`, found `slow`"),
         ("seed 1\nseed 2", "line 3: `seed` is given twice"),
         ("weather loss 0 loss 1", "line 2: `loss` is given twice"),
@@ -40,11 +40,12 @@ fn a_bad_line_is_named_with_its_cause() {
         ("after ms heal", "line 2: expected a time from 0s to 600s, in s, ms or us, found `ms`"),
         ("after 1s heal 3", "line 2: expected the end of the line, found `3`"),
         ("after 1s heal\nnodes 3", "line 3: `nodes` is a setting, and settings come before the first step"),
-        ("after 1s partition 16", "line 2: expected a number from 0 to 15, found `16`"),
+        ("after 1s partition 64", "line 2: expected a number from 0 to 63, found `64`"),
         ("seed \u{1b}[2j", "line 2: expected a number from 0 to 18446744073709551615, found `\\u{1b}[2j`"),
         (
             "after 1s cut 1",
-            "line 2: expected `host`, `token-holder` or a node's number, found the end of the line",
+            "line 2: expected a node's number or a role: host, token-holder, claimant, promiser, roster-holder, \
+             fetcher, joiner, awaited, found the end of the line",
         ),
     ] {
         assert_eq!(refusal(lines), cause);
@@ -65,6 +66,10 @@ fn another_kind_or_version_of_file_is_refused() {
 #[test]
 fn no_file_asks_for_an_endless_run() {
     assert_eq!(refusal(&"after 600s heal\n".repeat(7)), "line 8: the waits add up to more than 3600s");
+    assert_eq!(
+        refusal(&"after 0s await joiner 600s\n".repeat(7)),
+        "line 8: the waits add up to more than 3600s"
+    );
     assert_eq!(refusal(&"after 0s heal\n".repeat(10_001)), "line 10002: there are more than 10000 steps");
 }
 

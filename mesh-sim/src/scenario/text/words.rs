@@ -1,8 +1,8 @@
 //! The words that reading and writing share.
 
-use mesh_proto::{OnSplit, Pacing};
+use mesh_proto::{OnSplit, Pacing, Screening};
 
-use crate::scenario::model::SecurityMode;
+use crate::scenario::model::{SecurityMode, Who};
 use crate::start::Start;
 
 pub(super) const HEADER: &str = "mesh-scenario";
@@ -25,3 +25,19 @@ pub(super) const SECURITY_MODES: Names<SecurityMode> = &[
 pub(super) const PACINGS: Names<Pacing> = &[("free", Pacing::Free), ("token", Pacing::Token)];
 pub(super) const SPLITS: Names<OnSplit> = &[("branch", OnSplit::Branch), ("wait", OnSplit::Wait)];
 pub(super) const SWITCHES: Names<bool> = &[("yes", true), ("no", false)];
+pub(super) const SCREENINGS: Names<Screening> = &[
+    ("automatic", Screening::Automatic),
+    ("on-request", Screening::OnRequest),
+    ("once-verified", Screening::OnceVerified),
+    ("twice", Screening::Twice),
+];
+pub(super) const ROLES: Names<Who> = &[
+    ("host", Who::Host),
+    ("token-holder", Who::TokenHolder),
+    ("claimant", Who::Claimant),
+    ("promiser", Who::Promiser),
+    ("roster-holder", Who::RosterHolder),
+    ("fetcher", Who::Fetcher),
+    ("joiner", Who::Joiner),
+    ("awaited", Who::Awaited),
+];

@@ -3,7 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::words::{HEADER, Names, PACINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION};
+use mesh_proto::Screening;
+
+use super::words::{
+    HEADER, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
+};
 use crate::{Action, Scenario, Step, Weather, Who};
 
 fn name<T: PartialEq>(names: Names<T>, value: T) -> &'static str {
@@ -29,6 +33,12 @@ impl Display for Scenario {
         writeln!(f, "{HEADER} {VERSION}")?;
         writeln!(f, "seed {}", self.seed)?;
         writeln!(f, "nodes {}", self.nodes)?;
+        // These are left out where they can be, so that release 0.1 reads a scenario that needs nothing newer.
+        self.seats.map_or(Ok(()), |seats| writeln!(f, "seats {seats}"))?;
+        self.keys.map_or(Ok(()), |keys| writeln!(f, "keys {keys}"))?;
+        if self.screening != Screening::Automatic {
+            writeln!(f, "screening {}", name(SCREENINGS, self.screening))?;
+        }
         writeln!(f, "start {}", name(STARTS, self.start))?;
         writeln!(f, "security {}", name(SECURITY_MODES, self.security))?;
         writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
@@ -75,6 +85,12 @@ impl Display for Action {
             Action::HandOver(who) => write!(f, "hand-over {who}"),
             Action::Harass => f.write_str("harass"),
             Action::Act(who, number) => write!(f, "act {who} {number}"),
+            Action::Await(who, limit) => write!(f, "await {who} {}", Time(limit)),
+            Action::Cross(who) => write!(f, "cross {who}"),
+            Action::LoseSent(who) => write!(f, "lose-sent {who}"),
+            Action::Back(who) => write!(f, "back {who}"),
+            Action::Close => f.write_str("close"),
+            Action::Open => f.write_str("open"),
         }
     }
 }
@@ -83,8 +99,7 @@ impl Display for Who {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Who::Node(number) => write!(f, "{number}"),
-            Who::Host => f.write_str("host"),
-            Who::TokenHolder => f.write_str("token-holder"),
+            role => f.write_str(name(ROLES, *role)),
         }
     }
 }

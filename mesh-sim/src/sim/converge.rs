@@ -168,7 +168,7 @@ impl<G: Game> Sim<G> {
         // Writes that piled up during the faults go through a short log a few at a time.
         let drained = |sim: &Self| {
             let members = sim.components(calm.beacons).concat();
-            members.iter().all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved < 4))
+            members.iter().all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved == 0))
         };
         // A branch that was refused retries by itself. If it merges during the wait, wait again.
         for _ in 0..self.devices.len() {

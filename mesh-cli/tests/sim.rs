@@ -6,8 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-/// Over links this slow, no election can end within the 2 s that the checker allows.
-const DOOMED: &str = "mesh-scenario 1\nnodes 4\nweather delay 700ms\n\
+/// Over links this slow no handshake ends, so those that gather never become one session.
+const DOOMED: &str = "mesh-scenario 1\nnodes 4\nstart gather\nweather delay 2s\n\
     after 10s harass\nafter 20s stall-reader 2 1s\nafter 0s crash host\n";
 
 /// The exit status, the JSON lines and standard error.

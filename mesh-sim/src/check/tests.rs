@@ -1,4 +1,4 @@
-//! The checks of G1 and G3 fail when they should. Each test makes up what a faulty core would show.
+//! The checks of G1, G2 and G3 fail when they should. Each test makes up what a faulty core would show.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use mesh_proto::{OnSplit, PeerId, Security, Settings};
 use super::admissions::Reach;
 use super::elections::{Elections, Exceptions};
 use super::observation::{Observation, Verdict};
-use crate::{Node, Sim};
+use crate::{Node, Sim, Start};
 
 const fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -117,4 +117,22 @@ fn a_link_from_an_earlier_join_is_no_round_trip() {
     assert!(covers(&reach, secs(4)));
     reach.on_not_joining(secs(5));
     assert!(!covers(&reach, secs(60)));
+}
+
+#[test]
+fn a_fork_long_after_the_faults_does_not_excuse_a_majority_from_agreeing() {
+    let mut settings = Settings::new("test", Security::Open);
+    settings.timing.drop_after = secs(1);
+    let mut sim = Sim::new(0, ());
+    let nodes = sim.start_session(3, &settings);
+    sim.run_for(secs(1));
+
+    // The partition stays, as if the host had failed to hear the others again.
+    sim.partition(&nodes[..1]);
+    sim.run_until(secs(1), |sim| sim.session(nodes[1]).is_host()).unwrap();
+    sim.stall(nodes[0], Duration::from_millis(500));
+    sim.converge(Start::Join);
+
+    assert_eq!(sim.rare_paths().branches, 1);
+    assert!(sim.violations()[0].detail.starts_with("a majority did not agree"), "{:?}", sim.violations());
 }

@@ -7,10 +7,11 @@ use mesh_proto::{OnSplit, Pacing, Screening};
 use super::aimed::chase;
 use super::draw::Draw;
 use super::model::Who::{Awaited, Joiner};
-use super::model::{Action, Scenario, SecurityMode, Side, Step};
+use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
 use crate::Weather;
 use crate::random::rng_for;
 use crate::start::Start;
+use crate::workload::FALL_QUIET;
 
 /// Delays in milliseconds.
 const NEAR: &[u64] = &[1, 5, 25, 25, 25, 50];
@@ -162,6 +163,10 @@ impl Scenario {
             scenario.steps = (0..draw.random.u8(2..7)).flat_map(|_| chase(draw)).collect();
         } else {
             scenario.steps = mixed_faults(draw);
+        }
+        // The game's traffic finds paths and prompts retries, which hides faults that an idle session has.
+        if draw.one_in(8) {
+            scenario.steps.insert(0, Step::new(Duration::ZERO, Action::Act(Who::Node(0), FALL_QUIET)));
         }
         scenario
     }

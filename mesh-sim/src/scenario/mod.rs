@@ -11,6 +11,8 @@ mod run;
 mod shrink;
 #[cfg(feature = "proptest")]
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod text;
 #[cfg(feature = "arbitrary")]
 mod unstructured;

@@ -2,83 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use fastrand::Rng;
 use mesh_proto::{
-    Channel, EntityId, Event, HostPreference, Limits, Motion, Outcome, PeerId, Session, Spawn, Tenure, To,
-    Tuning, Viewing, WriteId,
+    Channel, Event, HostPreference, Motion, Outcome, PeerId, Session, Spawn, To, Viewing, WriteId,
 };
 use rustc_hash::FxHashMap;
 
 use super::messages::{MessageChecker, message, number};
-use super::writes::{Version, WriteChecker};
+use super::player::{Player, Write, own_key, seating, version};
+use super::writes::WriteChecker;
 use crate::random::rng_for;
 use crate::{Game, Guarantee, Node, Sim, Violation};
 
 const QUANTUM: f64 = 0.01;
-/// The rows of a large table that are left for the members' own keys.
-const FREE_ROWS: u16 = 80;
-
-/// A member's branch, and how often it has been seated.
-type Seating = Option<(u32, u32)>;
-
-fn seating(session: &Session<'_>) -> Seating {
-    session.inside().map(|inside| (inside.branch, inside.seatings))
-}
-
-fn own_key(node: usize) -> String {
-    format!("n{node}")
-}
-
-fn version(value: Option<&[u8]>) -> Option<Version> {
-    value.map(|_| Version(number(value)))
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Write {
-    /// Sets the writer's own key.
-    Own(Version),
-    /// Raises the shared counter from this value.
-    Raise(u32),
-    /// Fills this row of a large table.
-    Fill(u16),
-    Other,
-}
-
-#[derive(Clone, Debug)]
-struct Player {
-    random: Rng,
-    /// How many players started before it.
-    boot: usize,
-    serial: u32,
-    /// Its unresolved writes, and where it sat when it made each.
-    writes: BTreeMap<WriteId, (Write, Seating)>,
-    /// Where it last put each entity that it moves.
-    placed: BTreeMap<EntityId, [f64; 3]>,
-    /// The other members at its last frame.
-    others: Vec<PeerId>,
-}
-
-impl Player {
-    fn track(&mut self, session: &Session<'_>, id: Option<WriteId>, write: Write) {
-        self.writes.extend(id.map(|id| (id, (write, seating(session)))));
-    }
-
-    /// As founder of a session with a large table: writes one row. The next follows when that is resolved.
-    fn fill(&mut self, session: &mut Session<'_>, row: u16) {
-        let limits = *session.limits();
-        if limits.keys > Limits::DEFAULT.keys
-            && row < limits.keys - FREE_ROWS
-            && session.members().count() == 1
-        {
-            let id = session.set(&format!("row{row}"), &message(row.into(), limits.value_bytes.into()));
-            self.track(session, id.ok(), Write::Fill(row));
-        }
-    }
-}
+/// The action that stops every member from sending, writing and moving.
+pub(crate) const FALL_QUIET: u32 = 255;
 
 /// The game that [`Scenario::run`](crate::Scenario::run) plays: every member sends on every kind of
-/// channel, writes, readies, and spawns, moves, gives and claims entities. Its [actions](Game::act) below 256 make
-/// the rarer calls. If the table has more rows than the default, the founder fills most of them.
+/// channel, writes, readies, and spawns, moves, gives and claims entities.
+///
+/// Its [actions](Game::act) below 255 make the rarer calls, and 255 has everyone fall quiet. If the table has
+/// more rows than the default, the founder fills most of them.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     seed: u64,
@@ -135,40 +78,6 @@ impl Workload {
         }
     }
 
-    fn write(player: &mut Player, node: Node, session: &mut Session<'_>, others: &[PeerId]) {
-        let (random, serial) = (&mut player.random, player.serial);
-        let counter = session.get("counter").map(<[u8]>::to_vec);
-        let (entity, other) =
-            (session.entities().nth(random.usize(..6)).map(|it| it.id), random.choice(others).copied());
-        let (group, count) = (random.u32(..2), number(counter.as_deref()));
-        let (write, result) = match (random.u8(..14), entity, other) {
-            (0..=2, ..) => {
-                let version = Version::new(player.boot, serial);
-                (Write::Own(version), session.set(&own_key(node.0), &version.0.to_le_bytes()))
-            }
-            (3..=4, ..) => (
-                Write::Raise(count),
-                session.set_if("counter", counter.as_deref(), Some(&(count + 1).to_le_bytes())),
-            ),
-            (5, ..) => (Write::Other, session.set(&format!("k{}", serial % 3), &message(serial, 12))),
-            (6, ..) => (Write::Other, session.remove(&format!("k{}", serial % 3))),
-            (7, ..) => (Write::Other, session.set_ready(count / 16, true)),
-            (8, ..) if serial % 3 == 0 => (Write::Other, session.delete_group(group)),
-            (8, ..) => (Write::Other, session.create_group(group)),
-            (9, _, Some(other)) => (Write::Other, session.add_to_group(group, other)),
-            (10, Some(entity), _) => (Write::Other, session.claim(entity)),
-            (11, Some(entity), Some(other)) => (Write::Other, session.give(entity, other)),
-            (12, Some(entity), _) if serial % 2 == 0 => (Write::Other, session.despawn(entity)),
-            _ => {
-                let tenure = [Tenure::Owner, Tenure::Session, Tenure::Host][random.usize(..3)];
-                let spawn = Spawn::new(Motion::at([f64::from(serial), 0.0, 0.0])).tenure(tenure);
-                let _ = session.spawn(spawn.tuning(Tuning::DEFAULT.threshold(0.5)).data(&[node.0 as u8]));
-                return;
-            }
-        };
-        player.track(session, result.ok(), write);
-    }
-
     /// Sends a reliable message to a role or a group, whose members are `receivers`.
     fn send_to(&mut self, player: &mut Player, session: &mut Session<'_>, to: To, receivers: Vec<PeerId>) {
         player.serial += 1;
@@ -210,7 +119,7 @@ impl Workload {
             _ => {
                 for _ in 0..choice {
                     player.serial += 1;
-                    Self::write(player, node, session, &[]);
+                    player.write(node, session, &[]);
                 }
             }
         }
@@ -328,7 +237,9 @@ impl Game for Workload {
     }
 
     fn act(&mut self, node: Node, session: &mut Session<'static>, action: u32) {
-        if let Some(action) = u8::try_from(action).ok().filter(|_| session.slot().is_some())
+        if action == FALL_QUIET {
+            self.resting = true;
+        } else if let Some(action) = u8::try_from(action).ok().filter(|_| session.slot().is_some())
             && let Some(mut player) = self.players.remove(&session.id())
         {
             self.make_rare_call(&mut player, node, session, action);
@@ -345,7 +256,7 @@ impl Game for Workload {
             // Large sessions do less each, so that a run's cost stays in bounds.
             match player.random.usize(..4 + others.len()) {
                 0 | 1 => self.send(&mut player, session, &others),
-                2 => Self::write(&mut player, node, session, &others),
+                2 => player.write(node, session, &others),
                 _ => {}
             }
         }

@@ -2,6 +2,8 @@
 
 mod game;
 mod messages;
+mod player;
 mod writes;
 
+pub(crate) use game::FALL_QUIET;
 pub use game::Workload;

@@ -147,6 +147,9 @@ pub struct Rules {
     /// Whether a side with no majority goes on alone, or waits
     #[arg(long, value_enum, default_value = "branch")]
     on_split: SplitWord,
+    /// How long such a side waits first; 1 suits two players. Release 0.1 cannot join [default: --drop-after]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    branch_after: Option<Duration>,
     /// Admit joiners that reach some members only through a relay
     #[arg(long)]
     allow_relay: bool,
@@ -157,6 +160,7 @@ impl Rules {
         settings.rules.pacing = self.pacing.into();
         settings.rules.on_split = self.on_split.into();
         settings.rules.join_over_relay = self.allow_relay;
+        settings.rules.branch_after = self.branch_after;
     }
 }
 

@@ -269,6 +269,11 @@ public:
     Status send(To to, Channel channel, Bytes bytes) {
         return act(mesh_session_send, to.kind, to.whom, channel.kind, channel.number, bytes);
     }
+    // Returns how many receivers had no room.
+    Result<std::size_t> send_to_each(To to, Channel channel, Bytes bytes, Span<MeshPeerId> missed = {}) {
+        return ask<std::size_t>(mesh_session_send_to_each, to.kind, to.whom, channel.kind, channel.number,
+                                bytes, missed.data(), missed.size());
+    }
     Result<std::size_t> max_message_bytes(Channel channel) const {
         return ask<std::size_t>(mesh_session_max_message_bytes, channel.kind);
     }

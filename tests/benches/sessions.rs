@@ -6,7 +6,7 @@ use std::time::Duration;
 use mesh_proto::{Limits, Session, Timing};
 use mesh_sim::{Sim, Weather};
 use mesh_tests::figures::{self, median, quantile};
-use mesh_tests::{Story, ms, secs, settings};
+use mesh_tests::{Story, ms, secs, settings, writes};
 
 const SEEDS: u64 = 51;
 
@@ -67,6 +67,26 @@ fn faults() {
     }
 }
 
+fn agreement() {
+    let timed = |name, measure: &dyn Fn(u64) -> Duration| row(name, &millis(median(5, measure)), "");
+    timed("median write, beside a ninth member with 150 ms and 10% loss", &writes::write_beside_bad_link);
+    timed("rough network, 100 values a second: median until a member sees one", &writes::value_seen);
+    timed("the same with that bad member, and 30 spawns a second", &writes::spawn_seen);
+    timed("slowest write, while the host writes ten 500-byte values a frame", &writes::write_beside_flood);
+    for (name, members) in [("a lone host", 1), ("three members", 3)] {
+        let (join, write) = median(5, |seed| writes::join_into_large_table(seed, members));
+        let figure = format!("{}; slowest write {}", millis(join), millis(write));
+        row(&format!("join into a busy table of 1 MB, held by {name}"), &figure, "");
+    }
+    timed("16 members with 128 kB, each alone for 15 s, healed", &|seed| {
+        writes::merge_with_table(seed, 16, 16)
+    });
+    timed("two halves of 32, the same", &|seed| writes::merge_with_table(seed, 32, 2));
+    timed("one of two crashes, `branch_after` 1 s: until the other writes", &|seed| {
+        writes::survivor_writes(seed, 0).max(writes::survivor_writes(seed, 1))
+    });
+}
+
 fn steady_state() {
     let rounds = format!("{:.1}", figures::token_rounds(0));
     row("token rounds a second, 1 ms apart, 20% loss", &rounds, "");
@@ -86,5 +106,6 @@ fn main() {
     row("---", "---", "---");
     joins();
     faults();
+    agreement();
     steady_state();
 }

@@ -4,6 +4,7 @@ pub mod asker;
 pub mod figures;
 pub mod soak;
 pub mod town;
+pub mod writes;
 
 use std::time::Duration;
 

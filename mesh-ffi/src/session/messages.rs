@@ -4,8 +4,8 @@ use core::mem::MaybeUninit;
 
 use mesh_proto::To;
 
-use crate::boundary::{enum_value, get_value, mutate};
-use crate::{MeshBytes, MeshChannel, MeshSession, MeshStatus, peer_id};
+use crate::boundary::{Arg, Out, OutArray, Result, enum_value, get_value, mutate};
+use crate::{MeshBytes, MeshChannel, MeshPeerId, MeshSession, MeshStatus, peer_id, peer_number};
 
 /// Who gets a message. The sender never does.
 #[repr(u32)]
@@ -24,6 +24,19 @@ pub enum MeshTo {
 
 c_enum!(MeshTo { All, Member, Host, Group });
 
+impl MeshTo {
+    fn naming(to: Arg<MaybeUninit<MeshTo>>, whom: u64) -> Result<To> {
+        Ok(match enum_value(to)? {
+            MeshTo::Member => To::Member(peer_id(whom)),
+            MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
+            // Whoever names a receiver does not mean to tell everyone.
+            _ if whom != 0 => return Err(MeshStatus::OutOfRange),
+            MeshTo::All => To::All,
+            MeshTo::Host => To::Host,
+        })
+    }
+}
+
 /// Copies a message into the queue for all of its receivers, or for none: it is `MESH_STATUS_FULL` while any
 /// receiver's queue is. Reliable messages wait for an unresponsive member until it is back or dropped;
 /// unreliable ones pass it by.
@@ -38,15 +51,35 @@ pub unsafe extern "C" fn mesh_session_send(
 ) -> MeshStatus {
     arguments!(session, to, channel, bytes);
     mutate(session, |it| {
-        let to = match enum_value(to)? {
-            MeshTo::Member => To::Member(peer_id(whom)),
-            MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
-            // Whoever names a receiver does not mean to tell everyone.
-            _ if whom != 0 => return Err(MeshStatus::OutOfRange),
-            MeshTo::All => To::All,
-            MeshTo::Host => To::Host,
-        };
-        Ok(it.send(to, MeshChannel::numbered(channel, channel_number)?, bytes.get()?)?)
+        Ok(it.send(
+            MeshTo::naming(to, whom)?,
+            MeshChannel::numbered(channel, channel_number)?,
+            bytes.get()?,
+        )?)
+    })
+}
+
+/// As `mesh_session_send`, but receivers whose queues are full are passed by, and listed in `missed`. Unlike
+/// other lists, one that does not fit is no error, since the message has gone to the rest, and `count` may be
+/// null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_send_to_each(
+    session: *mut MeshSession,
+    to: MaybeUninit<MeshTo>,
+    whom: u64,
+    channel: MaybeUninit<MeshChannel>,
+    channel_number: u32,
+    bytes: MeshBytes,
+    missed: *mut MeshPeerId,
+    capacity: usize,
+    count: *mut usize,
+) -> MeshStatus {
+    arguments!(session, to, channel, bytes, missed[capacity], count);
+    mutate(session, |it| {
+        let (mut missed, count) = (OutArray::new(missed)?, Out::optional(count)?);
+        let (to, channel) = (MeshTo::naming(to, whom)?, MeshChannel::numbered(channel, channel_number)?);
+        it.send_to_each(to, channel, bytes.get()?, |member| missed.push(peer_number(member)))?;
+        count.put(missed.count())
     })
 }
 

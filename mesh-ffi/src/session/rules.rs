@@ -1,5 +1,7 @@
 //! What the founder decides for everyone.
 
+use core::time::Duration;
+
 use mesh_proto::{OnSplit, Pacing, Rules};
 
 /// Who may send updates, and when.
@@ -41,9 +43,12 @@ pub struct MeshRules {
     pub on_split: MeshOnSplit,
     /// Whether a newcomer may join although it reaches some members only through a relay.
     pub join_over_relay: bool,
+    /// How many milliseconds a side without a majority waits before it branches, up to a day; zero follows
+    /// `drop_after`. 1,000 suits two players. Peers of release 0.1 cannot join a session that sets it.
+    pub branch_after_ms: u32,
 }
 
-record!(MeshRules { pacing, on_split, join_over_relay });
+record!(MeshRules (first_size = 16) { pacing, on_split, join_over_relay, branch_after_ms });
 
 impl From<MeshRules> for Rules {
     fn from(given: MeshRules) -> Self {
@@ -51,12 +56,21 @@ impl From<MeshRules> for Rules {
         rules.pacing = given.pacing.into();
         rules.on_split = given.on_split.into();
         rules.join_over_relay = given.join_over_relay;
+        rules.branch_after =
+            (given.branch_after_ms > 0).then(|| Duration::from_millis(given.branch_after_ms.into()));
         rules
     }
 }
 
 impl From<Rules> for MeshRules {
-    fn from(Rules { pacing, on_split, join_over_relay, .. }: Rules) -> Self {
-        MeshRules { pacing: pacing.into(), on_split: on_split.into(), join_over_relay, ..Self::default() }
+    fn from(Rules { pacing, on_split, join_over_relay, branch_after, .. }: Rules) -> Self {
+        let branch_after_ms = branch_after.map_or(0, |after| after.as_millis().max(1) as u32);
+        MeshRules {
+            pacing: pacing.into(),
+            on_split: on_split.into(),
+            join_over_relay,
+            branch_after_ms,
+            ..Self::default()
+        }
     }
 }

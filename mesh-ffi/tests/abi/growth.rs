@@ -28,6 +28,15 @@ fn added_fields_are_cleared_and_the_size_is_kept() {
     assert_eq!((limits.known.size, limits.known.members, limits.added), (newer(0).known.size, 8, 0));
 }
 
+#[test]
+fn rules_from_the_first_header_end_before_branch_after() {
+    let create = |size| {
+        let rules = MeshRules { size, branch_after_ms: u32::MAX, ..MeshRules::default() };
+        create_with_rules(&rules)
+    };
+    assert_eq!([create(16), create(20)], [MeshStatus::Ok, MeshStatus::OutOfRange]);
+}
+
 /// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
 #[test]
 #[cfg(target_pointer_width = "64")]
@@ -37,7 +46,7 @@ fn the_sizes_that_were_published_stay() {
     }
     sizes! {
         MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 312 MeshInput 56
-        MeshKeyValue 32 MeshLimits 84 MeshMember 40 MeshMotion 96 MeshPeerStats 96 MeshPose 96 MeshRules 16
+        MeshKeyValue 32 MeshLimits 84 MeshMember 40 MeshMotion 96 MeshPeerStats 96 MeshPose 96 MeshRules 20
         MeshSeed 48 MeshSettings 104 MeshSpawn 40 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
         MeshClientEvent 128 MeshClientSettings 80 MeshWorldEntity 40
     }

@@ -229,6 +229,8 @@ void messages_reach_whom_they_name() {
     CHECK(cyd->send(To::host(), Channel::urgent(1), "host") && arrives(ada, "host", Channel::reliable(1)));
     CHECK(cyd->send(To::member(bob->id()), Channel::unreliable(), {}));
     CHECK(arrives(bob, "", Channel::unreliable()));
+    CHECK(*cyd->send_to_each(To::all(), Channel::reliable(0), "each") == 0);
+    for (Peer *peer : {&ada, &bob}) CHECK(arrives(*peer, "each", Channel::reliable(0)));
     std::vector<char> longest(*cyd->max_message_bytes(Channel::reliable(0)), 'a');
     CHECK(longest.size() == 256 && cyd->send(To::all(), Channel::reliable(0), longest));
     for (Peer *peer : {&ada, &bob}) CHECK(arrives(*peer, std::string(256, 'a'), Channel::reliable(0)));

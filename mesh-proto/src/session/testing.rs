@@ -64,6 +64,8 @@ pub struct Inside {
     pub seating: u64,
     /// The seats whose present occupants those entries would remove or replace.
     pub unseating: u64,
+    /// The seats that are kept for members of another branch, and have no vote.
+    pub held: u64,
 }
 
 /// How much of each of a session's bounded resources is in use.
@@ -151,6 +153,7 @@ impl Session<'_> {
             has_applicants: !state.membership.admissions.is_empty(),
             seating,
             unseating,
+            held: consensus.ledger().roster.held.0,
         })
     }
 

@@ -28,7 +28,7 @@ pub(crate) struct NodeRecord {
     /// Whether its game has left events unread, so that the next ones may be old.
     pub reads_late: bool,
     id: PeerId,
-    branch_after: Duration,
+    drop_after: Duration,
     /// `None` while it is no member.
     last: Option<Observation>,
     observed_at: Option<Duration>,
@@ -93,9 +93,9 @@ impl Checker {
 
     /// Starts watching a node afresh.
     pub fn on_start(&mut self, node: Node, session: &mut Session<'_>, settings: &Settings) {
-        let branch_after = settings.timing.drop_after;
+        let drop_after = settings.timing.drop_after;
         self.records.resize(self.records.len().max(node.0 + 1), NodeRecord::default());
-        self.records[node.0] = NodeRecord { id: session.id(), branch_after, ..NodeRecord::default() };
+        self.records[node.0] = NodeRecord { id: session.id(), drop_after, ..NodeRecord::default() };
         self.nodes.insert(session.id(), node);
         session.drain_steps().for_each(drop);
     }
@@ -214,7 +214,7 @@ impl Checker {
         let (records, record) = (&self.records, &self.records[node.0]);
         let exceptions = Exceptions {
             on_split: session.rules().on_split,
-            branch_after: record.branch_after,
+            branch_after: session.rules().branch_after.unwrap_or(record.drop_after),
             minority_since: record.minority_since,
             may_have_left: &|id, branch| Self::may_have_left(records, id, branch),
         };

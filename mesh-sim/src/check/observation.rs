@@ -17,13 +17,14 @@ pub(super) struct Observation {
     pub id: PeerId,
     pub at: Duration,
     pub inside: Inside,
-    /// The roster that it has applied.
+    /// The voters of the roster that it has applied.
     pub seats: Seats,
 }
 
 impl Observation {
     pub fn of(session: &Session<'_>, inside: Inside, at: Duration) -> Observation {
-        let seats = session.members().map(|member| (member.id, member.slot.index())).collect();
+        let seats = session.members().map(|member| (member.id, member.slot.index()));
+        let seats = seats.filter(|(_, slot)| inside.held >> slot & 1 == 0).collect();
         Observation { id: session.id(), at, inside, seats }
     }
 

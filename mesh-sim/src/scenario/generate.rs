@@ -130,6 +130,7 @@ fn settings(draw: &mut Draw, seed: u64) -> Scenario {
         device_ids: draw.one_in(2),
         datagram_bytes: draw.pick(&[250, 512, 1200]),
         drop_after: draw.drop_after,
+        branch_after: draw.one_in(5).then(|| draw.millis(200..1500)),
         weather: draw.weather(delays),
         steps: Vec::new(),
     }

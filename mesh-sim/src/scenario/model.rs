@@ -206,6 +206,8 @@ pub struct Scenario {
     pub datagram_bytes: u16,
     /// When an unresponsive member loses its seat: one second or more.
     pub drop_after: Duration,
+    /// How long a side with no majority waits before it branches, if not for `drop_after`.
+    pub branch_after: Option<Duration>,
     /// The conditions at first. Only their delay is left when the faults end.
     pub weather: Weather,
     /// What happens.
@@ -236,6 +238,7 @@ impl Default for Scenario {
             device_ids: false,
             datagram_bytes: 1200,
             drop_after: Duration::from_secs(10),
+            branch_after: None,
             weather: Weather::delay(Duration::from_millis(25)),
             steps: Vec::new(),
         }

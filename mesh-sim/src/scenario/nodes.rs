@@ -22,7 +22,8 @@ impl Scenario {
             SecurityMode::TrustTransport => Security::TrustTransport,
         };
         (settings.rules.pacing, settings.rules.on_split) = (self.pacing, self.on_split);
-        settings.rules.join_over_relay = self.join_over_relay;
+        (settings.rules.join_over_relay, settings.rules.branch_after) =
+            (self.join_over_relay, self.branch_after);
         settings.device = self.device_ids.then(|| DeviceId::new(&index.to_le_bytes()));
         settings.limits.datagram_bytes = self.datagram_bytes.clamp(250, 1200);
         settings.timing.drop_after = self.drop_after.max(settings.timing.suspect_after * 2);

@@ -76,6 +76,7 @@ impl Scenario {
         edit(&|it| it.device_ids = plain.device_ids);
         edit(&|it| it.datagram_bytes = plain.datagram_bytes);
         edit(&|it| it.drop_after = plain.drop_after);
+        edit(&|it| it.branch_after = plain.branch_after);
         for weather in calmer(self.weather) {
             edit(&|it| it.weather = weather);
         }

@@ -100,7 +100,7 @@ fn seeds_use_every_word_and_reach_every_bound() {
     let scenarios: Vec<_> = (0..5000).map(Scenario::from_seed).collect();
     let text: String = scenarios.iter().map(Scenario::to_string).collect();
     let used: BTreeSet<_> = text.split_whitespace().collect();
-    let words = "seats keys on-request once-verified twice bottleneck claimant promiser roster-holder fetcher joiner \
+    let words = "seats keys branch-after on-request once-verified twice bottleneck claimant promiser roster-holder fetcher joiner \
         awaited await cross lose-sent back close act";
     assert_eq!(words.split(' ').find(|word| !used.contains(word)), None);
     assert!(scenarios.iter().any(|it| it.nodes == 64));

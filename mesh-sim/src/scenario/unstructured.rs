@@ -100,6 +100,7 @@ impl<'a> Arbitrary<'a> for Scenario {
             device_ids: input.arbitrary()?,
             datagram_bytes: *input.choose(&[1200, 512, 250])?,
             drop_after: Duration::from_secs(input.int_in_range(2..=3)?),
+            branch_after: *input.choose(&[None, None, Some(Duration::from_secs(1))])?,
             weather: weather(input)?,
             steps: Vec::new(),
         };

@@ -111,7 +111,7 @@ impl<G: Game> Sim<G> {
     }
 
     /// The size of the roster that these members count a majority of. A removal that they all hold counts as
-    /// done, since whichever of them is elected will confirm it.
+    /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three.
     fn voting_seats(&self, node: Node, nodes: &[Node]) -> usize {
         let removed = |&node: &Node| {
             let inside = self.session(node).inside().filter(|it| it.seating == 0);
@@ -120,8 +120,9 @@ impl<G: Game> Sim<G> {
         let own =
             nodes.iter().filter_map(|&it| self.session(it).slot()).fold(0, |own, it| own | 1 << it.index());
         let removed = nodes.iter().map(removed).fold(u64::MAX, |all, one| all & one);
-        self.session(node).members().count()
-            - if removed & own == 0 { removed.count_ones() as usize } else { 0 }
+        let held = self.session(node).inside().map_or(0, |it| it.held);
+        let voters = self.session(node).members().count() - held.count_ones() as usize;
+        voters - if removed & own == 0 && voters >= 4 { (removed & !held).count_ones() as usize } else { 0 }
     }
 
     /// Until when some running member may rightly wait for absent ones, because their return would give it a majority.

@@ -81,7 +81,9 @@ impl<G: Game> Sim<G> {
     /// `start` is how the nodes came together. Those that gather must all find one another, whereas other
     /// branches owe a merge only if they know where to look.
     pub fn converge(&mut self, start: Start) {
-        let drop_after = self.devices.iter().map(|device| device.settings.timing.drop_after).max();
+        let settings = self.devices.iter().map(|device| &device.settings);
+        let drop_after =
+            settings.map(|it| it.timing.drop_after.max(it.rules.branch_after.unwrap_or_default())).max();
         let stretch = self.stretch();
         let calm = Calm {
             since: self.now(),

@@ -20,7 +20,7 @@ const WAITS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(600
 const DELAYS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(10);
 
 const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, screening, start, security, pacing, \
-    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, weather";
+    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
     close, open";
@@ -112,6 +112,7 @@ impl Reader {
             "join-over-relay" => scenario.join_over_relay = words.one_of(SWITCHES)?,
             "device-ids" => scenario.device_ids = words.one_of(SWITCHES)?,
             "datagram-bytes" => scenario.datagram_bytes = words.number(250..=1200)?,
+            "branch-after" => scenario.branch_after = Some(words.time(WAITS)?),
             "drop-after" => scenario.drop_after = words.time(Duration::from_secs(1)..=*WAITS.end())?,
             "weather" => scenario.weather = words.weather()?,
             _ => return Err(expected(SETTINGS, Some(name))),

@@ -47,6 +47,7 @@ impl Display for Scenario {
         writeln!(f, "device-ids {}", name(SWITCHES, self.device_ids))?;
         writeln!(f, "datagram-bytes {}", self.datagram_bytes)?;
         writeln!(f, "drop-after {}", Time(self.drop_after))?;
+        self.branch_after.map_or(Ok(()), |after| writeln!(f, "branch-after {}", Time(after)))?;
         writeln!(f, "weather {}", self.weather)?;
         if !self.steps.is_empty() {
             writeln!(f)?;

@@ -1,6 +1,6 @@
 //! Reliable messages around the end of a membership.
 
-use mesh_proto::{Channel, Event, LeaveReason};
+use mesh_proto::{Channel, Error, Event, LeaveReason, To};
 use mesh_tests::{Story, ms, secs, session, settings};
 
 const RELIABLE: Channel = Channel::Reliable(0);
@@ -18,8 +18,8 @@ fn a_game_that_reads_late_hears_of_a_member_that_came_sent_and_went() {
     sim.session_mut(visitor).leave();
     sim.run_for(secs(12));
 
-    let told = sim.count(reader, &Event::MemberLeft { member: from, reason: LeaveReason::Left }) == 1;
-    assert!(sim.messages(reader) == [b"hello"] || told, "neither the message nor its loss was reported");
+    assert_eq!(sim.messages(reader), [b"hello"]);
+    assert_eq!(sim.count(reader, &Event::MemberLeft { member: from, reason: LeaveReason::Left }), 1);
     sim.finish();
 }
 
@@ -39,21 +39,19 @@ fn a_message_sent_before_a_kick_arrives_first() {
     }
 }
 
-// #[test]
-// fn a_crashed_members_full_queue_does_not_keep_a_message_from_the_rest() {
-//     use mesh_proto::{Error, To};
-//
-//     let (mut sim, [sender, alive, crashed]) = session();
-//     let lost = sim.id(crashed);
-//     sim.crash(crashed);
-//     while sim.session_mut(sender).send(lost, RELIABLE, b"filler").is_ok() {}
-//     assert_eq!(sim.session_mut(sender).send(To::All, RELIABLE, b"news"), Err(Error::Full));
-//
-//     let mut missed = Vec::new();
-//     sim.session_mut(sender).send_to_each(To::All, RELIABLE, b"news", |member| missed.push(member)).unwrap();
-//     sim.run_for(ms(200));
-//
-//     assert_eq!(missed, [lost]);
-//     assert_eq!(sim.messages(alive), [b"news"]);
-//     sim.finish();
-// }
+#[test]
+fn a_crashed_members_full_queue_does_not_keep_a_message_from_the_rest() {
+    let (mut sim, [sender, alive, crashed]) = session();
+    let lost = sim.id(crashed);
+    sim.crash(crashed);
+    while sim.session_mut(sender).send(lost, RELIABLE, b"filler").is_ok() {}
+    assert_eq!(sim.session_mut(sender).send(To::All, RELIABLE, b"news"), Err(Error::Full));
+
+    let mut missed = Vec::new();
+    sim.session_mut(sender).send_to_each(To::All, RELIABLE, b"news", |member| missed.push(member)).unwrap();
+    sim.run_for(ms(200));
+
+    assert_eq!(missed, [lost]);
+    assert_eq!(sim.messages(alive), [b"news"]);
+    sim.finish();
+}

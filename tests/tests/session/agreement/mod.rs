@@ -4,3 +4,5 @@ mod elections;
 mod meeting;
 mod messages;
 mod seats;
+mod speed;
+mod two_players;

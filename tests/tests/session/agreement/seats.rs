@@ -1,6 +1,6 @@
 //! Who keeps a seat, who gets one back, and who does not.
 
-use mesh_proto::{DeviceId, Event, LeaveReason};
+use mesh_proto::{DeviceId, Event, JoinFailure, LeaveReason};
 use mesh_tests::{Story, ms, network, secs, session, session_with, settings};
 
 #[test]
@@ -50,25 +50,27 @@ fn a_member_that_is_back_early_from_a_long_absence_is_dropped_as_any_other() {
 }
 
 #[test]
-fn a_device_that_restarts_after_it_was_dropped_gets_into_a_closed_session() {
-    let mut sim = network(1);
-    let nodes @ [host, _, device] = [0, 1, 2].map(|device| {
-        let mut settings = settings();
-        settings.device = Some(DeviceId::new(&[device]));
-        sim.add(&settings)
-    });
-    sim.form_session(&nodes);
-    sim.session_mut(host).set_closed(true).unwrap();
-    sim.run_for(secs(1));
-    sim.crash(device);
-    sim.run_for(secs(15));
+fn a_device_gets_back_into_a_closed_session_for_as_long_as_its_seat_is_kept() {
+    for (off_for, outcome) in [(5, Ok(())), (15, Err(JoinFailure::Closed))] {
+        let mut sim = network(1);
+        let nodes @ [host, _, device] = [0, 1, 2].map(|device| {
+            let mut settings = settings();
+            settings.device = Some(DeviceId::new(&[device]));
+            sim.add(&settings)
+        });
+        sim.form_session(&nodes);
+        sim.session_mut(host).set_closed(true).unwrap();
+        sim.run_for(secs(1));
+        sim.crash(device);
+        sim.run_for(secs(off_for));
 
-    sim.reboot(device);
-    let address = sim.address(host);
-    sim.session_mut(device).join(address, b"").unwrap();
+        sim.reboot(device);
+        let address = sim.address(host);
+        sim.session_mut(device).join(address, b"").unwrap();
 
-    assert_eq!(sim.outcome(device), Ok(()));
-    sim.finish();
+        assert_eq!(sim.outcome(device), outcome);
+        sim.finish();
+    }
 }
 
 #[test]

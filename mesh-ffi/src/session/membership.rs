@@ -145,8 +145,8 @@ pub unsafe extern "C" fn mesh_session_hand_over(session: *mut MeshSession, membe
     mutate(session, |it| Ok(it.hand_over(peer_id(member))?))
 }
 
-/// As host: closes the session to newcomers, or opens it again. Members that were dropped, and rebooted
-/// devices, can always come back.
+/// As host: closes the session to newcomers, or opens it again. Members that were dropped can come back,
+/// and so can a rebooted device for as long as its seat is kept.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_set_closed(
     session: *mut MeshSession,

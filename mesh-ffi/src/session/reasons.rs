@@ -128,7 +128,7 @@ pub unsafe extern "C" fn mesh_leave_reason_message(reason: MaybeUninit<MeshLeave
 pub enum MeshOutcome {
     /// The event has none, or one for which there is no other value.
     None = 0,
-    /// It took effect, and every responsive member holds it.
+    /// It took effect, and a majority of the members holds it.
     Confirmed = 1,
     /// Its condition did not hold when its turn came, so it had no effect.
     Conflict = 2,

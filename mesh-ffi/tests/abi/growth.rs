@@ -32,7 +32,9 @@ fn added_fields_are_cleared_and_the_size_is_kept() {
 fn rules_from_the_first_header_end_before_branch_after() {
     let create = |size| {
         let rules = MeshRules { size, branch_after_ms: u32::MAX, ..MeshRules::default() };
-        create_with_rules(&rules)
+        let (memory, limits, mut session) = (Memory::for_session(), tiny(), std::ptr::null_mut());
+        let settings = MeshSettings { rules: &rules, ..settings(&limits) };
+        unsafe { mesh_session_new_in(memory.start.cast(), memory.len, &settings, &seed(1), 0, &mut session) }
     };
     assert_eq!([create(16), create(20)], [MeshStatus::Ok, MeshStatus::OutOfRange]);
 }

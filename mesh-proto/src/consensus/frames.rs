@@ -200,7 +200,7 @@ impl Consensus<'_> {
     ) {
         let peer = &mut self.peers[cx.link.index()];
         if due(peer.our_state)
-            && !peer.our_state.is_in(packet)
+            && peer.our_state.may_go_in(packet)
             && packet.put(Kind::VOTER_STATE, &self.own.announced)
         {
             peer.our_state.sent(packet);

@@ -67,9 +67,11 @@ pub(crate) enum Delivery {
 }
 
 impl Delivery {
-    /// Whether this packet already carries it.
-    pub fn is_in(&self, packet: &Packet<'_>) -> bool {
-        matches!(self, Delivery::InFlight(carriers) if carriers.last == packet.number as u16)
+    /// Whether this packet may carry it: not twice, and not so often that an earlier carrier is forgotten.
+    /// On a long path that would be the very one whose acknowledgement comes next.
+    pub fn may_go_in(&self, packet: &Packet<'_>) -> bool {
+        let Delivery::InFlight(Carriers { last, mask }) = *self else { return true };
+        (1..=mask.leading_zeros()).contains(&(packet.number as u16).wrapping_sub(last).into())
     }
 
     pub fn sent(&mut self, packet: &mut Packet<'_>) {

@@ -180,7 +180,7 @@ impl<'m> Neighbours<'m> {
     /// Writes our branch info for `peer`, if its delivery is `due`.
     pub fn write(&mut self, link: LinkId, peer: &Peer, due: fn(Delivery) -> bool, packet: &mut Packet<'_>) {
         let row = &mut self.rows[link.index()];
-        if due(row.our_info) && !row.our_info.is_in(packet) {
+        if due(row.our_info) && row.our_info.may_go_in(packet) {
             let removal = peer.state.map(|state| state.admitted).zip(row.told.flatten());
             let info = row.told.and(self.announced).map(|info| (BranchInfo { removal, ..info }, info.level));
             if packet.put(Kind::BRANCH_INFO, &info) {

@@ -156,7 +156,7 @@ impl Decoder {
             let frame = GRAMMAR.whole("Frame", &[kind, take(&mut rest, len)].concat());
             let within = match frame.name() {
                 "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
-                "Frame::Snapshot" => self.gather(&frame).into_iter().collect(),
+                "Frame::Snapshot" | "Frame::Stream" => self.gather(&frame).into_iter().collect(),
                 "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
                 "Frame::Verdict" | "Frame::Contact" => {
                     self.follow_world(&frame);
@@ -188,18 +188,24 @@ impl Decoder {
         }
     }
 
-    /// Keeps a Snapshot frame's blocks, and returns the ledger if they were the last that it lacked.
+    /// Keeps a Snapshot or Stream frame's blocks, and returns the ledger if they were the last that it lacked.
     fn gather(&mut self, frame: &Value) -> Option<Value> {
-        let blocks = self.snapshots.entry(frame.at("id").to_string()).or_default();
+        let is_stream = frame.name() == "Frame::Stream";
+        let [since, scale] =
+            ["cut.since", "cut.scale"].map(|field| if is_stream { frame.number(field) } else { 0 });
+        let blocks = self.snapshots.entry(format!("{} {since} {scale}", frame.at("id"))).or_default();
         let before = blocks.len();
-        for (number, block) in (frame.number("first_block")..).zip(frame.bytes("blocks").chunks(128)) {
+        for (number, block) in (frame.number("first_block")..).zip(frame.bytes("blocks").chunks(128 << scale))
+        {
             let earlier = blocks.insert(number, block.to_vec());
             assert!(earlier.is_none_or(|earlier| earlier == block), "one snapshot, two encodings");
         }
         let bytes: Vec<u8> = blocks.values().flatten().copied().collect();
         let complete = blocks.len() > before && bytes.len() as u64 == frame.number("total");
-        let ledger = complete.then(|| GRAMMAR.whole("Ledger", &bytes))?;
-        self.entities = Some(ledger.number("limits.entities"));
+        let ledger = complete.then(|| GRAMMAR.whole(if since == 0 { "Ledger" } else { "Delta" }, &bytes))?;
+        if since == 0 {
+            self.entities = Some(ledger.number("limits.entities"));
+        }
         Some(ledger)
     }
 }

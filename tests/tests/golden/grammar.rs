@@ -146,7 +146,11 @@ impl Grammar {
                 (format!("{of}::{}", found.name), &found.fields)
             }
         };
-        Value::Fields(name, fields.iter().map(|(name, of)| (name.clone(), self.read(of, bytes))).collect())
+        let field = |(name, of): &(String, String)| match of.strip_suffix('~') {
+            Some(_) if bytes.is_empty() => None,
+            trailing => Some((name.clone(), self.read(trailing.unwrap_or(of), bytes))),
+        };
+        Value::Fields(name, fields.iter().filter_map(field).collect())
     }
 }
 

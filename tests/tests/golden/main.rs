@@ -1,7 +1,7 @@
 //! Pins the wire to `docs/protocol.md` and to recorded datagrams.
 //!
 //! A failure here means that peers built before and after the change may not understand each other.
-//! If that is intended, change the page, and record the fixtures anew:
+//! If that is intended, change the page, and record level 2 anew. The other fixtures are release 0.1's, and stay:
 //!
 //! ```sh
 //! MESH_BLESS=1 cargo test -p mesh-tests --test golden
@@ -66,8 +66,14 @@ static TOUR: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("tour", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 5] {
-    [&VISITS[0], &VISITS[1], &TOUR, &rooms::ROOMS, &world::WORLD]
+static LEVEL_TWO: LazyLock<Recording> = LazyLock::new(|| {
+    let mut stage = Stage::default();
+    stories::level_two(&mut stage);
+    Recording::new("level-2", stories::keyed(), stage.tape, fixture::highlights)
+});
+
+fn all() -> [&'static Recording; 6] {
+    [&VISITS[0], &VISITS[1], &TOUR, &LEVEL_TWO, &rooms::ROOMS, &world::WORLD]
 }
 
 #[test]
@@ -87,12 +93,17 @@ fn sessions_that_hear_only_the_pinned_datagrams_live_the_same_story() {
 }
 
 #[test]
-fn the_same_seeds_give_the_pinned_handshake() {
+fn the_same_seeds_give_the_pinned_handshake_with_a_level_before_the_mac() {
     let handshake = |tape: &[Sent]| tape[..4].iter().map(|sent| sent.bytes.clone()).collect::<Vec<_>>();
+    let unsigned = |bytes: &Vec<u8>| bytes[..bytes.len() - 16].to_vec();
     for visit in &*VISITS {
         let kinds: Vec<u8> = handshake(&visit.pinned).iter().map(|bytes| bytes[0]).collect();
         assert_eq!(kinds, [1, 2, 3, 4], "Call, Cookie, Hello, Accept");
-        assert_eq!(handshake(&visit.today), handshake(&visit.pinned));
+        let (today, pinned) = (handshake(&visit.today), handshake(&visit.pinned));
+        assert_eq!(today[..2], pinned[..2]);
+        for at in [2, 3] {
+            assert_eq!(unsigned(&today[at]), [unsigned(&pinned[at]), vec![2]].concat());
+        }
     }
 }
 
@@ -128,12 +139,13 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "Purpose",
     ];
     let tapes: [fn(&Recording) -> &[Sent]; 2] = [|it| &it.today, |it| &it.pinned];
-    for tape in tapes {
+    // A Snapshot frame goes only to a peer of level 1, as in `.ci/released`.
+    for (tape, unsent) in tapes.into_iter().zip([&["Frame::Snapshot"][..], &[]]) {
         let values = all().into_iter().flat_map(|recording| recording.decode(tape(recording)));
         let seen: BTreeSet<String> = values.flat_map(|value| value.alternatives()).collect();
         let listed = choices.iter().flat_map(|choice| GRAMMAR.alternatives(choice));
         let missing: Vec<String> = listed.filter(|name| !seen.contains(name)).collect();
-        assert!(missing.is_empty(), "never sent: {missing:?}");
+        assert_eq!(missing, unsent, "never sent");
     }
 }
 

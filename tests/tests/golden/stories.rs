@@ -82,6 +82,30 @@ fn is_whole(stage: &Stage, peers: &[usize]) -> bool {
     stage[peers[0]].host().is_some() && peers.iter().all(agrees)
 }
 
+/// What level 2 adds: a seat is held, a joiner is told so, and catches up by a delta.
+pub fn level_two(stage: &mut Stage) {
+    let mut settings = settings(keyed());
+    settings.rules.branch_after = Some(Duration::from_millis(500));
+    let [host, lost, other, slow] = [(); 4].map(|()| stage.add(&settings));
+    stage[host].found().unwrap();
+    stage[lost].join(address(host), b"").unwrap();
+    stage.run_until(|stage| is_whole(stage, &[host, lost]));
+    stage.freeze(lost, true);
+    stage.run_until(|stage| stage.heard(host, "Branched"));
+    for joiner in [other, slow] {
+        stage[joiner].join(address(host), b"").unwrap();
+        stage.run_until(|stage| stage.heard(joiner, "HostChanged"));
+    }
+
+    stage.cuts.extend([[slow, host], [slow, other]]);
+    for round in 0..40 {
+        stage[host].set("round", &[round; 24]).unwrap();
+        stage.run(30);
+    }
+    stage.cuts.clear();
+    stage.run_until(|stage| stage[slow].get("round") == Some(&[39; 24]));
+}
+
 /// A session goes through everything that puts something new on the wire.
 pub fn tour(stage: &mut Stage) {
     let mut settings = settings(keyed());

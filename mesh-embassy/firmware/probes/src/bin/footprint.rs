@@ -70,6 +70,7 @@ fn roster(session: &mut Session<'_>) {
 fn shared(session: &mut Session<'_>) {
     keep! {
         session.send(any::<To>(), any(), any());
+        session.send_to_each(any::<To>(), any(), any(), |member| _ = core::hint::black_box(member));
         session.send_value(any::<To>(), any(), any::<&u32>());
         (session.max_message_bytes(any()), decode::<u32>(any()));
         session.set(any(), any());

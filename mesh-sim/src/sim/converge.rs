@@ -172,14 +172,18 @@ impl<G: Game> Sim<G> {
             let members = sim.components(calm.beacons).concat();
             members.iter().all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved == 0))
         };
-        // A branch that was refused retries by itself. If it merges during the wait, wait again.
+        // A branch that was refused retries by itself. If it has merged or is trying to, wait again.
         for _ in 0..self.devices.len() {
             let merges = self.rare_paths().merges;
             self.holds_within(calm.stretched(WRITES_WITHIN), drained);
             self.run_for(calm.stretched(REST_WITHIN));
             self.checker.turns.clear();
             self.run_for(calm.stretched(REST_WITHIN / 2));
-            if self.rare_paths().merges == merges {
+            let retries = |node: Node| {
+                let record = &self.checker.records[node.0];
+                record.merge_was_refused && record.inside().is_some_and(|it| it.merging)
+            };
+            if self.rare_paths().merges == merges && !self.members().any(retries) {
                 break;
             }
         }

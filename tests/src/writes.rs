@@ -5,11 +5,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mesh_proto::{Event, Motion, Outcome, Session, Settings, Spawn, WriteId};
+use mesh_proto::{Event, Limits, Motion, Outcome, Session, Settings, Spawn, WriteId};
 use mesh_sim::{Game, Node, Sim, Weather};
 
 use crate::figures::quantile;
-use crate::{Story, ms, secs, settings};
+use crate::{Story, ms, secs};
+
+fn settings() -> Settings {
+    let mut settings = crate::settings();
+    settings.limits = Limits::DEFAULT;
+    settings
+}
 
 /// Notes when each write is made, seen and resolved. Its clock is set before each step of a millisecond.
 #[derive(Default)]
@@ -92,6 +98,7 @@ impl Bench {
             }
         }
         self.run(secs(2));
+        assert_eq!(self.sim.session(self.nodes[0]).values().count(), keys);
         self.sim.game_mut().resolved.clear();
     }
 

@@ -5,15 +5,16 @@ use mesh_sim::Weather;
 use mesh_tests::*;
 
 #[test]
-fn a_write_is_confirmed_only_once_every_responsive_member_holds_it() {
+fn a_write_is_confirmed_once_a_majority_holds_it_and_reaches_the_rest_later() {
     let (mut sim, [a, b, c]) = session();
     sim.set_link_weather(a, c, Some(Weather::delay(ms(200))));
     sim.session_mut(b).set("map", b"dunes").unwrap();
-    sim.run_for(ms(200));
+    sim.run_for(ms(70));
     assert_eq!((sim.outcomes(b), sim.session(a).get("map")), (vec![], None));
+    sim.run_for(ms(40));
+    assert_eq!((sim.outcomes(b), sim.session(c).get("map")), (vec![Outcome::Confirmed], None));
 
     sim.run_for(ms(400));
-    assert_eq!(sim.outcomes(b), [Outcome::Confirmed]);
     assert_eq!(sim.count(c, &Event::ValueChanged { key: "map", value: Some(b"dunes") }), 1);
 
     sim.session_mut(c).remove("map").unwrap();

@@ -66,6 +66,11 @@ impl Liveness {
         self.theirs = flags.unwrap_or(self.theirs);
     }
 
+    /// Takes the peer's word from a packet that is no sign of a path. It has overtaken those that are.
+    pub fn on_flags(&mut self, flags: Flags) {
+        self.theirs = flags;
+    }
+
     /// The platform says that the direct path is gone, so there is no need to wait for silence.
     pub fn on_unreachable(&mut self) {
         if self.heard_direct_at == self.heard_at {

@@ -26,6 +26,10 @@ impl PendingAnswer {
     pub fn is_some(&self) -> bool {
         self.0.is_some()
     }
+
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.0, Some((_, ShortAnswer::Refuse(_))))
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]

@@ -2,7 +2,7 @@
 
 use super::link::Path;
 use super::replies::Reply;
-use super::{LinkHandler, Router};
+use super::{Closing, LinkHandler, Router};
 use crate::base::{Address, Instant, Random};
 use crate::link::{Cookie, Handshake, HandshakeMessage, Hello, LinkId, Refusal, Refuse, Side};
 
@@ -79,7 +79,11 @@ impl Router<'_> {
             // A link is about to change hands, and the machine must not go on taking it for another's.
             handler.on_dialling();
         }
-        let Some(id) = self.assign(now, hello.from, false) else {
+        let Some(id) = self.assign(now, hello.from, false).or_else(|| {
+            let spare = self.ids().find(|&id| handler.can_spare(id) && !self.link(id).is_held(now))?;
+            self.end_connection(spare, Closing::InSilence, handler);
+            self.assign(now, hello.from, false)
+        }) else {
             self.reply(path, Reply::Refuse(echo, Refusal::Busy));
             return Some(());
         };

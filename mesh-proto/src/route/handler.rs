@@ -44,6 +44,11 @@ pub(crate) trait LinkHandler {
         false
     }
 
+    /// Whether a link that nothing holds may be taken for a caller, if there is no other.
+    fn can_spare(&self, _: LinkId) -> bool {
+        false
+    }
+
     /// The key that this peer must hold.
     fn key(&self, peer: PeerId) -> Option<Secret>;
 

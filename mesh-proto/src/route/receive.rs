@@ -140,6 +140,8 @@ impl Router<'_> {
                 matches!(path, Path::Direct(_)),
                 newest.then_some(header.flags),
             );
+        } else if newest {
+            connection.liveness.on_flags(header.flags);
         }
         match path {
             Path::Via(relay) => connection.via = Some(relay),

@@ -20,6 +20,11 @@ impl LinkHandler for State<'_> {
         self.membership.joiner.is_active()
     }
 
+    /// A branch that does not fit keeps asking, and must not keep others from doing so.
+    fn can_spare(&self, link: LinkId) -> bool {
+        self.links[link.index()].was_refused
+    }
+
     fn key(&self, _: PeerId) -> Option<Secret> {
         Some(self.discovery.key.clone())
     }
@@ -209,7 +214,9 @@ impl State<'_> {
         }
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
-        self.links[cx.link.index()].answer = admissions.on_frame(&context, cx, kind, body)?;
+        let (answer, link) =
+            (admissions.on_frame(&context, cx, kind, body)?, &mut self.links[cx.link.index()]);
+        (link.answer, link.was_refused) = (answer, answer.is_refusal());
         Some(())
     }
 

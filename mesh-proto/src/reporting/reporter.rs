@@ -117,14 +117,17 @@ impl<'m> Reporter<'m> {
             let departure = roster.departure(known.id).map(|departure| (departure.at, departure.reason));
             known.left = known.left.or(departure).or(Some((Index::ZERO, LeaveReason::Dropped)));
         }
-        // One that the game never heard of may have sent it messages (G5).
+        // One that the game never heard of may have sent it messages. It gets them, or is told of a gap (G5).
         let seen = self.roster_at.replace(config.roster_at).unwrap_or(Index::MAX);
         for &Departure { id, reason, at } in
             roster.departures().iter().filter(|departure| departure.at > seen)
         {
-            if self.member(id).is_none()
-                && let Some(place) = self.members.iter_mut().find(|place| place.is_none())
-            {
+            if self.member(id).is_some() {
+                continue;
+            }
+            let place = self.members.iter_mut().find(|place| place.is_none());
+            self.replaced |= place.is_none();
+            if let Some(place) = place {
                 let unseen = Some(roster.left_at(at).unwrap_or_default());
                 *place = Some(KnownMember {
                     id,

@@ -79,7 +79,10 @@ impl Consensus<'_> {
     /// Takes a Fetch, if it is from a member or from a joiner that was offered the state.
     pub fn on_fetch(&mut self, cx: &PacketContext<'_>, body: &[u8]) -> Option<()> {
         let peer = &mut self.peers[cx.link.index()];
-        if peer.is_same_branch() || peer.slot.is_some() || peer.snapshot.need() != Need::None {
+        if peer.is_same_branch() || (peer.slot.is_some() && peer.snapshot.need() == Need::None) {
+            peer.snapshot.offer(Need::Seated);
+        }
+        if peer.snapshot.need() != Need::None {
             self.snapshot.on_fetch(cx.now, &mut peer.snapshot, self.election.branch, body)?;
         }
         Some(())

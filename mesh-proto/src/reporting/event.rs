@@ -106,7 +106,8 @@ pub enum Event<'a> {
     Branched,
     /// This peer has been admitted again after an outage, or into a better branch, and now holds
     /// that one's state. The differences follow. Its slot may have changed, session time may have
-    /// jumped, and reliable messages to or from anyone may have been lost.
+    /// jumped, and reliable messages to or from anyone may have been lost. A game that has read no events
+    /// while many members came and went gets this too.
     StateReplaced,
     /// A better branch or session was met and could not be joined. Both go on, and it is tried again.
     MergeFailed {

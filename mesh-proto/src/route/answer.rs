@@ -115,6 +115,12 @@ impl Router<'_> {
             }
             _ => self.begin(now, id, Side::Answering { theirs: hello.params }, path),
         }
+        // A repeat that took a relay may come last, though the dialler has had our Accept directly.
+        if let (Path::Direct(address), link) = (path, &mut self.links.rows[id.index()])
+            && let Some((Handshake { side: Side::Answering { .. }, .. }, _)) = link.handshake
+        {
+            link.unconfirmed_address = Some(address);
+        }
         self.schedule.wake(id, now);
         Some(())
     }

@@ -72,7 +72,8 @@ pub(crate) struct Link {
     /// Whether a relay may be tried when the direct path fails.
     pub(super) may_relay: bool,
     pub(super) handshake: Option<(Handshake, Path)>,
-    /// Where a call was answered in the peer's name. It is only believed once an Accept comes.
+    /// Where a call was answered in the peer's name, or its Hello came from. It is only believed once the
+    /// handshake ends there.
     pub(super) unconfirmed_address: Option<Address>,
     pub(super) connection: Option<Connection>,
     /// Whether an earlier connection to this peer has ended, so that the next one resets the channels.

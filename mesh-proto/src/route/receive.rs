@@ -111,11 +111,16 @@ impl Router<'_> {
         else {
             return Err(Rejected::Forged);
         };
-        let address = if let Path::Direct(address) = answered_by { Some(address) } else { link.address };
+        let address = if let Path::Direct(address) = answered_by {
+            Some(address)
+        } else {
+            link.unconfirmed_address.filter(|&it| path == Path::Direct(it)).or(link.address)
+        };
         let packets = self.packets(now, id, &theirs, handler).filter(|_| !misplaced(address));
         let packets = packets.ok_or(Rejected::Forged)?;
         let (number, frames) = packets.open(header, datagram)?;
-        self.links.rows[id.index()].address = address;
+        let link = &mut self.links.rows[id.index()];
+        (link.address, link.unconfirmed_address) = (address, None);
         self.open(now, id, packets, &theirs, path, handler);
         Ok((id, number, frames.len()))
     }

@@ -97,7 +97,7 @@ impl Snapshot<'_> {
             |&at: &bool| self.frozen(at).is_some_and(|it| (Some(it.id), it.since) == (id, cut.since));
         let copy = [false, true].into_iter().find(is_named);
         *request = SnapshotRequest {
-            need: if request.need == Need::None { Need::Seated } else { request.need },
+            need: request.need,
             has_asked: true,
             was_replaced: id.is_some() && copy.is_none(),
             rounds,
@@ -127,7 +127,7 @@ impl Snapshot<'_> {
         }
     }
 
-    /// Forgets the copies that no request is for, and the requests whose copy has gone.
+    /// Forgets the copies that no request is for, or that nobody has asked for lately.
     pub fn release<'a>(
         &mut self,
         now: Instant,
@@ -139,13 +139,7 @@ impl Snapshot<'_> {
             let Some(at) = request.copy else { continue };
             match self.frozen(at).filter(|it| it.id.branch == branch && now < it.asked_at + KEEP_FOR) {
                 Some(copy) => kept[usize::from(at)] = Some(copy),
-                None => {
-                    *request = SnapshotRequest {
-                        need: request.need.min(Need::BeforeAdmission),
-                        have: u64::MAX,
-                        ..SnapshotRequest::default()
-                    }
-                }
+                None => (request.copy, request.have) = (None, u64::MAX),
             }
         }
         if let State::Serving(_) = self.state {

@@ -140,7 +140,11 @@ impl Consensus<'_> {
         if self.snapshot.source().is_some_and(|source| Some(source) != wanted || !is_responsive(source)) {
             self.snapshot.clear();
         }
-        self.snapshot.release(now, branch, &mut self.peers.iter_mut().map(|peer| &mut peer.snapshot));
+        self.snapshot.release(
+            now,
+            branch,
+            &mut self.peers.iter_mut().map(|peer| (&mut peer.snapshot, peer.responsive)),
+        );
         let (seated, roster) = (self.is_seated(), &self.ledger.roster);
         for peer in self.peers.iter_mut().filter(|peer| seated && peer.responsive && peer.wants_snapshot()) {
             let last = self.log.position_at(self.log.applied);

@@ -206,7 +206,10 @@ impl<'m> Router<'m> {
         if self.link(id).connection.is_none() {
             // In a world, it is the server that tells clients of a parting.
             let lost = self.topology() == Topology::Mesh && self.channels.queued_bytes(id).0 > 0;
-            self.links.rows[id.index()].broken |= lost;
+            let link = &mut self.links.rows[id.index()];
+            link.broken |= lost;
+            // A handshake that is under way would tell the peer that nothing was lost.
+            link.handshake.take_if(|(handshake, _)| lost && !handshake.ours.resets);
             self.channels.clear_outbound(id);
         }
         self.release(now, id);

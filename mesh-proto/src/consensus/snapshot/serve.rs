@@ -62,20 +62,16 @@ impl SnapshotRequest {
         self.need != Need::None && self.have != u64::MAX
     }
 
-    /// Sends the first window unasked.
+    /// Sends the first window unasked, unless a transfer is under way.
     pub fn offer(&mut self, need: Need) {
-        if need > self.need || (!self.has_asked && need == Need::Seated) {
-            (self.need, self.have) = (need, 0);
+        if self.copy.is_none() || need > self.need || (!self.has_asked && need == Need::Seated) {
+            (self.need, self.have) = (self.need.max(need), 0);
         }
     }
 
     /// Whether a joiner holds so much of the ledger that its admission would hold up no write.
     pub fn is_close_behind(&self, ledger: &Ledger<'_>) -> bool {
         self.rounds >= ROUNDS || ledger.changed_bytes(self.held) <= WITHIN_REACH
-    }
-
-    fn restart(&mut self, copy: Option<bool>) {
-        (self.copy, self.window, self.have) = (copy, 0, 0);
     }
 }
 
@@ -105,8 +101,8 @@ impl Snapshot<'_> {
             ..SnapshotRequest::default()
         };
         if let Some(at) = copy {
-            self.assign(now, request, at);
-            (request.window, request.have) = (window, have);
+            self.keep(now, at);
+            (request.copy, request.window, request.have) = (copy, window, have);
         }
         Some(())
     }
@@ -120,23 +116,25 @@ impl Snapshot<'_> {
         }
     }
 
-    fn assign(&mut self, now: Instant, request: &mut SnapshotRequest, at: bool) {
+    fn keep(&mut self, now: Instant, at: bool) {
         if let State::Serving(copies) = &mut self.state {
             copies[usize::from(at)].iter_mut().for_each(|copy| copy.asked_at = now);
-            request.restart(Some(at));
         }
     }
 
-    /// Forgets the copies that no request is for, or that nobody has asked for lately.
+    /// Forgets the copies that no request is for, or that no responsive peer has asked for or been sent lately.
     pub fn release<'a>(
         &mut self,
         now: Instant,
         branch: BranchId,
-        requests: &mut dyn Iterator<Item = &'a mut SnapshotRequest>,
+        requests: &mut dyn Iterator<Item = (&'a mut SnapshotRequest, bool)>,
     ) {
         let mut kept = [None; 2];
-        for request in requests {
+        for (request, responsive) in requests {
             let Some(at) = request.copy else { continue };
+            if responsive && request.is_wanted() {
+                self.keep(now, at);
+            }
             match self.frozen(at).filter(|it| it.id.branch == branch && now < it.asked_at + KEEP_FOR) {
                 Some(copy) => kept[usize::from(at)] = Some(copy),
                 None => (request.copy, request.have) = (None, u64::MAX),
@@ -170,7 +168,8 @@ impl Snapshot<'_> {
         let shared = [false, true].into_iter().find(|&at| self.frozen(at).is_some_and(will_do));
         let save = |out: &mut [u8]| ledger.save(term, held, out);
         if let Some(at) = shared.or_else(|| self.freeze(current, held, &save)) {
-            self.assign(now, request, at);
+            self.keep(now, at);
+            (request.copy, request.window, request.have) = (Some(at), 0, 0);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use mesh_proto::{Pacing, Presence};
+use mesh_proto::{Pacing, Presence, Session};
 
 use super::agreement::host_order;
 use super::game::Game;
@@ -90,7 +90,8 @@ impl<G: Game> Sim<G> {
             beacons: start == Start::Gather,
             stretch,
             merge_within: drop_after.unwrap_or_default()
-                + (MERGE_WITHIN + MERGE_EACH * self.devices.len() as u32).mul_f64(stretch),
+                + (MERGE_WITHIN + (MERGE_EACH + self.transfer_time()) * self.devices.len() as u32)
+                    .mul_f64(stretch),
         };
         let agreed = self.await_majority(calm).and_then(|()| self.await_merges(calm));
         if let Err(violation) = agreed.and_then(|()| self.await_roster(calm)) {
@@ -103,6 +104,16 @@ impl<G: Game> Sim<G> {
             }
         }
         self.check_game(G::check_at_rest);
+    }
+
+    /// G2: what sending the largest table to one member may take, with its packets half full.
+    fn transfer_time(&self) -> Duration {
+        let round_trips = |(_, session): (Node, &Session<'_>)| {
+            let bytes: usize = session.values().map(|(key, value)| key.len() + value.len()).sum();
+            let limits = session.limits();
+            2 * bytes / (usize::from(limits.in_flight) * usize::from(limits.datagram_bytes))
+        };
+        NEAR * 2 * self.running().map(round_trips).max().unwrap_or(0) as u32
     }
 
     /// The factor by which the network's delay lengthens every deadline.

@@ -30,6 +30,7 @@ impl Timers {
     pub const NONE: Timers = Timers { deadlines: [Instant::NEVER; 4], next: Instant::NEVER };
 
     /// Has a timer run no later than `at`.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn set(&mut self, timer: Timer, at: Instant) {
         self.deadlines[timer as usize] = self.deadlines[timer as usize].min(at);
         self.next = self.next.min(at);

@@ -132,8 +132,8 @@ pub use {
 /// # Errors
 /// [`Error::Encoding`] unless `bytes` are exactly one value of this type.
 pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
-    match wire::decode_prefix(bytes) {
-        Some((value, [])) => Ok(value),
+    match postcard::take_from_bytes(bytes) {
+        Ok((value, [])) => Ok(value),
         _ => Err(Error::Encoding),
     }
 }

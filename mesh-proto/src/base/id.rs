@@ -82,18 +82,22 @@ pub(crate) struct SlotSet(pub u64);
 impl SlotSet {
     pub const EMPTY: SlotSet = SlotSet(0);
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn only(slot: Slot) -> SlotSet {
         SlotSet(1u64.checked_shl(slot.0.into()).unwrap_or(0))
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn has(self, slot: Slot) -> bool {
         self.0 & Self::only(slot).0 != 0
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn set(&mut self, slot: Slot, present: bool) {
         *self = if present { self.or(Self::only(slot)) } else { self.without(slot) };
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn without(self, slot: Slot) -> SlotSet {
         self.minus(Self::only(slot))
     }
@@ -118,6 +122,7 @@ impl SlotSet {
         self.0 == 0
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }
@@ -142,6 +147,7 @@ impl FromIterator<Slot> for SlotSet {
 impl Iterator for SlotSet {
     type Item = Slot;
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn next(&mut self) -> Option<Slot> {
         let slot = self.first()?;
         self.0 &= self.0 - 1;

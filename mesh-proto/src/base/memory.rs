@@ -17,6 +17,7 @@ pub(crate) enum Table<'m, T> {
 
 impl<T> Table<'_, T> {
     /// The bytes that [`Arena::table`] takes for `len` items.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub const fn memory(len: usize) -> usize {
         // A size that wrapped would let a table overrun its bytes.
         len.saturating_mul(size_of::<T>()).saturating_add(ALIGN - 1) / ALIGN * ALIGN

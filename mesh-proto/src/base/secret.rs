@@ -33,6 +33,7 @@ impl Secret {
 }
 
 impl Drop for Secret {
+    #[cfg_attr(target_os = "none", inline(never))]
     fn drop(&mut self) {
         self.0.zeroize();
     }

@@ -43,6 +43,7 @@ macro_rules! moment {
                 self.0 as f64 / 1e6
             }
 
+            #[cfg_attr(target_os = "none", inline(never))]
             pub(crate) const fn since(self, earlier: Self) -> Span {
                 Span(self.0.saturating_sub(earlier.0))
             }
@@ -50,6 +51,7 @@ macro_rules! moment {
 
         impl Add<Span> for $name {
             type Output = Self;
+            #[cfg_attr(target_os = "none", inline(never))]
             fn add(self, span: Span) -> Self {
                 Self(self.0.saturating_add(span.0))
             }
@@ -127,12 +129,14 @@ impl Span {
 }
 
 impl From<Duration> for Span {
+    #[cfg_attr(target_os = "none", inline(never))]
     fn from(duration: Duration) -> Span {
         Span(duration.as_secs().saturating_mul(1_000_000)) + Span(duration.subsec_micros().into())
     }
 }
 
 impl From<Span> for Duration {
+    #[cfg_attr(target_os = "none", inline(never))]
     fn from(span: Span) -> Duration {
         Duration::from_micros(span.0)
     }
@@ -154,6 +158,7 @@ impl Sub for Span {
 
 impl Mul<u32> for Span {
     type Output = Span;
+    #[cfg_attr(target_os = "none", inline(never))]
     fn mul(self, factor: u32) -> Span {
         Span(self.0.saturating_mul(factor.into()))
     }
@@ -191,6 +196,7 @@ impl Timebase {
     }
 
     /// A clock that runs backwards is held until it has caught up.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn advance(&mut self, now: Instant) -> Instant {
         let now = now.min(Self::END);
         if now > self.wall {

@@ -41,7 +41,8 @@ struct Tell {
 pub(crate) struct Asked(Option<[u8; 4]>);
 
 /// Offsets are session time less the caller's time, in microseconds.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Clock {
     /// When the other fields held, on the caller's clock.
     at: Instant,

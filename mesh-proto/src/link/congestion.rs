@@ -10,7 +10,8 @@ const STEP: u32 = 1200;
 /// A sender that is polled once a frame may spend a whole frame's bytes at once.
 const BURST: Span = Span::millis(17);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Congestion {
     window: u32,
     slow_start_until: u32,

@@ -30,7 +30,8 @@ impl Ack {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub(crate) struct ReceivedPackets {
     /// One more than the largest number received.
     pub expected: u64,

@@ -21,7 +21,8 @@ impl Sent {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Recovery {
     pub next_number: u64,
     /// Bit `n` is the packet `n` before the newest.
@@ -145,7 +146,8 @@ impl Recovery {
     }
 
     pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> AckReport {
-        let mut acks = AckReport { lost: core::mem::take(&mut self.displaced), ..self.acks() };
+        let mut acks = AckReport { lost: self.displaced, ..self.acks() };
+        self.displaced = 0;
         if self.in_flight == 0 {
             return acks;
         }

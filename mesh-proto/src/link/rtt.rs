@@ -51,6 +51,7 @@ impl Rtt {
     }
 
     /// How long to wait for something that the peer sends at once.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn reply_within(&self) -> Span {
         Span::micros((self.smoothed + (4 * self.variation).max(2000)).into())
     }

@@ -25,6 +25,7 @@ enum Given {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub(super) struct Estimator {
     pub at: SessionTime,
     position: [f64; 3],
@@ -80,7 +81,7 @@ impl Estimator {
 
     pub fn update(&mut self, motion: &Motion, at: SessionTime) {
         let step = at.since(self.at).as_secs_f32();
-        let moved = Vec3::between(&self.position, &motion.position);
+        let moved = Vec3::between(&{ self.position }, &motion.position);
         let turn = self.rotation.turn_to(Quat::from_array(motion.rotation).normalized());
         let stands = motion.velocity.map_or(moved, Vec3) == Vec3::ZERO;
         let may_be_repeat = stands && turn == Vec3::ZERO && motion.velocity.is_none();

@@ -28,6 +28,7 @@ pub enum Pacing {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Turn {
     pub round: u64,
     pub slot: Slot,

@@ -57,7 +57,8 @@ impl Connection {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(Rust, packed(4))]
 pub(super) struct Traffic {
     pub sent: u64,
     pub received: u64,

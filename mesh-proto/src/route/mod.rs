@@ -116,7 +116,10 @@ impl<'m> Router<'m> {
 
     /// The address of a rendezvous that relays, and the pass that it knows us by.
     pub fn rendezvous(&self) -> Option<(Address, [u8; 8])> {
-        self.links.rendezvous.filter(|_| cfg!(feature = "rendezvous"))
+        #[cfg(feature = "rendezvous")]
+        return self.links.rendezvous;
+        #[cfg(not(feature = "rendezvous"))]
+        None
     }
 
     #[cfg(feature = "rendezvous")]

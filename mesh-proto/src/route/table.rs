@@ -4,7 +4,7 @@ use super::link::Link;
 use super::readable::Readable;
 #[cfg(feature = "world")]
 use crate::base::Directory;
-use crate::base::{Address, Arena, Instant, Limits, PeerId, Random, Table};
+use crate::base::{Arena, Instant, Limits, PeerId, Random, Table};
 use crate::link::{Channels, LinkId, Sent};
 
 /// Who dials and who relays.
@@ -47,7 +47,8 @@ pub(super) struct Links<'m> {
     pub readable: Readable<'m>,
     pub topology: Topology,
     /// A rendezvous that relays, and the pass that it knows us by.
-    pub rendezvous: Option<(Address, [u8; 8])>,
+    #[cfg(feature = "rendezvous")]
+    pub rendezvous: Option<(crate::Address, [u8; 8])>,
     /// A hub's links by peer. The others are few enough to search.
     #[cfg(feature = "world")]
     directory: Option<Directory<'m>>,
@@ -75,6 +76,7 @@ impl<'m> Links<'m> {
             max_rate,
             readable: Readable::new(arena, sizes.links),
             topology: sizes.topology,
+            #[cfg(feature = "rendezvous")]
             rendezvous: None,
             #[cfg(feature = "world")]
             directory: (sizes.topology == Topology::Hub).then(|| {

@@ -1,6 +1,6 @@
 //! Frames: a kind, a length and a body. A receiver skips kinds that it does not know.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Every kind of frame, listed here so that no two layers take the same number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,16 +82,6 @@ impl<'a> Iterator for Frames<'a> {
     }
 }
 
-/// Reads a postcard value, and returns what follows it.
-pub(crate) fn decode_prefix<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<(T, &'a [u8])> {
-    postcard::take_from_bytes(bytes).ok()
-}
-
-/// Reads a postcard value. Bytes after it are ignored, so a later version can add fields.
-pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
-    decode_prefix(bytes).map(|(value, _)| value)
-}
-
 /// Writes into a slice, and counts on past its end. One sink for both writing and measuring
 /// means one copy of each type's serialiser in flash.
 struct Sink<'a> {
@@ -102,6 +92,7 @@ struct Sink<'a> {
 impl postcard::ser_flavors::Flavor for Sink<'_> {
     type Output = usize;
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
         if let Some(place) = self.out.get_mut(self.len) {
             *place = byte;

@@ -7,12 +7,14 @@ mod frame;
 mod header;
 mod level;
 mod packet;
+mod reader;
 
 pub(crate) use envelope::Envelope;
-pub(crate) use frame::{Frames, Kind, decode, decode_prefix, encode, encoded_len};
+pub(crate) use frame::{Frames, Kind, encode, encoded_len};
 pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
 pub(crate) use level::Level;
 pub(crate) use packet::Packet;
+pub(crate) use reader::{decode, decode_prefix};
 
 #[cfg(test)]
 mod tests;

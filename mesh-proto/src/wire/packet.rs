@@ -62,6 +62,7 @@ impl<'a> Packet<'a> {
         self.frames.len()
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn wake_at(&mut self, deadline: Instant) {
         self.deadline = self.deadline.min(deadline);
     }
@@ -73,6 +74,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Room for the next frame's body, to be followed by [`Self::commit`].
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn body(&mut self) -> &mut [u8] {
         self.frames.get_mut(self.len + Self::PREFIX..).unwrap_or_default()
     }

@@ -7,6 +7,7 @@ use crate::base::{Arena, Error, Table};
 pub(super) const BLOCK: usize = 32;
 
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(target_os = "none", repr(Rust, packed(2)))]
 struct Block {
     bytes: [u8; BLOCK],
     next: u32,

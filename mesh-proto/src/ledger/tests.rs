@@ -36,9 +36,14 @@ fn founded(capacity: &Limits, limits: &Limits) -> Ledger<'static> {
 
 fn saved(ledger: &Ledger<'_>) -> Vec<u8> {
     let mut bytes = vec![0; Ledger::snapshot_bytes(&ledger.limits)];
-    let len = ledger.save(Term { number: u32::MAX, slot: Slot(63) }, &mut bytes).expect("no room");
+    let len =
+        ledger.save(Term { number: u32::MAX, slot: Slot(63) }, Index::ZERO, &mut bytes).expect("no room");
     bytes.truncate(len);
     bytes
+}
+
+fn whole(bytes: &[u8]) -> Image<'_> {
+    Image { bytes, is_delta: false }
 }
 
 fn any_slot() -> impl Strategy<Value = Slot> {
@@ -168,14 +173,14 @@ proptest! {
         (its_past, before, after) in (any_steps(), any_steps(), any_steps()),
     ) {
         let larger = Limits { keys: 12, groups: 4, ..Limits::SMALL };
-let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &larger));
+        let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &larger));
         for (ledger, steps) in [(&mut member, &before), (&mut joiner, &its_past)] {
             (2..).zip(steps).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(ledger, step)));
         }
         let (snapshot, host) = (saved(&member), member.roster.id(member.roster.host).unwrap());
-        assert!(joiner.preview(&snapshot, host).is_some());
-        assert!(joiner.preview(&snapshot, peer(9)).is_none());
-        joiner.load(&snapshot).unwrap();
+        assert!(joiner.preview(whole(&snapshot), host).unwrap().2.is_some());
+        assert!(joiner.preview(whole(&snapshot), peer(9)).unwrap().2.is_none());
+        joiner.load(whole(&snapshot)).unwrap();
         assert_eq!(saved(&joiner), snapshot);
 
         for (index, step) in (1000..).map(Index).zip(&after) {
@@ -194,8 +199,8 @@ let (mut member, mut joiner) = (founded(&limits, &limits), founded(&larger, &lar
         (2..).zip(&before).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(&ledger, step)));
         let (mut snapshot, host) = (saved(&ledger), ledger.roster.id(ledger.roster.host).unwrap());
         damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut snapshot) = byte);
-        if ledger.preview(&snapshot, host).is_some() {
-            ledger.load(&snapshot).unwrap();
+        if ledger.preview(whole(&snapshot), host).is_some() {
+            ledger.load(whole(&snapshot)).unwrap();
             (1000..).zip(&after).for_each(|(at, step)| _ = ledger.apply(Index(at), &entry(&ledger, step)));
             assert!(ledger.roster.taken.has(ledger.roster.host));
         }

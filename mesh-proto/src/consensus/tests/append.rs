@@ -33,7 +33,7 @@ impl Pair {
     fn report(&mut self, millis: u64) {
         let body = wrote(true, |packet| self.receiver.write(HOST, &self.member, packet)).body.unwrap();
         self.packets += 1;
-        self.sender.on_progress(at(millis), self.packets, PATIENCE, &body).unwrap();
+        self.sender.on_progress(at(millis), self.packets, PATIENCE, decode(&body).unwrap());
     }
 
     fn write(&mut self, millis: u64, budget: bool) -> Wrote {
@@ -103,12 +103,12 @@ fn a_learner_that_starts_over_is_sent_everything_at_once() {
     let mut pair = Pair::with(2);
     pair.carry(0);
     pair.report(0);
-    assert_eq!((pair.sender.matched(epoch(1)), pair.sender.matched(epoch(2))), (Some(Index(2)), None));
+    assert_eq!((matched(&pair.sender, 1), matched(&pair.sender, 2)), (Some(Index(2)), None));
 
     pair.receiver.follow(None, &pair.member);
     assert_eq!(pair.receiver.source(), None);
     pair.follow(Index::MAX);
-    assert_eq!((pair.receiver.source(), pair.sender.matched(epoch(1))), (Some(HOST), Some(Index(0))));
+    assert_eq!((pair.receiver.source(), matched(&pair.sender, 1)), (Some(HOST), Some(Index(0))));
     assert!(pair.write(1, true).body.is_some());
 }
 
@@ -119,7 +119,7 @@ fn a_learner_takes_nothing_after_a_gap_beyond_its_bound_or_from_another() {
     pair.host.committed = Index(4);
     let (first, second) = (pair.write(0, true), pair.write(0, true));
 
-    pair.take(&second);
+    assert_eq!(pair.take(&second), Appended::Early);
     pair.receiver.on_append(PeerId::default(), &mut pair.member, first.body.as_ref().unwrap());
     assert_eq!((pair.member.end(), pair.member.committed), (Index(0), Index(0)));
     pair.take(&first);

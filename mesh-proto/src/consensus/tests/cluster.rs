@@ -13,7 +13,7 @@ use crate::link::{Delivery, LinkId, Rtt};
 use crate::liveness::Timing;
 use crate::route::PacketContext;
 use crate::trace::Step;
-use crate::wire::{Kind, decode};
+use crate::wire::{Kind, Level, decode};
 
 pub const LIMITS: Limits = Limits { log_bytes: 1024, ..Limits::SMALL };
 
@@ -50,6 +50,8 @@ pub struct Cluster {
     pub sides: Vec<u8>,
     /// Nodes that are responsive, but to which nothing is delivered.
     pub deaf: Vec<usize>,
+    /// The level that each node tells the others.
+    pub levels: Vec<Level>,
     pub now: Instant,
     packets: u64,
 }
@@ -57,6 +59,11 @@ pub struct Cluster {
 impl Cluster {
     /// A session of `count` members, of which the first is host.
     pub fn of(count: usize, rules: Rules) -> Cluster {
+        Cluster::at_levels(vec![Level::OURS; count], rules)
+    }
+
+    pub fn at_levels(levels: Vec<Level>, rules: Rules) -> Cluster {
+        let count = levels.len();
         let node = |number: usize| Node {
             consensus: Consensus::new(&mut Arena::Heap, &LIMITS, id(number)),
             steps: Steps::default(),
@@ -64,7 +71,7 @@ impl Cluster {
             random: Random::new(Seed::from_bytes([number as u8; 32])),
         };
         let (nodes, now) = ((0..count).map(node).collect(), Instant::from_millis(1_000_000));
-        let mut cluster = Cluster { nodes, sides: vec![0; count], deaf: vec![], now, packets: 0 };
+        let mut cluster = Cluster { nodes, sides: vec![0; count], deaf: vec![], levels, now, packets: 0 };
         let rank = Rank { branch: BranchId([1; 4]), ..Rank::default() };
         cluster.nodes[0].consensus.found(
             SessionConfig { rank, rules, limits: LIMITS.shared(), ..Default::default() },
@@ -72,7 +79,7 @@ impl Cluster {
         );
         for number in 1..count {
             cluster.run(50);
-            assert!(cluster.nodes[0].consensus.admitter().1(&admission(number)));
+            assert!(cluster.nodes[0].consensus.admitter(true).1(&admission(number)));
             cluster.run(50);
         }
         cluster.run(50);
@@ -119,33 +126,35 @@ impl Cluster {
         for other in others {
             let (link, responsive) = (LinkId(other as u16), self.sides[other] == self.sides[number]);
             consensus.bind(link, Some(id(other)));
-            consensus.classify(link, responsive);
+            consensus.classify(link, responsive, self.levels[other]);
             if responsive && consensus.peer(link).relation == Relation::Member {
                 present.set(Slot(other as u8), true);
             }
         }
         if consensus.is_seated() {
             consensus.count([present, present, SlotSet::EMPTY]);
-            let (given_up, away_until) = Default::default();
-            let outlook = Outlook { now, time, timing, willing: true, merging: false, given_up, away_until };
+            let (given_up, away) = (SlotSet::EMPTY, (SlotSet::EMPTY, Instant::NEVER));
+            let outlook = Outlook { now, time, timing, willing: true, merging: false, given_up, away };
             consensus.elect(&outlook, random, steps).unwrap();
         }
         if consensus.is_host() {
             consensus.append_own(time);
             consensus.commit(steps).unwrap();
         }
-        consensus.update_snapshots((!consensus.is_member()).then_some(id(0)), |_| true);
+        consensus.update_snapshots(now, (!consensus.is_member()).then_some(id(0)), |_| true);
         consensus.announce((Intent::Stay, 0), None, now);
     }
 
     fn send(&mut self, from: usize, to: usize) {
         let (now, rtt) = (self.now, &Rtt::new(Span::millis(20)));
+        let level = self.levels[from].min(self.levels[to]);
         let cx = |peer: usize| PacketContext {
             now,
             link: LinkId(peer as u16),
             peer: id(peer),
             address: None,
             responsive: true,
+            level,
             rtt,
         };
         if self.sides[from] != self.sides[to] || self.deaf.contains(&to) {
@@ -165,9 +174,9 @@ impl Cluster {
                 Kind::PROGRESS => receiver.on_progress(cx, number, &body).unwrap(),
                 Kind::APPEND => receiver.on_append(cx, false, &body).unwrap(),
                 Kind::PROPOSE => receiver.on_proposals(cx.link, SessionTime::ZERO, &body).unwrap(),
-                Kind::FETCH => receiver.on_fetch(cx.link, &body).unwrap(),
+                Kind::FETCH => receiver.on_fetch(cx, &body).unwrap(),
                 _ => {
-                    let (chunk, blocks) = SnapshotChunk::parse(&body).unwrap();
+                    let (chunk, blocks) = SnapshotChunk::parse(kind, &body).unwrap();
                     receiver.on_chunk(cx, !receiver.is_member(), &chunk, blocks).unwrap();
                 }
             }

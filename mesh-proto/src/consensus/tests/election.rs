@@ -134,6 +134,7 @@ impl Assembly {
             roster: &self.ledger.roster,
             position: member.position,
             committed: member.committed,
+            has_pending_change: false,
             voters: others.iter().map(|&it| Voter { id: id(it), state: &member.told[it].1, seated: true }),
             majority,
             may_fork: self.may_fork && !majority,

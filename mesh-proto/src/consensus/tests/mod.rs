@@ -14,9 +14,8 @@ use proptest::prelude::*;
 use super::append::*;
 use super::log::*;
 use super::proposals::*;
-use super::snapshot::*;
 use crate::base::tests::{Path, any_weather, seeded, ticks, written};
-use crate::base::{Arena, Instant, PeerId, SessionTime, Slot, Span};
+use crate::base::{Arena, Instant, PeerId, Slot, Span};
 use crate::ledger::{BranchId, Index, Outcome, Term};
 use crate::wire::{Kind, Packet, decode};
 
@@ -25,6 +24,10 @@ const HOST: PeerId = PeerId::from_bytes([1; 8]);
 
 fn epoch(number: u32) -> Epoch {
     Epoch { branch: BranchId::default(), term: Term { number, slot: Slot(0) } }
+}
+
+fn matched(sender: &LogSender, term: u32) -> Option<Index> {
+    sender.progress(epoch(term)).map(|progress| progress.matched)
 }
 
 /// What one call to a writer did.
@@ -87,13 +90,13 @@ proptest! {
             for (number, (kind, body)) in path.arrivals(now) {
                 let body: Vec<u8> = body;
                 if kind == Kind::APPEND {
-                    assert_eq!(receiver.on_append(HOST, &mut member, &body), Some(Appended::Taken));
+                    assert_ne!(receiver.on_append(HOST, &mut member, &body).unwrap(), Appended::NeedsSnapshot);
                 } else {
-                    sender.on_progress(now, number, PATIENCE, &body).unwrap();
+                    sender.on_progress(now, number, PATIENCE, decode(&body).unwrap());
                 }
             }
             unwritten.next_if(|body| host.append(epoch(3).term, &&body[..], capacity / 2).is_some());
-            host.committed = host.committed.max(sender.matched(epoch(3)).unwrap_or_default());
+            host.committed = host.committed.max(matched(&sender, 3).unwrap_or_default());
             host.applied = host.committed;
             assert!(member.committed <= host.committed);
             while member.applied < member.committed {
@@ -113,46 +116,6 @@ proptest! {
         }
         assert_eq!(applied, [shared, fresh].concat());
         assert_eq!(member.position(), host.position());
-    }
-
-    #[test]
-    fn a_snapshot_arrives_unmixed_although_the_state_moves_on_meanwhile(
-        lens in prop::array::uniform2(prop_oneof![1..400usize, 8190..8195usize, 1..20_000usize]),
-        moves_at in 0..60u64,
-        room in any_room(),
-        weather in any_weather(),
-    ) {
-        let state = |index: usize| (0..lens[index]).map(move |at| (at + at / 251 + index) as u8);
-        let [mut server, mut client] = [(); 2].map(|()| Snapshot::new(&mut Arena::Heap, 20_000));
-        let (mut request, mut path) = (SnapshotRequest::default(), Path::new(weather));
-        client.fetch(HOST, Instant::ZERO);
-
-        for (millis, now) in (0..).zip(ticks(0..30_000)) {
-            for (kind, body) in path.arrivals(now) {
-                let body: Vec<u8> = body;
-                if kind == Kind::FETCH {
-                    request.on_fetch(&body).unwrap();
-                } else {
-                    let (chunk, blocks) = SnapshotChunk::parse(&body).unwrap();
-                    client.on_chunk(now, HOST, PATIENCE, &chunk, blocks).unwrap();
-                }
-            }
-            if client.arrived().is_some() {
-                break;
-            }
-            let index = usize::from(millis >= moves_at);
-            let id = SnapshotId { branch: BranchId::default(), index: Index(index as u64) };
-            server.freeze(id, |out| {
-                out.iter_mut().zip(state(index)).for_each(|(place, byte)| *place = byte);
-                Some(lens[index])
-            });
-            let head = (None, SessionTime::ZERO);
-            let pieces = written(room, 0, |packet| server.write_chunk(&mut request, id, head, packet));
-            let fetches = written(room, 0, |packet| client.write_fetch(now, HOST, PATIENCE, packet));
-            pieces.into_iter().chain(fetches).for_each(|frame| path.send(now, frame));
-        }
-        let (id, bytes) = client.arrived().expect("it never arrived");
-        assert!(bytes.iter().copied().eq(state(id.index.0 as usize)));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::cluster::Cluster;
 use crate::base::{SessionTime, Slot};
 use crate::ledger::{LeaveReason, OnSplit, Outcome, Rules};
 use crate::trace::Step;
+use crate::wire::Level;
 
 const SET: Option<&[u8]> = Some(b"1");
 
@@ -19,17 +20,35 @@ fn a_write_is_applied_everywhere_and_resolved_for_its_proposer() {
 }
 
 #[test]
-fn an_entry_waits_for_a_responsive_member_that_lacks_it() {
+fn a_majority_commits_an_entry_that_a_responsive_member_lacks() {
     let mut cluster = Cluster::of(3, Rules::DEFAULT);
-    cluster.deaf.push(2);
+    cluster.deaf = [1, 2].into();
 
     cluster.set(0, "a", b"1");
     cluster.run(300);
     assert_eq!(cluster.values("a"), [None; 3]);
 
-    cluster.sides[2] = 1;
-    cluster.run(100);
+    cluster.deaf = [2].into();
+    cluster.run(300);
     assert_eq!(cluster.values("a"), [SET, SET, None]);
+}
+
+#[test]
+fn an_entry_waits_for_every_responsive_member_while_any_is_of_level_one_or_unknown() {
+    for (old, level) in [(1, Level::ONE), (2, Level::ONE), (2, Level::UNKNOWN)] {
+        let mut levels = [Level::TWO; 3];
+        levels[old] = level;
+        let mut cluster = Cluster::at_levels(levels.into(), Rules::DEFAULT);
+        cluster.deaf.push(2);
+
+        cluster.set(0, "a", b"1");
+        cluster.run(300);
+        assert_eq!(cluster.values("a"), [None; 3]);
+
+        cluster.sides[2] = 1;
+        cluster.run(100);
+        assert_eq!(cluster.values("a"), [SET, SET, None]);
+    }
 }
 
 #[test]

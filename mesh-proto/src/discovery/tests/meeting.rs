@@ -36,7 +36,15 @@ fn listed(lan: &mut LanDiscovery<'_>) -> Vec<SessionId> {
 
 fn settled(number: u8, peak: u8) -> BranchInfo {
     let (rank, session) = (Rank { peak, ..Rank::default() }, session(number));
-    BranchInfo { status: BranchStatus::Settled, rank, session, former: None, lobby: None, removal: None }
+    BranchInfo {
+        status: BranchStatus::Settled,
+        rank,
+        session,
+        former: None,
+        lobby: None,
+        removal: None,
+        level: crate::wire::Level::ONE,
+    }
 }
 
 prop_compose! {

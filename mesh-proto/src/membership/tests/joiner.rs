@@ -148,7 +148,7 @@ fn each_way_of_getting_nowhere_ends_the_join_in_its_own_time() {
     assert_eq!(told(Answer::NoHost), Some((JoinFailure::NoHost, 10_100)));
     assert_eq!(told(Answer::Wait), Some((JoinFailure::TimedOut, 60_100)));
     let head = bytes(&(BranchId::default(), Index(2), Some(1u32), SessionTime::ZERO, 500u32, 0u32));
-    let (chunk, _) = SnapshotChunk::parse(&head).unwrap();
+    let (chunk, _) = SnapshotChunk::parse(Kind::SNAPSHOT, &head).unwrap();
     let fetching =
         |it: &mut Newcomer| assert!(cx(it.now, CONTACT, |cx| it.joiner.on_chunk(cx, cx.now, &chunk)));
     assert_eq!(Newcomer::new().fails(fetching), None);

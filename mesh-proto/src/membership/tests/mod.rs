@@ -11,6 +11,7 @@ use crate::base::{Address, Arena, Instant, Limits, PeerId, Random, Security, See
 use crate::link::{LinkId, LocalPeer, Rtt};
 use crate::liveness::Timing;
 use crate::route::{PacketContext, Router, Sizes, Topology};
+use crate::wire::Level;
 
 pub const START: Instant = Instant::from_millis(1_000_000);
 
@@ -35,6 +36,7 @@ pub fn cx<T>(now: Instant, peer: u8, act: impl FnOnce(&PacketContext<'_>) -> T) 
         peer: id(peer),
         address: Some(address(peer)),
         responsive: true,
+        level: Level::OURS,
         rtt,
     })
 }

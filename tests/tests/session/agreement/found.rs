@@ -1,0 +1,31 @@
+//! Scenarios that seeds have found, cut down. Each is the file in `found/` with its test's name.
+
+use mesh_sim::Scenario;
+
+macro_rules! found {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            let scenario: Scenario = include_str!(concat!("found/", stringify!($name), ".scenario")).parse().unwrap();
+            assert_eq!(scenario.run().violations, []);
+        }
+    )*};
+}
+
+found! {
+    a_promise_does_not_pass_to_the_next_occupant_of_a_seat
+    an_absence_that_cannot_make_a_majority_delays_no_branch
+    a_beacon_does_not_void_an_answer_that_is_on_its_way
+    members_that_hold_a_removal_elect_without_that_seat
+    a_host_confirms_a_removal_without_that_seat
+    a_late_reader_hears_of_a_visitor
+    a_kick_outlasts_later_departures
+    a_repeated_state_does_not_crowd_out_messages_on_a_long_path
+    a_repeated_state_does_not_crowd_out_motion_on_a_long_path
+    a_refused_branch_does_not_keep_the_only_spare_link
+    a_late_reader_hears_of_a_gap_when_there_were_too_many_visitors
+    a_member_whose_copy_lapsed_is_sent_another
+    a_relayed_hello_that_comes_last_does_not_spoil_a_direct_handshake
+    a_joiner_that_starts_afresh_is_offered_the_state_again
+    messages_given_up_during_a_handshake_reset_the_link_at_both_ends
+}

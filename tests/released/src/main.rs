@@ -3,6 +3,7 @@
 //! It uses public calls only, and checks what a game would see, never bytes or exact times. So today's
 //! protocol is free to change in any way that a 0.1 peer can live with.
 
+mod levels;
 mod machines;
 mod mail;
 mod network;
@@ -31,10 +32,11 @@ struct Suite {
     required: &'static [&'static str],
 }
 
-const SUITES: [Suite; 3] = [
+const SUITES: [Suite; 4] = [
     Suite { name: "sessions", play: session::by_address, seeds: 0..150, required: session::IN_SESSIONS },
     Suite { name: "rooms", play: session::by_room, seeds: 0..80, required: session::IN_ROOMS },
     Suite { name: "worlds", play: world::play, seeds: 0..100, required: world::IN_WORLDS },
+    Suite { name: "levels", play: levels::play, seeds: 0..1, required: &[] },
 ];
 
 impl Suite {
@@ -84,7 +86,7 @@ fn main() -> ExitCode {
         } else if let Some(range) = parse_seeds(&argument) {
             seeds = Some(range);
         } else {
-            eprintln!("usage: .ci/released play [sessions] [rooms] [worlds] [SEED | FIRST..END]");
+            eprintln!("usage: .ci/released play [sessions] [rooms] [worlds] [levels] [SEED | FIRST..END]");
             return ExitCode::from(2);
         }
     }

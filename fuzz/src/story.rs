@@ -15,7 +15,7 @@ const LAYERS: [(&str, u8); 8] = [
     ("clock", 0x09),
     ("election", 0x10),
     ("log", 0x14),
-    ("snapshot", 0x17),
+    ("snapshot", 0x19),
     ("join", 0x1c),
     ("ring", 0x25),
     ("motion", 0x28),

@@ -175,14 +175,17 @@ impl<'m> Reporter<'m> {
         let mut offer =
             |at: Index, change: Change| first = Some(first.map_or((at, change), |it| it.min((at, change))));
         // A departure comes before any later arrival, so there is always a place for the latter.
-        let mut departure = Index::MAX;
-        for (at, known) in self.members.iter().enumerate() {
-            if let Some(KnownMember { id, unseen, left: Some((left, _)), .. }) = *known {
-                offer(left, if unseen.is_some() { Change::Visitor(at) } else { Change::Departure(at, id) });
-                departure = departure.min(left);
+        // Visitors may have taken the places of earlier arrivals, and then go first.
+        let (mut departure, has_place) = (Index::MAX, self.members.iter().any(Option::is_none));
+        for (at, known) in self.members.iter_mut().enumerate() {
+            if let Some(KnownMember { id, unseen, left: Some((ref mut left, _)), .. }) = *known {
+                if unseen.is_some() && !has_place {
+                    *left = Index::ZERO;
+                }
+                offer(*left, if unseen.is_some() { Change::Visitor(at) } else { Change::Departure(at, id) });
+                departure = departure.min(*left);
             }
         }
-        let has_place = self.members.iter().any(Option::is_none);
         for slot in consensus.others() {
             let Some(seat) =
                 ledger.roster.seat(slot).filter(|seat| ledger.roster.slot(seat.id) == Some(slot))

@@ -24,6 +24,7 @@ found! {
     a_repeated_state_does_not_crowd_out_motion_on_a_long_path
     a_refused_branch_does_not_keep_the_only_spare_link
     a_late_reader_hears_of_a_gap_when_there_were_too_many_visitors
+    visitors_do_not_keep_an_earlier_arrival_from_being_reported
     a_member_whose_copy_lapsed_is_sent_another
     a_relayed_hello_that_comes_last_does_not_spoil_a_direct_handshake
     a_joiner_that_starts_afresh_is_offered_the_state_again

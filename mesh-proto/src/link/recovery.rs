@@ -31,8 +31,6 @@ pub(crate) struct Recovery {
     displaced: u64,
     /// One more than the largest number acknowledged.
     acked_until: u64,
-    /// Timeouts since the last acknowledgement.
-    timeouts: u8,
     pub rtt: Rtt,
     congestion: Congestion,
 }
@@ -44,7 +42,6 @@ impl Recovery {
             in_flight: 0,
             displaced: 0,
             acked_until: 0,
-            timeouts: 0,
             rtt: Rtt::new(rtt),
             congestion: Congestion::new(),
         }
@@ -100,7 +97,7 @@ impl Recovery {
         }
         let (largest, record) = self.record(back, sent);
         if largest >= self.acked_until {
-            (self.acked_until, self.timeouts) = (largest + 1, 0);
+            (self.acked_until, self.rtt.timeouts) = (largest + 1, 0);
             if (back as usize) < sent.len() && record.age(now) >= ack.delay {
                 self.rtt.sample(record.age(now) - ack.delay);
             } else if back as usize >= sent.len() {
@@ -133,7 +130,7 @@ impl Recovery {
         } else if number < self.acked_until {
             self.rtt.overtaken_after()
         } else {
-            self.rtt.timeout() * (1 << (self.timeouts / 2).min(3))
+            self.rtt.timeout() * (1 << (self.rtt.timeouts / 2).min(3))
         };
         now + (patience - record.age(now))
     }
@@ -156,7 +153,7 @@ impl Recovery {
             acks.lost |= self.give_up(back, sent);
             timed_out |= self.record(back, sent).0 >= self.acked_until;
         }
-        self.timeouts = self.timeouts.saturating_add(timed_out.into());
+        self.rtt.timeouts = self.rtt.timeouts.saturating_add(timed_out.into());
         acks
     }
 }

@@ -8,7 +8,7 @@ pub(crate) const ACK_DELAY: Span = Span::millis(25);
 /// No sample counts for more than this, which keeps all timers within reason.
 const MAX_MICROS: u32 = 10_000_000;
 
-/// All in microseconds.
+/// Times are in microseconds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rtt {
     smoothed: u32,
@@ -16,13 +16,15 @@ pub(crate) struct Rtt {
     latest: u32,
     /// False while all we have is the handshake's guess, which a retry may have spoilt.
     measured: bool,
+    /// Timeouts since the last acknowledgement, each pair of which doubles the next.
+    pub(super) timeouts: u8,
 }
 
 impl Rtt {
     /// Starts from the handshake's round trip.
     pub fn new(first: Span) -> Rtt {
         let first = first.as_micros_u32().min(MAX_MICROS);
-        Rtt { smoothed: first, variation: first / 8, latest: first, measured: false }
+        Rtt { smoothed: first, variation: first / 8, latest: first, measured: false, timeouts: 0 }
     }
 
     pub fn sample(&mut self, sample: Span) {

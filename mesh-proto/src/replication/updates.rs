@@ -16,16 +16,17 @@ use crate::wire::{Kind, Packet, decode_prefix, encode};
 /// Our request to one peer to send all of its entities again.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Refresh {
-    /// We dropped updates that we can use once this entry is applied.
-    after: Option<Index>,
+    /// Whether we dropped updates that we can use once the entry `after` is applied.
+    dropped: bool,
+    after: Index,
     pub delivery: Delivery,
 }
 
 impl Refresh {
     /// Asks, if we dropped updates from this member and are now ready for them.
     pub fn ask_if_ready(&mut self, applied: Index) {
-        if self.after.take_if(|&mut needed| needed <= applied).is_some() {
-            self.delivery = Delivery::Pending;
+        if self.dropped && self.after <= applied {
+            (self.dropped, self.delivery) = (false, Delivery::Pending);
         }
     }
 
@@ -98,7 +99,8 @@ impl Replicator<'_> {
         let ((granted, body), ledger, mut passed_on) =
             (decode_prefix::<Index>(body)?, consensus.ledger(), false);
         let Some(from) = from.filter(|_| granted <= consensus.applied()) else {
-            refresh.after = Some(granted.min(Index(consensus.applied().0.saturating_add(64))));
+            refresh.after = granted.min(Index(consensus.applied().0.saturating_add(64)));
+            refresh.dropped = true;
             return Some(false);
         };
         for (row, sample) in Updates::new(body, ledger.limits.entities.into(), time)? {

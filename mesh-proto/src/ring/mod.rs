@@ -74,7 +74,8 @@ pub(crate) struct RingView {
     pub hop: Span,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Ring {
     state: State,
     /// The latest turn that anyone is known to have taken.
@@ -88,8 +89,8 @@ pub(crate) struct Ring {
     owed: SlotSet,
     /// Members to which updates may go: from our turn until we have nothing more for them.
     open: SlotSet,
-    /// The packet being written, if it already names our turn.
-    named_in: Option<u64>,
+    /// One more than the number of the packet being written, if it already names our turn; else zero.
+    named_until: u64,
 }
 
 impl Ring {
@@ -198,14 +199,14 @@ impl Ring {
 
     /// Names our turn in a packet of updates, unless it does already; false if there is no room.
     pub fn write_turn(&self, me: Slot, packet: &mut Packet<'_>) -> bool {
-        self.named_in == Some(packet.number)
+        self.named_until == packet.number + 1
             || packet.put(Kind::TURN, &Turn { round: self.own_round, slot: me })
     }
 
     /// Writes what a member is owed; true if [`Self::step`] should run again.
     pub fn write(&mut self, now: Instant, to: Slot, reply_within: Span, packet: &mut Packet<'_>) -> bool {
         let told = self.owed.has(to) && packet.put(Kind::TURN, &self.seen);
-        self.named_in = told.then_some(packet.number);
+        self.named_until = if told { packet.number + 1 } else { 0 };
         if told {
             self.owed.set(to, false);
         }
@@ -215,7 +216,7 @@ impl Ring {
             && packet.put(Kind::TOKEN, &Token { turn: *turn, retry: *tries })
         {
             (*tries, *retry_at) = (tries.saturating_add(1), now + reply_within);
-            self.named_in = Some(packet.number);
+            self.named_until = packet.number + 1;
             return true;
         }
         told && self.owed.is_empty()

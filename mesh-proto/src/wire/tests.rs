@@ -4,7 +4,7 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::{Flags, Frames, Header, Kind, encode, encoded_len};
+use super::{Flags, Frames, Header, Kind, decode_prefix, encode, encoded_len};
 use crate::base::tests::{seeded, written};
 
 /// Bodies on both sides of the length that needs a second byte.
@@ -84,5 +84,13 @@ proptest! {
         assert_eq!(encoded_len(&value), expected.len());
         let encoded = encode(&value, &mut ours[..room]).map(|len| &ours[..len]);
         assert_eq!(encoded, (expected.len() <= room).then_some(&*expected));
+    }
+
+    #[test]
+    fn any_bytes_are_read_as_postcard_reads_them(
+        bytes in prop::collection::vec(prop_oneof![8 => 0..2u8, 1 => any::<u8>()], 0..24),
+    ) {
+        type Value<'a> = (Option<u16>, Result<u64, &'a str>, bool, [u8; 2], &'a [u8], u32);
+        prop_assert_eq!(decode_prefix::<Value<'_>>(&bytes), postcard::take_from_bytes(&bytes).ok());
     }
 }

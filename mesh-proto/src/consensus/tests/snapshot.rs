@@ -148,7 +148,7 @@ proptest! {
             if millis % 20 == 0 {
                 states.push((server.id, server.state()));
             }
-            server.snapshot.release(now, server.id.branch, &mut [&mut request].into_iter());
+            server.snapshot.release(now, server.id.branch, &mut [(&mut request, true)].into_iter());
             server.prepare(now, &mut request, Index::ZERO);
             let pieces = written(room, 0, |packet| server.write(&mut request, packet));
             let fetches = written(room, 0, |packet| client.write_fetch(now, HOST, PATIENCE, packet));

@@ -72,6 +72,11 @@ impl Cluster {
         };
         let (nodes, now) = ((0..count).map(node).collect(), Instant::from_millis(1_000_000));
         let mut cluster = Cluster { nodes, sides: vec![0; count], deaf: vec![], levels, now, packets: 0 };
+        for (number, other) in (0..count).flat_map(|number| (0..count).map(move |other| (number, other))) {
+            cluster.nodes[number]
+                .consensus
+                .bind(LinkId(other as u16), (other != number).then_some(id(other)));
+        }
         let rank = Rank { branch: BranchId([1; 4]), ..Rank::default() };
         cluster.nodes[0].consensus.found(
             SessionConfig { rank, rules, limits: LIMITS.shared(), ..Default::default() },
@@ -125,7 +130,6 @@ impl Cluster {
         let mut present = SlotSet::only(consensus.slot());
         for other in others {
             let (link, responsive) = (LinkId(other as u16), self.sides[other] == self.sides[number]);
-            consensus.bind(link, Some(id(other)));
             consensus.classify(link, responsive, self.levels[other]);
             if responsive && consensus.peer(link).relation == Relation::Member {
                 present.set(Slot(other as u8), true);

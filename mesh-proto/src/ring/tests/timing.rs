@@ -141,7 +141,7 @@ fn turns_rise_across_rings_and_a_round_near_the_end_of_numbers_is_refused() {
     member.ring.stop();
     assert_eq!(member.ring.seen, Turn::default());
     member.hear(0, 0, Kind::TOKEN, turn(2, 1));
-    assert_eq!(member.ring.own_round, 8);
+    assert_eq!({ member.ring.own_round }, 8);
 
     assert_eq!(member.hear(0, 0, Kind::TOKEN, turn(1 << 62, 1)), None);
     assert_eq!(member.hear(0, 0, Kind::TURN, turn((1 << 62) - 1, 0)), Some(()));

@@ -512,7 +512,7 @@ enum MeshOutcome
  {
     // The event has none, or one for which there is no other value.
     MESH_OUTCOME_NONE = 0,
-    // It took effect, and every responsive member holds it.
+    // It took effect, and a majority of the members holds it.
     MESH_OUTCOME_CONFIRMED = 1,
     // Its condition did not hold when its turn came, so it had no effect.
     MESH_OUTCOME_CONFLICT = 2,
@@ -924,6 +924,9 @@ typedef struct MeshRules {
     MeshOnSplit on_split;
     // Whether a newcomer may join although it reaches some members only through a relay.
     bool join_over_relay;
+    // How many milliseconds a side without a majority waits before it branches, up to a day; zero follows
+    // `drop_after`. 1,000 suits two players. Peers of release 0.1 cannot join a session that sets it.
+    uint32_t branch_after_ms;
 } MeshRules;
 
 // What a session is built from. Set `application`, and `security` or `key`; elsewhere zero or null is the
@@ -1526,8 +1529,8 @@ MeshStatus mesh_session_kick(struct MeshSession *session,
 MeshStatus mesh_session_hand_over(struct MeshSession *session,
                                   MeshPeerId member);
 
-// As host: closes the session to newcomers, or opens it again. Members that were dropped, and rebooted
-// devices, can always come back.
+// As host: closes the session to newcomers, or opens it again. Members that were dropped can come back,
+// and so can a rebooted device for as long as its seat is kept.
 MeshStatus mesh_session_set_closed(struct MeshSession *session,
                                    bool closed,
                                    MeshWriteId *write);
@@ -1541,6 +1544,19 @@ MeshStatus mesh_session_send(struct MeshSession *session,
                              MeshChannel channel,
                              uint32_t channel_number,
                              struct MeshBytes bytes);
+
+// As `mesh_session_send`, but receivers whose queues are full are passed by, and listed in `missed`. Unlike
+// other lists, one that does not fit is no error, since the message has gone to the rest, and `count` may be
+// null.
+MeshStatus mesh_session_send_to_each(struct MeshSession *session,
+                                     MeshTo to,
+                                     uint64_t whom,
+                                     MeshChannel channel,
+                                     uint32_t channel_number,
+                                     struct MeshBytes bytes,
+                                     MeshPeerId *missed,
+                                     size_t capacity,
+                                     size_t *count);
 
 // The longest message on a kind of channel.
 MeshStatus mesh_session_max_message_bytes(const struct MeshSession *session,

@@ -48,7 +48,7 @@ pub(super) struct Links<'m> {
     pub topology: Topology,
     /// A rendezvous that relays, and the pass that it knows us by.
     #[cfg(feature = "rendezvous")]
-    pub rendezvous: Option<(crate::Address, [u8; 8])>,
+    pub rendezvous: Option<(crate::base::Address, [u8; 8])>,
     /// A hub's links by peer. The others are few enough to search.
     #[cfg(feature = "world")]
     directory: Option<Directory<'m>>,

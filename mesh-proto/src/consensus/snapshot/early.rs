@@ -3,7 +3,7 @@
 //! They borrow the snapshot's buffer, which a member that keeps up has no other use for. Losing them
 //! only costs a retransmission.
 
-use super::{Snapshot, State};
+use super::buffer::{Snapshot, State};
 use crate::base::PeerId;
 use crate::wire::{decode_prefix, encode};
 

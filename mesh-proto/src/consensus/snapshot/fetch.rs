@@ -1,23 +1,10 @@
 //! The receiver's side: asking for blocks, and putting them together.
 
+use super::buffer::{Arrival, Snapshot, State};
 use super::frames::{Cut, Fetch, Holding, SnapshotChunk, SnapshotId, WINDOW};
-use super::{Snapshot, State};
 use crate::base::{Instant, PeerId, Span};
 use crate::ledger::{Image, Index};
 use crate::wire::{Kind, Packet};
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Arrival {
-    source: PeerId,
-    fetch: Fetch,
-    holding: Holding,
-    ask_at: Instant,
-    /// How many bytes of the buffer are earlier copies, which together are the state that is held.
-    /// With none, that state is the ledger's.
-    gathered: u32,
-    /// The length of the copy, once it is whole.
-    whole: Option<u32>,
-}
 
 impl Snapshot<'_> {
     /// The peer that a snapshot is being fetched from.

@@ -1,28 +1,17 @@
 //! The source's side: which copy each peer is sent, and which of its blocks.
 
+use super::buffer::{Frozen, Snapshot, State, WITHIN_REACH};
 use super::frames::{Cut, Fetch, Holding, SnapshotChunk, SnapshotId, WINDOW};
-use super::{Snapshot, State};
 use crate::base::{Instant, SessionTime, Span};
 use crate::ledger::{BranchId, Index, Ledger, Term};
 use crate::wire::{Kind, Level, Packet, decode, decode_prefix, encode};
 
-/// A joiner that lacks no more than this is admitted, since it will vote about a round trip later.
-pub(super) const WITHIN_REACH: usize = 16 * 1024;
-/// So is one that has gathered this many copies, and may never come closer.
+/// A joiner that has gathered this many copies may never come closer, and is admitted as it is.
 const ROUNDS: u8 = 5;
 /// A copy that nobody has asked for in this long may be replaced.
 const KEEP_FOR: Span = Span::millis(3000);
 /// What a packet may need beside one block: an acknowledgement, a clock reading and the chunk's head.
 const BESIDE_BLOCK: usize = 80;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Frozen {
-    id: SnapshotId,
-    since: Index,
-    start: u32,
-    len: u32,
-    asked_at: Instant,
-}
 
 /// Why a peer is sent the state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

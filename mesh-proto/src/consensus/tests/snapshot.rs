@@ -60,9 +60,9 @@ impl Server {
     /// Takes a Fetch, or with none offers the state.
     pub fn request(&mut self, millis: u64, fetch: Option<Vec<u8>>) -> SnapshotRequest {
         let mut request = SnapshotRequest::default();
-        match fetch {
-            Some(fetch) => self.snapshot.on_fetch(at(millis), &mut request, self.id.branch, &fetch).unwrap(),
-            None => request.offer(Need::Seated),
+        request.offer(Need::Seated);
+        if let Some(fetch) = fetch {
+            self.snapshot.on_fetch(at(millis), &mut request, self.id.branch, &fetch).unwrap();
         }
         self.prepare(at(millis), &mut request, Index::ZERO);
         request
@@ -137,6 +137,7 @@ proptest! {
             for (kind, body) in path.arrivals(now) {
                 let body: Vec<u8> = body;
                 if kind == Kind::FETCH {
+                    request.offer(Need::Seated);
                     server.snapshot.on_fetch(now, &mut request, server.id.branch, &body).unwrap();
                 } else {
                     take(&mut client, millis, HOST, &(kind, body));

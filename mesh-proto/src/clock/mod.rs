@@ -72,7 +72,7 @@ impl Clock {
     /// Follows a clock that we have just met, without a step if it is close to ours.
     pub fn adopt(&mut self, wall: Instant, other: &Clock) {
         let ours = self.offset_at(wall);
-        *self = other.clone();
+        *self = *other;
         self.rebase(wall);
         if (ours - self.offset).abs() < STEP {
             self.offset = ours;

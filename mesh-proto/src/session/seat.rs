@@ -31,7 +31,7 @@ impl State<'_> {
             self.entities.respawn_own(&mut self.consensus, limits.spawn_bytes);
             self.clock.adopt(self.wall, &self.membership.joiner.offered_clock);
         } else {
-            self.clock = self.membership.joiner.offered_clock.clone();
+            self.clock = self.membership.joiner.offered_clock;
         }
         self.consensus.join_from_snapshot();
         self.discovery

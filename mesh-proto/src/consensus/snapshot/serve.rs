@@ -112,11 +112,11 @@ impl Snapshot<'_> {
     }
 
     /// Forgets the copies that no request is for, or that no responsive peer has asked for or been sent lately.
-    pub fn release<'a>(
+    pub fn release(
         &mut self,
         now: Instant,
         branch: BranchId,
-        requests: &mut dyn Iterator<Item = (&'a mut SnapshotRequest, bool)>,
+        requests: &mut dyn Iterator<Item = (&mut SnapshotRequest, bool)>,
     ) {
         let mut kept = [None; 2];
         for (request, responsive) in requests {

@@ -65,8 +65,10 @@ pub(crate) trait Protocol: LinkHandler + Sized {
     /// Takes the caller's clock, which unlike `now` runs on through a stall.
     fn set_wall(&mut self, wall: Instant);
 
-    /// Runs the timers that are due, and returns when the next will be.
-    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant;
+    fn next_timer(&self) -> Instant;
+
+    /// Runs the timers that are due.
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>);
 
     fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
         router.receive(now, from, datagram, self);
@@ -97,7 +99,7 @@ impl<P: Protocol> Engine<'_, P> {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub fn run_timers(&mut self) -> Instant {
+    pub fn run_timers(&mut self) {
         self.state.run_timers(self.time.waking(), &mut self.router)
     }
 
@@ -115,22 +117,22 @@ impl<P: Protocol> Engine<'_, P> {
     #[inline]
     pub fn poll_command(&mut self, now: Instant, packet: &mut [u8]) -> Command {
         let now = self.advance(now);
-        let mut deadline = now + Span::millis(100);
-        if let Some(packet) = packet.get_mut(..self.router.datagram_bytes()) {
-            deadline = now;
-            for _ in 0..self.router.most_work() {
-                let next_timer = self.run_timers();
-                let polled = match self.router.poll(now, packet, &mut self.state) {
-                    Polled::Idle(until) => self.state.poll_unlinked(now, &mut self.router, packet, until),
-                    polled => polled,
-                };
-                match polled {
-                    Polled::Transmit(to, len) => return Command::Transmit { to, len },
-                    Polled::Worked => {}
-                    Polled::Idle(until) => {
-                        deadline = until.min(next_timer);
-                        break;
-                    }
+        let Some(packet) = packet.get_mut(..self.router.datagram_bytes()) else {
+            return Command::Sleep { until: self.time.promise(now + Span::millis(100)) };
+        };
+        let mut deadline = now;
+        for _ in 0..self.router.most_work() {
+            self.run_timers();
+            let polled = match self.router.poll(now, packet, &mut self.state) {
+                Polled::Idle(until) => self.state.poll_unlinked(now, &mut self.router, packet, until),
+                polled => polled,
+            };
+            match polled {
+                Polled::Transmit(to, len) => return Command::Transmit { to, len },
+                Polled::Worked => {}
+                Polled::Idle(until) => {
+                    deadline = until.min(self.state.next_timer());
+                    break;
                 }
             }
         }

@@ -175,15 +175,17 @@ impl<'m> Reporter<'m> {
         let mut offer =
             |at: Index, change: Change| first = Some(first.map_or((at, change), |it| it.min((at, change))));
         // A departure comes before any later arrival, so there is always a place for the latter.
-        // Visitors may have taken the places of earlier arrivals, and then go first.
         let (mut departure, has_place) = (Index::MAX, self.members.iter().any(Option::is_none));
-        for (at, known) in self.members.iter_mut().enumerate() {
-            if let Some(KnownMember { id, unseen, left: Some((ref mut left, _)), .. }) = *known {
-                if unseen.is_some() && !has_place {
-                    *left = Index::ZERO;
-                }
-                offer(*left, if unseen.is_some() { Change::Visitor(at) } else { Change::Departure(at, id) });
-                departure = departure.min(*left);
+        // Visitors may have taken the places of earlier arrivals, so the first to have left makes one now.
+        let leavers =
+            self.members.iter_mut().flatten().filter_map(|known| known.left.as_mut().filter(|_| !has_place));
+        if let Some((left, _)) = leavers.min_by_key(|(left, _)| *left) {
+            *left = Index::ZERO;
+        }
+        for (at, known) in self.members.iter().enumerate() {
+            if let Some(KnownMember { id, unseen, left: Some((left, _)), .. }) = *known {
+                offer(left, if unseen.is_some() { Change::Visitor(at) } else { Change::Departure(at, id) });
+                departure = departure.min(left);
             }
         }
         for slot in consensus.others() {

@@ -55,14 +55,21 @@ impl Router<'_> {
     }
 
     /// The next link in turn that has a message from a peer that is `wanted`.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn next_readable(&mut self, wanted: impl Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
-        let (turn, links, channels) = (self.links.readable.turn()?, &self.links.rows, &self.channels);
-        let is_wanted = |id: LinkId| {
-            links[id.index()].peer.filter(|_| channels.is_readable(id)).map(|peer| wanted(id, peer))
-        };
-        let id = if is_wanted(turn) == Some(true) { turn } else { self.links.readable.search(&is_wanted)? };
-        Some((id, links[id.index()].peer?))
+        let id = self.links.readable.turn()?;
+        match self.link(id).peer {
+            Some(peer) if self.channels.is_readable(id) && wanted(id, peer) => Some((id, peer)),
+            _ => self.search_readable(&wanted),
+        }
+    }
+
+    #[inline(never)]
+    fn search_readable(&mut self, wanted: &dyn Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
+        let (links, channels) = (&self.links.rows, &self.channels);
+        let peer = |id: LinkId| links[id.index()].peer.filter(|_| channels.is_readable(id));
+        let id = self.links.readable.search(|id| peer(id).map(|peer| wanted(id, peer)))?;
+        Some((id, peer(id)?))
     }
 
     /// Moves a link's next message into `out`.

@@ -40,8 +40,7 @@ impl<'m> Readable<'m> {
     }
 
     /// The first link in turn for which `is_wanted` gives `Some(true)`. It gives `None` for an empty one.
-    #[inline(never)]
-    pub fn search(&mut self, is_wanted: &dyn Fn(LinkId) -> Option<bool>) -> Option<LinkId> {
+    pub fn search(&mut self, is_wanted: impl Fn(LinkId) -> Option<bool>) -> Option<LinkId> {
         let (mut word, mut mask, mut any) = (self.turn.index() / 32, u32::MAX << (self.turn.0 % 32), false);
         // The word that holds the turn is visited twice: from the turn on, and at the end whole.
         for _ in 0..=self.bits.len() {

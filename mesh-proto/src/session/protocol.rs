@@ -13,10 +13,13 @@ impl Protocol for State<'_> {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {
         if now >= self.timers.next() {
             self.on_timers(now, router);
         }
+    }
+
+    fn next_timer(&self) -> Instant {
         self.timers.next()
     }
 

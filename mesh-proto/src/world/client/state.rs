@@ -120,10 +120,13 @@ impl Protocol for State<'_> {
         self.wall = wall;
     }
 
-    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {
         if self.timers.take(Timer::Control, now) {
             self.update(now, router);
         }
+    }
+
+    fn next_timer(&self) -> Instant {
         self.timers.next()
     }
 }

@@ -78,7 +78,7 @@ impl Protocol for State<'_> {
         self.wall = wall;
     }
 
-    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) -> Instant {
+    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {
         if self.schedule.timers.take(Timer::Heartbeat, now) {
             self.schedule.timers.set(Timer::Heartbeat, now + SLICE);
             self.sweep(now, router);
@@ -89,6 +89,9 @@ impl Protocol for State<'_> {
                 link,
             );
         }
+    }
+
+    fn next_timer(&self) -> Instant {
         if self.clients.is_empty() { Instant::NEVER } else { self.schedule.timers.next() }
     }
 }

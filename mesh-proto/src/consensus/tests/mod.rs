@@ -2,9 +2,13 @@
 
 mod append;
 pub mod cluster;
+mod copies;
+mod early;
 mod election;
+mod leader;
 mod node;
 mod proposals;
+mod quorum;
 mod snapshot;
 
 use std::vec::Vec;

@@ -1,5 +1,8 @@
 //! The ledger under any entries, sensible or not.
 
+mod deltas;
+mod roster;
+
 use std::vec;
 use std::vec::Vec;
 

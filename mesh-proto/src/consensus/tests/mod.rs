@@ -6,6 +6,7 @@ mod copies;
 mod early;
 mod election;
 mod leader;
+mod model;
 mod node;
 mod proposals;
 mod quorum;

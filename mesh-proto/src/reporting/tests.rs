@@ -105,9 +105,5 @@ fn more_visitors_than_there_are_places_for_are_reported_as_a_gap() {
 
     let gap = reader.reporter.next_seating(&reader.cluster.nodes[0].consensus, &mut []);
     assert_eq!(gap, Ok(Some(Event::StateReplaced)));
-    let events = reader.read();
-    assert_eq!(events.len(), 12);
-    for pair in (10..16).map(came_and_went) {
-        assert!(events.iter().filter(|event| pair.contains(event)).eq(&pair));
-    }
+    assert_eq!(reader.read(), (10..16).flat_map(came_and_went).collect::<Vec<_>>());
 }

@@ -114,6 +114,7 @@ impl SlotSet {
         SlotSet(self.0 & !other.0)
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn is_majority_of(self, all: SlotSet) -> bool {
         2 * self.and(all).len() > all.len()
     }

@@ -156,6 +156,7 @@ impl<'m> Roster<'m> {
         self.departures.fill(Departure::default());
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn seat(&self, slot: Slot) -> Option<&Seat> {
         self.seats.get(slot.index()).filter(|_| self.taken.has(slot))
     }

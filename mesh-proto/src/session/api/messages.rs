@@ -87,7 +87,7 @@ impl Session<'_> {
         self.send_to_seats(self.receivers(to, channel)?, channel, payload)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn receivers(&self, to: To, channel: Channel) -> Result<SlotSet, Error> {
         let ledger = self.require_member()?;
         let mut seats = match to {
@@ -102,7 +102,7 @@ impl Session<'_> {
         Ok(seats.and(self.consensus().others()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn send_to_seats(&mut self, seats: SlotSet, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
         let members = &self.engine.state.membership.members;
         if !seats.minus(members.linked()).is_empty() {

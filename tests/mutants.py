@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Runs a random sample of cargo-mutants' mutants of the consensus, membership and ring layers.
+"""Runs cargo-mutants' mutants of the consensus, membership and ring layers.
 
-`cargo mutants` builds the workspace again for each mutant. Here it only lists them. The whole sample
-is compiled into one copy of the workspace, where each mutated function starts with
+`cargo mutants` builds the workspace again for each mutant. Here it only lists them. They are all
+compiled into one copy of the workspace, where each mutated function starts with
 
     if crate::mutant::is(7) { return { /* its body, with mutant 7 */ }; }
 
@@ -12,7 +12,6 @@ quickest first, until one fails or hangs. It needs `cargo install --locked cargo
 
 import argparse
 import collections
-import hashlib
 import json
 import os
 import re
@@ -27,8 +26,10 @@ TREE = WORK / "tree"
 LAYERS = ["consensus", "membership", "ring"]
 # Only the layers' own unit tests run, with that of a session's memory. More could only raise the score.
 TESTS = tuple(f"{layer}::" for layer in [*LAYERS, "session"])
+# The model checker takes too long to face each mutant.
+SKIPPED = "consensus::tests::model::"
 BUILD = ["--package", "mesh-proto", "--lib", "--config", "profile.dev.package.mesh-proto.opt-level=0"]
-TARGET_SHARE = 0.9
+TARGET_SHARE = 0.95
 
 SWITCH = """
 mod mutant {
@@ -70,20 +71,9 @@ class Test:
 def list_mutants():
     files = [argument for layer in LAYERS for argument in ["--file", f"mesh-proto/src/{layer}/**"]]
     command = ["cargo", "mutants", "--list", "--json", "--package", "mesh-proto", *files]
-    # A constant cannot be switched at run time.
-    return [it for it in json.loads(subprocess.check_output(command, cwd=ROOT)) if it["function"]]
-
-
-def shuffle(mutants, seed):
-    """Orders by a hash that leaves out line numbers, so that an edit elsewhere keeps the sample."""
-    seen = collections.Counter()
-
-    def lot(mutant):
-        name = re.sub(r":\d+:\d+:", "", mutant["name"])
-        seen[name] += 1
-        return hashlib.sha256(f"{seed} {name} {seen[name]}".encode()).digest()
-
-    return sorted(mutants, key=lot)
+    listed = json.loads(subprocess.check_output(command, cwd=ROOT))
+    # A constant cannot be switched at run time, and nor can the type of a closure that a function returns.
+    return [it for it in listed if it["function"] and "impl " not in it["function"]["return_type"]]
 
 
 def offsets(text, span):
@@ -147,11 +137,11 @@ def blame(error):
     sys.exit(f"an error outside every mutant:\n{error['rendered']}")
 
 
-def build(sample):
+def build(mutants):
     """Drops mutants until the rest compile. Returns those, and the test programs."""
-    viable = dict(enumerate(sample))
+    viable = dict(enumerate(mutants))
     while True:
-        write_tree(viable, len(sample))
+        write_tree(viable, len(mutants))
         command = ["cargo", "test", "--no-run", "--quiet", "--message-format=json", *BUILD]
         env = {**os.environ, "CARGO_TARGET_DIR": str(WORK / "target")}
         done = subprocess.run(command, cwd=TREE, env=env, capture_output=True, text=True)
@@ -175,7 +165,7 @@ def baseline(programs):
     for program in programs:
         listed = subprocess.check_output([program, "--list", "--format=terse"], text=True)
         for name in re.findall(r"^(.*): test$", listed, re.M):
-            if not name.startswith(TESTS):
+            if not name.startswith(TESTS) or name.startswith(SKIPPED):
                 continue
             test, before = Test(program, name), cpu_seconds()
             output = test.run()
@@ -189,15 +179,12 @@ def baseline(programs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--sample", type=int, default=200, help="how many mutants to draw (200)")
-    parser.add_argument("--seed", type=int, default=1, help="which sample to draw (1)")
     parser.add_argument("--only", default="", metavar="REGEX", help="run only those whose names match")
     options = parser.parse_args()
 
     mutants = list_mutants()
-    sample = shuffle(mutants, options.seed)[: options.sample]
-    viable, programs = build(sample)
-    print(f"{len(sample)} drawn of {len(mutants)}, {len(viable)} viable", flush=True)
+    viable, programs = build(mutants)
+    print(f"{len(mutants)} mutants, {len(viable)} viable", flush=True)
     chosen = {number: it for number, it in viable.items() if re.search(options.only, it["name"])}
     if not chosen:
         sys.exit("no viable mutant was chosen")

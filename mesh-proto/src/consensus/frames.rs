@@ -89,8 +89,12 @@ impl Consensus<'_> {
     }
 
     /// Starts sending the snapshot to a peer that the roster seats, and that does not know it yet.
-    pub fn offer_snapshot(&mut self, to: LinkId) {
-        self.peers[to.index()].snapshot.offer(Need::Seated);
+    /// False if an earlier offer still waits for room.
+    pub fn offer_snapshot(&mut self, to: LinkId) -> bool {
+        let request = &mut self.peers[to.index()].snapshot;
+        let was_waiting = request.is_waiting();
+        request.offer(Need::Seated);
+        !was_waiting
     }
 
     /// Takes part of a snapshot: one that our joiner is `awaiting`, or one to catch up by.

@@ -45,6 +45,10 @@ impl Peer {
         self.relation != Relation::Stranger
     }
 
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
     /// Its voter state, if it is in our branch.
     pub fn voter(&self) -> Option<&VoterState> {
         self.state.as_ref().filter(|_| self.is_same_branch())

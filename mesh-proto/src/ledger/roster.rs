@@ -207,11 +207,8 @@ impl<'m> Roster<'m> {
 
     /// Whether a peer that says that it was in this session may have been kicked, and forgotten since.
     pub fn may_have_kicked(&self, id: PeerId, members: u8) -> bool {
-        self.departure(id).is_none() && self.slot(id).is_none() && self.is_full_of_kicks(members)
-    }
-
-    fn is_full_of_kicks(&self, members: u8) -> bool {
-        self.departures.iter().filter(|it| it.reason == LeaveReason::Kicked).count() + 1 >= members.into()
+        let kicks = self.departures.iter().filter(|it| it.reason == LeaveReason::Kicked).count();
+        self.departure(id).is_none() && self.slot(id).is_none() && kicks + 1 >= members.into()
     }
 
     /// The departures that are still remembered.
@@ -240,13 +237,12 @@ impl<'m> Roster<'m> {
         among.and(self.taken).min_by_key(|&slot| self.precedence(host, slot))
     }
 
-    /// Records a departure in one of `members` places. All but one of them are kept for kicks, which
-    /// only later kicks push out.
+    /// Records a departure in one of `members` places. A kick makes way only when all are kicks, so every kick
+    /// that a member of level 1 would remember is kept.
     pub(super) fn depart(&mut self, id: PeerId, reason: LeaveReason, at: Index, members: u8) {
-        let ousts_kick = reason == LeaveReason::Kicked && self.is_full_of_kicks(members);
         let remembered = self.departures.iter_mut().take(members.into());
         if let Some(oldest) =
-            remembered.min_by_key(|it| (it.id != id, (it.reason == LeaveReason::Kicked) != ousts_kick, it.at))
+            remembered.min_by_key(|it| (it.id != id, it.reason == LeaveReason::Kicked, it.at))
         {
             *oldest = Departure { id, reason, at };
         }

@@ -92,7 +92,7 @@ impl Recovery {
     pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> AckReport {
         let mut acks = self.acks();
         let back = u32::from(acks.newest.wrapping_sub(ack.largest));
-        if back >= 64 || u64::from(back) >= self.next_number {
+        if u64::from(back) >= self.next_number {
             return acks;
         }
         let (largest, record) = self.record(back, sent);
@@ -108,7 +108,7 @@ impl Recovery {
             }
         }
         // Packets that were already given up are included: a late arrival still saves a resend.
-        acks.acked = ack.received << back;
+        acks.acked = ack.received.checked_shl(back).unwrap_or(0);
         while let Some(back) = (self.in_flight & acks.acked).checked_ilog2() {
             let (number, record) = self.record(back, sent);
             self.congestion.on_acked(number, record.bytes.into());

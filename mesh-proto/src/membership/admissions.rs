@@ -18,17 +18,31 @@ enum ShortAnswer {
     Refuse(JoinFailure),
 }
 
-/// What one peer is owed, under which serial.
+/// Our last short answer to one peer.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PendingAnswer(Option<(u8, ShortAnswer)>);
+pub(crate) struct PendingAnswer {
+    serial: u8,
+    answer: Option<ShortAnswer>,
+    is_written: bool,
+}
 
 impl PendingAnswer {
-    pub fn is_some(&self) -> bool {
-        self.0.is_some()
+    fn new(serial: u8, answer: Option<ShortAnswer>) -> PendingAnswer {
+        PendingAnswer { serial, answer, is_written: false }
     }
 
+    /// For a joiner that has its seat, and must wait for the state that says so.
+    pub fn wait(serial: u8) -> PendingAnswer {
+        PendingAnswer::new(serial, Some(ShortAnswer::Wait))
+    }
+
+    pub fn is_owed(&self) -> bool {
+        self.answer.is_some() && !self.is_written
+    }
+
+    /// A branch that does not fit keeps asking, so its link may be spared for others.
     pub fn is_refusal(&self) -> bool {
-        matches!(self.0, Some((_, ShortAnswer::Refuse(_))))
+        matches!(self.answer, Some(ShortAnswer::Refuse(_)))
     }
 }
 
@@ -84,11 +98,11 @@ impl<'m> Admissions<'m> {
         self.applicants.fill(None);
     }
 
-    /// The attempt and the device that a Request or Report names.
-    pub fn identify(kind: Kind, body: &[u8]) -> Option<(u32, Option<DeviceId>)> {
+    /// The serial, the attempt and the device that a Request or Report names.
+    pub fn identify(kind: Kind, body: &[u8]) -> Option<(u8, u32, Option<DeviceId>)> {
         match kind {
-            Kind::REQUEST => decode(body).map(|request: Request<'_>| (request.attempt, request.device)),
-            _ => decode(body).map(|report: Report| (report.attempt, None)),
+            Kind::REQUEST => decode(body).map(|it: Request<'_>| (it.serial, it.attempt, it.device)),
+            _ => decode(body).map(|it: Report| (it.serial, it.attempt, None)),
         }
     }
 
@@ -112,7 +126,7 @@ impl<'m> Admissions<'m> {
         };
         if let Some(applicant) = known.filter(same) {
             applicant.on_report(context.now, cx.address, report);
-            return Some(PendingAnswer(None));
+            return Some(PendingAnswer::default());
         }
         let had_its_turn = self.find(cx.peer).is_some();
         self.forget(cx.peer);
@@ -123,7 +137,7 @@ impl<'m> Admissions<'m> {
             None => Some(ShortAnswer::Again),
             Some(request) => self.receive(context, cx, &request).err(),
         };
-        Some(PendingAnswer(short.map(|short| (report.serial, short))))
+        Some(PendingAnswer::new(report.serial, short))
     }
 
     fn receive(
@@ -252,7 +266,7 @@ impl<'m> Admissions<'m> {
         packet: &mut Packet<'_>,
     ) {
         let roster = &context.ledger.roster;
-        pending.0.take_if(|&mut (serial, short)| {
+        if let Some(short) = pending.answer.filter(|_| !pending.is_written) {
             let host =
                 context.host.and_then(|host| Some((roster.id(host)?, context.addresses[host.index()])));
             let answer = match (short, host) {
@@ -265,8 +279,8 @@ impl<'m> Admissions<'m> {
                 (ShortAnswer::Again, _) => Answer::Again,
                 (ShortAnswer::Refuse(reason), _) => Answer::Refuse(reason, &[]),
             };
-            packet.put(Kind::ANSWER, &(serial, answer))
-        });
+            pending.is_written = packet.put(Kind::ANSWER, &(pending.serial, answer));
+        }
         let mut introduced = false;
         for (at, applicant) in self.applicants.iter_mut().enumerate() {
             let Some(applicant) = applicant else { continue };

@@ -138,11 +138,15 @@ impl Applicant {
         (self.heard_at, self.started_at) = (now, now);
     }
 
-    /// Whether it is seated, or has stopped asking.
+    /// Whether it is seated, or has stopped asking. The roster changes one entry at a time, so its next change
+    /// is the admission that was appended, whatever attempt the joiner has gone on to since.
     pub fn is_over(&self, context: &AdmissionContext<'_, '_>) -> bool {
         let seat = context.ledger.roster.seat_of(self.id);
-        seat.is_some_and(|seat| seat.attempt == self.report.attempt)
-            || (context.now.since(self.heard_at) > HOLD && self.stage != Stage::Admitting)
+        match self.stage {
+            _ if seat.is_some_and(|seat| seat.attempt == self.report.attempt) => true,
+            Stage::Admitting => context.ledger.config.roster_at != self.told.0,
+            _ => context.now.since(self.heard_at) > HOLD,
+        }
     }
 
     pub fn admission<'a>(&self, slot: Slot, profile: &'a [u8], welcome: &'a [u8]) -> Admission<'a> {

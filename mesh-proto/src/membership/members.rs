@@ -5,7 +5,7 @@
 
 use super::neighbours::Neighbours;
 use super::patience::HOLD;
-use crate::base::{Address, Arena, Instant, Slot, SlotSet, Span, Table};
+use crate::base::{Address, Arena, DeviceId, Instant, PeerId, Slot, SlotSet, Span, Table};
 use crate::consensus::{Consensus, Intent, Relation, VoterState};
 use crate::ledger::{Index, LeaveReason};
 use crate::link::LinkId;
@@ -110,6 +110,15 @@ impl<'m> Members<'m> {
     /// Keeps a member counted as responsive while it fetches the snapshot that seats it.
     pub fn on_arriving(&mut self, now: Instant, slot: Slot) {
         self.rows[slot.index()].arriving_until = now + HOLD;
+    }
+
+    /// A peer asks to join. A silent member with the same device is its former self.
+    pub fn on_joiner(&mut self, consensus: &Consensus<'_>, joiner: PeerId, device: Option<DeviceId>) {
+        let roster = &consensus.ledger().roster;
+        let is_silent = |&slot: &Slot| !consensus.responsive().has(slot) && roster.id(slot) != Some(joiner);
+        if let Some(slot) = roster.slot_of_device(device).filter(is_silent) {
+            self.mark_leaving(slot, LeaveReason::Rebooted);
+        }
     }
 
     pub fn on_away(&mut self, now: Instant, slot: Slot, secs: u16) {

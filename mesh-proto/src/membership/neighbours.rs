@@ -182,7 +182,11 @@ impl<'m> Neighbours<'m> {
         let row = &mut self.rows[link.index()];
         if due(row.our_info) && row.our_info.may_go_in(packet) {
             let removal = peer.state.map(|state| state.admitted).zip(row.told.flatten());
-            let info = row.told.and(self.announced).map(|info| (BranchInfo { removal, ..info }, info.level));
+            let info = row.told.and(self.announced).map(|info| {
+                // A peer that does not know of levels would take the lobby for a reason to merge.
+                let lobby = info.lobby.filter(|_| peer.level() >= info.level);
+                (BranchInfo { removal, lobby, ..info }, info.level)
+            });
             if packet.put(Kind::BRANCH_INFO, &info) {
                 row.our_info.sent(packet);
             }

@@ -175,6 +175,9 @@ impl Ring {
             self.state = State::Passing { turn, tries: 0, retry_at: due };
         } else if due <= view.now {
             self.take(view, turn);
+        } else {
+            // Whoever we were passing to has gone, and the token waits here for the next round.
+            self.state = State::Holding;
         }
         due
     }

@@ -4,9 +4,8 @@ use super::state::{LinkState, State};
 use crate::base::{Instant, PeerId, Secret, Slot};
 use crate::consensus::SnapshotChunk;
 use crate::engine::Timer;
-use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
-use crate::membership::{Admissions, Introduce};
+use crate::membership::{Admissions, Introduce, PendingAnswer};
 use crate::route::{Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode};
 
@@ -20,9 +19,8 @@ impl LinkHandler for State<'_> {
         self.membership.joiner.is_active()
     }
 
-    /// A branch that does not fit keeps asking, and must not keep others from doing so.
     fn can_spare(&self, link: LinkId) -> bool {
-        self.links[link.index()].was_refused
+        self.links[link.index()].answer.is_refusal()
     }
 
     fn key(&self, _: PeerId) -> Option<Secret> {
@@ -198,25 +196,22 @@ impl State<'_> {
     }
 
     fn on_application(&mut self, cx: &PacketContext<'_>, kind: Kind, body: &[u8]) -> Option<()> {
-        let ((attempt, device), consensus) = (Admissions::identify(kind, body)?, &mut self.consensus);
-        let (roster, members) = (&consensus.ledger().roster, &mut self.membership.members);
+        let ((serial, attempt, device), consensus) = (Admissions::identify(kind, body)?, &mut self.consensus);
+        let (members, answer) = (&mut self.membership.members, &mut self.links[cx.link.index()].answer);
         if consensus.is_seated() {
             // Any member can hand a joiner the state that seats it, so the host may die at any point.
-            if roster.seat_of(cx.peer).is_some_and(|seat| seat.attempt == attempt) {
-                consensus.offer_snapshot(cx.link);
+            if consensus.ledger().roster.seat_of(cx.peer).is_some_and(|seat| seat.attempt == attempt) {
+                if !consensus.offer_snapshot(cx.link) {
+                    *answer = PendingAnswer::wait(serial);
+                }
                 consensus.peer(cx.link).slot.into_iter().for_each(|slot| members.on_arriving(cx.now, slot));
                 return Some(());
             }
-            let silent = |&slot: &Slot| !consensus.responsive().has(slot) && roster.id(slot) != Some(cx.peer);
-            if let Some(slot) = roster.slot_of_device(device).filter(silent) {
-                members.mark_leaving(slot, LeaveReason::Rebooted);
-            }
+            members.on_joiner(consensus, cx.peer, device);
         }
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
-        let (answer, link) =
-            (admissions.on_frame(&context, cx, kind, body)?, &mut self.links[cx.link.index()]);
-        (link.answer, link.was_refused) = (answer, answer.is_refusal());
+        *answer = admissions.on_frame(&context, cx, kind, body)?;
         Some(())
     }
 

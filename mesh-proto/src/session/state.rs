@@ -30,8 +30,6 @@ pub(super) struct LinkState {
     /// Whether the game is to be told, or has been told, that we want a path.
     pub path_wanted: Option<bool>,
     pub answer: PendingAnswer,
-    /// Whether our last answer to the peer was a refusal.
-    pub was_refused: bool,
     pub time_asked: Asked,
     pub refresh: Refresh,
 }

@@ -254,7 +254,7 @@ impl State<'_> {
             } else if consensus.may_write_to(link)
                 || membership.joiner.is_active()
                 || membership.neighbours.is_unacked(link)
-                || state.answer.is_some()
+                || state.answer.is_owed()
                 || state.refresh.delivery != Delivery::Acked
                 || consensus.peer(link).slot.is_none_or(|slot| self.entities.is_pending_for(slot))
             {

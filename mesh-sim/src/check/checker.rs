@@ -42,6 +42,8 @@ pub(crate) struct NodeRecord {
     epochs: FxHashMap<EntityId, u64>,
     /// Whether an earlier join ended with no answer, and so may have been admitted unawares.
     maybe_admitted: bool,
+    /// When a host first appended its admission.
+    admitted_at: Option<Duration>,
     round: u64,
     relayed: u64,
     /// The count of takeovers when its join began, to tell whether one happened during it.
@@ -72,6 +74,8 @@ pub(crate) struct Checker {
     refused: FxHashSet<PeerId>,
     /// Who was kicked from which branch, during its first membership.
     kicked: FxHashSet<(PeerId, u32)>,
+    /// Everyone that was kicked at all.
+    ever_kicked: FxHashSet<PeerId>,
     /// Empty between observations, and kept for its capacity.
     steps: Vec<Step>,
 }
@@ -179,6 +183,7 @@ impl Checker {
             return;
         }
         let may_relay = session.rules().join_over_relay || record.last.is_some();
+        let remembers_all = self.ever_kicked.len() < session.limits().members.into();
         let was_kicked =
             record.last.is_some() && record.memberships == 1 && self.kicked.contains(&(id, inside.branch));
         let admitting = Observation::of(session, inside, self.now);
@@ -191,9 +196,10 @@ impl Checker {
                 "admitted without a round trip with every member".into(),
             );
         }
-        if was_kicked {
+        if was_kicked && remembers_all {
             self.report(Guarantee::G1, &[host, joiner], "a kicked member came back by itself".into());
         }
+        self.records[joiner.0].admitted_at.get_or_insert(self.now);
     }
 
     /// Whether anything that a peer has done could make another member of `branch` think that it has left.
@@ -265,6 +271,8 @@ impl Checker {
                     JoinFailure::TimedOut,
                     JoinFailure::Cancelled,
                 ];
+                // Nor can one branch refuse it for another, which has inherited its admission.
+                record.maybe_admitted |= record.admitted_at.is_some_and(|at| self.forks.last() >= Some(&at));
                 if !unanswered.contains(&reason) && record.known_members.is_empty() && !record.maybe_admitted
                 {
                     self.refused.insert(session.id());
@@ -287,6 +295,7 @@ impl Checker {
             Event::MemberLeft { reason: LeaveReason::Rebooted, .. } => self.rare_paths.reclaimed_seats += 1,
             Event::MemberLeft { member, reason: reason @ (LeaveReason::Left | LeaveReason::Kicked) } => {
                 record.known_members.remove(&member);
+                self.ever_kicked.extend((reason == LeaveReason::Kicked).then_some(member));
                 if reason == LeaveReason::Kicked && !record.reads_late {
                     self.on_kicked(session, member);
                 }

@@ -77,7 +77,9 @@ impl<G: Game> Sim<G> {
     pub(super) fn components(&self, beacons: bool) -> Vec<Vec<Node>> {
         let seeks = |a: Node, b: Node| {
             let (record, other) = (&self.checker.records[a.0], &self.checker.records[b.0]);
-            let knows = record.known_members.contains(&self.id(b)) && self.driver.process(b).moves == 0;
+            // One that has only ever been reached through a relay may have no known address.
+            let has_address = self.link_traffic(a, b).datagrams > 0 && self.driver.process(b).moves == 0;
+            let knows = record.known_members.contains(&self.id(b)) && has_address;
             let (mine, theirs) = (self.session(a), self.session(b));
             let together = mine.member(theirs.id()).is_some() && theirs.member(mine.id()).is_some();
             let related = beacons || (knows && mine.session_id() == theirs.session_id());

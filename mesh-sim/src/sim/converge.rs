@@ -116,6 +116,12 @@ impl<G: Game> Sim<G> {
         NEAR * 2 * self.running().map(round_trips).max().unwrap_or(0) as u32
     }
 
+    /// G7: under a token, an entity's last update waits for its owner's turn.
+    fn token_round(&self) -> Duration {
+        let paced = self.running().filter(|(_, session)| session.rules().pacing == Pacing::Token);
+        self.driver.links.weather.delay * paced.count() as u32
+    }
+
     /// The factor by which the network's delay lengthens every deadline.
     pub(crate) fn stretch(&self) -> f64 {
         self.driver.links.weather.delay.clamp(NEAR, FAR).div_duration_f64(NEAR)
@@ -189,7 +195,7 @@ impl<G: Game> Sim<G> {
             self.holds_within(calm.stretched(WRITES_WITHIN), drained);
             self.run_for(calm.stretched(REST_WITHIN));
             self.checker.turns.clear();
-            self.run_for(calm.stretched(REST_WITHIN / 2));
+            self.run_for(calm.stretched(REST_WITHIN / 2).max(self.token_round()));
             let retries = |node: Node| {
                 let record = &self.checker.records[node.0];
                 record.merge_was_refused && record.inside().is_some_and(|it| it.merging)

@@ -221,11 +221,11 @@ impl Game for Workload {
                     self.note(Guarantee::G4, node, verdict);
                 }
             }
-            Event::LinkReset { member } | Event::MemberLeft { member, .. } => {
-                self.messages.on_told(me, Some(member))
-            }
+            Event::LinkReset { member } => self.messages.on_told(me, Some(member)),
+            Event::MemberJoined { member, .. } => self.messages.on_met(me, member),
+            Event::MemberLeft { member, .. } => self.messages.on_parted(me, Some(member)),
             Event::Left { .. } | Event::StateReplaced => {
-                self.messages.on_told(me, None);
+                self.messages.on_parted(me, None);
                 self.writes.on_state_replaced(me);
             }
             Event::Joined { .. } => {

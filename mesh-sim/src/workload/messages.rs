@@ -59,6 +59,10 @@ pub(super) struct MessageChecker {
     latest: FxHashMap<(PeerId, PeerId), u32>,
     /// When a peer was last told that messages may have been lost: with one other, or with anyone.
     told: FxHashMap<(PeerId, Option<PeerId>), Stamp>,
+    /// When a peer was last told that another, or anyone, is no longer in its session.
+    parted: FxHashMap<(PeerId, Option<PeerId>), Stamp>,
+    /// By sender and receiver: what was sent before this went to an earlier seat.
+    began: FxHashMap<(PeerId, PeerId), Stamp>,
     /// Who has had whom in its roster, whether or not its game has read that.
     has_seated: FxHashSet<(PeerId, PeerId)>,
 }
@@ -79,6 +83,19 @@ impl MessageChecker {
     pub fn on_told(&mut self, me: PeerId, other: Option<PeerId>) {
         self.clock += 1;
         self.told.insert((me, other), self.clock);
+    }
+
+    /// The same, by an event that says that they are no longer in one session.
+    pub fn on_parted(&mut self, me: PeerId, other: Option<PeerId>) {
+        self.on_told(me, other);
+        self.parted.insert((me, other), self.clock);
+    }
+
+    /// A game has been told that `other` is a member. What that one sent to an earlier seat, of which only it
+    /// knew and which it has seen end, had no receiver to tell.
+    pub fn on_met(&mut self, me: PeerId, other: PeerId) {
+        let parted = [Some(me), None].into_iter().filter_map(|about| self.parted.get(&(other, about))).max();
+        self.began.insert((other, me), parted.copied().unwrap_or(0));
     }
 
     pub fn on_roster(&mut self, me: PeerId, others: &[PeerId]) {
@@ -132,7 +149,9 @@ impl MessageChecker {
     /// At rest: the receiver was told. The sender may send on after that, unaware, so it is enough that the
     /// notice is later than the sending of the last message that arrived before the loss.
     pub fn check_receiver(&self, from: PeerId, to: PeerId) -> Result<(), String> {
-        let untold = self.losses(from, to).find(|loss| !self.was_told_after(to, from, loss.previous_sent));
+        let began = self.began.get(&(from, to)).copied().unwrap_or(0);
+        let mut losses = self.losses(from, to).filter(|loss| loss.sent > began);
+        let untold = losses.find(|loss| !self.was_told_after(to, from, loss.previous_sent));
         untold.map_or(Ok(()), |it| {
             Err(format!("message {} was lost, and its receiver was not told", it.serial))
         })
@@ -165,6 +184,19 @@ mod tests {
         (1..=3).for_each(|serial| checker.on_sent(A, B, 0, serial));
         assert_eq!([1, 1, 3, 2].map(|serial| arrives(&mut checker, serial)), [true, false, true, false]);
         assert_eq!(ends_were_told(&checker), [false, false]);
+    }
+
+    #[test]
+    fn meeting_excuses_only_what_was_sent_to_a_seat_that_has_ended() {
+        let mut checker = MessageChecker::default();
+        checker.on_sent(A, B, 0, 1);
+        checker.on_told(A, Some(B));
+        checker.on_met(B, A);
+        assert_eq!(ends_were_told(&checker), [true, false]);
+
+        checker.on_parted(A, Some(B));
+        checker.on_met(B, A);
+        assert_eq!(ends_were_told(&checker), [true, true]);
     }
 
     #[test]

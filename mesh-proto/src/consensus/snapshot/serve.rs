@@ -51,6 +51,11 @@ impl SnapshotRequest {
         self.need != Need::None && self.have != u64::MAX
     }
 
+    /// Whether it is wanted, and there has been no room for a copy.
+    pub fn is_waiting(&self) -> bool {
+        self.is_wanted() && self.copy.is_none()
+    }
+
     /// Sends the first window unasked, unless a transfer is under way.
     pub fn offer(&mut self, need: Need) {
         if self.copy.is_none() || need > self.need || (!self.has_asked && need == Need::Seated) {
@@ -144,7 +149,7 @@ impl Snapshot<'_> {
         least: Index,
     ) {
         let (held, early) = (request.held, request.need == Need::BeforeAdmission);
-        if request.copy.is_some() || !request.is_wanted() {
+        if !request.is_waiting() {
             return;
         } else if held >= current.index || (early && request.is_close_behind(ledger)) {
             request.have = u64::MAX;

@@ -1,16 +1,17 @@
 //! Members that are nothing but consensus. Member `n` is on link `n` of every other.
 
+use std::sync::LazyLock;
 use std::vec;
 use std::vec::Vec;
 
 use crate::base::tests::written;
-use crate::base::{Arena, Instant, Limits, PeerId, Random, Seed, SessionTime, Slot, SlotSet, Span};
-use crate::consensus::{Consensus, Intent, Observer, Outlook, Relation, SnapshotChunk};
+use crate::base::{Arena, DeviceId, Instant, Limits, PeerId, Random, Seed, SessionTime, Slot, SlotSet, Span};
+use crate::consensus::{Consensus, Intent, Observer, Outlook, Relation, SnapshotChunk, VoterState};
 use crate::ledger::{
     Admission, BranchId, Condition, HostPreference, LeaveReason, Op, Rank, Rules, SessionConfig, Touched,
 };
 use crate::link::{Delivery, LinkId, Rtt};
-use crate::liveness::Timing;
+use crate::liveness::{Timeouts, Timing};
 use crate::route::PacketContext;
 use crate::trace::Step;
 use crate::wire::{Kind, Level, decode};
@@ -24,6 +25,25 @@ pub fn id(number: usize) -> PeerId {
 pub fn admission(number: usize) -> Admission<'static> {
     let (slot, id, preference) = (Slot(number as u8), id(number), HostPreference::Normal);
     Admission { slot, id, attempt: 1, address: None, device: None, preference, profile: &[], welcome: &[] }
+}
+
+/// That of a willing member that knows of no reason for anyone's silence.
+pub fn outlook(now: Instant) -> Outlook<'static> {
+    static TIMING: LazyLock<Timeouts> = LazyLock::new(|| Timing::DEFAULT.timeouts().unwrap());
+    let (given_up, away) = (SlotSet::EMPTY, (SlotSet::EMPTY, Instant::NEVER));
+    Outlook { now, time: SessionTime::ZERO, timing: &TIMING, willing: true, merging: false, given_up, away }
+}
+
+/// Has a member hear, in packet `number`, a voter state that differs by `change` from the last on that link.
+pub fn hear(
+    consensus: &mut Consensus<'_>,
+    (from, number): (u16, u64),
+    change: impl FnOnce(VoterState) -> Option<VoterState>,
+) -> Option<u16> {
+    let state = change(consensus.peer(LinkId(from)).state.unwrap());
+    let away = consensus.on_voter_state(LinkId(from), number, state);
+    consensus.classify(LinkId(from), true, Level::OURS);
+    away
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +70,8 @@ pub struct Cluster {
     pub sides: Vec<u8>,
     /// Nodes that are responsive, but to which nothing is delivered.
     pub deaf: Vec<usize>,
+    /// Nodes that are away, and so will not be host.
+    pub unwilling: Vec<usize>,
     /// The level that each node tells the others.
     pub levels: Vec<Level>,
     pub now: Instant,
@@ -71,7 +93,8 @@ impl Cluster {
             random: Random::new(Seed::from_bytes([number as u8; 32])),
         };
         let (nodes, now) = ((0..count).map(node).collect(), Instant::from_millis(1_000_000));
-        let mut cluster = Cluster { nodes, sides: vec![0; count], deaf: vec![], levels, now, packets: 0 };
+        let (sides, deaf, unwilling) = (vec![0; count], vec![], vec![]);
+        let mut cluster = Cluster { nodes, sides, deaf, unwilling, levels, now, packets: 0 };
         for (number, other) in (0..count).flat_map(|number| (0..count).map(move |other| (number, other))) {
             cluster.nodes[number]
                 .consensus
@@ -84,12 +107,22 @@ impl Cluster {
         );
         for number in 1..count {
             cluster.run(50);
-            assert!(cluster.nodes[0].consensus.admitter(true).1(&admission(number)));
+            let device = Some(DeviceId::new(&[number as u8]));
+            assert!(cluster.nodes[0].consensus.admitter(true).1(&Admission { device, ..admission(number) }));
             cluster.run(50);
         }
         cluster.run(50);
         assert!(cluster.nodes.iter().all(|node| node.consensus.present().len() == count));
         cluster
+    }
+
+    /// One member of a session of `count`, on its own from here on.
+    pub fn member(number: usize, count: usize) -> Consensus<'static> {
+        Cluster::of(count, Rules::DEFAULT).nodes.swap_remove(number).consensus
+    }
+
+    pub fn at(&mut self, number: usize) -> &mut Consensus<'static> {
+        &mut self.nodes[number].consensus
     }
 
     pub fn set(&mut self, number: usize, key: &str, value: &[u8]) {
@@ -120,7 +153,7 @@ impl Cluster {
     }
 
     fn update(&mut self, number: usize) {
-        let (now, time, timing) = (self.now, SessionTime::ZERO, &Timing::DEFAULT.timeouts().unwrap());
+        let (now, time, willing) = (self.now, SessionTime::ZERO, !self.unwilling.contains(&number));
         let others = (0..self.nodes.len()).filter(|&other| other != number);
         let Node { consensus, steps, unseated, random } = &mut self.nodes[number];
         if consensus.take_snapshot((!consensus.is_member()).then_some(1), steps).is_some() {
@@ -137,16 +170,14 @@ impl Cluster {
         }
         if consensus.is_seated() {
             consensus.count([present, present, SlotSet::EMPTY]);
-            let (given_up, away) = (SlotSet::EMPTY, (SlotSet::EMPTY, Instant::NEVER));
-            let outlook = Outlook { now, time, timing, willing: true, merging: false, given_up, away };
-            consensus.elect(&outlook, random, steps).unwrap();
+            consensus.elect(&Outlook { willing, ..outlook(now) }, random, steps).unwrap();
         }
         if consensus.is_host() {
             consensus.append_own(time);
             consensus.commit(steps).unwrap();
         }
         consensus.update_snapshots(now, (!consensus.is_member()).then_some(id(0)), |_| true);
-        consensus.announce((Intent::Stay, 0), None, now);
+        consensus.announce((Intent::Stay, (!willing).into()), None, now);
     }
 
     fn send(&mut self, from: usize, to: usize) {

@@ -245,3 +245,41 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_offer_starts_a_transfer_again_only_for_a_greater_need_or_a_seated_peer_that_has_never_asked() {
+    use Need::{BeforeAdmission as Early, Seated};
+    for (need, has_asked, offer, restarts) in [
+        (Early, false, Early, false),
+        (Early, true, Seated, true),
+        (Seated, true, Early, false),
+        (Seated, true, Seated, false),
+        (Seated, false, Seated, true),
+    ] {
+        let (mut server, mut request) = (Server::of(20_000, Level::TWO), SnapshotRequest::default());
+        request.offer(need);
+        if has_asked {
+            let fetch = ask(&mut fetching(SnapshotId::default()), 1000).unwrap();
+            server.snapshot.on_fetch(at(0), &mut request, server.id.branch, &fetch).unwrap();
+        }
+        server.prepare(at(0), &mut request, Index::ZERO);
+        server.pieces(&mut request);
+        assert!(!request.is_wanted());
+
+        request.offer(offer);
+
+        assert_eq!(request.is_wanted(), restarts, "{need:?}, then {offer:?}");
+    }
+}
+
+#[test]
+fn a_state_beyond_reach_has_room_for_a_quarter_more_and_travels_in_blocks_that_fill_a_packet() {
+    let room = |longest| Snapshot::memory(longest) - Snapshot::memory(0);
+    assert_eq!([room(16_384), room(20_000)], [16_384, 25_000]);
+
+    let mut server = Server::of(20_000, Level::TWO);
+    let mut request = server.current();
+    let (_, body) = written(1150, 0, |packet| server.write(&mut request, packet)).remove(0);
+    let (cut, blocks) = (body[1], SnapshotChunk::parse(Kind::STREAM, &body).unwrap().1);
+    assert_eq!((cut, blocks), (3, &server.state()[..1024]));
+}

@@ -2,14 +2,19 @@
 
 mod append;
 pub mod cluster;
+mod commit;
 mod copies;
 mod early;
 mod election;
+mod forks;
+mod frames;
+mod handover;
 mod leader;
 mod model;
 mod node;
 mod proposals;
 mod quorum;
+mod seat;
 mod snapshot;
 
 use std::vec::Vec;

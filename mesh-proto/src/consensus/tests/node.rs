@@ -103,7 +103,8 @@ fn a_minority_branches_after_drop_after_unless_the_rules_say_to_wait() {
         cluster.sides = [0, 0, 0, 1, 1].into();
 
         cluster.run(9_900);
-        assert!(cluster.hosts() == [0] && cluster.nodes[4].consensus.is_in_minority());
+        assert_eq!(cluster.hosts(), [0]);
+        assert_eq!([0, 4].map(|number| cluster.at(number).is_in_minority()), [false, true]);
         cluster.run(500);
 
         assert_eq!(cluster.hosts(), hosts);

@@ -29,6 +29,8 @@ proptest! {
         assert_eq!(kept.last(), Some(&(9 + reasons.len() as u8)));
         assert!(kicked.iter().rev().take(usize::from(MEMBERS) - 1).all(|number| kept.contains(number)));
         for number in kicked {
+            let is_recent = usize::from(number - 10 + MEMBERS) >= reasons.len();
+            assert!(kept.contains(&number) || !is_recent, "level 1 remembers it");
             assert_ne!(kept.contains(&number), ledger.roster.may_have_kicked(peer(number), MEMBERS));
         }
     }

@@ -32,3 +32,26 @@ fn a_renewed_absence_differs_from_the_last_and_ends_by_itself() {
     assert_eq!((told, absence.is_willing()), ([Ok(3), Ok(4)], false));
     assert_eq!((absence.expire(START + span), absence.is_willing()), (Some(Span::ZERO), true));
 }
+
+#[test]
+fn a_leaver_with_nothing_to_deliver_asks_at_once_and_one_with_a_backlog_looks_again_soon() {
+    for (backlog, millis, intent) in [(0, 0, Intent::Leave), (1, 5, Intent::LeaveSoon)] {
+        let mut absence = Absence::default();
+        assert!(!absence.is_leaving());
+        absence.leave();
+
+        assert_eq!(absence.step(START, backlog, false, None), Some(START + Span::millis(millis)));
+        assert!(absence.is_leaving() && absence.announcement().0 == intent);
+    }
+}
+
+#[test]
+fn the_longest_absence_is_renewed_by_a_shorter_number_and_ends_when_we_come_back() {
+    let (mut absence, longest) = (Absence::default(), Span::millis(65_535_000));
+
+    let told = [(); 2].map(|()| absence.go_away(START, longest).map(|()| absence.announcement().1));
+    assert_eq!((told, absence.expire(START)), ([Ok(65_535), Ok(65_534)], Some(longest)));
+
+    absence.come_back();
+    assert_eq!(absence.expire(START), None);
+}

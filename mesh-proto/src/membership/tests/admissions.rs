@@ -11,7 +11,8 @@ use crate::base::tests::{seeded, written};
 use crate::base::{Arena, DeviceId, Error, Instant, Limits, PeerId, Slot, SlotSet, Span};
 use crate::ledger::{Admission, Entry, HostPreference, LeaveReason, Ledger, Rank, SessionId};
 use crate::ledger::{BranchId, Index};
-use crate::wire::{Kind, decode, decode_prefix};
+use crate::route::PacketContext;
+use crate::wire::{Kind, Level, decode, decode_prefix};
 
 const LIMITS: Limits = Limits { members: 6, joiners: 2, ..Limits::SMALL };
 const REACH_WITHIN: Span = Span::millis(3000);
@@ -455,19 +456,19 @@ fn a_request_names_its_attempt_and_device_and_a_report_its_attempt() {
     let (request, report) =
         (Request { attempt: 7, device, ..request() }, Report { attempt: 8, ..Report::default() });
 
-    assert_eq!(Admissions::identify(Kind::REQUEST, &bytes(&request)), Some((7, device)));
-    assert_eq!(Admissions::identify(Kind::REPORT, &bytes(&report)), Some((8, None)));
+    assert_eq!(Admissions::identify(Kind::REQUEST, &bytes(&request)), Some((1, 7, device)));
+    assert_eq!(Admissions::identify(Kind::REPORT, &bytes(&report)), Some((0, 8, None)));
 }
 
 #[test]
 fn a_brief_answer_is_owed_until_it_is_written() {
     let mut member = Host { is_established: false, ..Host::of(2, Screening::Automatic) };
     member.take(JOINER, Kind::REQUEST, &bytes(&request()));
-    assert!(member.owed[usize::from(JOINER)].is_some());
+    assert!(member.owed[usize::from(JOINER)].is_owed());
 
     assert_eq!(member.write(JOINER).len(), 1);
 
-    assert!(!member.owed[usize::from(JOINER)].is_some());
+    assert!(!member.owed[usize::from(JOINER)].is_owed() && !member.owed[usize::from(JOINER)].is_refusal());
 }
 
 #[test]
@@ -480,4 +481,76 @@ fn a_branch_that_stops_fitting_before_its_first_is_seated_is_refused_whole() {
     assert!(!host.report(20, host.report_of(slots(0..4))));
 
     assert_eq!(host.told(20), Some(Told::Refuse(JoinFailure::Full)));
+}
+
+#[test]
+fn a_joiner_that_goes_on_to_another_attempt_while_its_entry_is_in_the_log_is_not_kept_waiting_for_ever() {
+    let mut host = Host::of(2, Screening::Automatic);
+    host.ask(JOINER, request());
+    host.take(JOINER, Kind::REPORT, &bytes(&host.report_of(slots(0..2))));
+    let entry = host.step().remove(0);
+    let later = Request { serial: 2, attempt: 2, ..request() };
+    assert_eq!(host.ask(JOINER, later), Some(Told::Wait));
+
+    host.apply(&entry);
+    host.step();
+
+    assert!(host.admissions.is_empty());
+    assert_eq!(
+        [host.ask(JOINER, later), host.ask(JOINER, later)].map(|told| told == Some(Told::Wait)),
+        [false; 2]
+    );
+    assert!(!host.admissions.is_empty());
+    host.admissions.clear();
+    assert!(host.admissions.is_empty());
+}
+
+#[test]
+fn an_applicant_that_an_earlier_hosts_entry_seats_gives_up_its_place_and_others_wait_for_the_new_roster() {
+    let (mut earlier, mut host) = (Host::of(2, Screening::Automatic), Host::of(2, Screening::Automatic));
+    earlier.ask(JOINER, request());
+    earlier.take(JOINER, Kind::REPORT, &bytes(&earlier.report_of(slots(0..2))));
+    [JOINER, 21].into_iter().for_each(|joiner| host.take(joiner, Kind::REQUEST, &bytes(&request())));
+    host.step();
+
+    host.apply(&earlier.step()[0]);
+    assert_eq!(host.told(21), Some(Told::Wait));
+    host.step();
+
+    assert_eq!(host.ask(22, request()), reach(slots(0..3)));
+}
+
+#[test]
+fn a_joiner_that_is_fetching_the_state_keeps_its_place() {
+    for (fetcher, keeps) in [(JOINER, true), (21, false)] {
+        let mut host = Host::of(2, Screening::Automatic);
+        host.ask(JOINER, request());
+
+        host.admissions.on_fetch(START + Span::millis(1), id(fetcher));
+        host.now = START + HOLD + Span::millis(1);
+        host.step();
+
+        assert_eq!(!host.admissions.is_empty(), keeps);
+    }
+}
+
+#[test]
+fn a_joiner_is_refused_below_the_sessions_level_and_waits_for_the_seat_of_its_former_self() {
+    let ask = |members, level, from| {
+        let mut host = Host::of(members, Screening::Automatic);
+        host.ledger.config.rules.branch_after = Some(core::time::Duration::from_secs(1));
+        let owed = host.at_desk(|admissions, context| {
+            cx(context.now, JOINER, |cx| {
+                let cx = &PacketContext { level, address: Some(address(from)), ..*cx };
+                admissions.on_frame(context, cx, Kind::REQUEST, &bytes(&request())).unwrap()
+            })
+        });
+        host.owed[usize::from(JOINER)] = owed;
+        host.step();
+        (host.told(JOINER), host.owed[usize::from(JOINER)].is_refusal())
+    };
+
+    assert_eq!(ask(2, Level::ONE, JOINER), (Some(Told::Refuse(JoinFailure::WrongVersion)), true));
+    assert_eq!(ask(2, Level::TWO, JOINER), (reach(slots(0..2)), false));
+    assert_eq!(ask(6, Level::TWO, 3), (Some(Told::Wait), false));
 }

@@ -11,8 +11,8 @@ use crate::base::tests::written;
 use crate::base::{Arena, Instant, Limits, Slot, Span};
 use crate::consensus::SnapshotChunk;
 use crate::ledger::{BranchId, HostPreference, Index};
-use crate::route::{CallPurpose, Polled, Router};
-use crate::wire::{Kind, Packet, decode};
+use crate::route::{CallPurpose, PacketContext, Polled, Router};
+use crate::wire::{Kind, Level, Packet, decode};
 
 const LIMITS: Limits = Limits::SMALL;
 const CONTACT: u8 = 1;
@@ -308,4 +308,45 @@ fn the_link_to_the_member_that_is_asked_is_woken_just_when_there_is_something_to
     assert_eq!(newcomer.says(CONTACT).len(), 1);
 
     assert!(!wakes(&mut newcomer));
+}
+
+#[test]
+fn a_state_that_does_not_seat_us_is_taken_only_from_a_host_of_level_two_that_knows_we_reach_everyone() {
+    let takes = |attempt: Option<u32>, has_reported, level| {
+        let mut it = Newcomer::new();
+        if has_reported {
+            it.hears(Answer::Reach { roster_at: Index(1), required: slots([]), relay: false }, []);
+            it.step().unwrap();
+        }
+        let head = bytes(&(BranchId::default(), Index(2), attempt, SessionTime::ZERO, 500u32, 0u32));
+        let (chunk, _) = SnapshotChunk::parse(Kind::SNAPSHOT, &head).unwrap();
+        let mut take =
+            |from| cx(START, from, |cx| it.joiner.on_chunk(&PacketContext { level, ..*cx }, START, &chunk));
+        (!take(2) && take(CONTACT), it)
+    };
+    let early = [(true, Level::TWO), (false, Level::TWO), (true, Level::ONE)];
+    assert_eq!(early.map(|(has_reported, level)| takes(None, has_reported, level).0), [true, false, false]);
+
+    let (taken, mut it) = takes(Some(1), false, Level::ONE);
+    assert!(taken && it.says(CONTACT).is_empty());
+    assert_eq!(it.joiner.offered_clock.now(START), SessionTime::from_millis(10));
+    it.joiner.on_seated();
+    assert_eq!((it.joiner.is_active(), it.joiner.attempt), (false, 2));
+}
+
+#[test]
+fn a_call_is_looked_at_ten_times_a_second_and_fails_when_the_platform_gives_its_address_up() {
+    let mut it = Newcomer::new();
+    it.joiner.start(START, None);
+    it.router.call(START, address(CONTACT), CallPurpose::Contact, CALL_CONTACT_FOR).unwrap();
+    assert_eq!(it.step(), Ok(START + Span::millis(100)));
+
+    it.router.on_unreachable(START, address(CONTACT), &mut Mute(0));
+
+    assert_eq!(it.step(), Err(JoinFailure::NoAnswer));
+}
+
+#[test]
+fn a_slow_network_gives_a_joiner_twice_its_time_for_suspicion() {
+    assert_eq!(reach_within(&crate::Timing::LOW_POWER.timeouts().unwrap()), Span::millis(10_000));
 }

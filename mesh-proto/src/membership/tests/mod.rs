@@ -2,9 +2,12 @@
 
 mod absence;
 mod admissions;
+mod branches;
 mod failures;
 mod joiner;
+mod local;
 mod members;
+mod neighbours;
 pub mod network;
 
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Random, Security, Seed, Slot, SlotSet, Span};

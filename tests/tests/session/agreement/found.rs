@@ -29,4 +29,11 @@ found! {
     a_relayed_hello_that_comes_last_does_not_spoil_a_direct_handshake
     a_joiner_that_starts_afresh_is_offered_the_state_again
     messages_given_up_during_a_handshake_reset_the_link_at_both_ends
+    a_round_trip_is_measured_beyond_64_packets_in_flight
+    messages_to_a_seat_that_was_never_taken_have_no_receiver
+    one_branch_refuses_a_joiner_that_another_has_admitted
+    a_token_outlasts_the_last_other_member
+    messages_to_a_seat_held_in_another_branch_have_no_receiver
+    a_session_remembers_as_many_kicks_as_it_has_seats
+    a_host_that_never_had_an_address_owes_no_merge
 }

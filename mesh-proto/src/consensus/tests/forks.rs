@@ -1,0 +1,91 @@
+//! When a side forks, how its branch ranks, and who is in which branch.
+
+use super::at;
+use super::cluster::{Cluster, Steps, hear, outlook};
+use crate::base::{Instant, Random, Seed, SessionTime, Slot, SlotSet};
+use crate::consensus::branch::Cause;
+use crate::consensus::{Consensus, Outlook, VoterState};
+use crate::ledger::{BranchId, Entry, LeaveReason, Rank, Rules};
+use crate::link::LinkId;
+
+const OTHER: BranchId = BranchId([2; 4]);
+
+pub fn isolate(member: &mut Consensus<'_>) {
+    let me = SlotSet::only(member.slot());
+    member.count([me, me, SlotSet::EMPTY]);
+}
+
+fn fork(member: &mut Consensus<'_>, cause: Cause) -> Rank {
+    isolate(member);
+    let random = &mut Random::new(Seed::from_bytes([9; 32]));
+    member.fork(&outlook(at(0)), cause, random, &mut Steps::default()).unwrap();
+    member.ledger().config.rank
+}
+
+#[test]
+fn a_peer_is_elsewhere_unless_it_is_in_our_branch_or_its_parent() {
+    let mut member = Cluster::member(1, 3);
+    let parent = member.branch();
+    assert!(!member.is_between_branches());
+    member.election.fork(OTHER, SlotSet::EMPTY);
+
+    let elsewhere = [OTHER, parent, BranchId([3; 4])].map(|branch| {
+        hear(&mut member, (2, 9000), |state| Some(VoterState { branch, ..state }));
+        member.is_elsewhere(LinkId(2))
+    });
+
+    assert_eq!(elsewhere, [false, false, true]);
+    assert!(member.is_between_branches());
+    member.unseat(LeaveReason::Dropped);
+    assert!(!member.is_between_branches());
+}
+
+#[test]
+fn a_minority_waits_for_drop_after_and_one_that_is_merging_sets_no_timer() {
+    let mut member = Cluster::member(1, 3);
+    isolate(&mut member);
+    let mut ask = |millis, merging| member.cause_to_fork(&Outlook { merging, ..outlook(at(millis)) });
+
+    assert_eq!([ask(0, false), ask(9999, true)], [(None, at(10_000)), (None, Instant::NEVER)]);
+    for (millis, merging) in [(10_000, false), (10_000, true), (10_001, true)] {
+        assert_eq!(ask(millis, merging), (Some(Cause::Stuck), Instant::NEVER));
+    }
+}
+
+#[test]
+fn a_branch_ranks_by_its_makers_place_in_host_order_and_lowest_if_it_was_left_behind() {
+    let stuck = [0, 1, 2, 3].map(|number| fork(&mut Cluster::member(number, 4), Cause::Stuck).seniority);
+    assert_eq!(stuck, [0, 1, 2, 3].map(|place| u32::MAX - place));
+
+    assert_eq!(fork(&mut Cluster::member(0, 4), Cause::Abandoned).seniority, 0);
+}
+
+#[test]
+fn a_fork_takes_unconfirmed_entries_along_unless_its_maker_has_lost_its_seat() {
+    for (has_seat, value, seniority) in [(true, Some(&b"1"[..]), u32::MAX - 1), (false, None, 0)] {
+        let mut cluster = Cluster::of(3, Rules::DEFAULT);
+        cluster.deaf.push(0);
+        cluster.set(0, "a", b"1");
+        cluster.run(50);
+        if !has_seat {
+            cluster.at(1).unseat(LeaveReason::Dropped);
+        }
+
+        assert_eq!(fork(cluster.at(1), Cause::Stuck).seniority, seniority);
+        assert_eq!(cluster.values("a")[1], value);
+    }
+}
+
+#[test]
+fn a_host_that_inherits_a_fork_with_no_entry_appends_one_before_any_change_of_roster() {
+    let mut host = Cluster::member(0, 3);
+    assert!(host.may_change_roster(SessionTime::ZERO));
+    assert_eq!(host.unapplied().count(), 0);
+    host.ledger.config.rank.seniority = 5;
+    host.election.fork(OTHER, SlotSet::EMPTY);
+
+    assert!(!host.may_change_roster(SessionTime::ZERO));
+
+    let Some((_, Entry::Fork { rank, kept, .. })) = host.unapplied().next() else { panic!() };
+    assert_eq!((rank.branch, rank.seniority, kept), (OTHER, 0, (0..3).map(Slot).collect()));
+}

@@ -1,0 +1,48 @@
+//! To whom a host passes the role.
+
+use super::cluster::Cluster;
+use crate::base::{SessionTime, Slot};
+use crate::ledger::{HostPreference, LeaveReason, Op, Rules};
+
+/// Who is host of four once these are away, and those would rather not be.
+fn host_with(unwilling: &[usize], reluctant: &[usize]) -> usize {
+    let mut cluster = Cluster::of(4, Rules::DEFAULT);
+    for &number in reluctant.iter().rev() {
+        cluster.at(number).propose(&Op::Prefer(HostPreference::Never)).unwrap();
+        cluster.run(50);
+    }
+    for &number in unwilling.iter().rev() {
+        cluster.unwilling.push(number);
+        cluster.run(50);
+    }
+    cluster.run(200);
+    let [host] = cluster.hosts()[..] else { panic!("there is not one host") };
+    assert_eq!(cluster.at(host).epoch().term.number, if host == 0 { 1 } else { 2 });
+    host
+}
+
+#[test]
+fn a_host_that_is_away_hands_over_to_the_first_that_is_not() {
+    assert_eq!([host_with(&[0], &[]), host_with(&[0, 1], &[]), host_with(&[0, 1, 2, 3], &[])], [1, 2, 0]);
+}
+
+#[test]
+fn one_that_would_rather_not_be_host_takes_the_role_only_from_one_that_is_away() {
+    assert_eq!(host_with(&[], &[0]), 1);
+    assert_eq!(host_with(&[], &[0, 1, 2, 3]), 0);
+    assert_eq!(host_with(&[0], &[1, 2, 3]), 1);
+}
+
+#[test]
+fn a_winner_whose_log_removes_it_passes_the_role_on_before_it_goes() {
+    let mut cluster = Cluster::of(4, Rules::DEFAULT);
+    cluster.deaf.push(0);
+    cluster.at(0).remove(Slot(1), LeaveReason::Kicked, SessionTime::ZERO);
+    cluster.run(50);
+
+    cluster.sides[0] = 1;
+    cluster.run(300);
+
+    assert!(cluster.at(2).is_established());
+    assert_eq!(cluster.at(3).ledger().roster.id(Slot(1)), None);
+}

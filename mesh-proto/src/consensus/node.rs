@@ -206,7 +206,9 @@ impl<'m> Consensus<'m> {
         let (member, seated) = (self.is_member(), self.is_seated());
         let (peer, roster) = (&mut self.peers[link.index()], &self.ledger.roster);
         let slot = peer.slot.filter(|&slot| roster.id(slot) == peer.id).or_else(|| roster.slot(peer.id?));
-        if peer.slot.is_some() && slot.is_none() {
+        // A fork may seat a joiner and drop it again between two calls.
+        let was_seated = peer.slot.is_some() || (peer.is_taking_seat() && !peer.is_same_branch());
+        if was_seated && slot.is_none() {
             peer.snapshot = SnapshotRequest::default();
         }
         (peer.slot, peer.responsive, peer.level) =

@@ -186,8 +186,8 @@ impl Gathering {
                 consensus.drop_snapshot();
                 joiner.start(now, Some(contact));
             }
-            None if consensus.snapshot_source().is_none() => joiner.stop(),
-            None => {}
+            None if joiner.is_admitted() && consensus.snapshot_source().is_some() => {}
+            None => joiner.stop(),
         }
         Instant::NEVER
     }

@@ -50,6 +50,8 @@ struct JoinProgress {
     newest: LatestPacket,
     /// Whether we have told a host that we reach everyone. Its successor may yet confirm our admission.
     may_be_admitted: bool,
+    /// Whether a piece of a state that seats us has come.
+    is_admitted: bool,
     /// Whether to try another member at the next repeat.
     move_on: bool,
     send_at: Instant,
@@ -131,6 +133,11 @@ impl<'m> Joiner<'m> {
         self.join.is_some()
     }
 
+    /// Whether a session is known to have seated us under this attempt.
+    pub fn is_admitted(&self) -> bool {
+        self.join.as_ref().is_some_and(|join| join.is_admitted)
+    }
+
     pub fn asking(&self) -> Option<PeerId> {
         self.join.as_ref()?.asking
     }
@@ -151,6 +158,7 @@ impl<'m> Joiner<'m> {
             merge: None,
             newest: LatestPacket::default(),
             may_be_admitted: false,
+            is_admitted: false,
             move_on: false,
             send_at: now,
             started_at: now,
@@ -178,6 +186,7 @@ impl<'m> Joiner<'m> {
         let Some(join) = self.join.as_mut().filter(ours) else { return false };
         (join.answered_at, join.served_at, join.started_at, join.host) = (cx.now, cx.now, cx.now, None);
         if seats_us {
+            join.is_admitted = true;
             join.send_at = cx.now + cx.rtt.timeout().max(REPEAT);
             self.offered_clock.start(wall, chunk.now, cx.rtt.smoothed() / 2);
         }

@@ -39,6 +39,8 @@ struct MemberState {
     since: Instant,
     /// Until then it counts as responsive without a voter state, because it is fetching its snapshot.
     arriving_until: Instant,
+    /// Whether it has asked to join under a later attempt, and so will never take this seating.
+    has_moved_on: bool,
     away_until: Instant,
     /// Why it is to be removed, if that is known before `drop_after` has passed.
     leaving: Option<LeaveReason>,
@@ -112,9 +114,19 @@ impl<'m> Members<'m> {
         self.rows[slot.index()].arriving_until = now + HOLD;
     }
 
-    /// A peer asks to join. A silent member with the same device is its former self.
-    pub fn on_joiner(&mut self, consensus: &Consensus<'_>, joiner: PeerId, device: Option<DeviceId>) {
+    /// A peer asks to join, under an `attempt` that has no seat. A silent member with the same device is its former self.
+    pub fn on_joiner(
+        &mut self,
+        consensus: &Consensus<'_>,
+        joiner: PeerId,
+        attempt: u32,
+        device: Option<DeviceId>,
+    ) {
         let roster = &consensus.ledger().roster;
+        if let Some(slot) = roster.slot(joiner) {
+            self.rows[slot.index()].has_moved_on |=
+                roster.seat(slot).is_some_and(|seat| seat.attempt < attempt);
+        }
         let is_silent = |&slot: &Slot| !consensus.responsive().has(slot) && roster.id(slot) != Some(joiner);
         if let Some(slot) = roster.slot_of_device(device).filter(is_silent) {
             self.mark_leaving(slot, LeaveReason::Rebooted);
@@ -197,6 +209,9 @@ impl<'m> Members<'m> {
         for slot in consensus.others() {
             let member = &mut self.rows[slot.index()];
             self.linked.set(slot, member.link.is_some());
+            if member.has_moved_on {
+                member.arriving_until = Instant::ZERO;
+            }
             if let Some(link) =
                 member.link.filter(|&link| router.link(link).is_responsive() && consensus.is_seated())
             {

@@ -207,7 +207,7 @@ impl State<'_> {
                 consensus.peer(cx.link).slot.into_iter().for_each(|slot| members.on_arriving(cx.now, slot));
                 return Some(());
             }
-            members.on_joiner(consensus, cx.peer, device);
+            members.on_joiner(consensus, cx.peer, attempt, device);
         }
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);

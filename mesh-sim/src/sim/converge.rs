@@ -38,6 +38,8 @@ struct Calm {
     beacons: bool,
     /// See [`Sim::stretch`].
     stretch: f64,
+    /// How much longer than `suspect_after` some member waits for one that is silent.
+    extra_patience: Duration,
     /// G2's time for members that are no majority.
     merge_within: Duration,
 }
@@ -89,6 +91,7 @@ impl<G: Game> Sim<G> {
             since: self.now(),
             beacons: start == Start::Gather,
             stretch,
+            extra_patience: self.extra_patience(),
             merge_within: drop_after.unwrap_or_default()
                 + (MERGE_WITHIN + (MERGE_EACH + self.transfer_time()) * self.devices.len() as u32)
                     .mul_f64(stretch),
@@ -116,6 +119,16 @@ impl<G: Game> Sim<G> {
         NEAR * 2 * self.running().map(round_trips).max().unwrap_or(0) as u32
     }
 
+    /// G2: a member that went silent when its round trip was long is given the time that it had then.
+    fn extra_patience(&self) -> Duration {
+        let extra = |(node, session): (Node, &Session<'_>)| {
+            let timing = self.devices[node.0].settings.timing;
+            let rtt = session.members().filter_map(|it| session.peer_stats(it.id)).map(|it| it.rtt).max()?;
+            (timing.probe_after + 3 * rtt).checked_sub(timing.suspect_after)
+        };
+        self.running().filter_map(extra).max().unwrap_or_default()
+    }
+
     /// G7: under a token, an entity's last update waits for its owner's turn.
     fn token_round(&self) -> Duration {
         let paced = self.running().filter(|(_, session)| session.rules().pacing == Pacing::Token);
@@ -141,7 +154,9 @@ impl<G: Game> Sim<G> {
             let forked_unawares = sim.checker.forks.get(forks).is_some_and(|&at| at <= unawares_until);
             forked_unawares || still(sim).is_empty() || !sim.keep_majority(&still(sim))
         };
-        if self.holds_within(calm.stretched(AGREE_WITHIN), |sim| excused(sim) || sim.agree(&still(sim))) {
+        if self.holds_within(calm.stretched(AGREE_WITHIN) + calm.extra_patience, |sim| {
+            excused(sim) || sim.agree(&still(sim))
+        }) {
             return Ok(());
         }
         Err(self.disagreement(&[still(self)], "a majority did not agree in time"))

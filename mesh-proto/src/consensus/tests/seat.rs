@@ -50,6 +50,17 @@ fn a_link_loses_its_seat_when_the_roster_does() {
 }
 
 #[test]
+fn a_stranger_that_the_roster_does_not_seat_is_sent_no_more_of_the_state() {
+    let mut host = Cluster::member(0, 3);
+    host.bind(LinkId(5), Some(id(5)));
+    [1, 5].into_iter().for_each(|link| _ = host.offer_snapshot(LinkId(link)));
+
+    [1, 5].into_iter().for_each(|link| host.classify(LinkId(link), true, Level::OURS));
+
+    assert_eq!([1, 5].map(|link| host.peer(LinkId(link)).is_taking_seat()), [true, false]);
+}
+
+#[test]
 fn writes_resolve_one_by_one_each_with_its_own_outcome() {
     let mut cluster = Cluster::of(3, Rules::DEFAULT);
     let set = Op::Set { key: "a", value: Some(b"1"), condition: Condition::Absent };

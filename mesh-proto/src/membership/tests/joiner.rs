@@ -329,6 +329,7 @@ fn a_state_that_does_not_seat_us_is_taken_only_from_a_host_of_level_two_that_kno
 
     let (taken, mut it) = takes(Some(1), false, Level::ONE);
     assert!(taken && it.says(CONTACT).is_empty());
+    assert_eq!([&it, &takes(None, true, Level::TWO).1].map(|it| it.joiner.is_admitted()), [true, false]);
     assert_eq!(it.joiner.offered_clock.now(START), SessionTime::from_millis(10));
     it.joiner.on_seated();
     assert_eq!((it.joiner.is_active(), it.joiner.attempt), (false, 2));

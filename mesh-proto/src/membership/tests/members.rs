@@ -131,6 +131,20 @@ fn a_member_keeps_arriving_for_as_long_as_there_is_more_of_the_state_to_send_it(
 }
 
 #[test]
+fn a_member_that_asks_to_join_under_a_later_attempt_is_not_arriving() {
+    for (attempt, is_arriving) in [(0, true), (1, true), (2, false)] {
+        let mut host = Local::member(0, 3);
+        host.hear(1, |_| None);
+
+        host.members.on_joiner(&host.consensus, id(1), attempt, None);
+        host.members.on_arriving(START, Slot(1));
+        host.count();
+
+        assert_eq!(host.consensus.responsive().has(Slot(1)), is_arriving);
+    }
+}
+
+#[test]
 fn silence_counts_from_when_it_was_noticed_or_from_a_new_seating() {
     let mut host = Local::member(0, 3);
     host.crash(2);
@@ -173,7 +187,7 @@ fn one_of_two_needs_no_vote_once_it_is_silent_and_another_peer_has_its_device() 
         let mut host = Local::member(0, 2);
         is_silent.then(|| host.hear(1, |_| None));
 
-        host.members.on_joiner(&host.consensus, id(joiner), Some(DeviceId::new(&[1])));
+        host.members.on_joiner(&host.consensus, id(joiner), 1, Some(DeviceId::new(&[1])));
         (!is_silent).then(|| host.hear(1, |_| None));
         host.count();
 

@@ -36,4 +36,7 @@ found! {
     messages_to_a_seat_held_in_another_branch_have_no_receiver
     a_session_remembers_as_many_kicks_as_it_has_seats
     a_host_that_never_had_an_address_owes_no_merge
+    a_joiner_that_has_founded_since_is_not_arriving_in_its_first_seat
+    a_fetch_that_seats_nobody_does_not_keep_a_merge_going
+    a_member_that_dies_while_it_is_far_is_waited_for_longer
 }

@@ -327,11 +327,14 @@ impl Gathering {
         } else if beacon.rank > ours.rank {
             self.deferred_at = now;
         }
+        let purpose = CallPurpose::Beacon(beacon.id);
         match router.find(beacon.id).filter(|&link| router.link(link).is_open()) {
             Some(link) => router.suggest(now, link, from, len),
+            // One that is too busy to answer must not take the turn of those whose beacons follow its own.
+            None if router.calls.iter().any(|call| call.purpose == purpose && call.refusal.is_some()) => {}
             None if beacon.members > 0 && beacon.rank >= ours.rank && now >= self.called_at + RETRY_SOON => {
                 self.called_at = now;
-                let _ = router.call(now, from, CallPurpose::Beacon(beacon.id), Handshake::PATIENCE);
+                let _ = router.call(now, from, purpose, Handshake::PATIENCE);
             }
             None => {}
         }

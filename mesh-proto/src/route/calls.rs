@@ -104,7 +104,7 @@ impl<'m> Calls<'m> {
         };
         self.deadline = now;
         // Beacons may come faster than a round trip, so an answer that is on its way must still count.
-        if let Some(call) = self.open_mut().find(|call| by_beacon && same(call)) {
+        if let Some(call) = self.open_mut().find(|call| by_beacon && same(call) && call.refusal.is_none()) {
             if (call.address, call.progress) == (address, Progress::Calling) {
                 call.send_at = now;
             }

@@ -287,7 +287,10 @@ impl Checker {
                     matches!(reason, JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected)
             }
             Event::MemberJoined { member, .. } => {
-                record.known_members.insert(member);
+                // A fork may seat a member and drop it in one step, and so never learn where it is.
+                if record.reads_late || session.member(member).is_some() {
+                    record.known_members.insert(member);
+                }
                 if self.refused.contains(&member) {
                     self.report(Guarantee::G1, &[node], format!("{member} was refused and is in the roster"));
                 }

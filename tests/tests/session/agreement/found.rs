@@ -39,4 +39,6 @@ found! {
     a_joiner_that_has_founded_since_is_not_arriving_in_its_first_seat
     a_fetch_that_seats_nobody_does_not_keep_a_merge_going
     a_member_that_dies_while_it_is_far_is_waited_for_longer
+    a_busy_branch_does_not_hide_the_beacons_of_others
+    a_newcomer_that_a_fork_seats_and_drops_is_not_looked_for
 }

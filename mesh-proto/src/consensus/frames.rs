@@ -155,6 +155,7 @@ impl Consensus<'_> {
             // A member's copy must seat it, and be within reach of the log.
             let seat =
                 peer.slot.and_then(|slot| roster.seat(slot)).filter(|_| peer.snapshot.need() == Need::Seated);
+            seat.into_iter().for_each(|seat| self.snapshot.on_seat_known(&mut peer.snapshot, seat.admitted));
             let least = seat.map_or(Index::ZERO, |seat| seat.admitted.max(self.log.base.index));
             let current = (&self.ledger, SnapshotId { branch, index: last.index }, last.term);
             self.snapshot.prepare(now, &mut peer.snapshot, current, least);

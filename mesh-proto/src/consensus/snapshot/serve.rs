@@ -139,6 +139,14 @@ impl Snapshot<'_> {
         }
     }
 
+    /// Takes a copy from before entry `admitted` away from a peer that has not asked for it, and so may never.
+    pub fn on_seat_known(&self, request: &mut SnapshotRequest, admitted: Index) {
+        let is_older = |at: &mut bool| self.frozen(*at).is_some_and(|it| it.id.index < admitted);
+        if !request.has_asked {
+            request.copy.take_if(is_older);
+        }
+    }
+
     /// Finds a request a copy: one that is being served and reaches entry `least`, or else the ledger,
     /// which is at `current`, frozen now. With the buffer taken, the request waits.
     pub fn prepare(

@@ -41,4 +41,5 @@ found! {
     a_member_that_dies_while_it_is_far_is_waited_for_longer
     a_busy_branch_does_not_hide_the_beacons_of_others
     a_newcomer_that_a_fork_seats_and_drops_is_not_looked_for
+    a_joiner_that_is_admitted_again_is_sent_a_copy_that_seats_it
 }

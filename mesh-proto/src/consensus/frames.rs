@@ -144,6 +144,12 @@ impl Consensus<'_> {
         if self.snapshot.source().is_some_and(|source| Some(source) != wanted || !is_responsive(source)) {
             self.snapshot.clear();
         }
+        // Everyone waits for a candidate, so it waits for nobody.
+        let is_candidate =
+            |peer: &Peer| peer.voter().is_some_and(|it| it.is_candidate_in(self.election.epoch()));
+        if self.peers.iter().any(|peer| peer.snapshot.is_waiting() && peer.responsive && is_candidate(peer)) {
+            self.peers.iter_mut().for_each(|peer| peer.snapshot.give_way());
+        }
         self.snapshot.release(
             now,
             branch,

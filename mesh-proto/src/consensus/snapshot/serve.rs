@@ -63,6 +63,13 @@ impl SnapshotRequest {
         }
     }
 
+    /// Lets go of its copy, until it asks again.
+    pub fn give_way(&mut self) {
+        if self.copy.take().is_some() {
+            self.have = u64::MAX;
+        }
+    }
+
     /// Whether a joiner holds so much of the ledger that its admission would hold up no write.
     pub fn is_close_behind(&self, ledger: &Ledger<'_>) -> bool {
         self.rounds >= ROUNDS || ledger.changed_bytes(self.held) <= WITHIN_REACH
@@ -131,7 +138,7 @@ impl Snapshot<'_> {
             }
             match self.frozen(at).filter(|it| it.id.branch == branch && now < it.asked_at + KEEP_FOR) {
                 Some(copy) => kept[usize::from(at)] = Some(copy),
-                None => (request.copy, request.have) = (None, u64::MAX),
+                None => request.give_way(),
             }
         }
         if let State::Serving(_) = self.state {

@@ -42,4 +42,5 @@ found! {
     a_busy_branch_does_not_hide_the_beacons_of_others
     a_newcomer_that_a_fork_seats_and_drops_is_not_looked_for
     a_joiner_that_is_admitted_again_is_sent_a_copy_that_seats_it
+    a_candidate_does_not_wait_behind_copies_for_others
 }

@@ -449,6 +449,11 @@ enum MeshEventKind
     MESH_EVENT_KIND_ROOM_OPENED = 30,
     // As host: the rendezvous does not hold the room, for `room_failure`. The session keeps trying.
     MESH_EVENT_KIND_ROOM_FAILED = 31,
+    // For a second, more has been offered than this device's uplink carries. Reliable messages wait, and unreliable
+    // ones may be dropped.
+    MESH_EVENT_KIND_UPLINK_FULL = 32,
+    // What is offered fits the uplink again.
+    MESH_EVENT_KIND_UPLINK_CLEARED = 33,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

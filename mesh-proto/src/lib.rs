@@ -116,7 +116,7 @@ pub use membership::{JoinFailure, Presence, Screening};
 pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
 pub use reporting::Event;
 pub use ring::Pacing;
-pub use route::{PeerStats, Stats};
+pub use route::{PeerStats, Stats, UplinkStats};
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub use session::testing;

@@ -89,6 +89,24 @@
 //! # Ok::<(), mesh_sim::ParseError>(())
 //! ```
 //!
+//! # Put players on real networks
+//!
+//! [`Weather`] lies between two nodes. An [`Access`] belongs to one, and all of its links share it.
+//!
+//! ```
+//! use std::time::Duration;
+//! use mesh_sim::proto::{Security, Settings};
+//! use mesh_sim::{Access, Sim};
+//!
+//! let mut sim = Sim::new(7, ());
+//! let nodes = sim.start_session(3, &Settings::new("demo", Security::Open));
+//! sim.set_access(nodes[0], Access::WIFI);
+//! sim.set_access(nodes[1], Access::MOBILE.path_bytes(1000));
+//! sim.run_for(Duration::from_secs(30));
+//!
+//! assert_eq!(sim.violations(), []);
+//! ```
+//!
 //! # Put players behind routers
 //!
 //! ```
@@ -127,6 +145,7 @@ mod check;
 mod clock;
 mod net;
 mod node;
+mod parse_error;
 mod random;
 mod scenario;
 mod sim;
@@ -139,11 +158,12 @@ pub mod world;
 
 /// The core, so that a test needs no second dependency.
 pub use mesh_proto as proto;
-pub use net::{Bottleneck, Nat, NatKind, Traffic, Weather};
+pub use net::{Access, AccessPoint, Bottleneck, DelayTrace, Nat, NatKind, Pauses, Traffic, Weather};
 pub use node::Node;
+pub use parse_error::ParseError;
 #[cfg(feature = "proptest")]
 pub use scenario::Scenarios;
-pub use scenario::{Action, ParseError, Report, Scenario, SecurityMode, Side, Step, Who};
+pub use scenario::{Action, Report, Scenario, SecurityMode, Side, Step, Who};
 pub use sim::{Game, Router, Sim};
 pub use start::Start;
 pub use violation::{Guarantee, RarePaths, Violation};

@@ -2,6 +2,7 @@
 
 pub mod asker;
 pub mod figures;
+pub mod networks;
 pub mod soak;
 pub mod town;
 pub mod writes;

@@ -11,7 +11,7 @@ use mesh_sim::{Game, Node, Sim, Weather};
 use crate::figures::quantile;
 use crate::{Story, ms, secs};
 
-fn settings() -> Settings {
+pub(crate) fn settings() -> Settings {
     let mut settings = crate::settings();
     settings.limits = Limits::DEFAULT;
     settings

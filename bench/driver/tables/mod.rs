@@ -25,6 +25,7 @@ fn label(contestant: Contestant) -> &'static str {
         "quinn" => "quinn-proto",
         "enet" => "rusty_enet",
         "enet-paced" => "rusty_enet, told the link's rate",
+        "enet-tuned" => "rusty_enet, with a window of 12 kB",
         "renet-70" => "renet, resend after 70 ms",
         "renet-0" => "renet, resend at once",
         "renet-paced" => "renet, told the link's rate",

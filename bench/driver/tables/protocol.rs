@@ -42,7 +42,8 @@ pub fn latency(harness: &Harness) -> Result<Table> {
 pub fn bulk(harness: &Harness) -> Result<Table> {
     let mut table =
         Table::new(&["", "share of the link", "bytes sent per byte delivered", "false suspicions"]);
-    for contestant in ["mesh", "quinn", "netcode", "enet", "enet-paced", "renet", "renet-paced"] {
+    for contestant in ["mesh", "quinn", "netcode", "enet", "enet-paced", "enet-tuned", "renet", "renet-paced"]
+    {
         let figures = harness.count(Job::Bulk(contestant))?;
         let (percent, suspicions) = (figures["percent"], figures["suspicions"]);
         table.row(

@@ -81,6 +81,11 @@ pub enum MeshEventKind {
     RoomOpened = 30,
     /// As host: the rendezvous does not hold the room, for `room_failure`. The session keeps trying.
     RoomFailed = 31,
+    /// For a second, more has been offered than this device's uplink carries. Reliable messages wait, and unreliable
+    /// ones may be dropped.
+    UplinkFull = 32,
+    /// What is offered fits the uplink again.
+    UplinkCleared = 33,
 }
 
 /// What a session tells its game. Fields that its kind does not name are zero.
@@ -309,6 +314,8 @@ impl From<Event<'_>> for MeshEvent {
                 it.room_failure = reason.into();
                 Kind::RoomFailed
             }
+            Event::UplinkFull => Kind::UplinkFull,
+            Event::UplinkCleared => Kind::UplinkCleared,
             _ => Kind::None,
         };
         it

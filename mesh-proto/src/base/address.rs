@@ -79,6 +79,10 @@ impl Address {
         }
     }
 
+    pub(crate) fn is_public_v4(self) -> bool {
+        self.bytes[0] == V4 && self.nearness() == 0
+    }
+
     /// What an address means here, given that the peer at `teller` named it: its loopback is its
     /// own machine, and a link-local address lies on the link by which we reach it.
     pub(crate) fn as_told_by(self, teller: Option<Address>) -> Address {

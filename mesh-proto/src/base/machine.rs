@@ -53,6 +53,12 @@ pub trait Machine {
 
     /// The length of the largest datagram that the machine sends or takes.
     fn datagram_bytes(&self) -> usize;
+
+    /// The IP time to live for the datagram that [`Self::poll_command`] has just written, if it is only meant to open
+    /// this device's own router. An adapter may ignore this, but then some pairs of home routers stay closed.
+    fn hop_limit(&self) -> Option<u8> {
+        None
+    }
 }
 
 /// Copies two slices into the buffer that the game's events borrow.

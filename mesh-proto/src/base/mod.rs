@@ -35,7 +35,7 @@ pub(crate) use records::Records;
 pub use secret::{Key, Security, Seed};
 pub(crate) use secret::{Random, Secret};
 pub use time::{Instant, SessionTime};
-pub(crate) use time::{Span, Timebase};
+pub(crate) use time::{Span, Stamp, Timebase};
 #[cfg(any(feature = "world", feature = "rendezvous"))]
 pub(crate) use {
     lists::{Directory, Lists},

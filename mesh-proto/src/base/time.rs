@@ -225,3 +225,24 @@ impl Timebase {
         self.wall + deadline.since(self.waking)
     }
 }
+
+/// When something last happened, in half the room of an [`Instant`]. Its age wraps after 71 minutes, so it only suits
+/// short pauses that may now and then be waited out twice.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Stamp(u32);
+
+impl Stamp {
+    pub fn of(now: Instant) -> Stamp {
+        Stamp(now.as_micros() as u32)
+    }
+
+    pub fn age(self, now: Instant) -> Span {
+        Span::micros(Stamp::of(now).0.wrapping_sub(self.0).into())
+    }
+
+    /// When `pause` will have passed since, or `now` if it has.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub fn after(self, pause: Span, now: Instant) -> Instant {
+        now + (pause - self.age(now))
+    }
+}

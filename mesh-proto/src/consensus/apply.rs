@@ -154,7 +154,8 @@ impl Consensus<'_> {
     /// Leaves the session altogether. The ledger stays as it is, for the game's last events.
     pub fn leave(&mut self, observer: &mut dyn Observer) {
         self.abandon_proposals(observer);
-        self.own = Own { id: self.own.id, announced: self.own.announced, ..Own::default() };
+        self.own =
+            Own { id: self.own.id, announced: self.own.announced, uplink: self.own.uplink, ..Own::default() };
         (self.election, self.receiver, self.quorum) = Default::default();
         self.snapshot.clear();
         self.peers.fill(Default::default());

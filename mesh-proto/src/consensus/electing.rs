@@ -4,6 +4,7 @@ use super::append::Source;
 use super::branch::Outlook;
 use super::election::{ElectionOutcome, ElectionView, Voter};
 use super::node::{Consensus, Observer};
+use super::voter::UplinkClass;
 use crate::base::{Instant, Random, Slot};
 use crate::ledger::{HostPreference, Index, LeaveReason, Ledger};
 
@@ -92,6 +93,26 @@ impl Consensus<'_> {
         {
             self.hand_over(successor);
         }
+    }
+
+    /// Notes what our uplink carries when it is full, for our voter state to say.
+    pub fn set_uplink(&mut self, class: UplinkClass) {
+        self.own.uplink = class;
+    }
+
+    /// As host: the first in host order that has twice our uplink, and wants the role no less than we do.
+    pub fn faster_successor(&self) -> Option<Slot> {
+        let roster = &self.ledger.roster;
+        let preference = |slot| roster.seat(slot).map(|seat| seat.preference);
+        let faster = self.seats_where(&|peer| {
+            peer.voter().is_some_and(|it| it.is_willing() && it.uplink.is_twice(self.own.uplink))
+        });
+        let first = roster.first(None, faster.and(self.present()).without(self.own.slot))?;
+        (self.is_established()
+            && self.has_quorum()
+            && preference(first) <= preference(self.own.slot)
+            && !self.is_being_removed(first))
+        .then_some(first)
     }
 
     pub fn hand_over(&mut self, to: Slot) {

@@ -5,7 +5,7 @@ use super::node::{Consensus, Status};
 use super::peer::{Peer, Relation};
 use super::snapshot::{Need, SnapshotChunk, SnapshotId, SnapshotRequest};
 use super::voter::{Intent, Role, VoterState};
-use crate::base::{Instant, PeerId, SessionTime, Slot, Span};
+use crate::base::{Instant, PeerId, SessionTime, Slot, Span, Stamp};
 use crate::ledger::Index;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::route::PacketContext;
@@ -185,6 +185,7 @@ impl Consensus<'_> {
             intent,
             away_secs,
             cut_off: cut_off.filter(|_| election.role == Role::Follower),
+            uplink: own.uplink,
         });
         if state != own.announced {
             if core::mem::replace(&mut own.announced, state).is_some() {
@@ -192,6 +193,11 @@ impl Consensus<'_> {
             }
             self.peers.iter_mut().for_each(|peer| peer.our_state = Delivery::Pending);
         }
+    }
+
+    /// Whether a peer has yet to be sent our voter state, which an election waits for.
+    pub fn has_news_for(&self, link: LinkId) -> bool {
+        self.peer(link).our_state == Delivery::Pending
     }
 
     /// Whether anything that we have told a peer, or our progress in the log, is unacknowledged.
@@ -219,10 +225,10 @@ impl Consensus<'_> {
         let peer = &mut self.peers[cx.link.index()];
         if due(peer.our_state)
             && peer.our_state.may_go_in(packet)
-            && packet.put(Kind::VOTER_STATE, &self.own.announced)
+            && packet.put(Kind::VOTER_STATE, &self.own.announced.map(|state| (state, state.uplink)))
         {
             peer.our_state.sent(packet);
-            peer.repeat_at = cx.now + REPEAT_EVERY;
+            peer.told_at = Stamp::of(cx.now);
         }
     }
 
@@ -233,8 +239,9 @@ impl Consensus<'_> {
         let peer = &mut self.peers[cx.link.index()];
         if now < self.own.repeat_until && peer.our_state != Delivery::Acked {
             // A packet that leaves takes our voter state along.
-            packet.leaving |= now >= peer.repeat_at;
-            packet.wake_at(if now >= peer.repeat_at { now + REPEAT_EVERY } else { peer.repeat_at });
+            let repeat_at = peer.told_at.after(REPEAT_EVERY, now);
+            packet.leaving |= now >= repeat_at;
+            packet.wake_at(if now >= repeat_at { now + REPEAT_EVERY } else { repeat_at });
         }
         self.receiver.write(cx.peer, &self.log, packet);
         self.snapshot.write_fetch(now, cx.peer, patience, packet);

@@ -46,4 +46,4 @@ pub use proposals::WriteId;
 pub(crate) use snapshot::SnapshotChunk;
 #[cfg(feature = "testing")]
 pub(crate) use voter::Role;
-pub(crate) use voter::{Intent, VoterState};
+pub(crate) use voter::{Intent, UplinkClass, VoterState};

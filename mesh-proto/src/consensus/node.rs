@@ -8,7 +8,7 @@ use super::peer::{Peer, Relation};
 use super::proposals::{ProposalQueue, WriteId};
 use super::quorum::{PendingChange, Quorum};
 use super::snapshot::{Snapshot, SnapshotRequest};
-use super::voter::VoterState;
+use super::voter::{UplinkClass, VoterState};
 use crate::base::{Arena, Error, Instant, Limits, PeerId, Slot, SlotSet, Table};
 use crate::ledger::{BranchId, EntityRow, Entry, Index, Ledger, Op, Outcome, Touched};
 use crate::link::LinkId;
@@ -46,6 +46,7 @@ pub(super) struct Own {
     pub announced: Option<VoterState>,
     /// Until this time, resend it on a timer, because waiting for loss detection slows failover.
     pub repeat_until: Instant,
+    pub uplink: UplinkClass,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -74,7 +75,7 @@ impl<'m> Consensus<'m> {
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, id: PeerId) -> Self {
         Consensus {
-            own: Own { id, ..Own::default() },
+            own: Own { id, uplink: UplinkClass::NEVER_FULL, ..Own::default() },
             ledger: Ledger::new(arena, limits),
             log: Log::new(arena, limits.log_bytes.into()),
             election: Election::default(),

@@ -3,7 +3,7 @@
 use super::append::LogSender;
 use super::snapshot::{Need, SnapshotRequest};
 use super::voter::VoterState;
-use crate::base::{Instant, PeerId, Slot};
+use crate::base::{PeerId, Slot, Stamp};
 use crate::link::{Delivery, LatestPacket};
 use crate::wire::Level;
 
@@ -33,9 +33,9 @@ pub(crate) struct Peer {
     pub(super) state_packet: LatestPacket,
     /// The packet in which it first named its present seating. Earlier frames belong to another.
     pub(super) seated_in: LatestPacket,
-    /// Whether it has our voter state, and when that is next repeated during an election.
+    /// Whether it has our voter state, and when that was last sent. During an election it is repeated.
     pub(super) our_state: Delivery,
-    pub(super) repeat_at: Instant,
+    pub(super) told_at: Stamp,
     pub(super) sender: LogSender,
     pub(super) snapshot: SnapshotRequest,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::log::{Epoch, LogPosition};
 use crate::base::{Slot, SlotSet};
 use crate::ledger::{BranchId, Index, Term};
+use crate::wire::decode_prefix;
 
 /// A member's whole part in elections. It is state, not a message: the latest is all that counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,27 @@ pub(crate) struct VoterState {
     pub away_secs: u16,
     /// A member to which it has had no path for `drop_after`.
     pub cut_off: Option<Slot>,
+    /// On the wire it trails the state.
+    #[serde(skip)]
+    pub uplink: UplinkClass,
+}
+
+/// How much a member's uplink carried when it was last full: from 2 to the power of this many bytes a second, up to
+/// twice that. A member of level 1 says nothing, which counts as the least.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct UplinkClass(u8);
+
+impl UplinkClass {
+    pub const NEVER_FULL: UplinkClass = UplinkClass(32);
+
+    pub fn of(bytes_per_second: u32) -> UplinkClass {
+        UplinkClass(bytes_per_second.max(1).ilog2() as u8)
+    }
+
+    /// Whether it is sure to be at least twice as fast.
+    pub fn is_twice(self, other: UplinkClass) -> bool {
+        self.0.saturating_sub(other.0) >= 2
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +84,12 @@ impl Role {
 }
 
 impl VoterState {
+    /// Reads a frame, which has no state if its sender has no seat; `None` if it is malformed.
+    pub fn parse(body: &[u8]) -> Option<Option<VoterState>> {
+        let (state, rest) = decode_prefix::<Option<VoterState>>(body)?;
+        Some(state.map(|state| VoterState { uplink: UplinkClass(*rest.first().unwrap_or(&0)), ..state }))
+    }
+
     pub fn is_candidate_in(&self, epoch: Epoch) -> bool {
         self.role == Role::Candidate && (self.branch, self.term) == (epoch.branch, epoch.term)
     }

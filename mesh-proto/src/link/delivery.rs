@@ -11,6 +11,17 @@ pub(crate) struct AckReport {
     pub lost: u64,
 }
 
+/// What an acknowledgement says of the way that our packets take.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PathSample {
+    /// The microseconds that its newest packet spent in queues, if that is known.
+    pub queueing: Option<u32>,
+    /// The bytes that it newly reports, with their IP and UDP headers.
+    pub delivered: u32,
+    /// The longest packet among them.
+    pub longest: u16,
+}
+
 impl AckReport {
     pub fn is_empty(&self) -> bool {
         self.acked | self.lost == 0

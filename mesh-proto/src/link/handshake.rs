@@ -5,7 +5,7 @@ use zeroize::Zeroize;
 use super::Echo;
 use super::cipher::Cipher;
 use super::{Accept, Call, Hello, LinkParams, Refusal};
-use crate::base::{Instant, PeerId, Secret, Security, Span};
+use crate::base::{Instant, PeerId, Secret, Security, Span, Stamp};
 use crate::wire::VERSION;
 
 const SUITE_KEY: u8 = 1;
@@ -35,9 +35,9 @@ pub(crate) enum Side {
 pub(crate) struct Handshake {
     pub side: Side,
     pub ours: LinkParams,
-    pub started_at: Instant,
+    pub started_at: Stamp,
     /// When our Hello or Accept last left.
-    pub sent_at: Instant,
+    pub sent_at: Stamp,
     pub send_at: Instant,
 }
 
@@ -50,7 +50,7 @@ impl Handshake {
     /// Retries start quickly, because a join waits for them, and slow down with age. They may take turns
     /// between two paths, so two of them fit in [`Self::SILENCE`].
     pub fn retry_after(&self, now: Instant) -> Span {
-        (now.since(self.started_at) / 4).clamp(Span::millis(80), Span::millis(200))
+        (self.started_at.age(now) / 4).clamp(Span::millis(80), Span::millis(200))
     }
 }
 

@@ -13,7 +13,7 @@ mod rtt;
 
 pub use channel::Channel;
 pub(crate) use channel::{Channels, Inbox, Payload, Received, Serialized};
-pub(crate) use delivery::{AckReport, Carriers, Delivery, LatestPacket};
+pub(crate) use delivery::{AckReport, Carriers, Delivery, LatestPacket, PathSample};
 pub(crate) use handshake::{Handshake, LocalPeer, Side};
 pub(crate) use handshake_messages::{
     Accept, Call, Cookie, Echo, HandshakeMessage, Hello, LinkParams, Refusal, Refuse,

@@ -3,7 +3,7 @@
 use super::cipher::Cipher;
 use super::received::{Ack, ReceivedPackets};
 use super::recovery::Recovery;
-use super::{AckReport, LinkParams, Sent};
+use super::{AckReport, LinkParams, PathSample, Sent};
 use crate::base::{Instant, Span};
 use crate::wire::{Flags, HEADER, Header, Level, RELAY_ROOM, TAG};
 
@@ -51,6 +51,15 @@ impl PacketSpace {
         (datagram_bytes as usize).saturating_sub(RELAY_ROOM + HEADER + TAG)
     }
 
+    /// The longest datagram that both ends take.
+    pub fn datagram_bytes(&self) -> u16 {
+        self.datagram_bytes
+    }
+
+    pub fn tag_len(&self) -> usize {
+        self.cipher.tag_len()
+    }
+
     pub fn frame_room(&self) -> usize {
         Self::frame_room_in(self.datagram_bytes)
     }
@@ -64,7 +73,7 @@ impl PacketSpace {
         Ok((number, self.cipher.open(number, datagram).ok_or(Rejected::Forged)?))
     }
 
-    pub fn on_ack(&mut self, now: Instant, body: &[u8], sent: &[Sent]) -> Option<AckReport> {
+    pub fn on_ack(&mut self, now: Instant, body: &[u8], sent: &[Sent]) -> Option<(AckReport, PathSample)> {
         Some(self.recovery.on_ack(now, &Ack::parse(body)?, sent))
     }
 

@@ -1,7 +1,7 @@
 //! Which packets have arrived: the replay window, and the acknowledgements that it yields.
 
 use super::rtt::ACK_DELAY;
-use crate::base::{Instant, Span};
+use crate::base::{Instant, Span, Stamp};
 use crate::wire::{Flags, Kind, Packet, decode_prefix, encode};
 
 /// An acknowledgement's delay travels in units of this many microseconds.
@@ -37,7 +37,7 @@ pub(crate) struct ReceivedPackets {
     pub expected: u64,
     /// Bit `n` is the packet `n` before the largest.
     received: u64,
-    largest_at: Instant,
+    largest_at: Stamp,
     pub ack_at: Instant,
     /// How far the largest number has moved since each of the last acknowledgements, newest first.
     since_acks: [u8; 4],
@@ -50,7 +50,7 @@ impl ReceivedPackets {
         ReceivedPackets {
             expected: 0,
             received: 0,
-            largest_at: Instant::ZERO,
+            largest_at: Stamp::default(),
             ack_at: Instant::NEVER,
             since_acks: [0; 4],
             loss: 0,
@@ -75,7 +75,7 @@ impl ReceivedPackets {
                 self.loss = self.loss - self.loss / 64 + if missing { 1023 } else { 0 };
             }
             self.received |= 1;
-            (self.expected, self.largest_at) = (number + 1, now);
+            (self.expected, self.largest_at) = (number + 1, Stamp::of(now));
             self.since_acks = self.since_acks.map(|moved| moved.saturating_add(advance as u8));
         } else {
             self.received |= 1 << (self.expected - 1 - number);
@@ -100,7 +100,7 @@ impl ReceivedPackets {
 
     pub fn write_now(&mut self, now: Instant, packet: &mut Packet<'_>) {
         let Some(largest) = self.expected.checked_sub(1) else { return };
-        let delay = (now.since(self.largest_at).as_micros_u32() / DELAY_UNIT).min(0x3fff) as u16;
+        let delay = (self.largest_at.age(now).as_micros_u32() / DELAY_UNIT).min(0x3fff) as u16;
         let largest = (largest as u16).to_le_bytes();
         // Each packet is reported in four acknowledgements, in case some are lost.
         let bitmap = usize::from(self.since_acks[3].saturating_sub(1)).div_ceil(8).min(8);

@@ -1,10 +1,11 @@
 //! What became of the packets that we sent: loss detection, after RFC 9002 section 6.
 
-use super::AckReport;
 use super::congestion::Congestion;
 use super::received::Ack;
 use super::rtt::Rtt;
+use super::{AckReport, PathSample};
 use crate::base::{Instant, Span};
+use crate::wire::IP_AND_UDP;
 
 /// One sent packet. A link keeps its last few, indexed by packet number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,9 +67,9 @@ impl Recovery {
         self.in_flight.checked_ilog2()
     }
 
-    /// When a budgeted packet may next leave. A few records stay free for control packets.
-    pub fn budget_at(&self, sent: &[Sent]) -> Instant {
-        let crowded = self.oldest().is_some_and(|back| back as usize + 3 >= sent.len());
+    /// When a budgeted packet may next leave. A few of the `records` stay free for control packets.
+    pub fn budget_at(&self, records: usize) -> Instant {
+        let crowded = self.oldest().is_some_and(|back| back as usize + 3 >= records);
         if crowded { Instant::NEVER } else { self.congestion.opens_at() }
     }
 
@@ -89,22 +90,32 @@ impl Recovery {
         }
     }
 
-    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> AckReport {
-        let mut acks = self.acks();
+    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> (AckReport, PathSample) {
+        let (mut acks, mut path) = (self.acks(), PathSample::default());
         let back = u32::from(acks.newest.wrapping_sub(ack.largest));
         if u64::from(back) >= self.next_number {
-            return acks;
+            return (acks, path);
         }
         let (largest, record) = self.record(back, sent);
         if largest >= self.acked_until {
+            let kept = sent.len().saturating_sub(back as usize) as u64;
+            for earlier in
+                (0..kept.min(largest + 1 - self.acked_until) as u32).filter(|it| ack.received >> it & 1 == 1)
+            {
+                let bytes = self.record(back + earlier, sent).1.bytes;
+                (path.delivered, path.longest) =
+                    (path.delivered + u32::from(bytes) + IP_AND_UDP, path.longest.max(bytes));
+            }
             (self.acked_until, self.rtt.timeouts) = (largest + 1, 0);
             if (back as usize) < sent.len() && record.age(now) >= ack.delay {
+                path.queueing = Some(self.rtt.queueing_in(now, record.age(now) - ack.delay));
                 self.rtt.sample(record.age(now) - ack.delay);
             } else if back as usize >= sent.len() {
                 // Its record is gone, but it left before the oldest that is kept. Without this, a
                 // sender that repeats itself too fast would never learn to slow down.
                 let at_least = self.record(sent.len() as u32 - 1, sent).1.age(now) - ack.delay;
                 self.rtt.sample(at_least.max(self.rtt.smoothed()));
+                path.queueing = Some(self.rtt.queueing_in(now, self.rtt.smoothed().max(at_least)));
             }
         }
         // Packets that were already given up are included: a late arrival still saves a resend.
@@ -114,7 +125,14 @@ impl Recovery {
             self.congestion.on_acked(number, record.bytes.into());
             self.in_flight ^= 1 << back;
         }
-        acks
+        (acks, path)
+    }
+
+    /// The length of the longest packet that a report gives up, as far as their records are kept.
+    pub fn longest_lost(&self, acks: &AckReport, sent: &[Sent]) -> u16 {
+        let lost =
+            (0..self.next_number.min(sent.len() as u64) as u32).filter(|back| acks.lost >> back & 1 == 1);
+        lost.map(|back| self.record(back, sent).1.bytes).max().unwrap_or(0)
     }
 
     /// When the oldest packet in flight will be given up.
@@ -137,7 +155,7 @@ impl Recovery {
 
     fn give_up(&mut self, back: u32, sent: &[Sent]) -> u64 {
         let (number, record) = self.record(back, sent);
-        self.congestion.on_lost(number, self.next_number, record.bytes.into());
+        self.congestion.on_lost(number, self.next_number, record.bytes.into(), self.rtt.is_queueing());
         self.in_flight ^= 1 << back;
         1 << back
     }

@@ -59,7 +59,7 @@ impl Pair {
             *now = *now + STEP;
             let (mut heard, mut asked) = ([false; 2], [false; 2]);
             for packet in wire.drain(..wire.partition_point(|packet| packet.arrives_at <= *now)) {
-                ends[packet.to].on_packet(*now, packet.direct, Some(packet.flags));
+                ends[packet.to].on_packet(*now, timing, packet.direct, Some(packet.flags));
                 heard[packet.to] = true;
                 asked[packet.to] |= packet.asks;
             }
@@ -70,7 +70,7 @@ impl Pair {
                 assert!(end.expires_at(timing, rtt) > *now, "a deadline in the past would spin");
 
                 let asks = end.probe_at(*now, timing, rtt) <= *now;
-                if asks || asked[at] || end.keep_alive_at(timing) <= *now {
+                if asks || asked[at] || end.keep_alive_at(*now, timing) <= *now {
                     end.on_sent(*now, asks);
                     let (arrives_at, direct) = (*now + delay, paths[at] == Path::Direct);
                     let packet = Packet { arrives_at, to: 1 - at, direct, flags: end.ours, asks };
@@ -83,7 +83,8 @@ impl Pair {
 
     /// Long enough for silence to be noticed, and for the other end to be told.
     fn settling_time(&self) -> Span {
-        Liveness::patience(&self.timing, &self.rtt) + self.timing.keep_alive + self.delay * 4 + STEP * 4
+        let [one, other] = self.ends.each_ref().map(|end| end.patience(&self.timing, &self.rtt));
+        one.max(other) + self.timing.keep_alive + self.delay * 4 + STEP * 4
     }
 }
 
@@ -129,4 +130,18 @@ proptest! {
 
         prop_assert!(!script.into_iter().any(|(path, millis)| pair.run([path; 2], Span::millis(millis))));
     }
+}
+
+#[test]
+fn a_silence_that_ends_earns_twice_its_length_up_to_a_limit_and_is_forgotten_in_minutes() {
+    let (timing, rtt) = (Timing::DEFAULT.timeouts().unwrap(), Rtt::new(Span::millis(50)));
+    let patience_after = |silence: u64, then_secs: u64| {
+        let mut liveness = Liveness::new(Instant::ZERO, true);
+        let heard = (0..=then_secs * 5).map(|beat| Instant::from_millis(silence + 200 * beat));
+        heard.for_each(|now| liveness.on_packet(now, &timing, true, None));
+        liveness.patience(&timing, &rtt).as_micros() / 1000
+    };
+
+    assert_eq!([499, 600, 2000, 2001].map(|silence| patience_after(silence, 0)), [500, 1200, 2000, 500]);
+    assert_eq!([64, 200].map(|secs| patience_after(2000, secs)), [1500, 500]);
 }

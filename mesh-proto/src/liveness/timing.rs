@@ -16,7 +16,8 @@ pub struct Timing {
     /// The time between probes.
     pub probe_every: Duration,
     /// A peer that is silent for this long is unresponsive: it loses the host role and its turns,
-    /// and nobody waits for it. A long round trip stretches this.
+    /// and nobody waits for it. A long round trip stretches this. So do the peer's earlier silences that
+    /// ended, up to four times, for a few minutes: see [`PeerStats::patience`](crate::PeerStats::patience).
     pub suspect_after: Duration,
     /// A member that is unresponsive for this long loses its seat.
     pub drop_after: Duration,

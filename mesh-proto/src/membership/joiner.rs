@@ -263,7 +263,7 @@ impl<'m> Joiner<'m> {
         if let Some(link) = asking.filter(|_| now >= join.send_at) {
             router.wake(now, link);
         }
-        if now.since(join.answered_at) > reach_within(&router.timing) {
+        if now.since(join.answered_at) > reach_within(router.timing.suspect_after) {
             Err(JoinFailure::NoAnswer)
         } else if now.since(join.served_at) > patience {
             // Not `Unreachable`, even with a host in mind: that says that we were not admitted (G1).
@@ -290,7 +290,7 @@ impl<'m> Joiner<'m> {
         match (call.progress, call.refusal) {
             (Progress::Linked(contact), _) => Ok(Some(contact)),
             (Progress::Failed, refusal) => Err(refusal.map_or(JoinFailure::NoAnswer, Into::into)),
-            (_, Some(refusal)) if refusal != Refusal::Busy && now.since(call.started_at) >= GRACE => {
+            (_, Some(refusal)) if refusal != Refusal::Busy && call.started_at.age(now) >= GRACE => {
                 Err(refusal.into())
             }
             _ => Ok(None),
@@ -358,8 +358,8 @@ impl JoinProgress {
             } else {
                 let no_path = link.is_some_and(|link| link.unreachable) && now.since(since) > GRACE;
                 // One that hears nobody cannot tell that it is the host that is out of reach.
-                let overdue =
-                    now.since(since) > reach_within(&router.timing) && now.since(self.answered_at) < GRACE;
+                let overdue = now.since(since) > reach_within(router.timing.suspect_after)
+                    && now.since(self.answered_at) < GRACE;
                 if (no_path || overdue) && !self.may_be_admitted {
                     return Err(JoinFailure::Unreachable(host.id));
                 }

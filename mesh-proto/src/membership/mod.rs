@@ -6,6 +6,7 @@
 //! | [`Admissions`] | as host, who is admitted |
 //! | [`Members`] | who is present, and who is to be dropped |
 //! | [`Absence`] | when our own leaving is complete |
+//! | [`Relief`] | when a host's uplink is too slow for the role |
 //! | [`Neighbours`] | what peers of other branches are told, and which links are kept |
 //!
 //! A merge is a join by each member of the lesser branch. The joiner repeats what it last said until
@@ -20,6 +21,7 @@ mod joiner;
 mod members;
 mod neighbours;
 mod patience;
+mod relief;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -37,3 +39,4 @@ pub(crate) use neighbours::Neighbours;
 #[cfg(feature = "world")]
 pub(crate) use patience::DECIDE_WITHIN;
 pub(crate) use patience::{CALL_CONTACT_FOR, HOLD, reach_within};
+pub(crate) use relief::Relief;

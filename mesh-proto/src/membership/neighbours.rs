@@ -21,8 +21,9 @@ struct Neighbour {
     sought: bool,
     /// It closed the link as a leaver, or as a joiner that gave up. That counts until then, on the caller's clock.
     goodbye_until: Instant,
-    /// When the link is closed, unless it finds a use.
-    close_at: Option<Instant>,
+    /// Whether the link has no use, and when it is then closed.
+    is_unused: bool,
+    close_at: Instant,
     info: Option<BranchInfo>,
     info_packet: LatestPacket,
     /// Whether it is told our branch info, and with which reason why its seating has ended.
@@ -143,11 +144,12 @@ impl<'m> Neighbours<'m> {
         }
         let patience = if related == Some(false) { UNRELATED_FOR } else { DECIDE_WITHIN * 2 };
         let unused = open && !held && !peer.is_same_branch() && !row.sought;
-        row.close_at = unused.then(|| row.close_at.unwrap_or(Instant::NEVER).min(now + patience));
-        if row.close_at.is_some_and(|at| now >= at) {
+        row.close_at = if row.is_unused { row.close_at.min(now + patience) } else { now + patience };
+        row.is_unused = unused;
+        if unused && now >= row.close_at {
             router.close(now, link);
         }
-        row.close_at.filter(|&at| now < at).unwrap_or(Instant::NEVER)
+        if unused && now < row.close_at { row.close_at } else { Instant::NEVER }
     }
 
     /// Works out what each peer with an open link is to be told, given our `info`; true if that has changed.

@@ -1,11 +1,10 @@
 //! How long each step of a join may take.
 
 use crate::base::Span;
-use crate::liveness::Timeouts;
 
 /// How long a joiner has to reach every member: long enough for one that has died to be suspected.
-pub(crate) fn reach_within(timing: &Timeouts) -> Span {
-    Span::millis(3000).max(timing.suspect_after * 2)
+pub(crate) fn reach_within(suspect_after: Span) -> Span {
+    Span::millis(3000).max(suspect_after * 2)
 }
 /// How long the host's game has to decide on a joiner.
 pub(crate) const DECIDE_WITHIN: Span = Span::millis(30_000);

@@ -206,4 +206,9 @@ pub enum Event<'a> {
         /// Why.
         reason: crate::discovery::RoomFailure,
     },
+    /// For a second, this peer has offered more than its uplink carries. Reliable messages wait, motion gets coarser,
+    /// and unreliable messages may be dropped. [`Session::uplink_stats`](crate::Session::uplink_stats) has the rate.
+    UplinkFull,
+    /// All that this peer offers fits its uplink again.
+    UplinkCleared,
 }

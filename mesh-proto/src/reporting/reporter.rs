@@ -53,6 +53,7 @@ pub(crate) struct Reporter<'m> {
     branched: bool,
     branch: BranchId,
     in_minority: bool,
+    uplink_is_full: bool,
     host: Option<PeerId>,
     /// Our latest round, and whether the game has yet to hear of it.
     turn: (u64, bool),
@@ -310,6 +311,11 @@ impl<'m> Reporter<'m> {
                 })
             }
         })
+    }
+
+    pub fn next_uplink(&mut self, is_full: bool) -> Option<Event<'static>> {
+        let event = if is_full { Event::UplinkFull } else { Event::UplinkCleared };
+        (mem::replace(&mut self.uplink_is_full, is_full) != is_full).then_some(event)
     }
 
     /// An event about how things stand, which comes after every change of the ledger.

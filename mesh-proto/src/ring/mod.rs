@@ -189,6 +189,11 @@ impl Ring {
         ROUND + view.hop * (u32::from(TRIES) + 1 + before_us)
     }
 
+    /// Whether the token is on its way to this member.
+    pub fn is_passing_to(&self, to: Slot) -> bool {
+        matches!(self.state, State::Passing { turn, .. } if turn.slot == to)
+    }
+
     /// Whether updates may go to this member now.
     pub fn is_open(&self, to: Slot) -> bool {
         self.open.has(to)

@@ -1,6 +1,6 @@
 //! Calls: finding out who is at an address, without spending a link on it.
 
-use crate::base::{Address, Arena, Error, Instant, PeerId, Span, Table};
+use crate::base::{Address, Arena, Error, Instant, PeerId, Span, Stamp, Table};
 use crate::link::{Echo, Handshake, Refusal};
 
 /// Why an address is called, which also sets how insistently.
@@ -33,7 +33,7 @@ pub(crate) struct OutgoingCall {
     /// The last refusal. Anyone on the path can forge one, so it only names a failure's cause.
     pub refusal: Option<Refusal>,
     pub(super) echo: Echo,
-    pub started_at: Instant,
+    pub started_at: Stamp,
     send_at: Instant,
     until: Instant,
 }
@@ -48,7 +48,7 @@ impl OutgoingCall {
     }
 
     fn pause(&self, now: Instant) -> Span {
-        let age = now.since(self.started_at);
+        let age = self.started_at.age(now);
         match self.purpose {
             CallPurpose::Contact | CallPurpose::Participant => {
                 (age / 4).clamp(Span::millis(100), Span::millis(500))
@@ -113,7 +113,7 @@ impl<'m> Calls<'m> {
         let cost = |entry: &Option<OutgoingCall>| match entry {
             Some(call) if same(call) => (0, Instant::ZERO),
             None => (0, Instant::NEVER),
-            Some(call) => (worth(call.purpose), call.started_at),
+            Some(call) => (worth(call.purpose), now - call.started_at.age(now)),
         };
         let entry = self.entries.iter_mut().min_by_key(|entry| cost(entry));
         *entry.filter(|entry| cost(entry).0 < 2).ok_or(Error::Full)? = Some(OutgoingCall {
@@ -122,7 +122,7 @@ impl<'m> Calls<'m> {
             progress: Progress::Calling,
             refusal: None,
             echo,
-            started_at: now,
+            started_at: Stamp::of(now),
             send_at: now,
             until: now + patience,
         });

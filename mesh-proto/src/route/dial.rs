@@ -3,7 +3,7 @@
 use super::link::{Connection, Path};
 use super::replies::Reply;
 use super::{CallPurpose, Change, LinkHandler, Progress, Router, Topology};
-use crate::base::{Instant, PeerId, Span};
+use crate::base::{Instant, PeerId, Span, Stamp};
 use crate::link::{
     Accept, Call, Cookie, Echo, Handshake, HandshakeMessage, Hello, LinkId, LinkParams, LocalPeer,
     PacketSpace, Refuse, Side,
@@ -63,7 +63,10 @@ impl Router<'_> {
             resets: link.broken || link.connection.is_some(),
             level: Level::OURS,
         };
-        link.handshake = Some((Handshake { side, ours, started_at: now, sent_at: now, send_at: now }, path));
+        link.handshake = Some((
+            Handshake { side, ours, started_at: Stamp::of(now), sent_at: Stamp::of(now), send_at: now },
+            path,
+        ));
     }
 
     /// The link that a label points to. The label's upper bits tell its connections apart.
@@ -194,7 +197,7 @@ impl Router<'_> {
         let link = self.link(id);
         let ((handshake, _), peer) = (link.handshake.as_ref()?, link.peer?);
         let cipher = self.local.cipher(&handler.key(peer)?, peer, handshake, theirs);
-        Some(PacketSpace::new(cipher, &handshake.ours, theirs, now.since(handshake.sent_at)))
+        Some(PacketSpace::new(cipher, &handshake.ours, theirs, handshake.sent_at.age(now)))
     }
 
     /// Puts a connection in the place of any earlier one. Its proof came by `path`, which makes it direct
@@ -223,11 +226,12 @@ impl Router<'_> {
             liveness: Liveness::new(now, link.address.map(Path::Direct) == Some(path)),
             via: if let Path::Via(relay) = path { Some(relay) } else { None },
             candidate: None,
-            checked_at: Instant::ZERO,
+            checked_at: Stamp::default(),
             motion_first: false,
             closes_left: 0,
         });
         self.offers.on_opened(id);
+        self.reset_path_size(now, id);
         self.on_responsive(peer);
         self.schedule.wake(id, now);
         handler.on_change(id, peer, Change::Opened { reset });
@@ -255,14 +259,14 @@ impl Router<'_> {
         }
         if let Some((handshake, _)) = &link.handshake {
             let dialling = matches!(handshake.side, Side::Dialling { .. });
-            let mut expires_at = handshake.started_at + Handshake::PATIENCE;
+            let mut expires_at = handshake.started_at.after(Handshake::PATIENCE, now);
             if dialling {
                 expires_at = if link.is_responsive() { now } else { expires_at.max(link.held_until) };
             } else if may_dial && !link.is_responsive() {
                 // The dialler may have stopped in order to answer a dial that we have given up.
-                expires_at = expires_at.min(handshake.sent_at + Handshake::SILENCE);
+                expires_at = expires_at.min(handshake.sent_at.after(Handshake::SILENCE, now));
             }
-            link.unconfirmed_address.take_if(|_| now >= handshake.started_at + Handshake::PATIENCE);
+            link.unconfirmed_address.take_if(|_| handshake.started_at.age(now) >= Handshake::PATIENCE);
             if now < expires_at {
                 return expires_at.min(handshake.send_at);
             }
@@ -288,6 +292,19 @@ impl Router<'_> {
         dial_at
     }
 
+    /// Whether a link has only just begun to dial a public address that has not answered.
+    ///
+    /// Such a Hello must open our own router without reaching the peer's. A Linux router that it reached first would
+    /// remember it, and then give the peer's own datagrams another port, which ours does not let in.
+    pub(super) fn is_first_punch(&self, now: Instant, id: LinkId, path: Path) -> bool {
+        let is_fresh = |(it, _): &(Handshake, Path)| {
+            it.side == (Side::Dialling { cookie: None }) && it.started_at.age(now) < Span::millis(60)
+        };
+        matches!(path, Path::Direct(address) if address.is_public_v4())
+            && self.link(id).connection.is_none()
+            && self.link(id).handshake.as_ref().is_some_and(is_fresh)
+    }
+
     /// Writes a link's Hello or Accept if one is due.
     pub(super) fn write_handshake(
         &mut self,
@@ -298,7 +315,7 @@ impl Router<'_> {
     ) -> Option<(Path, usize)> {
         let link = self.link(id);
         let (mut handshake, mut path) = link.handshake.filter(|(handshake, _)| handshake.send_at <= now)?;
-        handshake.sent_at = now;
+        handshake.sent_at = Stamp::of(now);
         let len = match handshake.side {
             Side::Answering { theirs } => {
                 handshake.send_at = Instant::NEVER;
@@ -308,7 +325,7 @@ impl Router<'_> {
             Side::Dialling { .. } => {
                 handshake.send_at = now + handshake.retry_after(now);
                 let (address, age) =
-                    (link.unconfirmed_address.or(link.address), now.since(handshake.started_at));
+                    (link.unconfirmed_address.or(link.address), handshake.started_at.age(now));
                 let relays_turn =
                     address.is_none() || (age >= RELAY_AFTER && matches!(path, Path::Direct(_)));
                 let relay = if link.may_relay && relays_turn {

@@ -60,6 +60,14 @@ pub(crate) trait LinkHandler {
     /// A link was given to a caller, or a call or a dial was answered, refused or given up.
     fn on_dialling(&mut self) {}
 
+    /// The uplink has become full, or has ceased to be.
+    fn on_uplink_change(&mut self) {}
+
+    /// Whether a link has something to say that must not wait for the uplink.
+    fn is_urgent(&self, _: LinkId) -> bool {
+        false
+    }
+
     /// Takes a frame of packet `number`; `None` if it is malformed.
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()>;
 

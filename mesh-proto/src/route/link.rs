@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use crate::base::{Address, Instant, PeerId};
+use crate::base::{Address, Instant, PeerId, Stamp};
 use crate::link::{Carriers, Handshake, LinkId, PacketSpace, Refusal};
 use crate::liveness::{Health, Liveness};
 use crate::wire::Level;
@@ -35,7 +35,7 @@ pub(super) struct Connection {
     pub via: Option<LinkId>,
     pub candidate: Option<Candidate>,
     /// When a packet last went to the candidate, or down a direct path that is not in use.
-    pub checked_at: Instant,
+    pub checked_at: Stamp,
     /// Messages and motion take turns at being written first.
     pub motion_first: bool,
     /// Close frames still to be sent; zero unless the connection is being closed.
@@ -147,6 +147,12 @@ pub struct PeerStats {
     pub queued_bytes: usize,
     /// The most that `queued_bytes` has been on this link.
     pub peak_queued_bytes: usize,
+    /// The longest datagram that the path is believed to carry. Longer packets travel in pieces, and so are lost
+    /// more often. It is zero while there is no connection.
+    pub path_bytes: u16,
+    /// How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
+    /// or an earlier silence.
+    pub patience: Duration,
 }
 
 /// Totals over a machine's life.
@@ -172,7 +178,7 @@ pub struct Stats {
     pub replayed: u64,
     /// Datagrams forwarded for other members.
     pub relayed: u64,
-    /// Unreliable messages, relayed datagrams and handshake replies dropped for lack of room.
+    /// Unreliable messages, relayed datagrams and handshake replies dropped for lack of room or of time.
     pub overflowed: u64,
 }
 

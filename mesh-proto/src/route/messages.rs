@@ -14,7 +14,7 @@ impl Router<'_> {
         channel: Channel,
         payload: Payload<'_>,
     ) -> Result<(), Error> {
-        self.channels.send(links, channel, payload, |link| self.schedule.wake(link, now))
+        self.channels.send(now, links, channel, payload, |link| self.schedule.wake(link, now))
     }
 
     /// Queues a message for one link. An unreliable one passes an unresponsive peer by.

@@ -10,8 +10,12 @@ mod forwards;
 mod handler;
 mod link;
 mod messages;
+mod narrow;
 mod offers;
+mod path_size;
+mod pieces;
 mod punch;
+mod rate;
 mod readable;
 mod receive;
 mod relay;
@@ -19,6 +23,7 @@ mod replies;
 mod schedule;
 mod table;
 mod transmit;
+mod uplink;
 
 pub(crate) use calls::{CallPurpose, Calls, Progress};
 use forwards::Forwards;
@@ -26,6 +31,7 @@ pub(crate) use handler::{Change, Closing, LinkHandler, PacketContext};
 use link::Link;
 pub use link::{PeerStats, Stats};
 use offers::Offers;
+pub use rate::UplinkStats;
 use replies::Replies;
 use schedule::Schedule;
 use table::Links;
@@ -261,11 +267,30 @@ impl<'m> Router<'m> {
         Stats { overflowed: self.stats.overflowed + self.channels.evicted, ..self.stats }
     }
 
+    pub fn uplink_stats(&self) -> UplinkStats {
+        self.links.uplink.rate.stats()
+    }
+
+    /// The bytes a second that get through our uplink, while more than that is offered.
+    pub fn capacity_if_full(&self) -> Option<u32> {
+        self.links.uplink.rate.capacity_if_full()
+    }
+
+    /// See [`Machine::hop_limit`](crate::Machine::hop_limit).
+    pub fn hop_limit(&self) -> Option<u8> {
+        self.links.uplink.opens_router.then_some(2)
+    }
+
     pub fn peer_stats(&self, id: LinkId) -> PeerStats {
         let link = self.link(id);
         let (queued_bytes, peak_queued_bytes) = self.channels.queued_bytes(id);
         let packets = link.connection.as_ref().map(|connection| &connection.packets);
+        let patience =
+            link.connection.as_ref().map(|it| it.liveness.patience(&self.timing, &it.packets.recovery.rtt));
+        let searched = || self.links.sizes.get(id.index())?.bytes();
         PeerStats {
+            path_bytes: packets.map_or(0, |packets| searched().unwrap_or(packets.datagram_bytes())),
+            patience: patience.unwrap_or(self.timing.suspect_after).into(),
             address: link.address,
             relayed: link.health() == Health::Relayed,
             rtt: self.rtt(id).map_or(Span::ZERO, Rtt::smoothed).into(),

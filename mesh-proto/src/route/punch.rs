@@ -126,7 +126,7 @@ impl Router<'_> {
             (Some(connection), _) if connection.liveness.health != Health::Direct && link.is_held(now) => {
                 Some(connection.liveness.since)
             }
-            (None, Some((handshake, _))) => Some(handshake.started_at),
+            (None, Some((handshake, _))) => Some(now - handshake.started_at.age(now)),
             _ => return Err(Instant::NEVER),
         };
         let pause = since.map_or(ROUND, |since| (now.since(since) / 4).clamp(ROUND, Span::millis(2000)));

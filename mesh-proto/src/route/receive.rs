@@ -7,7 +7,15 @@ use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router};
 use crate::base::{Address, Instant};
 use crate::link::{AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
-use crate::wire::{Frames, HEADER, Header, Kind};
+use crate::wire::{Frames, HEADER, Header, IP_AND_UDP, Kind};
+
+/// A datagram that came inside another.
+enum Inner {
+    /// The peer on this link relayed it, and it lies here among the frames.
+    Relayed(LinkId, core::ops::Range<usize>),
+    /// Its last piece has come.
+    Whole(usize),
+}
 
 impl Router<'_> {
     /// Takes any datagram. One that is not ours is counted, and changes nothing.
@@ -27,13 +35,34 @@ impl Router<'_> {
         match scratch.get_mut(..datagram.len()) {
             Some(copy) => {
                 copy.copy_from_slice(datagram);
-                if let Some((relay, inner)) = self.on_datagram(now, path, copy, handler) {
-                    self.on_datagram(now, Path::Via(relay), inner, handler);
-                }
+                self.unpack(now, path, datagram.len(), &mut scratch, handler);
             }
             None => self.stats.oversized += 1,
         }
         self.scratch = scratch;
+    }
+
+    /// Takes the `len` bytes at the start of `scratch`, and then what they held: a relayed datagram, which may be the
+    /// last piece of a packet.
+    fn unpack(
+        &mut self,
+        now: Instant,
+        mut path: Path,
+        len: usize,
+        scratch: &mut [u8],
+        handler: &mut impl LinkHandler,
+    ) -> Option<()> {
+        let mut range = 0..len;
+        for _ in 0..3 {
+            range = match self.on_datagram(now, path, &mut scratch[range.clone()], handler)? {
+                Inner::Relayed(relay, inner) => {
+                    path = Path::Via(relay);
+                    range.start + HEADER + inner.start..range.start + HEADER + inner.end
+                }
+                Inner::Whole(at) => 0..self.links.pieces.take(at, scratch)?.len(),
+            };
+        }
+        Some(())
     }
 
     /// Counts a datagram, which the machine may have dealt with itself.
@@ -43,14 +72,13 @@ impl Router<'_> {
         self.stats.malformed += u64::from(!well_formed);
     }
 
-    /// Returns the datagram that this one carried for us, if its sender was acting as a relay.
-    fn on_datagram<'d>(
+    fn on_datagram(
         &mut self,
         now: Instant,
         path: Path,
-        datagram: &'d mut [u8],
+        datagram: &mut [u8],
         handler: &mut impl LinkHandler,
-    ) -> Option<(LinkId, &'d mut [u8])> {
+    ) -> Option<Inner> {
         let Some(header) = Header::parse(datagram) else {
             match HandshakeMessage::parse(datagram) {
                 Some(message) => {
@@ -74,9 +102,7 @@ impl Router<'_> {
         };
         self.links.rows[id.index()].bytes.received += datagram.len() as u64;
         self.on_packet(now, id, (path, datagram.len()), header, number, handler)?;
-        let frames = &mut datagram[HEADER..][..len];
-        let inner = self.on_frames(now, id, path, number, frames, handler)?;
-        Some((id, &mut frames[inner]))
+        self.on_frames(now, id, path, number, &datagram[HEADER..][..len], handler)
     }
 
     /// Opens a packet in place, and returns its link, its number and the length of its frames.
@@ -142,6 +168,7 @@ impl Router<'_> {
         if !matches!(path, Path::Direct(from) if link.address != Some(from)) {
             connection.liveness.on_packet(
                 now,
+                &self.timing,
                 matches!(path, Path::Direct(_)),
                 newest.then_some(header.flags),
             );
@@ -180,7 +207,6 @@ impl Router<'_> {
         changed
     }
 
-    /// Returns where in `frames` a forwarded datagram lies.
     fn on_frames(
         &mut self,
         now: Instant,
@@ -189,9 +215,9 @@ impl Router<'_> {
         number: u64,
         frames: &[u8],
         handler: &mut impl LinkHandler,
-    ) -> Option<core::ops::Range<usize>> {
+    ) -> Option<Inner> {
         let direct = matches!(path, Path::Direct(_));
-        let (mut rest, mut forwarded, mut noted) = (Frames(frames), None, false);
+        let (mut rest, mut inner, mut noted) = (Frames(frames), None, false);
         while let Some((kind, body)) = rest.next() {
             let well_formed = match kind {
                 Kind::ACK => self.on_ack(now, id, body, handler),
@@ -209,7 +235,10 @@ impl Router<'_> {
                 Kind::WHERE if direct && self.offers.in_use() => self.on_where(id, body),
                 Kind::FORWARDED if direct && self.is_relay(id) => {
                     let end = frames.len() - rest.0.len();
-                    body.len().checked_sub(8).map(|len| forwarded = Some(end - len..end))
+                    body.len().checked_sub(8).map(|len| inner = Some(Inner::Relayed(id, end - len..end)))
+                }
+                Kind::PIECE if rest.0.is_empty() => {
+                    self.links.pieces.on_piece(id, body).map(|whole| inner = whole.map(Inner::Whole))
                 }
                 Kind::CREDIT | Kind(0x40 | 0x48..=0x5f) => {
                     if !mem::replace(&mut noted, true) {
@@ -224,7 +253,7 @@ impl Router<'_> {
             }
         }
         self.stats.malformed += u64::from(!rest.0.is_empty());
-        forwarded
+        inner
     }
 
     fn cx(&self, now: Instant, id: LinkId) -> Option<PacketContext<'_>> {
@@ -250,7 +279,7 @@ impl Router<'_> {
     ) -> Option<()> {
         let link = &mut self.links.rows[id.index()];
         let connection = link.connection.as_mut()?;
-        let acks = connection.packets.on_ack(
+        let (acks, mut sample) = connection.packets.on_ack(
             now,
             body,
             &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight],
@@ -259,6 +288,15 @@ impl Router<'_> {
             debug!("path to {:?} moved from {:?} to {:?}", link.peer, link.address, moved.address);
             link.address = Some(moved.address);
         }
+        let rtt = connection.packets.recovery.rtt.smoothed();
+        if self.packet_limit(id).is_some_and(|limit| sample.longest > limit) {
+            // Its pieces have been counted too.
+            sample.delivered -= u32::from(sample.longest) + IP_AND_UDP;
+        }
+        if self.links.uplink.rate.on_sample(now, &sample, rtt) {
+            handler.on_uplink_change();
+        }
+        self.on_long_acked(now, id, &acks, sample.longest);
         self.on_acks(id, &acks, handler);
         Some(())
     }

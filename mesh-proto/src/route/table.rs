@@ -1,7 +1,10 @@
 //! The table of links, and which of them serves which peer.
 
 use super::link::Link;
+use super::path_size::{LEAST, PathSize};
+use super::pieces::Pieces;
 use super::readable::Readable;
+use super::uplink::Uplink;
 #[cfg(feature = "world")]
 use crate::base::Directory;
 use crate::base::{Arena, Instant, Limits, PeerId, Random, Table};
@@ -42,6 +45,10 @@ pub(super) struct Links<'m> {
     /// Each link's recent packets, `in_flight` apiece.
     pub sent: Table<'m, Sent>,
     pub in_flight: usize,
+    /// What each link's path carries; empty if our datagrams are short enough for any.
+    pub sizes: Table<'m, PathSize>,
+    pub pieces: Pieces<'m>,
+    pub uplink: Uplink<'m>,
     /// The game's cap on each link, in bytes a second.
     pub max_rate: u32,
     pub readable: Readable<'m>,
@@ -56,8 +63,15 @@ pub(super) struct Links<'m> {
 }
 
 impl<'m> Links<'m> {
+    const fn searched(limits: &Limits, sizes: Sizes) -> usize {
+        if limits.datagram_bytes > LEAST { sizes.links } else { 0 }
+    }
+
     pub const fn memory(limits: &Limits, sizes: Sizes) -> usize {
         let bytes = Readable::memory(sizes.links)
+            + Table::<PathSize>::memory(Self::searched(limits, sizes))
+            + Pieces::memory(limits, sizes.links)
+            + Uplink::memory(sizes.links)
             + Table::<Link>::memory(sizes.links)
             + Table::<Sent>::memory(sizes.links * limits.in_flight as usize);
         #[cfg(feature = "world")]
@@ -73,6 +87,9 @@ impl<'m> Links<'m> {
             rows: arena.table(sizes.links),
             sent: arena.table(sizes.links * usize::from(limits.in_flight)),
             in_flight: limits.in_flight.into(),
+            sizes: arena.table(Self::searched(limits, sizes)),
+            pieces: Pieces::new(arena, limits, sizes.links),
+            uplink: Uplink::new(arena, sizes.links),
             max_rate,
             readable: Readable::new(arena, sizes.links),
             topology: sizes.topology,

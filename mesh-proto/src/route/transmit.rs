@@ -2,11 +2,13 @@
 
 use super::calls::Due;
 use super::link::Path;
+use super::path_size::LEAST;
+use super::uplink::{SMALL_TURN, Turn};
 use super::{Closing, LinkHandler, PacketContext, Router};
-use crate::base::{Address, Instant, Span};
+use crate::base::{Address, Instant, Span, Stamp};
 use crate::link::{HandshakeMessage, LinkId};
 use crate::liveness::Health;
-use crate::wire::{Flags, HEADER, Kind, Packet, TAG};
+use crate::wire::{Flags, HEADER, Kind, Packet, RELAY_ROOM, TAG};
 
 /// The least sleep after a link had nothing to send, whatever its layers ask: no input can make
 /// the machine spin (G9).
@@ -33,8 +35,12 @@ impl Router<'_> {
 
     /// Does one piece of work. `out` holds at least one datagram.
     pub fn poll(&mut self, now: Instant, out: &mut [u8], handler: &mut impl LinkHandler) -> Polled {
-        let (due_at, id) = self.schedule.first();
-        let datagram = if let Some((address, reply)) = self.next_reply(now) {
+        let ((due_at, id), is_cutting) = (self.schedule.first(), self.links.pieces.next().is_some());
+        self.links.uplink.waited &= is_cutting;
+        self.links.uplink.opens_router = false;
+        let datagram = if is_cutting {
+            self.write_piece(now, out)
+        } else if let Some((address, reply)) = self.next_reply(now) {
             reply.write(out).map(|len| (address, len))
         } else if !self.forwards.is_empty() {
             self.write_forward(now, out)
@@ -48,14 +54,20 @@ impl Router<'_> {
                     None
                 }
             }
-        } else if due_at <= now {
-            let Written { datagram, next } = self.serve(now, id, out, handler);
+        } else if due_at.min(self.links.uplink.next_turn_at()) <= now {
+            let waited = self.links.uplink.next_turn_at() <= now;
+            let (id, turn) = waited
+                .then(|| self.links.uplink.take_turn(now))
+                .map_or((id, None), |(id, turn)| (id, Some(turn)));
+            let Written { datagram, next } = self.serve(now, id, turn, out, handler);
             self.schedule.set(id, next);
             datagram.and_then(|datagram| self.dispatch(now, id, datagram, out))
         } else {
-            return Polled::Idle(due_at.min(self.calls.deadline));
+            return Polled::Idle(due_at.min(self.calls.deadline).min(self.links.uplink.next_turn_at()));
         };
-        datagram.map_or(Polled::Worked, |(address, len)| self.count_sent(address, len))
+        let Some((address, len)) = datagram else { return Polled::Worked };
+        self.links.uplink.on_sent(now, len);
+        self.count_sent(address, len)
     }
 
     /// Counts a datagram, which the machine may have written itself.
@@ -66,7 +78,14 @@ impl Router<'_> {
     }
 
     #[inline(never)]
-    fn serve(&mut self, now: Instant, id: LinkId, out: &mut [u8], handler: &mut impl LinkHandler) -> Written {
+    fn serve(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        turn: Option<Turn>,
+        out: &mut [u8],
+        handler: &mut impl LinkHandler,
+    ) -> Written {
         let again = |datagram| Written { datagram, next: now };
         if self.update_health(now, id, handler) {
             // The machine may have something new to say once it has handled the change.
@@ -76,6 +95,7 @@ impl Router<'_> {
         if self.link(id).health() != Health::Direct || self.link(id).handshake.is_some() {
             next = self.update_handshake(now, id, handler);
             if let Some(message) = self.write_handshake(now, id, out, handler) {
+                self.links.uplink.opens_router = self.is_first_punch(now, id, message.0);
                 return again(Some(message));
             }
             next = next.min(self.close_if_silent(now, id, handler));
@@ -88,10 +108,25 @@ impl Router<'_> {
             Err(check_at) => next = next.min(check_at),
         }
         match self.write_search(now, id, out, handler) {
-            Ok(attempt) => return again(attempt),
+            Ok(attempt) => {
+                self.links.uplink.opens_router =
+                    attempt.is_some_and(|(path, _)| self.is_first_punch(now, id, path));
+                return again(attempt);
+            }
             Err(search_at) => next = next.min(search_at),
         }
-        let written = self.write_packet(now, id, out, handler).unwrap_or(Written { datagram: None, next });
+        let is_free = self.links.uplink.is_free(now);
+        let turn = turn.or(is_free.then_some(Turn::Whole));
+        let probe_at = if is_free { self.size_probe_at(id) } else { Instant::NEVER };
+        if now >= probe_at {
+            return again(self.write_size_probe(now, id, out));
+        }
+        let written =
+            self.write_packet(now, id, turn, out, handler).unwrap_or(Written { datagram: None, next });
+        if written.datagram.is_some_and(|datagram| self.cut_if_long(id, datagram, out)) {
+            return again(None);
+        }
+        next = next.min(probe_at);
         let earliest = if written.datagram.is_some() { now } else { now + MIN_SLEEP };
         Written { next: written.next.min(next).max(earliest), ..written }
     }
@@ -159,10 +194,11 @@ impl Router<'_> {
             }
             _ => return Err(Instant::NEVER),
         };
-        if now < connection.checked_at + pause {
-            return Err(connection.checked_at + pause);
+        let check_at = connection.checked_at.after(pause, now);
+        if now < check_at {
+            return Err(check_at);
         }
-        connection.checked_at = now;
+        connection.checked_at = Stamp::of(now);
         let candidate = connection.candidate.as_mut().filter(|candidate| candidate.owed);
         let credit = candidate
             .as_ref()
@@ -183,7 +219,7 @@ impl Router<'_> {
 
     /// The path for a link's traffic. A probe moves on to the next relay, unless the handshake has just
     /// come through this one.
-    fn path(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
+    pub(super) fn path(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
         let link = self.link(id);
         let (connection, direct) = (link.connection.as_ref()?, link.address.map(Path::Direct));
         if connection.liveness.health == Health::Direct && direct.is_some() {
@@ -200,18 +236,25 @@ impl Router<'_> {
         via.map(Path::Via).or(direct)
     }
 
+    /// With no `turn`, the link joins the line for one, and only says what cannot wait.
     fn write_packet(
         &mut self,
         now: Instant,
         id: LinkId,
+        turn: Option<Turn>,
         out: &mut [u8],
         handler: &mut impl LinkHandler,
     ) -> Option<Written> {
         let records = id.index() * self.links.in_flight..(id.index() + 1) * self.links.in_flight;
         let connection = self.links.rows[id.index()].connection.as_mut()?;
         let acks = connection.packets.recovery.detect_losses(now, &self.links.sent[records.clone()]);
-        self.on_acks(id, &acks, handler);
+        if acks.lost != 0 {
+            let longest = connection.packets.recovery.longest_lost(&acks, &self.links.sent[records.clone()]);
+            self.on_long_lost(now, id, longest);
+            self.on_acks(id, &acks, handler);
+        }
 
+        let usable = self.usable_records(id);
         let link = &mut self.links.rows[id.index()];
         let connection = link.connection.as_mut()?;
         let (recovery, received) = (&connection.packets.recovery, &connection.packets.received);
@@ -225,8 +268,18 @@ impl Router<'_> {
             self.channels.agreed_room()
         });
         let mut packet = Packet::new(&mut out[HEADER..][..room], recovery.next_number);
-        packet.leaving = probing || now >= connection.liveness.keep_alive_at(&self.timing);
-        packet.budget = responsive && now >= recovery.budget_at(&self.links.sent[records.clone()]);
+        packet.leaving = probing || now >= connection.liveness.keep_alive_at(now, &self.timing);
+        if turn.is_none() {
+            self.links.uplink.wait(id);
+            if !packet.leaving && !handler.is_urgent(id) {
+                return Some(Written {
+                    datagram: None,
+                    next: connection.liveness.next_deadline(now, &self.timing, &rtt),
+                });
+            }
+            packet.allow(SMALL_TURN);
+        }
+        packet.budget = responsive && now >= recovery.budget_at(usable);
         if now >= received.ack_at {
             connection.packets.received.write(now, &mut packet);
         }
@@ -241,16 +294,24 @@ impl Router<'_> {
         };
         self.offers.write(id, self.local.id, &mut packet);
         handler.write_control(&cx, &mut packet);
-        if connection.motion_first {
-            handler.write_motion(&cx, &mut packet);
+        let (before, mut share) = (packet.len(), turn.and_then(Turn::share));
+        for _ in 0..2 {
+            share.into_iter().for_each(|bytes| packet.allow(bytes));
+            if connection.motion_first {
+                handler.write_motion(&cx, &mut packet);
+            }
+            self.channels.write(now, id, &mut packet);
+            if !connection.motion_first {
+                handler.write_motion(&cx, &mut packet);
+            }
+            // A turn that has nothing else goes to what is too long for a share.
+            if share.replace(usize::MAX).is_none() || packet.len() > before {
+                break;
+            }
         }
-        self.channels.write(now, id, &mut packet);
-        if !connection.motion_first {
-            handler.write_motion(&cx, &mut packet);
-        }
-        // A frame that does not fit an empty packet never will.
-        let more = packet.overflowed && packet.len() > 0;
+        let more = packet.overflowed && !packet.is_blank();
         if packet.leaving {
+            packet.allow(usize::MAX);
             connection.motion_first ^= more;
             connection.packets.received.write(now, &mut packet);
             handler.write_piggyback(&cx, &mut packet);
@@ -259,6 +320,8 @@ impl Router<'_> {
         let (frames, held_back, mut next) = (packet.len(), packet.held_back, packet.deadline);
         let mut datagram = None;
         if packet.leaving {
+            // Only losses show that a path has narrowed, so a long packet is acknowledged whatever it holds.
+            packet.tracked |= frames > usize::from(LEAST) - HEADER - TAG - RELAY_ROOM;
             let flags = Flags::NONE.with(Flags::ACK_SOON, packet.tracked).with(Flags::ACK_NOW, probing);
             connection.liveness.on_sent(now, probing);
             datagram = self.path(now, id, probing).zip(self.seal(now, id, flags, frames, out));
@@ -266,15 +329,13 @@ impl Router<'_> {
         let connection = self.link(id).connection.as_ref()?;
         let (recovery, sent) = (&connection.packets.recovery, &self.links.sent[records]);
         if held_back && responsive {
-            next = next.min(recovery.budget_at(sent));
+            next = next.min(recovery.budget_at(usable));
         }
         next = next
             .min(recovery.loss_at(now, sent))
             .min(connection.packets.received.ack_at)
-            .min(connection.liveness.keep_alive_at(&self.timing))
-            .min(connection.liveness.probe_at(now, &self.timing, &rtt))
-            .min(connection.liveness.expires_at(&self.timing, &rtt));
-        Some(Written { datagram, next: if more { now } else { next } })
+            .min(connection.liveness.next_deadline(now, &self.timing, &rtt));
+        Some(Written { datagram, next: if more && turn.is_some() { now } else { next } })
     }
 
     /// Seals the `frames` bytes at `out[HEADER..]` as a link's next packet, and returns its length.

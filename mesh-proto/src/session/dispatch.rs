@@ -2,7 +2,7 @@
 
 use super::state::{LinkState, State};
 use crate::base::{Instant, PeerId, Secret, Slot};
-use crate::consensus::SnapshotChunk;
+use crate::consensus::{SnapshotChunk, VoterState};
 use crate::engine::Timer;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::membership::{Admissions, Introduce, PendingAnswer};
@@ -47,6 +47,15 @@ impl LinkHandler for State<'_> {
 
     fn on_dialling(&mut self) {
         self.timers.fire(Timer::Control);
+    }
+
+    fn on_uplink_change(&mut self) {
+        self.timers.fire(Timer::Control);
+    }
+
+    fn is_urgent(&self, link: LinkId) -> bool {
+        self.consensus.has_news_for(link)
+            || self.present_slot(link).is_some_and(|to| self.ring.is_passing_to(to))
     }
 
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
@@ -105,7 +114,7 @@ impl LinkHandler for State<'_> {
         }
         if self.has_ring()
             && let Some(to) = self.present_slot(cx.link)
-            && self.ring.write(cx.now, to, cx.rtt.reply_within().min(self.timing.suspect_after / 2), packet)
+            && self.ring.write(cx.now, to, cx.rtt.reply_within().min(self.suspect_after / 2), packet)
         {
             self.timers.fire(Timer::Ring);
         }
@@ -160,8 +169,8 @@ impl State<'_> {
         let (slot, same_branch) = (consensus.peer(cx.link).slot, consensus.peer(cx.link).is_same_branch());
         match kind {
             Kind::VOTER_STATE => {
-                if let Some((secs, slot)) = consensus.on_voter_state(cx.link, number, decode(body)?).zip(slot)
-                {
+                let state = VoterState::parse(body)?;
+                if let Some((secs, slot)) = consensus.on_voter_state(cx.link, number, state).zip(slot) {
                     membership.members.on_away(cx.now, slot, secs);
                 }
             }
@@ -209,8 +218,12 @@ impl State<'_> {
             }
             members.on_joiner(consensus, cx.peer, attempt, device);
         }
-        let (admissions, context) =
-            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
+        let (admissions, context) = self.membership.admissions(
+            cx.now,
+            consensus.host_status(),
+            consensus.ledger(),
+            self.suspect_after,
+        );
         *answer = admissions.on_frame(&context, cx, kind, body)?;
         Some(())
     }
@@ -229,8 +242,12 @@ impl State<'_> {
         }
         let (time, consensus, link) = (self.time(), &mut self.consensus, &mut self.links[cx.link.index()]);
         self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
-        let (admissions, context) =
-            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger(), &self.timing);
+        let (admissions, context) = self.membership.admissions(
+            cx.now,
+            consensus.host_status(),
+            consensus.ledger(),
+            self.suspect_after,
+        );
         admissions.write(&context, cx.peer, consensus.peer(cx.link).slot, &mut link.answer, packet);
         consensus.write_log(cx, time, packet);
         if consensus.is_seated() {

@@ -110,7 +110,8 @@ impl Session<'_> {
             }
             let event = state
                 .next_write()
-                .or_else(|| state.reporter.next_status(&state.consensus, &state.membership.members));
+                .or_else(|| state.reporter.next_status(&state.consensus, &state.membership.members))
+                .or_else(|| state.reporter.next_uplink(router.capacity_if_full().is_some()));
             if event.is_some() {
                 return Ok(event);
             }

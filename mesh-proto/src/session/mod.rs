@@ -78,7 +78,7 @@ impl<'m> Session<'m> {
         }
         let id = PeerId::from_bytes(random.bytes());
         let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
-        let state = State::new(arena, settings, timing, id, time.wall());
+        let state = State::new(arena, settings, timing.suspect_after, id, time.wall());
         let router = Router::new(arena, &limits, sizes(&limits), (local, random), timing, max_rate);
         Ok(Session { engine: Engine { time, router, state } })
     }
@@ -111,6 +111,10 @@ impl Machine for Session<'_> {
 
     fn datagram_bytes(&self) -> usize {
         self.engine.router.datagram_bytes()
+    }
+
+    fn hop_limit(&self) -> Option<u8> {
+        self.engine.router.hop_limit()
     }
 }
 

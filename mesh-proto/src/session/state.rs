@@ -2,16 +2,15 @@
 //! only say which of them hears what, and in which order.
 
 use super::settings::Settings;
-use crate::base::{Arena, Instant, Limits, PeerId, Secret, SessionTime, Table};
+use crate::base::{Arena, Instant, Limits, PeerId, Secret, SessionTime, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::consensus::{Consensus, HostStatus, Observer};
 use crate::discovery::{Gathering, LanDiscovery};
 use crate::engine::{Timer, Timers};
 use crate::ledger::{Ledger, Op, Touched};
 use crate::link::LinkId;
-use crate::liveness::Timeouts;
 use crate::membership::{
-    Absence, AdmissionContext, Admissions, Introduce, Joiner, Members, Neighbours, PendingAnswer,
+    Absence, AdmissionContext, Admissions, Introduce, Joiner, Members, Neighbours, PendingAnswer, Relief,
     reach_within,
 };
 use crate::replication::{Refresh, Replicator};
@@ -38,6 +37,7 @@ pub(super) struct LinkState {
 pub(super) struct Membership<'m> {
     pub members: Members<'m>,
     pub absence: Absence,
+    pub relief: Relief,
     pub neighbours: Neighbours<'m>,
     pub joiner: Joiner<'m>,
     pub admissions: Admissions<'m>,
@@ -56,7 +56,7 @@ pub(super) struct Discovery<'m> {
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct State<'m> {
-    pub timing: Timeouts,
+    pub suspect_after: Span,
     pub timers: Timers,
     /// The caller's clock.
     pub wall: Instant,
@@ -121,13 +121,13 @@ impl<'m> State<'m> {
     pub fn new(
         arena: &mut Arena<'m>,
         settings: &Settings,
-        timing: Timeouts,
+        suspect_after: Span,
         me: PeerId,
         wall: Instant,
     ) -> Self {
         let limits = &settings.limits.fitted();
         State {
-            timing,
+            suspect_after,
             timers: Timers::NONE,
             wall,
             clock: Clock::default(),
@@ -135,6 +135,7 @@ impl<'m> State<'m> {
             membership: Membership {
                 members: Members::new(arena, limits.members.into()),
                 absence: Absence::default(),
+                relief: Relief::default(),
                 neighbours: Neighbours::new(arena, limits.links()),
                 joiner: Joiner::new(arena, limits, settings.device, settings.host_preference),
                 admissions: Admissions::new(arena, limits, settings.screening),
@@ -197,14 +198,14 @@ impl<'m> Membership<'m> {
         now: Instant,
         status: HostStatus,
         ledger: &'a Ledger<'m>,
-        timing: &Timeouts,
+        suspect_after: Span,
     ) -> (&'a mut Admissions<'m>, AdmissionContext<'a, 'm>) {
         let HostStatus { me, is_established, host, responsive } = status;
         let context = AdmissionContext {
             now,
             ledger,
             me,
-            reach_within: reach_within(timing),
+            reach_within: reach_within(suspect_after),
             is_established,
             host,
             busy_elsewhere: self.joiner.is_active() || self.absence.is_leaving(),

@@ -125,11 +125,13 @@ impl State<'_> {
     }
 
     fn elect(&mut self, now: Instant, router: &mut Router<'_>) {
-        let (timing, time, membership) = (&{ self.timing }, self.time(), &self.membership);
+        let (timing, time, membership) = (&{ router.timing }, self.time(), &self.membership);
         let (given_up, away) = membership.members.missing(now, &self.consensus);
         let (willing, merging) = (membership.absence.is_willing(), membership.joiner.is_active());
         let outlook = Outlook { now, time, timing, willing, merging, given_up, away };
         let (host, epoch) = (self.consensus.host(), self.consensus.epoch());
+        let deadline = self.membership.relief.step(now, router.capacity_if_full(), &mut self.consensus);
+        self.update_by(deadline);
         match self.observed(|consensus, mirrors| consensus.elect(&outlook, &mut router.random, mirrors)) {
             Ok(deadline) => self.update_by(deadline),
             Err(reason) => self.on_unseated(now, router, reason),
@@ -137,6 +139,10 @@ impl State<'_> {
         if self.consensus.host() != host {
             debug!("election: the host is {:?}", self.consensus.host());
             self.clock.on_new_host(self.wall, self.consensus.is_host());
+            let has_everyone = self.consensus.present() == self.consensus.ledger().roster.taken;
+            if self.consensus.is_host() && has_everyone && !self.consensus.others().is_empty() {
+                self.membership.relief.on_handed_over(now);
+            }
         }
         if self.consensus.epoch() != epoch {
             self.membership.admissions.clear();
@@ -150,13 +156,13 @@ impl State<'_> {
         let mut may_admit = consensus.may_change_roster(time);
         if may_admit {
             let (leaver, deadline) =
-                self.membership.members.next_to_drop(now, router, consensus, self.timing.drop_after);
+                self.membership.members.next_to_drop(now, router, consensus, router.timing.drop_after);
             leaver.into_iter().for_each(|(slot, reason)| consensus.remove(slot, reason, time));
             self.timers.set(Timer::Control, deadline);
             may_admit = leaver.is_none();
         }
         let (status, (ledger, mut append)) = (consensus.host_status(), consensus.admitter(may_admit));
-        let (admissions, context) = self.membership.admissions(now, status, ledger, &self.timing);
+        let (admissions, context) = self.membership.admissions(now, status, ledger, self.suspect_after);
         let deadline = admissions.step(&context, &mut |admission| {
             let admitted = append(admission);
             #[cfg(feature = "testing")]
@@ -191,7 +197,7 @@ impl State<'_> {
         }
         let (merge, by_beacon) =
             (gathering.merge_request(router.local.id, consensus), self.discovery.lan.announce_to.is_some());
-        let next = membership.joiner.step(now, router, merge, self.timing.drop_after + Span::millis(5000));
+        let next = membership.joiner.step(now, router, merge, router.timing.drop_after + Span::millis(5000));
         let next = next.map_or_else(
             |reason| gathering.on_join_failed(now, reason, &mut membership.joiner, by_beacon),
             Next::Wait,
@@ -236,7 +242,7 @@ impl State<'_> {
     /// Works out what each peer has yet to be told, and gives its link the chance to write.
     fn announce(&mut self, now: Instant, router: &mut Router<'_>) {
         router.ids().for_each(|link| self.bind(link, router.link(link).peer));
-        let (consensus, membership, timing) = (&mut self.consensus, &mut self.membership, &self.timing);
+        let (consensus, membership, timing) = (&mut self.consensus, &mut self.membership, &router.timing);
         consensus.update_snapshots(now, membership.joiner.asking(), |peer| router.responsive(peer).is_some());
         if let Some(left) = membership.absence.expire(self.wall) {
             self.timers.set(Timer::Control, now + left.min(timing.suspect_after));
@@ -266,7 +272,7 @@ impl State<'_> {
 
     pub(super) fn ring_view(&self, now: Instant) -> RingView {
         // One slow link must not keep a dead ring from restarting: a needless restart is harmless.
-        let hop = self.membership.members.slowest_reply().min(self.timing.suspect_after / 5);
+        let hop = self.membership.members.slowest_reply().min(self.suspect_after / 5);
         RingView {
             now,
             me: self.consensus.slot(),

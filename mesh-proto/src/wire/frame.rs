@@ -16,6 +16,8 @@ impl Kind {
     pub const WHERE: Kind = Kind(0x07);
     pub const TIME_ASK: Kind = Kind(0x08);
     pub const TIME_TELL: Kind = Kind(0x09);
+    pub const PADDING: Kind = Kind(0x0a);
+    pub const PIECE: Kind = Kind(0x0b);
     pub const VOTER_STATE: Kind = Kind(0x10);
     pub const BRANCH_INFO: Kind = Kind(0x11);
     pub const APPEND: Kind = Kind(0x14);
@@ -59,6 +61,7 @@ impl Kind {
     pub const CONTACT: Kind = Kind(0x36);
     #[cfg(feature = "mixed-phase")]
     pub const SERVING: Kind = Kind(0x37);
+    pub const GOODBYE: Kind = Kind(0x38);
 }
 
 /// The frames of an opened packet, up to the first that is cut short.

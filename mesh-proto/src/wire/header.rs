@@ -3,6 +3,8 @@
 pub(crate) const VERSION: u8 = 1;
 pub(crate) const HEADER: usize = 5;
 pub(crate) const TAG: usize = 16;
+/// What IPv4 and UDP add to each datagram on its way.
+pub(crate) const IP_AND_UDP: u32 = 28;
 /// What a relay's wrapper adds: a header, a frame's kind and length, a peer id and a tag.
 pub(crate) const RELAY_ROOM: usize = HEADER + 3 + 8 + TAG;
 

@@ -11,7 +11,7 @@ mod reader;
 
 pub(crate) use envelope::Envelope;
 pub(crate) use frame::{Frames, Kind, encode, encoded_len};
-pub(crate) use header::{Flags, HEADER, Header, Plain, RELAY_ROOM, TAG, VERSION};
+pub(crate) use header::{Flags, HEADER, Header, IP_AND_UDP, Plain, RELAY_ROOM, TAG, VERSION};
 pub(crate) use level::Level;
 pub(crate) use packet::Packet;
 pub(crate) use reader::{decode, decode_prefix};

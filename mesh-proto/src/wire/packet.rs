@@ -8,6 +8,8 @@ use crate::base::Instant;
 pub(crate) struct Packet<'a> {
     frames: &'a mut [u8],
     len: usize,
+    /// How much of `frames` may be filled for now.
+    room: usize,
     /// The number that this packet will have.
     pub number: u64,
     /// Whether the packet leaves whatever else is written, so that optional frames may ride on it.
@@ -41,6 +43,7 @@ impl<'a> Packet<'a> {
 
     pub fn new(frames: &'a mut [u8], number: u64) -> Self {
         Packet {
+            room: frames.len(),
             frames,
             len: 0,
             number,
@@ -62,6 +65,16 @@ impl<'a> Packet<'a> {
         self.frames.len()
     }
 
+    /// Lets no more than `bytes` be added, until this is called again. What does not fit then asks for another packet.
+    pub fn allow(&mut self, bytes: usize) {
+        self.room = self.len.saturating_add(bytes).min(self.frames.len());
+    }
+
+    /// Whether a frame that does not fit now never will.
+    pub fn is_blank(&self) -> bool {
+        self.len == 0 && self.room == self.frames.len()
+    }
+
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn wake_at(&mut self, deadline: Instant) {
         self.deadline = self.deadline.min(deadline);
@@ -76,7 +89,7 @@ impl<'a> Packet<'a> {
     /// Room for the next frame's body, to be followed by [`Self::commit`].
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn body(&mut self) -> &mut [u8] {
-        self.frames.get_mut(self.len + Self::PREFIX..).unwrap_or_default()
+        self.frames.get_mut(self.len + Self::PREFIX..self.room).unwrap_or_default()
     }
 
     /// Makes a frame of the first `len` bytes of [`Self::body`].
@@ -92,7 +105,8 @@ impl<'a> Packet<'a> {
     /// Adds a frame of known length and returns its body to be filled.
     #[inline]
     pub fn frame(&mut self, kind: Kind, len: usize) -> Option<&mut [u8]> {
-        let Some(place) = self.frames.get_mut(self.len..self.len + Self::PREFIX + len) else {
+        let end = self.len + Self::PREFIX + len;
+        let Some(place) = self.frames.get_mut(self.len..end).filter(|_| end <= self.room) else {
             self.overflowed = true;
             return None;
         };
@@ -109,7 +123,7 @@ impl<'a> Packet<'a> {
 
     /// Commits a body of `len` bytes, or notes that there was no room for it.
     pub fn finish(&mut self, kind: Kind, len: Option<usize>) -> bool {
-        match len.filter(|_| self.len + Self::PREFIX <= self.frames.len()) {
+        match len.filter(|_| self.len + Self::PREFIX <= self.room) {
             Some(len) => self.commit(kind, len),
             None => {
                 self.overflowed = true;

@@ -15,6 +15,17 @@ macro_rules! machine {
             fn datagram_bytes(&self) -> usize {
                 self.engine.router.datagram_bytes()
             }
+
+            fn hop_limit(&self) -> Option<u8> {
+                self.engine.router.hop_limit()
+            }
+        }
+
+        impl $name<'_> {
+            /// How this device's way out to the network is doing.
+            pub fn uplink_stats(&self) -> crate::route::UplinkStats {
+                self.engine.router.uplink_stats()
+            }
         }
 
         impl core::fmt::Debug for $name<'_> {

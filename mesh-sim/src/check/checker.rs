@@ -62,6 +62,8 @@ pub(crate) struct Checker {
     pub now: Duration,
     pub violations: Vec<Violation>,
     pub rare_paths: RarePaths,
+    /// Those that have had a merge turned down, however their retries have ended.
+    pub told_of_refusal: FxHashSet<PeerId>,
     pub records: Vec<NodeRecord>,
     /// Recent turns, with their rounds.
     pub turns: Vec<(Node, u64)>,
@@ -284,7 +286,8 @@ impl Checker {
             }
             Event::MergeFailed { reason } => {
                 record.merge_was_refused =
-                    matches!(reason, JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected)
+                    matches!(reason, JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected);
+                self.told_of_refusal.extend(record.merge_was_refused.then(|| session.id()));
             }
             Event::MemberJoined { member, .. } => {
                 // A fork may seat a member and drop it in one step, and so never learn where it is.

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use mesh_proto::{Address, Command, Input, Instant, Machine};
 
+use super::access::Access;
+use super::access_point::AccessPoint;
 use super::address::{self, address_of};
 use super::internet::Internet;
 use super::links::Links;
@@ -128,6 +130,24 @@ impl Driver {
         process.address = address_of(node.0, process.moves);
     }
 
+    pub fn access_point(&mut self, node: Node) -> &mut AccessPoint {
+        let seed = self.links.seed() ^ (node.0 as u64) << 48;
+        self.processes[node.0]
+            .access_point
+            .get_or_insert_with(|| Box::new(AccessPoint::new(Access::WIRED, seed)))
+    }
+
+    /// Leaves each node only the size of its path. Returns the time until what was in the queues has got through.
+    pub fn calm_access_points(&mut self) -> Duration {
+        let points = self.processes.iter_mut().filter_map(|it| it.access_point.as_mut());
+        let calm = |point: &mut Box<AccessPoint>| {
+            point.set_access(point.access().calm());
+            point.set_trace(0, None);
+            point.clear_at()
+        };
+        Duration::from_micros(points.map(calm).max().unwrap_or(0).saturating_sub(self.now))
+    }
+
     /// Has a node driven as soon as it is not frozen.
     pub fn wake(&mut self, node: Node) {
         self.wake_at(node, self.now);
@@ -135,7 +155,7 @@ impl Driver {
 
     fn wake_at(&mut self, node: Node, at: u64) {
         let process = &mut self.processes[node.0];
-        let at = at.max(process.stalled_until);
+        let at = process.next_run(at);
         if at < process.wake_at {
             process.wake_at = at;
             self.queue.schedule(at, SimEvent::Wake(node));
@@ -163,7 +183,14 @@ impl Driver {
     }
 
     /// Whether a datagram that has crossed the network gets past its receiver's router, to its present address.
-    pub fn reaches(&mut self, &Datagram { from, to, node, .. }: &Datagram) -> bool {
+    /// One that has yet to go through an access point comes again.
+    pub fn reaches(&mut self, &Datagram { from, to, node, is_in, ref bytes }: &Datagram) -> bool {
+        if let Some(point) = self.processes[node.0].access_point.as_mut().filter(|_| !is_in) {
+            if let Some(at) = point.pass(self.now, bytes.len(), false) {
+                self.queue.schedule_arrival(at, from, to, (node, true), bytes);
+            }
+            return false;
+        }
         let own = self.processes[node.0].address;
         to == own
             || to == address::broadcast()
@@ -186,8 +213,11 @@ impl Driver {
         if !process.is_on {
             return Ok(());
         }
+        if let Some(point) = &mut process.access_point {
+            process.stalled_until = process.stalled_until.max(point.hitch_ends(self.now));
+        }
         let overflows = arrival.is_some() && process.is_socket_full();
-        if overflows || self.now < process.stalled_until {
+        if overflows || self.now < process.next_run(self.now) {
             process.socket.extend(arrival.filter(|_| !overflows).map(|(from, bytes)| (from, bytes.to_vec())));
             self.wake(node);
             return Ok(());
@@ -258,6 +288,10 @@ impl Driver {
             let Some(source) = self.internet.send(self.now, sender.0, from, to) else { return };
             from = source;
         }
+        let access_point = self.processes[sender.0].access_point.as_mut();
+        let Some(left_at) = access_point.map_or(Some(self.now), |it| it.pass(self.now, len, true)) else {
+            return;
+        };
         let is_broadcast = to == address::broadcast();
         let receivers = match self.internet.node_at(to) {
             Some(node) if node < count => node..node + 1,
@@ -270,8 +304,8 @@ impl Driver {
                 continue;
             }
             self.outsider.capture(self.queue.scheduled, node, bytes);
-            for at in self.links.transmit(self.now, sender.0, node.0, len).into_iter().flatten() {
-                self.queue.schedule_arrival(at, from, to, node, bytes);
+            for at in self.links.transmit(left_at, sender.0, node.0, len).into_iter().flatten() {
+                self.queue.schedule_arrival(at, from, to, (node, false), bytes);
             }
         }
     }

@@ -38,6 +38,18 @@ pub struct Bottleneck {
     pub queue_bytes: usize,
 }
 
+impl Bottleneck {
+    /// When a datagram has got through a queue that is otherwise empty at `busy_until`; `None` if that is full.
+    pub(super) fn pass(self, busy_until: &mut u64, now: u64, len: usize) -> Option<u64> {
+        const IP_AND_UDP: usize = 28;
+        let time_for = |bytes: usize| bytes as u64 * 8_000_000 / self.bits_per_second.max(1);
+        (busy_until.saturating_sub(now) <= time_for(self.queue_bytes)).then(|| {
+            *busy_until = now.max(*busy_until) + time_for(len + IP_AND_UDP);
+            *busy_until
+        })
+    }
+}
+
 impl Weather {
     /// A perfect link that takes this long.
     pub fn delay(delay: Duration) -> Weather {
@@ -148,6 +160,10 @@ impl Links {
         }
     }
 
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
     pub fn link(&mut self, from: usize, to: usize) -> &mut Link {
         &mut self.links[from][to]
     }
@@ -171,7 +187,8 @@ impl Links {
         if link.cut || parted || link.loses(&weather) {
             return [None; 2];
         }
-        let Some(left_at) = link.queue(now, &weather, len) else { return [None; 2] };
+        let left_at = weather.bottleneck.map_or(Some(now), |it| it.pass(&mut link.busy_until, now, len));
+        let Some(left_at) = left_at else { return [None; 2] };
         let twice = weather.duplication > 0.0 && link.random.f64() < weather.duplication;
         [true, twice].map(|arrives| arrives.then(|| left_at + link.transit(&weather)))
     }
@@ -187,16 +204,6 @@ impl Link {
         };
         self.in_burst = chance > 0.0 && self.random.f64() < chance;
         self.in_burst
-    }
-
-    fn queue(&mut self, now: u64, weather: &Weather, len: usize) -> Option<u64> {
-        const IP_AND_UDP: usize = 28;
-        let Some(Bottleneck { bits_per_second, queue_bytes }) = weather.bottleneck else { return Some(now) };
-        let time_for = |bytes: usize| bytes as u64 * 8_000_000 / bits_per_second.max(1);
-        (self.busy_until.saturating_sub(now) <= time_for(queue_bytes)).then(|| {
-            self.busy_until = self.busy_until.max(now) + time_for(len + IP_AND_UDP);
-            self.busy_until
-        })
     }
 
     fn transit(&mut self, weather: &Weather) -> u64 {

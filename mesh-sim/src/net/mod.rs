@@ -1,5 +1,7 @@
 //! The simulated network, and the one driver that runs every kind of machine on it.
 
+mod access;
+mod access_point;
 pub(crate) mod address;
 mod driver;
 mod internet;
@@ -8,10 +10,14 @@ mod nat;
 mod outsider;
 mod process;
 mod queue;
+mod trace;
 
+pub use access::{Access, Pauses};
+pub use access_point::AccessPoint;
 pub(crate) use driver::{Driver, Hooks};
 pub(crate) use internet::ipv6_of;
 pub use links::{Bottleneck, Traffic, Weather};
 pub(crate) use nat::NatTable;
 pub use nat::{Nat, NatKind};
 pub(crate) use queue::SimEvent;
+pub use trace::DelayTrace;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use mesh_proto::{Address, Instant};
 
+use super::access_point::AccessPoint;
 use super::address::address_of;
 use crate::clock::Clock;
 
@@ -22,6 +23,8 @@ pub(crate) struct Process {
     pub stalled_until: u64,
     /// What has arrived while it was frozen.
     pub socket: VecDeque<(Address, Vec<u8>)>,
+    /// `None` while nothing has ever been in its way.
+    pub access_point: Option<Box<AccessPoint>>,
     clock: Clock,
     /// The last deadline that its machine named and the true time of that, since most polls repeat it.
     last_deadline: (Instant, u64),
@@ -37,6 +40,7 @@ impl Process {
             wake_at: u64::MAX,
             stalled_until: 0,
             socket: VecDeque::new(),
+            access_point: None,
             clock,
             last_deadline: (Instant::NEVER, u64::MAX),
         }
@@ -57,6 +61,13 @@ impl Process {
             self.last_deadline = (deadline, self.clock.when(deadline));
         }
         self.last_deadline.1
+    }
+
+    /// The first time from `at` on at which its game calls.
+    #[inline]
+    pub fn next_run(&self, at: u64) -> u64 {
+        let at = at.max(self.stalled_until);
+        self.access_point.as_ref().map_or(at, |it| it.next_frame(at))
     }
 
     pub fn is_socket_full(&self) -> bool {

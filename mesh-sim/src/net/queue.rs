@@ -13,6 +13,8 @@ pub(crate) struct Datagram {
     pub to: Address,
     /// The node that it is on its way to.
     pub node: Node,
+    /// Whether it has been through that node's access point.
+    pub is_in: bool,
     pub bytes: Vec<u8>,
 }
 
@@ -80,10 +82,17 @@ impl EventQueue {
         self.items.push(Item { key: u128::from(at) << 64 | u128::from(self.scheduled), event });
     }
 
-    pub fn schedule_arrival(&mut self, at: u64, from: Address, to: Address, node: Node, bytes: &[u8]) {
-        let blank = || Box::new(Datagram { from, to, node, bytes: Vec::new() });
+    pub fn schedule_arrival(
+        &mut self,
+        at: u64,
+        from: Address,
+        to: Address,
+        (node, is_in): (Node, bool),
+        bytes: &[u8],
+    ) {
+        let blank = || Box::new(Datagram { from, to, node, is_in, bytes: Vec::new() });
         let mut datagram = self.spare.pop().unwrap_or_else(blank);
-        (datagram.from, datagram.to, datagram.node) = (from, to, node);
+        (datagram.from, datagram.to, datagram.node, datagram.is_in) = (from, to, node, is_in);
         bytes.clone_into(&mut datagram.bytes);
         self.schedule(at, SimEvent::Arrival(datagram));
     }

@@ -66,6 +66,9 @@ impl Scenario {
                 let nodes = side.nodes().map(|number| Node(number.into()));
                 sim.partition(&nodes.filter(|node| node.0 < count).collect::<Vec<_>>());
             }
+            Action::Network(Some(who), access) => sim.set_access(node(who)?, access),
+            Action::Network(None, access) => sim.nodes().for_each(|node| sim.set_access(node, access)),
+            Action::Replay(who) => sim.replay_delays(node(who)?, self.trace.as_ref()),
             Action::Heal => sim.heal(),
             Action::Crash(who) => sim.crash(node(who)?),
             Action::Reboot(who) => {

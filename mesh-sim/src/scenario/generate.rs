@@ -132,6 +132,7 @@ fn settings(draw: &mut Draw, seed: u64) -> Scenario {
         drop_after: draw.drop_after,
         branch_after: draw.one_in(5).then(|| draw.millis(200..1500)),
         weather: draw.weather(delays),
+        trace: None,
         steps: Vec::new(),
     }
 }
@@ -165,6 +166,7 @@ impl Scenario {
         } else {
             scenario.steps = mixed_faults(draw);
         }
+        scenario.draw_networks();
         // The game's traffic finds paths and prompts retries, which hides faults that an idle session has.
         if draw.one_in(8) {
             scenario.steps.insert(0, Step::new(Duration::ZERO, Action::Act(Who::Node(0), FALL_QUIET)));

@@ -5,6 +5,7 @@ mod aimed;
 mod draw;
 mod generate;
 mod model;
+mod networks;
 mod nodes;
 mod rooms;
 mod run;
@@ -18,7 +19,8 @@ mod text;
 mod unstructured;
 
 pub use model::{Action, Scenario, SecurityMode, Side, Step, Who};
+#[cfg(feature = "world")]
+pub(crate) use networks::draw_access;
 pub use run::Report;
 #[cfg(feature = "proptest")]
 pub use strategy::Scenarios;
-pub use text::ParseError;

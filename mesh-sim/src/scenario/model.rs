@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing, Screening};
 
-use crate::net::Weather;
+use crate::net::{Access, DelayTrace, Weather};
 use crate::start::Start;
 
 /// The most nodes that a scenario can have, and the most seats.
@@ -122,6 +122,10 @@ pub enum Action {
     Close,
     /// The host opens it again.
     Open,
+    /// One node, or every one that there is, is put on this network. When the faults end, only its path's size is left.
+    Network(Option<Who>, Access),
+    /// A node's delay follows the scenario's [`trace`](Scenario::trace), until the faults end.
+    Replay(Who),
 }
 
 impl Action {
@@ -135,10 +139,11 @@ impl Action {
         match self {
             Cut(a, b) | CutOneWay(a, b) => [Some(a), Some(b)],
             Isolate(who) | Crash(who) | Reboot(who) | ChangeAddress(who) | Leave(who) | Kick(who)
-            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) => [Some(who), None],
+            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) | Replay(who) => [Some(who), None],
             Stall(who, _) | StallReader(who, _) | Away(who, _) | Await(who, _) | Act(who, _) => {
                 [Some(who), None]
             }
+            Network(who, _) => [who.as_mut(), None],
             Weather(_) | Partition(_) | Heal | Join | Harass | Close | Open => [None, None],
         }
     }
@@ -175,6 +180,7 @@ impl Step {
 /// after 500ms partition 0 1   # these two from the rest
 /// after 2s    stall token-holder 800ms
 /// after 0s    crash host
+/// after 1s    network 3 mobile path-bytes 1000
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -210,6 +216,8 @@ pub struct Scenario {
     pub branch_after: Option<Duration>,
     /// The conditions at first. Only their delay is left when the faults end.
     pub weather: Weather,
+    /// The recording that [`Action::Replay`] plays.
+    pub trace: Option<DelayTrace>,
     /// What happens.
     pub steps: Vec<Step>,
 }
@@ -240,6 +248,7 @@ impl Default for Scenario {
             drop_after: Duration::from_secs(10),
             branch_after: None,
             weather: Weather::delay(Duration::from_millis(25)),
+            trace: None,
             steps: Vec::new(),
         }
     }

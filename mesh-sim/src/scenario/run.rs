@@ -87,6 +87,9 @@ impl Scenario {
             }
         }
         sim.run_for(self.steps.last().map_or(Duration::ZERO, |step| step.after));
+        // A queue that is still full is a fault that has not ended.
+        let draining = sim.driver.calm_access_points();
+        sim.run_for(draining);
         sim.heal();
         sim.set_weather(Weather { delay: self.weather.delay, ..Weather::default() });
         for node in sim.nodes() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::model::{Action, MAX_NODES, Scenario, Side, Who};
-use crate::Weather;
+use crate::{Access, Weather};
 
 impl Scenario {
     /// The simplest scenario that can be reached from this one while `fails` stays true: fewer
@@ -77,6 +77,7 @@ impl Scenario {
         edit(&|it| it.datagram_bytes = plain.datagram_bytes);
         edit(&|it| it.drop_after = plain.drop_after);
         edit(&|it| it.branch_after = plain.branch_after);
+        edit(&|it| it.trace = None);
         for weather in calmer(self.weather) {
             edit(&|it| it.weather = weather);
         }
@@ -126,6 +127,22 @@ fn calmer(weather: Weather) -> [Weather; 8] {
     ]
 }
 
+fn plainer(access: Access) -> [Access; 10] {
+    let plain = Access::WIRED;
+    [
+        Access { uplink: plain.uplink, ..access },
+        Access { downlink: plain.downlink, ..access },
+        Access { upload: plain.upload, ..access },
+        Access { delay: plain.delay, ..access },
+        Access { jitter: plain.jitter, ..access },
+        Access { loss: plain.loss, ..access },
+        Access { path_bytes: plain.path_bytes, ..access },
+        Access { stalls: plain.stalls, ..access },
+        Access { frame: plain.frame, ..access },
+        Access { hitches: plain.hitches, ..access },
+    ]
+}
+
 fn milder(action: Action, nodes: u8) -> Vec<Action> {
     // A number beyond the last node wraps round, and reads better as the node that it means.
     let mut plain = action;
@@ -138,6 +155,7 @@ fn milder(action: Action, nodes: u8) -> Vec<Action> {
         |make: fn(Who, Duration) -> Action, who, duration| shorter(duration).map(|it| make(who, it)).into();
     let mut milder: Vec<Action> = match plain {
         Action::Weather(weather) => calmer(weather).map(Action::Weather).into(),
+        Action::Network(who, access) => plainer(access).map(|it| Action::Network(who, it)).into(),
         Action::Partition(side) => {
             let without_one = (0..nodes).map(|one| Side::of(side.nodes().filter(|&node| node != one)));
             let present = Side::of(side.nodes().filter(|&node| node < nodes));

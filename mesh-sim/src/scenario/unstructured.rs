@@ -7,7 +7,9 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing, Screening};
 
 use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
+use super::networks::draw_access;
 use crate::Weather;
+use crate::random::rng_for;
 use crate::start::Start;
 
 const MAX_STEPS: usize = 24;
@@ -46,7 +48,7 @@ fn who(input: &mut Unstructured<'_>) -> Result<Who> {
 }
 
 fn action(input: &mut Unstructured<'_>) -> Result<Action> {
-    Ok(match input.int_in_range(0..=23)? {
+    Ok(match input.int_in_range(0..=24)? {
         0 => Action::Heal,
         1 => Action::Weather(weather(input)?),
         2 => Action::Cut(who(input)?, who(input)?),
@@ -70,6 +72,9 @@ fn action(input: &mut Unstructured<'_>) -> Result<Action> {
         20 => Action::Back(who(input)?),
         21 => Action::Close,
         22 => Action::Open,
+        24 => {
+            Action::Network(Some(who(input)?), draw_access(&mut rng_for(input.arbitrary::<u16>()?.into(), 0)))
+        }
         _ => Action::Act(who(input)?, input.arbitrary::<u8>()?.into()),
     })
 }
@@ -102,6 +107,7 @@ impl<'a> Arbitrary<'a> for Scenario {
             drop_after: Duration::from_secs(input.int_in_range(2..=3)?),
             branch_after: *input.choose(&[None, None, Some(Duration::from_secs(1))])?,
             weather: weather(input)?,
+            trace: None,
             steps: Vec::new(),
         };
         while !input.is_empty() && scenario.steps.len() < MAX_STEPS {

@@ -67,7 +67,7 @@ impl<G: Game> Sim<G> {
             || self.members().filter(|&it| mine.member(self.id(it)).or(theirs.member(self.id(it))).is_some());
         let closed = mine.session_id() != theirs.session_id() && (mine.is_closed() || theirs.is_closed());
         (closed || both().count() > mine.limits().members.into())
-            && both().any(|node| self.checker.records[node.0].merge_was_refused)
+            && both().any(|node| self.checker.told_of_refusal.contains(&self.id(node)))
     }
 
     /// The running members, in groups that must become one session each.

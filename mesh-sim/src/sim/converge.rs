@@ -119,12 +119,13 @@ impl<G: Game> Sim<G> {
         NEAR * 2 * self.running().map(round_trips).max().unwrap_or(0) as u32
     }
 
-    /// G2: a member that went silent when its round trip was long is given the time that it had then.
+    /// G2: a member whose round trip was long, or that has been silent before, is given that much more time.
     fn extra_patience(&self) -> Duration {
         let extra = |(node, session): (Node, &Session<'_>)| {
             let timing = self.devices[node.0].settings.timing;
-            let rtt = session.members().filter_map(|it| session.peer_stats(it.id)).map(|it| it.rtt).max()?;
-            (timing.probe_after + 3 * rtt).checked_sub(timing.suspect_after)
+            let longest =
+                session.members().filter_map(|it| session.peer_stats(it.id)).map(|it| it.patience).max()?;
+            longest.checked_sub(timing.suspect_after)
         };
         self.running().filter_map(extra).max().unwrap_or_default()
     }
@@ -202,7 +203,10 @@ impl<G: Game> Sim<G> {
         // Writes that piled up during the faults go through a short log a few at a time.
         let drained = |sim: &Self| {
             let members = sim.components(calm.beacons).concat();
-            members.iter().all(|&it| sim.session(it).inside().is_none_or(|it| it.unresolved == 0))
+            let is_idle = |it: &Session<'_>| {
+                it.inside().is_none_or(|it| it.unresolved == 0) && !it.uplink_stats().is_full
+            };
+            members.iter().all(|&it| is_idle(sim.session(it)))
         };
         // A branch that was refused retries by itself. If it has merged or is trying to, wait again.
         for _ in 0..self.devices.len() {

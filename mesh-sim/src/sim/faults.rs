@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::game::Game;
 use super::state::Sim;
 use crate::clock::micros;
-use crate::net::{SimEvent, address};
+use crate::net::{Access, DelayTrace, SimEvent, address};
 use crate::node::Node;
 use crate::random::rng_for;
 use crate::timeline::Fault;
@@ -37,6 +37,17 @@ impl<G: Game> Sim<G> {
         self.devices[node.0].reader_stalled_until = until;
         self.timeline.on_fault(self.driver.now(), node, Fault::NotReading, Some(until));
         self.driver.wake(node);
+    }
+
+    /// Sets how a node reaches the network, and how often its game calls. It lasts through a reboot.
+    pub fn set_access(&mut self, node: Node, access: Access) {
+        self.driver.access_point(node).set_access(access);
+    }
+
+    /// Adds the delays of a recording to a node's datagrams, from now on; `None` ends that.
+    pub fn replay_delays(&mut self, node: Node, trace: Option<&DelayTrace>) {
+        let now = self.driver.now();
+        self.driver.access_point(node).set_trace(now, trace.cloned());
     }
 
     /// Whether a node is switched on and not frozen.

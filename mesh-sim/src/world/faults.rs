@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::sim::WorldSim;
-use crate::Node;
 use crate::clock::{Clock, micros};
+use crate::{Access, DelayTrace, Node};
 
 impl WorldSim {
     /// Switches a node off without a word.
@@ -23,6 +23,17 @@ impl WorldSim {
         let process = self.driver.process_mut(node);
         let Clock { origin, ppm } = process.clock();
         process.set_clock(Clock { origin: origin.saturating_sub(micros(duration)), ppm });
+    }
+
+    /// Sets how a node reaches the network, and how often its game calls. It lasts through a reboot.
+    pub fn set_access(&mut self, node: Node, access: Access) {
+        self.driver.access_point(node).set_access(access);
+    }
+
+    /// Adds the delays of a recording to a node's datagrams, from now on; `None` ends that.
+    pub fn replay_delays(&mut self, node: Node, trace: Option<&DelayTrace>) {
+        let now = self.driver.now();
+        self.driver.access_point(node).set_trace(now, trace.cloned());
     }
 
     /// Whether a node is switched on and not frozen. If not, its game should do nothing.

@@ -10,6 +10,7 @@ use mesh_proto::{Key, Limits, Security, Viewing};
 use super::game::{Game, id_of};
 use super::sim::WorldSim;
 use crate::random::rng_for;
+use crate::scenario::draw_access;
 use crate::{Node, Violation, Weather};
 
 const SERVER: Node = WorldSim::SERVER;
@@ -100,7 +101,8 @@ fn inject_fault(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
     let random = &mut game.random;
     let [client, other] = [(); 2].map(|()| Node(random.usize(1..game.nodes.len())));
     let anyone = Node(random.usize(..game.nodes.len()));
-    match random.u8(..16) {
+    match random.u8(..18) {
+        16.. => sim.set_access(anyone, draw_access(random)),
         0..3 => sim.set_weather(weather(random, calm)),
         3 | 4 => sim.cut(client, other),
         5 => sim.cut_one_way(anyone, client),
@@ -153,6 +155,7 @@ fn act_as_server(server: &mut WorldServer<'_>, game: &mut Game) {
 /// Ends the faults, except that some clients may never reach each other directly.
 fn end_faults(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
     sim.set_weather(calm);
+    sim.driver.calm_access_points();
     sim.heal();
     game.resting = true;
     for node in sim.clients().chain([SERVER]) {

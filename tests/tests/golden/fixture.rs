@@ -54,7 +54,7 @@ pub fn highlights(tape: &[Sent], secret: [u8; 32]) -> Vec<Sent> {
 /// recorded by a release.
 pub fn load(name: &str, record: impl FnOnce() -> String) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/fixtures/{name}.txt"));
-    if std::env::var_os("MESH_BLESS").is_some() && name == "level-2" {
+    if std::env::var_os("MESH_BLESS").is_some() && name.starts_with("level-2") {
         std::fs::write(&path, record()).unwrap();
     }
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))

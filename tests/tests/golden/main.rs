@@ -72,8 +72,14 @@ static LEVEL_TWO: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("level-2", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 6] {
-    [&VISITS[0], &VISITS[1], &TOUR, &LEVEL_TWO, &rooms::ROOMS, &world::WORLD]
+static NARROW: LazyLock<Recording> = LazyLock::new(|| {
+    let mut stage = Stage::default();
+    stories::narrow_path(&mut stage);
+    Recording::new("level-2-narrow", stories::keyed(), stage.tape, fixture::highlights)
+});
+
+fn all() -> [&'static Recording; 8] {
+    [&VISITS[0], &VISITS[1], &TOUR, &LEVEL_TWO, &NARROW, &rooms::ROOMS, &world::WORLD, &world::GOODBYE]
 }
 
 #[test]

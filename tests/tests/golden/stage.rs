@@ -31,6 +31,8 @@ pub struct Stage {
     pub cuts: Vec<[usize; 2]>,
     /// The next datagram to this peer that is longer than this is lost.
     pub lose: Option<(usize, usize)>,
+    /// Every datagram that is longer than this is lost.
+    pub longest: Option<usize>,
 }
 
 /// Peers have addresses of each kind in turn. They are only names: no socket is opened.
@@ -100,6 +102,7 @@ impl Stage {
         let cut = self.cuts.iter().any(|pair| pair.contains(&sent.from) && pair.contains(&peer));
         if addressed
             && !cut
+            && self.longest.is_none_or(|longest| sent.bytes.len() <= longest)
             && self.lose.take_if(|&mut (to, len)| to == peer && sent.bytes.len() > len).is_none()
         {
             let input = Input::Datagram { from: address(sent.from), bytes: &sent.bytes };

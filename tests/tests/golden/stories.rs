@@ -100,10 +100,24 @@ pub fn level_two(stage: &mut Stage) {
     stage.cuts.extend([[slow, host], [slow, other]]);
     for round in 0..40 {
         stage[host].set("round", &[round; 24]).unwrap();
-        stage.run(30);
+        stage.run(20);
     }
     stage.cuts.clear();
     stage.run_until(|stage| stage[slow].get("round") == Some(&[39; 24]));
+}
+
+/// Long datagrams vanish, so a message goes in pieces and the path is probed.
+pub fn narrow_path(stage: &mut Stage) {
+    let mut settings = settings(keyed());
+    (settings.limits.datagram_bytes, settings.limits.message_bytes, settings.limits.pool_bytes) =
+        (600, 1000, 4096);
+    let [host, guest] = [(); 2].map(|()| stage.add(&settings));
+    stage[host].found().unwrap();
+    stage[guest].join(address(host), b"").unwrap();
+    stage.run_until(|stage| is_whole(stage, &[host, guest]));
+    stage.longest = Some(512);
+    stage[host].send(To::All, Channel::Reliable(0), &[7; 500]).unwrap();
+    stage.run_until(|stage| stage.heard(guest, "Message"));
 }
 
 /// A session goes through everything that puts something new on the wire.

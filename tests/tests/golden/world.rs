@@ -16,6 +16,9 @@ const SERVER: usize = 0;
 pub static WORLD: LazyLock<Recording> =
     LazyLock::new(|| Recording::new("world", stories::keyed(), play(), |tape, _| tape.to_vec()));
 
+pub static GOODBYE: LazyLock<Recording> =
+    LazyLock::new(|| Recording::new("level-2-goodbye", stories::keyed(), visit(), fixture::highlights));
+
 /// Limits are spelt out, so that presets can change.
 fn limits() -> Limits {
     let mut limits = Limits::SMALL;
@@ -46,6 +49,26 @@ fn drive(machine: &mut dyn Machine, peer: usize, millis: u64, tape: &[Sent]) -> 
         sent.push(Sent { millis, from: peer, to, bytes: packet[..len].to_vec() });
     }
     sent
+}
+
+/// A client gets in, and leaves.
+fn visit() -> Vec<Sent> {
+    let mut settings = ServerSettings::new("golden", stories::keyed());
+    (settings.limits, settings.clients) = (limits(), 1);
+    let mut server = WorldServer::new(&settings, Seed::from_bytes([1; 32]), Instant::ZERO).unwrap();
+    let (mut ann, mut tape) = (client(1), Vec::new());
+    for millis in 0..100 {
+        match millis {
+            0 => ann.join(address(SERVER), b"hi").unwrap(),
+            20 => server.accept(ann.id(), b"ok").unwrap(),
+            60 => ann.leave(),
+            _ => {}
+        }
+        tape.extend(drive(&mut server, SERVER, millis, &tape));
+        while server.poll_event(&mut [0; 250]).unwrap().is_some() {}
+        tape.extend(drive(&mut ann, 1, millis, &tape));
+    }
+    tape
 }
 
 /// Ann and Bo get in and Cy does not. They see a cart and each other, move and talk; then Ann is kicked.

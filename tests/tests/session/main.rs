@@ -10,6 +10,7 @@ mod join;
 mod ledger;
 mod link;
 mod lobby;
+mod networks;
 mod ring;
 mod seeds;
 mod survival;

@@ -8,6 +8,7 @@ mod groups;
 mod hostile;
 mod memory;
 mod mixed;
+mod networks;
 mod scene;
 mod seeds;
 mod sight;

@@ -33,6 +33,8 @@ fn peer(name: &str) -> Option<Contestant> {
         "quinn" => quinn::pair,
         "enet" => |ports, seed| enet::pair(ports, seed, None),
         "enet-paced" => |ports, seed| enet::pair(ports, seed, Some(125_000)),
+        // ENet's window is 4,096 bytes for each 64 kB a second that it is told of. Three of those fill this link.
+        "enet-tuned" => |ports, seed| enet::pair(ports, seed, Some(3 << 16)),
         "renet" => |ports, _| renet::pair(ports, defaults()),
         "renet-70" => |ports, _| renet::pair(ports, resending_after(70)),
         "renet-0" => |ports, _| renet::pair(ports, resending_after(0)),

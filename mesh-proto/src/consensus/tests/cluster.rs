@@ -14,7 +14,7 @@ use crate::link::{Delivery, LinkId, Rtt};
 use crate::liveness::{Timeouts, Timing};
 use crate::route::PacketContext;
 use crate::trace::Step;
-use crate::wire::{Kind, Level, decode};
+use crate::wire::{Kind, Level};
 
 pub const LIMITS: Limits = Limits { log_bytes: 1024, ..Limits::SMALL };
 
@@ -205,7 +205,9 @@ impl Cluster {
         let (cx, receiver) = (&cx(from), &mut self.nodes[to].consensus);
         for (kind, body) in frames {
             match kind {
-                Kind::VOTER_STATE => _ = receiver.on_voter_state(cx.link, number, decode(&body).unwrap()),
+                Kind::VOTER_STATE => {
+                    _ = receiver.on_voter_state(cx.link, number, VoterState::parse(&body).unwrap())
+                }
                 Kind::PROGRESS => receiver.on_progress(cx, number, &body).unwrap(),
                 Kind::APPEND => receiver.on_append(cx, false, &body).unwrap(),
                 Kind::PROPOSE => receiver.on_proposals(cx.link, SessionTime::ZERO, &body).unwrap(),

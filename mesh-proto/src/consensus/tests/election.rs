@@ -39,7 +39,17 @@ impl Member {
     fn voter_state(&self, at: usize) -> VoterState {
         let Member { election: Election { branch, term, role, .. }, intent, away_secs, .. } = *self;
         let slot = Slot(at as u8);
-        VoterState { branch, slot, admitted: Index(1), term, role, intent, away_secs, cut_off: None }
+        VoterState {
+            branch,
+            slot,
+            admitted: Index(1),
+            term,
+            role,
+            intent,
+            away_secs,
+            cut_off: None,
+            uplink: Default::default(),
+        }
     }
 }
 

@@ -28,9 +28,9 @@ use crate::wire::{Kind, Packet};
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Channel {
-    /// At most once, in any order.
+    /// At most once, in any order. It is dropped if it cannot leave within 250 ms.
     Unreliable,
-    /// At most once, and never after a later message with the same number.
+    /// At most once, and never after a later message with the same number. It too waits 250 ms at most.
     Latest(u8),
     /// Once, whole, and in order with the other messages of this number.
     Reliable(u8),
@@ -59,6 +59,8 @@ struct Account {
     peak_held: u32,
     /// Bit `n` is set while lane `n` may have something to write.
     busy: u16,
+    /// Lanes that have freed room which a long path would miss. Such credit only rides along, and is not repeated.
+    spare: u16,
     /// Bit `n` is set while lane `n` has a whole message to read.
     readable: u16,
     /// Lanes take turns at being written first, and at being read first.
@@ -78,7 +80,7 @@ pub(crate) struct Channels<'m> {
     agreed: Agreed,
     /// The longest message that the game was told to expect.
     longest: usize,
-    /// Unreliable messages pushed out unread.
+    /// Unreliable messages that were pushed out unread, or grew too old to send.
     pub evicted: u64,
 }
 
@@ -296,25 +298,30 @@ impl<'m> Channels<'m> {
 
     #[inline]
     pub fn write(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
-        let Account { busy, write_turn, .. } = self.accounts[link.index()];
+        let Account { busy, spare, write_turn, .. } = self.accounts[link.index()];
         for lane in in_turn(busy, write_turn) {
+            let unreliable = lane == self.unreliable_lane();
             let (inbound, ring) = self.inbound(link, lane);
-            if inbound.credit == Delivery::Pending
-                && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(ring).to_le_bytes()))
-            {
+            let (is_owed, is_spare) = (inbound.credit == Delivery::Pending, spare >> lane & 1 == 1);
+            let is_written = (is_owed || (is_spare && packet.leaving))
+                && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(ring).to_le_bytes()));
+            if is_owed && is_written {
                 inbound.credit.sent(packet);
             }
-            let (credited, before) = (inbound.credit == Delivery::Acked, packet.len());
-            let unreliable = lane == self.unreliable_lane();
+            let (credited, before) =
+                (inbound.credit == Delivery::Acked && (is_written || !is_spare), packet.len());
             let mut queue = self.queue(link, lane);
+            let mut expired = 0;
             if unreliable {
-                queue.write_unreliable(packet);
+                expired = queue.write_unreliable(now, packet);
             } else {
                 queue.write_reliable(now, packet);
             }
             let idle = credited && queue.lane.len == 0;
+            self.evicted += u64::from(expired);
             let account = &mut self.accounts[link.index()];
             account.busy &= !(u16::from(idle) << lane);
+            account.spare &= !(u16::from(is_written) << lane);
             if packet.len() > before && account.write_turn == write_turn {
                 account.write_turn = (lane as u8 + 1) % 16;
             }

@@ -2,12 +2,14 @@
 
 use super::inbox::words_for;
 use super::pool::{Pool, blocks_for};
-use crate::base::{Instant, Span};
+use crate::base::{Instant, Span, Stamp};
 use crate::link::{AckReport, Carriers};
 use crate::wire::{Kind, Packet};
 
 /// How often an urgent chunk is repeated: just under a frame at 60 Hz.
 const REPEAT_EVERY: Span = Span::millis(15);
+/// An unreliable message is dropped once it has waited this many ticks, which is 250 ms (G11).
+const MAX_AGE: u16 = 244;
 /// A lost chunk up to this long is resent in two packets, since a second loss costs another round trip.
 const SMALL: u16 = 128;
 
@@ -29,6 +31,7 @@ pub(super) struct Chunk {
     block: u32,
     carriers: Carriers,
     len: u16,
+    /// Its place in a reliable stream; or, for an unreliable message, the [`tick`] at which it was queued.
     position: u16,
     kind: Kind,
     state: State,
@@ -37,7 +40,7 @@ pub(super) struct Chunk {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Outbound {
-    repeat_at: Instant,
+    repeated_at: Stamp,
     head: u16,
     pub len: u16,
     /// How many chunks from the head have been sent at least once.
@@ -57,6 +60,11 @@ pub(super) struct Queue<'a, 'm> {
     pub pool: &'a mut Pool<'m>,
     /// The blocks that this lane's link holds, over all its lanes.
     pub held: &'a mut u32,
+}
+
+/// The time in units of 1,024 µs.
+fn tick(now: Instant) -> u16 {
+    (now.as_micros() >> 10) as u16
 }
 
 impl Chunk {
@@ -107,6 +115,11 @@ impl Queue<'_, '_> {
         self.lane.len += 1;
         self.lane.position = position.wrapping_add(words_for(len));
         *self.held += blocks_for(len) as u32;
+    }
+
+    /// Notes when the next message is queued, in a lane that has no stream.
+    pub fn stamp(&mut self, now: Instant) {
+        self.lane.position = tick(now);
     }
 
     fn finish(&mut self, at: usize) {
@@ -164,15 +177,25 @@ impl Queue<'_, '_> {
         (self.lane.len, self.lane.sent) = (self.lane.len - done, self.lane.sent - done);
     }
 
-    pub fn write_unreliable(&mut self, packet: &mut Packet<'_>) {
-        while self.lane.len > 0 && packet.claim_budget() {
+    /// Writes the messages that are still fresh, and returns how many were not.
+    pub fn write_unreliable(&mut self, now: Instant, packet: &mut Packet<'_>) -> u16 {
+        let mut expired = 0;
+        while self.lane.len > 0 {
             let chunk = self.chunks[self.at(0)];
-            let Some(body) = packet.frame(chunk.kind, chunk.len.into()) else { return };
-            self.pool.read(chunk.block, body);
-            packet.tracked = true;
+            if tick(now).wrapping_sub(chunk.position) >= MAX_AGE {
+                expired += 1;
+            } else if packet.claim_budget()
+                && let Some(body) = packet.frame(chunk.kind, chunk.len.into())
+            {
+                self.pool.read(chunk.block, body);
+                packet.tracked = true;
+            } else {
+                break;
+            }
             self.finish(self.at(0));
             (self.lane.head, self.lane.len) = (self.at(1) as u16, self.lane.len - 1);
         }
+        expired
     }
 
     fn rewrite(&mut self, index: u16, packet: &mut Packet<'_>) -> bool {
@@ -209,8 +232,8 @@ impl Queue<'_, '_> {
         {
             (chunk.state, self.lane.sent) = (State::InFlight, self.lane.sent + 1);
             if chunk.urgent {
-                (self.lane.revisit, self.lane.repeat_at) = (true, now + REPEAT_EVERY);
-                packet.wake_at(self.lane.repeat_at);
+                (self.lane.revisit, self.lane.repeated_at) = (true, Stamp::of(now));
+                packet.wake_at(now + REPEAT_EVERY);
             }
         }
     }
@@ -218,7 +241,7 @@ impl Queue<'_, '_> {
     #[inline(never)]
     fn write_again(&mut self, now: Instant, packet: &mut Packet<'_>) {
         let leaving = packet.leaving || self.next_with_credit().is_some();
-        let repeat = now + if leaving { REPEAT_EVERY / 2 } else { Span::ZERO } >= self.lane.repeat_at;
+        let repeat = self.lane.repeated_at.age(now) >= if leaving { REPEAT_EVERY / 2 } else { REPEAT_EVERY };
         let mut any_urgent = false;
         self.lane.revisit = false;
         for index in 0..self.lane.sent {
@@ -241,9 +264,9 @@ impl Queue<'_, '_> {
         }
         if any_urgent {
             if repeat {
-                self.lane.repeat_at = now + REPEAT_EVERY;
+                self.lane.repeated_at = Stamp::of(now);
             }
-            packet.wake_at(self.lane.repeat_at);
+            packet.wake_at(self.lane.repeated_at.after(REPEAT_EVERY, now));
         }
     }
 }

@@ -7,6 +7,8 @@ use crate::wire::Kind;
 
 /// The tag of a latest-only message in the unreliable inbox, with its channel below it.
 const LATEST: u8 = 8;
+/// The words that are read between two spare credits: a power of two.
+const SPARE_EVERY: u16 = 512;
 
 impl Account {
     /// Notes whether a lane has a message to read and credit to send, and returns the latter.
@@ -75,7 +77,7 @@ impl Channels<'_> {
         let Some(lane) = in_turn(readable, read_turn).next() else { return Ok(None) };
         let (longest, unreliable) = (self.longest, lane == self.unreliable_lane());
         let (inbound, ring) = self.inbound(link, lane);
-        let too_long = out.len() + 1..=longest;
+        let (too_long, limit) = (out.len() + 1..=longest, inbound.limit(ring));
         let (tag, len) =
             inbound.take(ring, out, too_long).map_err(|needed| Error::BufferTooSmall { needed })?;
         let channel = match unreliable {
@@ -86,9 +88,11 @@ impl Channels<'_> {
                 Channel::Reliable(lane as u8)
             }
         };
+        let spare = u16::from(!unreliable && (limit ^ inbound.limit(ring)) >= SPARE_EVERY) << lane;
         let (flags, account) = (inbound.flags(), &mut self.accounts[link.index()]);
         account.read_turn = (lane as u8 + 1) % 16;
         let owes_credit = account.update_flags(lane, flags);
+        (account.spare, account.busy) = (account.spare | spare, account.busy | spare);
         Ok((len <= longest).then_some(Received { channel, len, owes_credit }))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pool::{BLOCK, Payload, blocks_for};
 use super::{Channel, Channels};
-use crate::base::Error;
+use crate::base::{Error, Instant};
 use crate::link::LinkId;
 use crate::wire::Kind;
 
@@ -15,6 +15,7 @@ struct Message {
     urgent: bool,
     lane: usize,
     len: usize,
+    now: Instant,
 }
 
 impl Message {
@@ -36,6 +37,7 @@ impl Channels<'_> {
     #[inline]
     pub fn send(
         &mut self,
+        now: Instant,
         links: impl Iterator<Item = LinkId> + Clone,
         channel: Channel,
         payload: Payload<'_>,
@@ -65,6 +67,7 @@ impl Channels<'_> {
             lane,
             len,
             parts,
+            now,
         };
 
         // One receiver is the common case, and is worth a path without loops.
@@ -113,13 +116,16 @@ impl Channels<'_> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn enqueue(&mut self, link: LinkId, message: &Message, mut block: u32) {
-        let Message { last, urgent, lane, mut len, parts } = *message;
+        let Message { last, urgent, lane, mut len, parts, now } = *message;
         if parts > 0 {
             (block, len) = self.enqueue_parts(link, message, block);
         }
         let mut queue = self.queue(link, lane);
-        if message.is_latest() {
-            queue.supersede(last);
+        if last.family().0 != Kind::RELIABLE_END {
+            if message.is_latest() {
+                queue.supersede(last);
+            }
+            queue.stamp(now);
         }
         queue.push(last, urgent, block, len);
         let account = &mut self.accounts[link.index()];

@@ -26,7 +26,7 @@ fn carry(mut ends: [End; 2], messages: &[Message], weather: Weather, read_every:
     for (millis, now) in ticks(0..300_000).enumerate() {
         path.arrivals(now).into_iter().for_each(|(to, bytes): (usize, _)| ends[to].receive(now, bytes));
         while let [(channel, bytes), rest @ ..] = unsent {
-            match ends[0].channels.send([LINK].into_iter(), *channel, Payload::Bytes(bytes), |_| ()) {
+            match ends[0].channels.send(now, [LINK].into_iter(), *channel, Payload::Bytes(bytes), |_| ()) {
                 Ok(()) => unsent = rest,
                 Err(Error::Full) => break,
                 Err(error) => panic!("{error}"),

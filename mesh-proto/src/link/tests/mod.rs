@@ -60,7 +60,7 @@ impl End {
         let (connection, mut out) = (&mut self.connection, [0; 1200]);
         let frames = &mut out[HEADER..][..connection.frame_room()];
         let mut packet = Packet::new(frames, connection.recovery.next_number);
-        packet.budget = now >= connection.recovery.budget_at(&self.sent);
+        packet.budget = now >= connection.recovery.budget_at(self.sent.len());
         connection.received.write(now, &mut packet);
         also(&mut packet);
         self.channels.write(now, LINK, &mut packet);
@@ -77,7 +77,7 @@ impl End {
         self.taken.push(number);
         for (kind, body) in Frames(frames) {
             if kind == Kind::ACK {
-                let acks = self.connection.on_ack(now, body, &self.sent).unwrap();
+                let (acks, _) = self.connection.on_ack(now, body, &self.sent).unwrap();
                 self.on_acks(acks);
             } else {
                 self.channels.on_frame(LINK, number, kind, body).unwrap();

@@ -75,7 +75,7 @@ proptest! {
             let mut later = sender.acks.iter().filter(|(newest, _)| *newest >= number);
             assert!(later.any(|(_, acks)| acks.was_lost(number as u16)), "packet {number} has no fate");
         }
-        let budget_at = sender.connection.recovery.budget_at(&sender.sent);
+        let budget_at = sender.connection.recovery.budget_at(sender.sent.len());
         assert_ne!(budget_at, Instant::NEVER, "the window stays shut");
     }
 }

@@ -349,5 +349,5 @@ fn a_call_is_looked_at_ten_times_a_second_and_fails_when_the_platform_gives_its_
 
 #[test]
 fn a_slow_network_gives_a_joiner_twice_its_time_for_suspicion() {
-    assert_eq!(reach_within(&crate::Timing::LOW_POWER.timeouts().unwrap()), Span::millis(10_000));
+    assert_eq!(reach_within(Span::millis(5000)), Span::millis(10_000));
 }

@@ -9,6 +9,7 @@ mod local;
 mod members;
 mod neighbours;
 pub mod network;
+mod relief;
 
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Random, Security, Seed, Slot, SlotSet, Span};
 use crate::link::{LinkId, LocalPeer, Rtt};

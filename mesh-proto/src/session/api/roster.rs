@@ -6,7 +6,7 @@ use crate::base::{Error, Limits, PeerId, SessionTime, Slot, SlotSet};
 use crate::consensus::WriteId;
 use crate::ledger::{HostPreference, Op, Rules, SessionId};
 use crate::membership::Presence;
-use crate::route::{PeerStats, Stats};
+use crate::route::{PeerStats, Stats, UplinkStats};
 use crate::session::Session;
 
 /// One member of the session.
@@ -149,6 +149,12 @@ impl Session<'_> {
     pub fn peer_stats(&self, member: PeerId) -> Option<PeerStats> {
         let link = self.engine.state.membership.members.link(self.seat_of_other(member).ok()?)?;
         Some(self.engine.router.peer_stats(link))
+    }
+
+    /// How this device's way out to the network is doing. [`Event::UplinkFull`](crate::Event::UplinkFull) says when to
+    /// send less.
+    pub fn uplink_stats(&self) -> UplinkStats {
+        self.engine.router.uplink_stats()
     }
 
     /// Totals over this peer's life, with the counts of bad datagrams.

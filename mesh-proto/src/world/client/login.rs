@@ -21,6 +21,8 @@ enum Phase {
     Member,
     /// Reliable messages have until then to arrive.
     Leaving(Instant),
+    /// The server has until then to acknowledge our goodbye. A Close alone may be lost among many others.
+    Parting(Instant),
 }
 
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub(super) struct Login<'m> {
     /// Our own limits, and those in force.
     capacity: Limits,
     limits: Limits,
+    /// Our request, and at the end our goodbye.
     enter: Delivery,
     /// An ending that has yet to take effect.
     ending: Option<Ending>,
@@ -57,7 +60,7 @@ impl<'m> Login<'m> {
     }
 
     pub fn is_member(&self) -> bool {
-        matches!(self.phase, Phase::Member | Phase::Leaving(_))
+        matches!(self.phase, Phase::Member | Phase::Leaving(_) | Phase::Parting(_))
     }
 
     pub fn is_ending(&self) -> bool {
@@ -89,17 +92,17 @@ impl<'m> Login<'m> {
 
     pub fn leave(&mut self, now: Instant) {
         match self.phase {
-            Phase::Idle | Phase::Leaving(_) => {}
+            Phase::Idle | Phase::Leaving(_) | Phase::Parting(_) => {}
             Phase::Member => self.phase = Phase::Leaving(now + FLUSH_FOR),
             Phase::Calling | Phase::Entering(_) => self.ending = Some(Err(JoinFailure::Cancelled)),
         }
     }
 
     pub fn on_server_closed(&mut self) {
-        self.ending.get_or_insert(if self.is_member() {
-            Ok(LeaveReason::Dropped)
-        } else {
-            Err(JoinFailure::NoAnswer)
+        self.ending.get_or_insert(match self.phase {
+            Phase::Parting(_) => Ok(LeaveReason::Left),
+            _ if self.is_member() => Ok(LeaveReason::Dropped),
+            _ => Err(JoinFailure::NoAnswer),
         });
     }
 
@@ -134,10 +137,17 @@ impl<'m> Login<'m> {
             Phase::Entering(until) => (until, Err(JoinFailure::TimedOut)),
             Phase::Leaving(until) => {
                 let waiting = |link| router.link(link).is_responsive() && router.channels.backlog(link) > 0;
+                if now >= until || !router.ids().any(waiting) {
+                    (self.phase, self.enter) = (Phase::Parting(until), Delivery::Pending);
+                    router.wake(now, server);
+                }
                 // Acknowledgements set off no timer, so this is looked at again soon.
-                let flushing = now < until && router.ids().any(waiting);
-                (if flushing { now + Span::millis(5) } else { now }, Ok(LeaveReason::Left))
+                (now + Span::millis(5), Ok(LeaveReason::Left))
             }
+            Phase::Parting(_) if self.enter == Delivery::Acked || silent_since <= now => {
+                (now, Ok(LeaveReason::Left))
+            }
+            Phase::Parting(until) => (until.min(now + Span::millis(5)), Ok(LeaveReason::Left)),
             _ => (silent_since + router.timing.drop_after, Ok(LeaveReason::Dropped)),
         };
         if now < deadline { Ok(deadline) } else { Err(ending) }
@@ -149,6 +159,12 @@ impl<'m> Login<'m> {
 
     /// Writes our request if it is due. One that can never fit ends the attempt.
     pub fn write(&mut self, mixes: bool, packet: &mut Packet<'_>) {
+        if matches!(self.phase, Phase::Parting(_))
+            && self.enter == Delivery::Pending
+            && packet.frame(Kind::GOODBYE, 0).is_some()
+        {
+            self.enter.sent(packet);
+        }
         let due = matches!(self.phase, Phase::Entering(_))
             && self.ending.is_none()
             && self.enter == Delivery::Pending;
@@ -159,7 +175,7 @@ impl<'m> Login<'m> {
             )
         {
             self.enter.sent(packet);
-        } else if due && packet.len() == 0 {
+        } else if due && packet.is_blank() {
             self.ending = Some(Err(JoinFailure::TooLarge));
         }
     }

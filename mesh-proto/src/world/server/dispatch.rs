@@ -49,6 +49,7 @@ impl LinkHandler for State<'_> {
             }
             _ if !self.clients.is_member(cx.link) => {}
             Kind::TIME_ASK => self.clock.on_ask(self.wall, self.clients.time_asked(cx.link), body)?,
+            Kind::GOODBYE => self.remove(cx.link, LeaveReason::Left),
             Kind::MOVE => self.entities.on_move(cx.link, self.time(), body)?,
             #[cfg(feature = "mixed-phase")]
             Kind::SERVING => self.mixer().on_serving(cx.link, number, decode(body)?),

@@ -5,5 +5,3 @@ mod read;
 mod tests;
 mod words;
 mod write;
-
-pub use read::ParseError;

@@ -1,7 +1,7 @@
 //! Reading the text form. Every value is bounded, so that any file that is accepted can be run.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::iter::Peekable;
 use std::ops::RangeInclusive;
 use std::str::{FromStr, SplitWhitespace};
@@ -12,37 +12,25 @@ use super::words::{
 };
 use super::write::Time;
 use crate::scenario::model::MAX_NODES;
-use crate::{Action, Scenario, Side, Step, Weather, Who};
+use crate::{Access, Action, DelayTrace, ParseError, Scenario, Side, Step, Weather, Who};
 
 const MAX_STEPS: usize = 10_000;
 const MAX_TOTAL: Duration = Duration::from_secs(3600);
 const WAITS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(600);
 const DELAYS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(10);
 
+const RATES: RangeInclusive<u64> = 8000..=1 << 34;
+const QUEUES: RangeInclusive<usize> = 0..=1 << 24;
+
 const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, screening, start, security, pacing, \
-    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather";
+    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
-    close, open";
+    close, open, network, replay";
+const NETWORKS: &str = "a network: wired, wifi, mobile, satellite, congested-home";
+const PARTS: &str = "a part of a network: uplink, downlink, upload, delay, jitter, loss, path-bytes, stalls, frame, \
+    hitches";
 const CONDITIONS: &str = "a condition: delay, jitter, loss, burst, duplication, reordering, bottleneck";
-
-/// Why a text is not a scenario.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ParseError {
-    /// The line, counted from one.
-    pub line: usize,
-    /// What is wrong with it.
-    pub cause: String,
-}
-
-impl Display for ParseError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {}: {}", self.line, self.cause)
-    }
-}
-
-impl std::error::Error for ParseError {}
 
 /// Reads the text form. It ignores letter case, blank lines, a byte order mark and all that follows
 /// a `#`, and takes `_` for `-`. A setting that is left out has its [default](Scenario::default).
@@ -115,6 +103,7 @@ impl Reader {
             "branch-after" => scenario.branch_after = Some(words.time(WAITS)?),
             "drop-after" => scenario.drop_after = words.time(Duration::from_secs(1)..=*WAITS.end())?,
             "weather" => scenario.weather = words.weather()?,
+            "trace" => scenario.trace = words.trace()?,
             _ => return Err(expected(SETTINGS, Some(name))),
         }
         if !scenario.steps.is_empty() {
@@ -227,9 +216,7 @@ impl<'a> Words<'a> {
                 "burst" => weather.burst = self.number(0.0..=10_000.0)?,
                 "duplication" => weather.duplication = self.share()?,
                 "reordering" => weather.reordering = self.share()?,
-                "bottleneck" => {
-                    weather = weather.bottleneck(self.number(1..=1 << 40)?, self.number(0..=1 << 24)?);
-                }
+                "bottleneck" => weather = weather.bottleneck(self.number(1..=1 << 40)?, self.number(QUEUES)?),
                 _ => return Err(expected(CONDITIONS, Some(name))),
             }
             if !given.insert(name) {
@@ -237,6 +224,42 @@ impl<'a> Words<'a> {
             }
         }
         Ok(weather)
+    }
+
+    /// A preset, and then whatever differs from it.
+    fn access(&mut self) -> Parsed<Access> {
+        let (mut access, mut given) = (self.take(NETWORKS, Access::named)?, HashSet::new());
+        while let Some(name) = self.0.next() {
+            access = match name {
+                "uplink" => access.uplink(self.number(RATES)?, self.number(QUEUES)?),
+                "downlink" => access.downlink(self.number(RATES)?, self.number(QUEUES)?),
+                "upload" => access.upload(),
+                "delay" => access.delay(self.time(DELAYS)?),
+                "jitter" => access.jitter(self.time(DELAYS)?),
+                "loss" => access.loss(self.share()?),
+                "path-bytes" => access.path_bytes(self.number(512..=u16::MAX)?),
+                "stalls" => access.stalls(self.time(DELAYS)?, self.time(DELAYS)?, self.every()?),
+                "frame" => access.frame(self.time(DELAYS)?),
+                "hitches" => access.hitches(self.time(DELAYS)?, self.time(DELAYS)?, self.every()?),
+                _ => return Err(expected(PARTS, Some(name))),
+            };
+            if !given.insert(name) {
+                return Err(format!("`{name}` is given twice"));
+            }
+        }
+        Ok(access)
+    }
+
+    fn every(&mut self) -> Parsed<Duration> {
+        self.one_of(&[("every", ())]).and_then(|()| self.time(WAITS))
+    }
+
+    fn trace(&mut self) -> Parsed<Option<DelayTrace>> {
+        let (mut samples, day) = (Vec::new(), Duration::ZERO..=Duration::from_secs(86_400));
+        while samples.is_empty() || self.0.peek().is_some() {
+            samples.push((self.time(day.clone())?, self.time(day.clone())?));
+        }
+        Ok(DelayTrace::new(samples))
     }
 
     fn action(&mut self) -> Parsed<Action> {
@@ -265,6 +288,9 @@ impl<'a> Words<'a> {
             "back" => Action::Back(self.who()?),
             "close" => Action::Close,
             "open" => Action::Open,
+            "network" if self.0.next_if_eq(&"all").is_some() => Action::Network(None, self.access()?),
+            "network" => Action::Network(Some(self.who()?), self.access()?),
+            "replay" => Action::Replay(self.who()?),
             other => return Err(expected(ACTIONS, Some(other))),
         })
     }

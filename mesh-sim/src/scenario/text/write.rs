@@ -8,7 +8,7 @@ use mesh_proto::Screening;
 use super::words::{
     HEADER, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
 };
-use crate::{Action, Scenario, Step, Weather, Who};
+use crate::{Access, Action, Pauses, Scenario, Step, Weather, Who};
 
 fn name<T: PartialEq>(names: Names<T>, value: T) -> &'static str {
     names.iter().find(|(_, named)| *named == value).map_or("unknown", |(name, _)| name)
@@ -49,6 +49,11 @@ impl Display for Scenario {
         writeln!(f, "drop-after {}", Time(self.drop_after))?;
         self.branch_after.map_or(Ok(()), |after| writeln!(f, "branch-after {}", Time(after)))?;
         writeln!(f, "weather {}", self.weather)?;
+        if let Some(trace) = &self.trace {
+            f.write_str("trace")?;
+            trace.samples().try_for_each(|(at, took)| write!(f, "  {} {}", Time(at), Time(took)))?;
+            writeln!(f)?;
+        }
         if !self.steps.is_empty() {
             writeln!(f)?;
         }
@@ -92,6 +97,9 @@ impl Display for Action {
             Action::Back(who) => write!(f, "back {who}"),
             Action::Close => f.write_str("close"),
             Action::Open => f.write_str("open"),
+            Action::Network(Some(who), access) => write!(f, "network {who} {access}"),
+            Action::Network(None, access) => write!(f, "network all {access}"),
+            Action::Replay(who) => write!(f, "replay {who}"),
         }
     }
 }
@@ -102,6 +110,34 @@ impl Display for Who {
             Who::Node(number) => write!(f, "{number}"),
             role => f.write_str(name(ROLES, *role)),
         }
+    }
+}
+
+/// The name of a preset, or else `wired` and whatever differs from that.
+impl Display for Access {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some((name, _)) = Access::PRESETS.iter().find(|(_, preset)| preset == self) {
+            return f.write_str(name);
+        }
+        let Access { uplink, downlink, upload, delay, jitter, loss, path_bytes, stalls, frame, hitches } =
+            *self;
+        f.write_str("wired")?;
+        for (name, hop) in [("uplink", uplink), ("downlink", downlink)] {
+            hop.map_or(Ok(()), |it| write!(f, " {name} {} {}", it.bits_per_second, it.queue_bytes))?;
+        }
+        f.write_str(if upload { " upload" } else { "" })?;
+        for (name, time) in [("delay", delay), ("jitter", jitter), ("frame", frame)] {
+            if !time.is_zero() {
+                write!(f, " {name} {}", Time(time))?;
+            }
+        }
+        for (name, pauses) in [("stalls", stalls), ("hitches", hitches)] {
+            if let Some(Pauses { shortest, longest, every }) = pauses {
+                write!(f, " {name} {} {} every {}", Time(shortest), Time(longest), Time(every))?;
+            }
+        }
+        path_bytes.map_or(Ok(()), |bytes| write!(f, " path-bytes {bytes}"))?;
+        if loss == 0.0 { Ok(()) } else { write!(f, " loss {loss}") }
     }
 }
 

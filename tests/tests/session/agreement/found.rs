@@ -42,5 +42,9 @@ found! {
     a_busy_branch_does_not_hide_the_beacons_of_others
     a_newcomer_that_a_fork_seats_and_drops_is_not_looked_for
     a_joiner_that_is_admitted_again_is_sent_a_copy_that_seats_it
+    a_longer_route_is_not_taken_for_a_full_uplink
+    a_full_session_owes_no_merge_however_a_retry_ends
     a_candidate_does_not_wait_behind_copies_for_others
+    a_rate_that_a_long_route_has_lowered_rises_with_few_samples
+    a_long_answer_that_vanishes_shows_that_the_path_has_narrowed
 }

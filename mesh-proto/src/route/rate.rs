@@ -1,0 +1,205 @@
+//! How fast our uplink is, judged by the time that our packets spend in queues.
+//!
+//! All links share the uplink, so a queue there delays them all, whereas one peer's full downlink delays only its
+//! own. So the *least* delay among the links counts. Losses do not, since a radio loses packets at any rate.
+//!
+//! There is no limit until a queue shows. The rate then falls below what is getting through, until the queue has
+//! drained, and rises again while anything waits for it. A queue that does not drain is someone else's, or a longer
+//! route. It is no longer counted, because giving way to it would only starve the game.
+
+use core::time::Duration;
+
+use crate::base::{Instant, Span};
+use crate::link::PathSample;
+
+/// The queueing delay, in microseconds, that is put up with.
+const TARGET: u32 = 40_000;
+/// Delay is judged over this long or a round trip, and over at least so many samples.
+const PERIOD: Span = Span::millis(100);
+const SAMPLES: u8 = 3;
+/// The milliseconds in which a delay that was found not to be ours is doubted again.
+const DOUBT_IN: u32 = 64_000;
+/// In bytes a second.
+const LEAST_RATE: u32 = 6000;
+/// The milliseconds of sending less, with no sign that a queue holds our own packets, after which it is not ours.
+const FOREIGN_AFTER: u16 = 1200;
+/// The milliseconds for which the rate must be used up before the game is told, and spare before it is told again.
+const LOAD_SPAN: u16 = 1000;
+
+/// How this device's way out to the network is doing. All of its links share it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct UplinkStats {
+    /// The most that is sent, in bytes a second with IP and UDP headers; `None` while no limit has shown.
+    pub rate: Option<u32>,
+    /// How long datagrams have lately waited in queues, on the link where that was shortest.
+    pub queueing_delay: Duration,
+    /// Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
+    pub is_full: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    /// The rate has been rising for so many rounds.
+    Rising(u8),
+    /// The last period had a queue, which a stall may explain. It `jumped` if the one before had none.
+    Wary { former_limit: u32, jumped: bool },
+    /// The rate is low, so that a queue of our own drains. This much is left of [`FOREIGN_AFTER`].
+    Draining(u16),
+}
+
+/// What has been seen since the last judgement. Bytes count IP and UDP headers.
+#[derive(Clone, Copy, Debug)]
+struct Period {
+    began: Instant,
+    least_delay: u32,
+    sent: u32,
+    delivered: u32,
+    samples: u8,
+    /// Whether any packet had to wait for the rate.
+    waited: bool,
+}
+
+impl Period {
+    fn starting(began: Instant) -> Period {
+        Period { began, least_delay: u32::MAX, sent: 0, delivered: 0, samples: 0, waited: false }
+    }
+}
+
+/// Rates are in bytes a second, and delays in microseconds.
+#[derive(Clone, Debug)]
+pub(super) struct Rate {
+    /// `u32::MAX` for no limit.
+    limit: u32,
+    /// What got through when there last was a queue.
+    capacity: u32,
+    delay: u32,
+    /// The part of the delay that is not our doing.
+    foreign: u32,
+    period: Period,
+    phase: Phase,
+    /// Rises towards [`LOAD_SPAN`] while the rate is used up, and otherwise falls.
+    load: u16,
+    is_full: bool,
+}
+
+impl Rate {
+    pub fn new() -> Rate {
+        let (period, phase) = (Period::starting(Instant::ZERO), Phase::Rising(0));
+        Rate { limit: u32::MAX, capacity: 0, delay: 0, foreign: 0, period, phase, load: 0, is_full: false }
+    }
+
+    pub fn limit(&self) -> Option<u32> {
+        Some(self.limit).filter(|&limit| limit != u32::MAX)
+    }
+
+    /// What gets through, while more is offered than that.
+    pub fn capacity_if_full(&self) -> Option<u32> {
+        self.is_full.then_some(self.capacity.max(self.limit))
+    }
+
+    pub fn stats(&self) -> UplinkStats {
+        let queueing_delay = Span::micros(self.delay.into()).into();
+        UplinkStats { rate: self.limit(), queueing_delay, is_full: self.is_full }
+    }
+
+    pub fn on_sent(&mut self, bytes: u32, waited: bool) {
+        self.period.sent = self.period.sent.saturating_add(bytes);
+        self.period.waited |= waited;
+    }
+
+    /// Takes an acknowledgement on a link with this round trip; true if the uplink has become full, or ceased to be.
+    pub fn on_sample(&mut self, now: Instant, sample: &PathSample, rtt: Span) -> bool {
+        let (Some(delay), period) = (sample.queueing, &mut self.period) else { return false };
+        period.delivered = period.delivered.saturating_add(sample.delivered);
+        (period.least_delay, period.samples) =
+            (period.least_delay.min(delay), period.samples.saturating_add(1));
+        let elapsed = now.since(period.began);
+        let round = PERIOD.max(rtt - Span::micros(delay.into()));
+        let is_over = period.samples >= SAMPLES && elapsed >= round;
+        let was_full = self.is_full;
+        if is_over {
+            self.judge(now, elapsed.as_micros_u32() / 1000, elapsed.as_micros_u32() / round.as_micros_u32());
+        }
+        self.is_full != was_full
+    }
+
+    /// Ends a period, which is several `rounds` long if samples were scarce.
+    #[inline(never)]
+    fn judge(&mut self, now: Instant, millis: u32, rounds: u32) {
+        let period = core::mem::replace(&mut self.period, Period::starting(now));
+        let [sent, delivered] = [period.sent, period.delivered].map(|bytes| {
+            bytes.checked_mul(1000).map_or((bytes / millis).saturating_mul(1000), |it| it / millis)
+        });
+        let before = self.delay;
+        let doubted = self.foreign / DOUBT_IN * millis.min(DOUBT_IN);
+        (self.delay, self.foreign) = (period.least_delay, (self.foreign - doubted).min(period.least_delay));
+        // Another flow's queue comes and goes by about half.
+        let (own, step) = (
+            (self.delay - self.foreign).saturating_sub(self.foreign / 2),
+            millis.min(LOAD_SPAN.into()) as u16,
+        );
+        let is_used_up = period.waited && sent >= self.limit / 4 * 3;
+        self.load =
+            if is_used_up { (self.load + step).min(LOAD_SPAN) } else { self.load.saturating_sub(step) };
+        self.is_full = self.load == LOAD_SPAN || (self.is_full && self.load > 0);
+        self.phase = match self.phase {
+            Phase::Rising(_) if own > TARGET => {
+                self.capacity = delivered;
+                let cautious = self.limit.min(delivered.max(sent / 2)).max(LEAST_RATE);
+                Phase::Wary {
+                    former_limit: core::mem::replace(&mut self.limit, cautious),
+                    jumped: before <= TARGET / 4,
+                }
+            }
+            Phase::Rising(periods) if period.waited => {
+                // Slowly near the last capacity, and quickly if that has been left behind.
+                let until = (periods + rounds.min(10) as u8).min(32);
+                for pace in periods.min(until - 1) + 1..=until {
+                    self.limit = self
+                        .limit
+                        .saturating_add((self.limit / 1024 + 1).saturating_mul(u32::from(pace).pow(2)));
+                }
+                Phase::Rising(until)
+            }
+            Phase::Rising(periods) => Phase::Rising(periods),
+            // A queue that we fill goes on growing. A short delay that comes at once and then stays is a longer route.
+            Phase::Wary { former_limit, jumped: true }
+                if (TARGET + 1..=TARGET * 5 / 2).contains(&own)
+                    && self.delay.saturating_sub(before) <= TARGET / 8 =>
+            {
+                self.foreign = self.delay;
+                self.resume(former_limit)
+            }
+            Phase::Wary { .. } if own > TARGET => self.drain(self.capacity.midpoint(delivered), own),
+            Phase::Wary { former_limit, .. } => self.resume(former_limit),
+            Phase::Draining(_) if own <= TARGET / 2 => self.resume(self.capacity / 8 * 7),
+            Phase::Draining(_) if delivered < sent.min(self.limit) / 4 * 3 && self.limit > LEAST_RATE => {
+                self.drain(delivered, own)
+            }
+            // More arrives than leaves, so it is our own packets that are in the queue.
+            Phase::Draining(left) if delivered.saturating_sub(sent) > sent / 8 => Phase::Draining(left),
+            Phase::Draining(left) if u32::from(left) > millis => Phase::Draining(left - millis as u16),
+            Phase::Draining(_) => {
+                debug!("uplink: {:?} µs of delay is not ours", self.delay);
+                self.foreign = self.delay;
+                self.resume(self.capacity);
+                Phase::Rising(8)
+            }
+        };
+    }
+
+    /// Goes below `capacity`, the further the longer the queue is.
+    fn drain(&mut self, capacity: u32, delay: u32) -> Phase {
+        debug!("uplink: {:?} bytes a second get through, after {:?} µs in queues", capacity, delay);
+        let sixteenths = (delay / 25_000).clamp(3, 8);
+        (self.capacity, self.limit) = (capacity, (capacity / 16 * (16 - sixteenths)).max(LEAST_RATE));
+        Phase::Draining(FOREIGN_AFTER)
+    }
+
+    fn resume(&mut self, limit: u32) -> Phase {
+        self.limit = limit.max(LEAST_RATE);
+        Phase::Rising(0)
+    }
+}

@@ -40,8 +40,10 @@ fuzz_target!(|bytes: &[u8]| {
             assert_eq!(typed::place(&address.to_string(), 9), Some(Place::Known(address)));
         }
         Some(Place::Named(name, port)) => {
-            assert!(text.starts_with(name) && !name.contains(char::is_control));
-            assert_eq!(typed::place(&format!("{name}:{port}"), 9), Some(Place::Named(name, port)));
+            assert!(text.trim_start_matches('[').starts_with(name) && !name.contains(char::is_control));
+            let again =
+                if name.contains('%') { format!("[{name}]:{port}") } else { format!("{name}:{port}") };
+            assert_eq!(typed::place(&again, 9), Some(Place::Named(name, port)));
         }
         None => {}
     }

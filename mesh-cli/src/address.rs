@@ -35,7 +35,7 @@ pub fn local_on(text: &str, usual_port: u16) -> Result<SocketAddr> {
         .with_context(|| format!("`{text}` has no address"))
 }
 
-/// An address that a socket bound to `from` can send to.
+/// An address that a socket bound to `from` can send to. Of a name's, IPv4 comes first if it has a route.
 pub fn remote(text: &str, from: Option<SocketAddr>) -> Result<SocketAddr> {
     remote_on(text, DEFAULT_PORT, from)
 }
@@ -45,8 +45,9 @@ pub fn remote_on(text: &str, usual_port: u16, from: Option<SocketAddr>) -> Resul
         None | Some(IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => true,
         Some(from) => from.is_ipv4() == to.ip().to_canonical().is_ipv4(),
     };
-    let Some(to) = candidates(text, usual_port)?.into_iter().filter(in_reach).min_by_key(SocketAddr::is_ipv6)
-    else {
+    let has_route = |to: SocketAddr| mesh_std::source_address(reachable(to)).is_ok();
+    let candidates = candidates(text, usual_port)?.into_iter().filter(in_reach);
+    let Some(to) = candidates.min_by_key(|&to| (!has_route(to), to.is_ipv6())) else {
         return Err(Usage(format!("`{text}` and --bind are not both IPv4 or both IPv6")).into());
     };
     ensure!(to.port() != 0, Usage(format!("`{text}` needs a port other than 0")));
@@ -86,6 +87,10 @@ mod tests {
             ("::1", "[::1]:7777"),
             ("[::1]", "[::1]:7777"),
             ("[fe80::1%2]:9", "[fe80::1%2]:9"),
+            #[cfg(target_os = "linux")]
+            ("[fe80::1%lo]:9", "[fe80::1%1]:9"),
+            #[cfg(target_os = "linux")]
+            ("fe80::1%lo", "[fe80::1%1]:7777"),
             ("localhost:9", "127.0.0.1:9"),
             ("0.0.0.0:9", "127.0.0.1:9"),
         ] {

@@ -1,6 +1,6 @@
 //! Keys and addresses as people type them.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 /// Exactly 64 hexadecimal digits.
 pub fn key(hex: &str) -> Option<[u8; 32]> {
@@ -11,8 +11,12 @@ pub fn key(hex: &str) -> Option<[u8; 32]> {
 #[derive(Debug, PartialEq)]
 pub enum Place<'a> {
     Known(SocketAddr),
-    /// For a resolver.
+    /// For a resolver: a name, or an IPv6 address with the name of its interface.
     Named(&'a str, u16),
+}
+
+fn is_plain(name: &str) -> bool {
+    name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_'))
 }
 
 /// A name or a number, with or without a port.
@@ -21,9 +25,14 @@ pub fn place(text: &str, usual_port: u16) -> Option<Place<'_>> {
     if let Ok(address) = bare.parse::<IpAddr>().map(|ip| (ip, usual_port).into()).or_else(|_| text.parse()) {
         return Some(Place::Known(address));
     }
+    if bare.contains('%') {
+        let (host, port) =
+            text.rsplit_once("]:").map_or((bare, Ok(usual_port)), |(host, port)| (host, port.parse()));
+        let (ip, zone) = host.strip_prefix('[').or((host == bare).then_some(host))?.split_once('%')?;
+        let is_zoned = ip.parse::<Ipv6Addr>().is_ok() && is_plain(zone) && !zone.is_empty();
+        return is_zoned.then_some(Place::Named(host.trim_start_matches('['), port.ok()?));
+    }
     let (name, port) =
         text.split_once(':').map_or((text, Ok(usual_port)), |(name, port)| (name, port.parse()));
-    let is_name = name.contains(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '-' | '_'));
-    is_name.then_some(Place::Named(name, port.ok()?))
+    (name.contains(char::is_alphabetic) && is_plain(name)).then_some(Place::Named(name, port.ok()?))
 }

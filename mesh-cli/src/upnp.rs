@@ -56,6 +56,7 @@ impl Upnp {
                 _ if std::mem::replace(&mut reported, state) == state => None,
                 MappingState::Mapped(address) => Some(Report::PortMapped { address }),
                 MappingState::NoRouter => Some(Report::MappingFailed { reason: "no_router" }),
+                MappingState::NotPublic(_) => Some(Report::MappingFailed { reason: "not_public" }),
                 _ => Some(Report::MappingFailed { reason: "refused" }),
             }
         }));

@@ -1,6 +1,6 @@
 //! A machine that a thread of its own drives.
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Wake, Waker};
@@ -81,14 +81,18 @@ impl Wake for Signals {
 fn run<M: EventSource>(driver: &Mutex<Driver<M>>, signals: &Signals, mut sleeper: Sleeper) -> Sleeper {
     let update = || {
         let mut driver = lock(driver);
-        driver.update()?;
+        // This is raised under the machine's lock, so that it cannot outlive the socket that it is about.
+        if let Err(error) = driver.update() {
+            signals.raise(|flags| flags.error = Some(error));
+            return ERROR_BACKOFF;
+        }
         if driver.machine.may_have_event() {
             signals.raise(|flags| flags.has_event = true);
         }
-        Ok(driver.idle_for())
+        driver.idle_for()
     };
     while !lock(&signals.flags).stop {
-        if let Err(error) = update().and_then(|idle| sleeper.sleep(idle)) {
+        if let Err(error) = sleeper.sleep(update()) {
             signals.raise(|flags| flags.error = Some(error));
             thread::sleep(ERROR_BACKOFF);
         }
@@ -127,6 +131,18 @@ impl<M: EventSource> Background<M> {
     /// The address that is bound.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// As [`Peer::rebind`](crate::Peer::rebind). Errors of the old socket are forgotten.
+    ///
+    /// # Errors
+    /// The system's, if the address cannot be bound.
+    pub fn rebind(&mut self, address: impl ToSocketAddrs) -> io::Result<()> {
+        let mut driver = lock(&self.driver);
+        let bound = driver.transport.rebind(address);
+        (self.address, lock(&self.worker.signals.flags).error) = (driver.transport.local_addr(), None);
+        self.worker.waker.wake_by_ref();
+        bound
     }
 
     /// Borrows the machine, at the present time. The thread waits meanwhile, so drop the guard before

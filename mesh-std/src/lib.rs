@@ -49,6 +49,8 @@
 //! | sleep until something happens | [`Peer::wait`], [`Peer::waker`] |
 //! | stay responsive while the game stalls | [`Peer::into_background`] |
 //! | find sessions with no address given | [`Peer::allow_broadcast`], [`local_network`] |
+//! | go on after the system has taken the socket away | [`Peer::rebind`] |
+//! | try a game on a bad network | [`Peer::delay_datagrams`] |
 //! | run a world or a rendezvous | [`Peer::bind`] with its settings |
 //!
 //! # Features
@@ -64,13 +66,19 @@
 mod background;
 mod blueprint;
 mod broadcast;
+mod called_at;
 mod closing;
+mod delays;
 mod driver;
 mod events;
+mod inbox;
 #[cfg(feature = "rendezvous")]
 mod offers;
 mod password;
 mod peer;
+#[cfg(feature = "rendezvous")]
+mod rooms;
+mod route;
 mod sleep;
 mod socket;
 mod sync;
@@ -81,9 +89,13 @@ mod upnp;
 pub use background::{Background, Guard};
 pub use blueprint::Blueprint;
 pub use broadcast::local_network;
+pub use delays::Way;
 pub use events::EventSource;
 pub use mesh_proto::*;
 pub use password::key_from_password;
 pub use peer::Peer;
+#[cfg(feature = "rendezvous")]
+pub use rooms::room_code;
+pub use route::source_address;
 #[cfg(feature = "upnp")]
 pub use upnp::{MappingState, PortMapping};

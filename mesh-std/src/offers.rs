@@ -1,15 +1,20 @@
 //! Choosing which of this machine's own addresses a session offers to its peers.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use mesh_proto::Session;
 
 use crate::driver::Driver;
-use crate::{Guard, Peer};
+use crate::{Guard, Peer, source_address};
+
+/// Only its route is looked up, and nothing is sent there.
+const SOME_PUBLIC_HOST: SocketAddr =
+    SocketAddr::new(IpAddr::V6(Ipv6Addr::new(0x2000, 0, 0, 0, 0, 0, 0, 1)), 9);
 
 /// Those of a machine's addresses at which a socket bound to `bound` is reached, likeliest first.
-fn choose(mut all: Vec<IpAddr>, bound: IpAddr) -> Vec<IpAddr> {
+/// `in_use` is the one from which it reaches the internet by IPv6.
+fn choose(mut all: Vec<IpAddr>, bound: IpAddr, in_use: Option<IpAddr>) -> Vec<IpAddr> {
     all.retain(|ip| match ip {
         _ if ip.is_loopback() => false,
         _ if !bound.is_unspecified() => *ip == bound,
@@ -21,7 +26,8 @@ fn choose(mut all: Vec<IpAddr>, bound: IpAddr) -> Vec<IpAddr> {
         IpAddr::V4(ip) if ip.is_link_local() => 3,
         IpAddr::V4(ip) if ip.octets()[0] == 172 && ip.is_private() => 2,
         IpAddr::V4(ip) => u8::from(ip.octets()[0] == 10),
-        IpAddr::V6(ip) => ip.is_unique_local().into(),
+        _ if Some(*ip) == in_use => 0,
+        IpAddr::V6(ip) => 1 + u8::from(ip.is_unique_local()),
     });
     // There is room for few, so neither family may crowd out the other.
     let (v4, v6): (Vec<_>, Vec<_>) = all.into_iter().partition(IpAddr::is_ipv4);
@@ -32,7 +38,8 @@ impl Driver<Session<'static>> {
     fn offer_local_addresses(&mut self) -> io::Result<()> {
         let (bound, interfaces) = (self.transport.local_addr(), if_addrs::get_if_addrs()?);
         let usable = interfaces.iter().filter(|it| it.oper_status != if_addrs::IfOperStatus::Down);
-        let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical());
+        let in_use = source_address(SOME_PUBLIC_HOST).ok();
+        let chosen = choose(usable.map(if_addrs::Interface::ip).collect(), bound.ip().to_canonical(), in_use);
         self.lend();
         self.offers.set_local(chosen.into_iter().map(|ip| SocketAddr::new(ip, bound.port())).collect());
         self.offers.refresh(&mut self.machine);
@@ -79,13 +86,19 @@ mod tests {
             "fd00::7",
             "2001:db8::7",
         ];
-        let chosen = choose(laptop.map(|ip| ip.parse().unwrap()).into(), bound.parse().unwrap());
+        let chosen = choose(laptop.map(|ip| ip.parse().unwrap()).into(), bound.parse().unwrap(), None);
         chosen.iter().map(IpAddr::to_string).collect()
     }
 
     #[test]
     fn a_dual_stack_socket_offers_the_best_of_each_family_first() {
         assert_eq!(offered("::"), ["192.168.1.7", "2001:db8::7", "10.8.0.2", "fd00::7", "172.17.0.1"]);
+    }
+
+    #[test]
+    fn the_ipv6_address_in_use_comes_first() {
+        let all = ["2001:db8::1", "2001:db8::2", "2001:db8::3"].map(|ip| ip.parse().unwrap());
+        assert_eq!(choose(all.into(), "::".parse().unwrap(), Some(all[2])), [all[2], all[0], all[1]]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use argon2::{Algorithm, Argon2, Params, Version};
 use mesh_proto::Key;
+use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 /// Spelt out, because peers whose `argon2` crates had different defaults would never meet.
@@ -14,16 +15,20 @@ const COST: Params = match Params::new(19 * 1024, 2, 1, Some(32)) {
 /// it once and outside the game loop.
 ///
 /// The key is Argon2id, version 19, with 19,456 KiB, 2 passes and 1 lane, salted with `mesh key `
-/// followed by `application`. Whoever records a handshake can try passwords offline at that cost
+/// followed by `application`. The password is first brought to Unicode's form NFC, so it does not matter how a
+/// keyboard spells an accent. Whoever records a handshake can try passwords offline at that cost
 /// each, so a short password only keeps out the casual.
 ///
 /// # Panics
 /// If the memory cannot be had, or either text is 4 GiB long.
 pub fn key_from_password(application: &str, password: &str) -> Key {
     let salt = format!("mesh key {application}");
+    // Growing would leave copies behind. No text more than trebles.
+    let mut composed = Zeroizing::new(String::with_capacity(3 * password.len()));
+    composed.extend(password.nfc());
     let mut key = Zeroizing::new([0; 32]);
     Argon2::new(Algorithm::Argon2id, Version::V0x13, COST)
-        .hash_password_into(password.as_bytes(), salt.as_bytes(), &mut *key)
+        .hash_password_into(composed.as_bytes(), salt.as_bytes(), &mut *key)
         .expect("Argon2id refused its input");
     Key::from_bytes(*key)
 }
@@ -31,6 +36,14 @@ pub fn key_from_password(application: &str, password: &str) -> Key {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_accent_may_be_spelt_either_way_and_the_composed_one_is_hashed() {
+        let mut expected = [0; 32];
+        let argon = Argon2::new(Algorithm::Argon2id, Version::V0x13, COST);
+        argon.hash_password_into("caf\u{e9}".as_bytes(), b"mesh key karts/3", &mut expected).unwrap();
+        assert_eq!(key_from_password("karts/3", "cafe\u{301}"), Key::from_bytes(expected));
+    }
 
     /// The expected bytes come from Argon2's reference implementation.
     #[test]

@@ -10,6 +10,7 @@ use mesh_proto::{Instant, Seed, Session};
 
 use crate::background::Background;
 use crate::blueprint::Blueprint;
+use crate::delays::{Delays, Way};
 use crate::driver::Driver;
 use crate::events::EventSource;
 use crate::sleep::Sleeper;
@@ -49,6 +50,18 @@ impl<M: EventSource> Peer<M> {
         self.driver.transport.local_addr()
     }
 
+    /// Closes the socket and binds `address`, which may be the same. The machine goes on as it was, and its peers
+    /// follow it to a new address.
+    ///
+    /// Call it when [`Self::update`] fails, as it does after iOS has suspended an app. Offered addresses and a port
+    /// mapping are for the old address, and must be made again if that has changed.
+    ///
+    /// # Errors
+    /// The system's, if the address cannot be bound. Updates then fail until a later call succeeds.
+    pub fn rebind(&mut self, address: impl ToSocketAddrs) -> io::Result<()> {
+        self.driver.transport.rebind(address)
+    }
+
     /// Lets the socket broadcast, as [`gather`](Session::gather) and [`search`](Session::search)
     /// need: see [`local_network`](crate::local_network). A peer that is bound to one address also
     /// needs this to hear its subnet's broadcasts.
@@ -56,7 +69,7 @@ impl<M: EventSource> Peer<M> {
     /// # Errors
     /// [`Unsupported`](io::ErrorKind::Unsupported) if one IPv6 address is bound, or the system's.
     pub fn allow_broadcast(&mut self) -> io::Result<()> {
-        self.driver.transport.allow_broadcast(&self.sleeper)
+        self.driver.transport.allow_broadcast()
     }
 
     /// Receives what has arrived, runs timers, and sends what is due. It never blocks.
@@ -98,6 +111,25 @@ impl<M: EventSource> Peer<M> {
     /// a failed join: there is no route, say, or the address is of the other family.
     pub fn take_send_error(&mut self) -> Option<io::Error> {
         self.driver.send_error.take()
+    }
+
+    /// Has `fate` decide on every datagram, to try a game on a bad network. It is given the way, the time since
+    /// the peer was bound, and the length. It returns the time at which the datagram goes on, or `None` to lose it.
+    ///
+    /// `mesh-sim`'s `AccessPoint` gives such answers for Wi-Fi, mobile links and more.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use mesh_std::*;
+    /// let mut peer = Peer::bind("127.0.0.1:0", &Settings::new("karts/3", Security::Open))?;
+    /// peer.delay_datagrams(|_, now, len| (len <= 1000).then_some(now + Duration::from_millis(40)));
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn delay_datagrams(
+        &mut self,
+        fate: impl FnMut(Way, Duration, usize) -> Option<Duration> + Send + Sync + 'static,
+    ) {
+        self.driver.delays = Some(Delays::new(Box::new(fate)));
     }
 
     /// Moves the machine to a thread of its own, so that a stalled game is not a stalled member.

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
-use mio::net::UdpSocket;
-use mio::{Events, Interest, Poll, Token};
+use mio::{Events, Poll, Registry, Token};
 
-const DATAGRAM: Token = Token(0);
+pub(crate) const DATAGRAM: Token = Token(0);
 const WAKER: Token = Token(1);
 
 pub(crate) struct Sleeper {
@@ -33,9 +32,9 @@ impl Sleeper {
         Ok(Sleeper { poll, events: Events::with_capacity(4), waker })
     }
 
-    /// Only new arrivals end a sleep, so the socket must be drained before each.
-    pub fn watch(&self, socket: &mut UdpSocket) -> io::Result<()> {
-        self.poll.registry().register(socket, DATAGRAM, Interest::READABLE)
+    /// Where sockets are registered as [`DATAGRAM`].
+    pub fn watcher(&self) -> io::Result<Registry> {
+        self.poll.registry().try_clone()
     }
 
     pub fn waker(&self) -> Waker {

@@ -4,10 +4,14 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 use mio::net::UdpSocket;
+use mio::{Interest, Registry};
+use quinn_udp::{Transmit, UdpSocketState};
 use socket2::{Domain, Protocol, SockRef, Type};
 
 use crate::broadcast::{Subnet, Subnets};
-use crate::sleep::Sleeper;
+use crate::called_at::CalledAt;
+use crate::inbox::Inbox;
+use crate::sleep::{DATAGRAM, Sleeper};
 use crate::transport::Transport;
 
 /// The size of socket buffers, which hold what arrives while the machine is not being driven.
@@ -30,8 +34,14 @@ impl BufferSize {
 }
 
 pub(crate) struct Socket {
-    udp: UdpSocket,
+    /// `None` after a failure to bind again.
+    udp: Option<(UdpSocket, UdpSocketState)>,
     local: SocketAddr,
+    buffers: BufferSize,
+    /// Has the sleeper woken by new arrivals, so a socket must be drained before each sleep.
+    watcher: Registry,
+    inbox: Inbox,
+    called_at: CalledAt,
     /// Set once broadcast is allowed.
     subnets: Option<Subnets>,
     listeners: Vec<Listener>,
@@ -43,7 +53,7 @@ struct Listener {
     subnet: Subnet,
 }
 
-fn open(address: SocketAddr, shared: bool, buffers: BufferSize, sleeper: &Sleeper) -> io::Result<UdpSocket> {
+fn open(address: SocketAddr, shared: bool, buffers: BufferSize, watcher: &Registry) -> io::Result<UdpSocket> {
     let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
     socket.set_nonblocking(true)?;
     socket.set_reuse_address(shared)?;
@@ -55,26 +65,58 @@ fn open(address: SocketAddr, shared: bool, buffers: BufferSize, sleeper: &Sleepe
     }
     socket.bind(&address.into())?;
     let mut udp = UdpSocket::from_std(socket.into());
-    sleeper.watch(&mut udp)?;
+    watcher.register(&mut udp, DATAGRAM, Interest::READABLE)?;
     Ok(udp)
+}
+
+/// Binds the first of `addresses` that can be bound.
+fn open_first(
+    addresses: &[SocketAddr],
+    buffers: BufferSize,
+    watcher: &Registry,
+) -> io::Result<(UdpSocket, UdpSocketState)> {
+    let none = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
+    let udp = addresses
+        .iter()
+        .fold(none, |udp, &address| udp.or_else(|_| open(address, false, buffers, watcher)))?;
+    UdpSocketState::new((&udp).into()).map(|state| (udp, state))
+}
+
+fn unbound() -> io::Error {
+    io::Error::new(ErrorKind::NotConnected, "the socket could not be bound again")
 }
 
 impl Socket {
     /// Binds the first of `addresses` that can be bound.
     pub fn bind(addresses: impl ToSocketAddrs, buffers: BufferSize, sleeper: &Sleeper) -> io::Result<Socket> {
-        let mut udp = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
-        for address in addresses.to_socket_addrs()? {
-            udp = udp.or_else(|_| open(address, false, buffers, sleeper));
-        }
-        let udp = udp?;
-        Ok(Socket { local: udp.local_addr()?, udp, subnets: None, listeners: Vec::new() })
+        let watcher = sleeper.watcher()?;
+        let udp = open_first(&Vec::from_iter(addresses.to_socket_addrs()?), buffers, &watcher)?;
+        Ok(Socket {
+            local: udp.0.local_addr()?,
+            udp: Some(udp),
+            buffers,
+            watcher,
+            inbox: Inbox::new(),
+            called_at: CalledAt::default(),
+            subnets: None,
+            listeners: Vec::new(),
+        })
+    }
+
+    /// Closes the socket first, since the new one may be meant to have its port.
+    pub fn rebind(&mut self, addresses: impl ToSocketAddrs) -> io::Result<()> {
+        let addresses = Vec::from_iter(addresses.to_socket_addrs()?);
+        (self.udp, self.listeners, self.called_at) = Default::default();
+        let (udp, _) = self.udp.insert(open_first(&addresses, self.buffers, &self.watcher)?);
+        self.local = udp.local_addr()?;
+        if self.subnets.is_some() { self.allow_broadcast() } else { Ok(()) }
     }
 
     pub fn local_addr(&self) -> SocketAddr {
         self.local
     }
 
-    pub fn allow_broadcast(&mut self, sleeper: &Sleeper) -> io::Result<()> {
+    pub fn allow_broadcast(&mut self) -> io::Result<()> {
         let bound = match self.local.ip().to_canonical() {
             IpAddr::V4(ip) => ip,
             IpAddr::V6(ip) if ip.is_unspecified() => Ipv4Addr::UNSPECIFIED,
@@ -83,13 +125,14 @@ impl Socket {
         let (mut subnets, mut listeners) = (Subnets::new(bound), Vec::new());
         if cfg!(unix) && !bound.is_unspecified() {
             for &subnet in subnets.current() {
-                let listen = |ip| open((ip, self.local.port()).into(), true, BufferSize::PLAYER, sleeper);
+                let listen =
+                    |ip| open((ip, self.local.port()).into(), true, BufferSize::PLAYER, &self.watcher);
                 listeners.push(Listener { udp: listen(subnet.broadcast)?, subnet });
                 // Boards send to 255.255.255.255, which not every system lets a socket bind.
                 listeners.extend(listen(Ipv4Addr::BROADCAST).map(|udp| Listener { udp, subnet }));
             }
         }
-        SockRef::from(&self.udp).set_broadcast(true)?;
+        SockRef::from(&self.udp.as_ref().ok_or_else(unbound)?.0).set_broadcast(true)?;
         (self.subnets, self.listeners) = (Some(subnets), listeners);
         Ok(())
     }
@@ -104,8 +147,23 @@ fn in_family_of(local: SocketAddr, to: SocketAddr) -> SocketAddr {
 }
 
 impl Transport for Socket {
-    fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()> {
-        let send = |to| self.udp.send_to(bytes, in_family_of(self.local, to)).map(drop);
+    fn send(&mut self, bytes: &[u8], to: SocketAddr, hop_limit: Option<u8>) -> io::Result<()> {
+        let (udp, state) = self.udp.as_ref().ok_or_else(unbound)?;
+        let send = |to| {
+            let destination = in_family_of(self.local, to);
+            let from =
+                |src_ip| Transmit { destination, ecn: None, contents: bytes, segment_size: None, src_ip };
+            match self.called_at.get(destination) {
+                // The machine may no longer have that address.
+                Some(ip) if state.try_send(udp.into(), &from(Some(ip))).is_ok() => Ok(()),
+                _ => udp.send_to(bytes, destination).map(drop),
+            }
+        };
+        // A system that will not set it sends the datagram all the way.
+        if let Some((hops, usual)) = hop_limit.and_then(|hops| Some((hops, udp.ttl().ok()?))) {
+            let _ = udp.set_ttl(hops.into());
+            return send(to).and(udp.set_ttl(usual));
+        }
         let subnets = match &mut self.subnets {
             Some(subnets) if to.ip() == Ipv4Addr::BROADCAST => subnets.current(),
             _ => &[],
@@ -115,11 +173,21 @@ impl Transport for Socket {
         each.reduce(Result::or).unwrap_or_else(|| send(to))
     }
 
-    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        match self.udp.recv_from(buffer) {
+    fn receive(&mut self) -> io::Result<(&[u8], SocketAddr)> {
+        let (udp, state) = self.udp.as_ref().ok_or_else(unbound)?;
+        match self.inbox.fill(udp, state) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            result => return result,
+            Err(error) => return Err(error),
+            Ok(()) => {
+                let (bytes, meta) = self.inbox.take();
+                meta.dst_ip
+                    .filter(|_| self.local.ip().is_unspecified())
+                    .into_iter()
+                    .for_each(|ip| self.called_at.note(meta.addr, ip));
+                return Ok((bytes, meta.addr));
+            }
         }
+        let buffer = self.inbox.spare();
         for Listener { udp, subnet } in &self.listeners {
             match udp.recv_from(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
@@ -128,7 +196,7 @@ impl Transport for Socket {
                 Ok((_, SocketAddr::V4(from))) if !subnet.contains(*from.ip()) => {
                     return Err(ErrorKind::Interrupted.into());
                 }
-                result => return result,
+                result => return result.map(|(len, from)| (&buffer[..len], from)),
             }
         }
         Err(ErrorKind::WouldBlock.into())

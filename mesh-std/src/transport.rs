@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 /// A non-blocking datagram socket.
 pub(crate) trait Transport {
-    fn send(&mut self, bytes: &[u8], to: SocketAddr) -> io::Result<()>;
-    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)>;
+    /// `hop_limit` is the IP time to live, if it is not the usual one.
+    fn send(&mut self, bytes: &[u8], to: SocketAddr, hop_limit: Option<u8>) -> io::Result<()>;
+    fn receive(&mut self) -> io::Result<(&[u8], SocketAddr)>;
 }

@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use mesh_std::{Pacing, Security, Settings};
+use mesh_sim::{Access, AccessPoint};
+use mesh_std::{Pacing, Security, Settings, Way};
 
 use crate::arena::{HALF_HEIGHT, HALF_WIDTH};
 use crate::console::{Game, Id, Mailbox, Report, Status};
@@ -57,12 +58,24 @@ fn distance(a: [f64; 3], b: [f64; 3]) -> f64 {
 impl Members {
     /// Adds a member, which joins through the youngest or else founds the session. Returns it, and
     /// how long that took.
-    pub fn add(&mut self, ip: IpAddr) -> Result<(&Member, Duration)> {
+    pub fn add(&mut self, ip: IpAddr, network: Option<Access>) -> Result<(&Member, Duration)> {
         let mut settings = Settings::new(APPLICATION, Security::Open);
-        settings.rules.pacing = Pacing::Token;
-        settings.timing.drop_after = DROP_AFTER;
+        // A token suits short delays, and a member that stalls needs the usual time to come back.
+        if network.is_none() {
+            (settings.rules.pacing, settings.timing.drop_after) = (Pacing::Token, DROP_AFTER);
+        }
+        // Two such links make a round trip of a second, and a join takes several.
+        if network.is_some_and(|access| access.upload || access.delay > Duration::from_millis(150)) {
+            settings.timing.suspect_after = Duration::from_secs(4);
+        }
         let (curve, mut peer) = (self.alive.len(), options::bind((ip, 0).into(), &settings)?);
         peer.set_profile(NAMES[curve].as_bytes())?;
+        if let Some(mut point) = network.map(|access| AccessPoint::new(access, fastrand::u64(..))) {
+            peer.delay_datagrams(move |way, now, len| match way {
+                Way::Out => point.send(now, len),
+                Way::In => point.receive(now, len),
+            });
+        }
 
         let start = Instant::now();
         match self.alive.last() {

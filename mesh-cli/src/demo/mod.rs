@@ -9,6 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use mesh_sim::Access;
 use ratatui::crossterm::event::KeyCode;
 
 use self::scenario::Scenario;
@@ -28,6 +29,14 @@ pub struct Args {
     /// The address that every member binds, each with a port of its own
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
     bind: String,
+    /// Put every member on such a network: wired, wifi, mobile, satellite or congested-home
+    #[arg(long, value_name = "NAME", value_parser = network)]
+    network: Option<Access>,
+}
+
+fn network(name: &str) -> Result<Access, String> {
+    let names: Vec<_> = Access::PRESETS.iter().map(|&(name, _)| name).collect();
+    Access::named(name).ok_or_else(|| format!("expected one of {}", names.join(", ")))
 }
 
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
@@ -36,7 +45,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     let ip = if ip.is_unspecified() { address::loopback_like(ip) } else { ip };
     // A person needs longer to take a scene in than a measurement does.
     let phase_length = Duration::from_secs(if output.is_interactive() { 5 } else { 2 });
-    let mut scenario = Scenario::new(ip, args.members.into(), phase_length)?;
+    let mut scenario = Scenario::new(ip, args.network, args.members.into(), phase_length)?;
     if output.is_interactive() {
         watch(&mut scenario)?;
         scenario.summary().map(|summary| output.print(summary)).transpose()?;

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
 use anyhow::Result;
+use mesh_sim::Access;
 use serde::Serialize;
 
 use super::members::Members;
 use crate::console::{Game, Id, Order, Report, Status};
 
-/// How long an election, or agreement at the end, may take before the demo has failed.
+/// How long an election, or agreement at the end, may take before the demo has failed, on a clean network.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,9 +54,10 @@ impl fmt::Display for Line {
             Line::Joined { name, address, ms, .. } => {
                 write!(f, "{name} joined from {address} in {ms:.1} ms, having reached every member")
             }
-            Line::Played { rounds_per_second, bytes_per_second, mean_error, p99_error } => write!(
+            Line::Played { rounds_per_second: rounds, bytes_per_second, mean_error, p99_error } => write!(
                 f,
-                "{rounds_per_second:.1} token rounds/s, {:.1} kB/s a member, reckoning error {:.1} cm (p99 {:.1})",
+                "{}{:.1} kB/s a member, reckoning error {:.1} cm (p99 {:.1})",
+                if *rounds > 0.0 { format!("{rounds:.1} token rounds/s, ") } else { String::new() },
                 bytes_per_second / 1e3,
                 mean_error * 1e2,
                 p99_error * 1e2,
@@ -114,6 +116,7 @@ impl PhaseStats {
 
 pub struct Scenario {
     pub members: Members,
+    timeout: Duration,
     phase: Phase,
     phase_length: Duration,
     stats: PhaseStats,
@@ -127,16 +130,22 @@ pub struct Scenario {
 
 impl Scenario {
     /// Brings the members together.
-    pub fn new(ip: IpAddr, count: usize, phase_length: Duration) -> Result<Scenario> {
+    pub fn new(
+        ip: IpAddr,
+        network: Option<Access>,
+        count: usize,
+        phase_length: Duration,
+    ) -> Result<Scenario> {
         let (mut members, mut lines) = (Members::default(), Vec::new());
         for place in 0..count {
-            let (member, took) = members.add(ip)?;
+            let (member, took) = members.add(ip, network)?;
             let (name, id, address) = (member.name, member.id, member.player.peer().local_addr());
             lines.push(Line::Joined { name, id, address, founder: place == 0, ms: millis(took) });
         }
         Ok(Scenario {
             stats: PhaseStats::new(&members.views()?),
             members,
+            timeout: if network.is_some() { TIMEOUT * 4 } else { TIMEOUT },
             phase: Phase::Playing,
             phase_length,
             run_time: Duration::ZERO,
@@ -191,7 +200,7 @@ impl Scenario {
                 self.begin(Phase::Resting)?;
             }
             (Phase::Resting, _) if self.members.disagreement(&views).is_none() => self.conclude(&views)?,
-            (Phase::Playing | Phase::Electing | Phase::Resting, _) if elapsed >= TIMEOUT => {
+            (Phase::Playing | Phase::Electing | Phase::Resting, _) if elapsed >= self.timeout => {
                 self.conclude(&views)?
             }
             _ => {}

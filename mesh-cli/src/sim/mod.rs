@@ -10,11 +10,12 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::str::FromStr;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use mesh_sim::Scenario;
+use mesh_sim::{Action, ParseError, Scenario, Step, Who};
 
 use self::lines::Line;
 use self::tally::Tally;
@@ -34,6 +35,10 @@ pub struct Args {
     /// Replay one seed
     #[arg(long, conflicts_with = "batch")]
     seed: Option<u64>,
+    /// Round trips for the scenario's `replay` steps, or for its host if it has none: CSV of the time sent and the
+    /// round trip, in milliseconds
+    #[arg(long, value_name = "FILE", requires = "file")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     batch: Batch,
     /// Make a failing scenario as simple as it can be
@@ -69,7 +74,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     interrupt::catch(Waker::noop().clone())?;
     let start = Instant::now();
     let (tally, subject) = match (&args.file, args.seed) {
-        (Some(path), _) => replay(load(path)?, output)?,
+        (Some(path), _) => replay(with_trace(load(path, "scenario")?, args.trace.as_deref())?, output)?,
         (None, Some(seed)) => replay(Scenario::from_seed(seed), output)?,
         (None, None) => {
             let Batch { seeds, first, jobs, .. } = args.batch;
@@ -98,12 +103,21 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     Ok(if tally.violations == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn load(path: &Path) -> Result<Scenario> {
+fn with_trace(mut scenario: Scenario, path: Option<&Path>) -> Result<Scenario> {
+    let Some(path) = path else { return Ok(scenario) };
+    scenario.trace = Some(load(path, "trace")?);
+    if !scenario.steps.iter().any(|step| matches!(step.action, Action::Replay(_))) {
+        scenario.steps.insert(0, Step::new(Duration::ZERO, Action::Replay(Who::Host)));
+    }
+    Ok(scenario)
+}
+
+fn load<T: FromStr<Err = ParseError>>(path: &Path, what: &str) -> Result<T> {
     let (name, mut bytes) = (path.display(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{name} is too long to be a scenario");
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{name} is too long to be a {what}");
     ensure!(!matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]), "{name} is UTF-16; save it as UTF-8");
     // Only a comment has any use for more than ASCII, and there the encoding does not matter.
     String::from_utf8_lossy(&bytes).parse().with_context(|| name.to_string())

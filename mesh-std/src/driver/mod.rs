@@ -12,6 +12,7 @@ use mesh_proto::{Command, Input, Instant};
 
 #[cfg(feature = "rendezvous")]
 use self::offers::Offers;
+use crate::delays::Delays;
 use crate::events::EventSource;
 use crate::socket::Socket;
 use crate::transport::Transport;
@@ -27,11 +28,11 @@ pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub machine: M,
     pub transport: T,
     pub send_error: Option<io::Error>,
+    pub delays: Option<Delays>,
     #[cfg(feature = "rendezvous")]
     pub offers: Offers<M>,
     /// The buffer that events borrow. It holds the longest event under any limits.
     payload: Box<[u8]>,
-    /// This buffer holds any UDP datagram whole, so the machine sees the true length of one that is too long.
     packet: Box<[u8]>,
     origin: std::time::Instant,
     /// The time that the machine was last woken or polled with.
@@ -60,13 +61,14 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
     /// Takes a machine whose time is [`Instant::ZERO`].
     pub fn new(machine: M, transport: T) -> Self {
         Driver {
+            packet: vec![0; machine.datagram_bytes()].into(),
             machine,
             transport,
             send_error: None,
+            delays: None,
             #[cfg(feature = "rendezvous")]
             offers: Offers::new(),
             payload: vec![0; u16::MAX.into()].into(),
-            packet: vec![0; u16::MAX.into()].into(),
             origin: std::time::Instant::now(),
             machine_time: Instant::ZERO,
             deadline: Instant::ZERO,
@@ -79,7 +81,7 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
 
     /// How long nothing needs doing, if no datagram comes and the game makes no call.
     pub fn idle_for(&self) -> Duration {
-        self.deadline - self.now()
+        self.delays.as_ref().map_or(self.deadline, |it| it.next_due().min(self.deadline)) - self.now()
     }
 
     /// Brings the machine's time up to date.
@@ -123,11 +125,12 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
     /// Returns whether the socket has no more datagrams.
     fn receive(&mut self, at_most: usize) -> io::Result<bool> {
         for _ in 0..at_most {
-            match self.transport.receive(&mut self.packet) {
-                Ok((len, from)) => {
-                    let datagram = Input::Datagram { from: from.into(), bytes: &self.packet[..len] };
-                    self.machine.handle(self.now(), datagram);
-                }
+            let now = self.now();
+            match self.transport.receive() {
+                Ok((bytes, from)) => match &mut self.delays {
+                    Some(delays) => delays.hold_received(now, bytes, from),
+                    None => self.machine.handle(now, Input::Datagram { from: from.into(), bytes }),
+                },
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
                 Err(error) if is_transient(&error) => {}
                 Err(error) => return Err(error),
@@ -138,6 +141,9 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
 
     fn transmit(&mut self) {
         self.machine_time = self.now();
+        if let Some(delays) = &mut self.delays {
+            delays.release_received(self.machine_time, &mut self.machine);
+        }
         self.deadline = loop {
             let (to, len) = match self.machine.poll_command(self.machine_time, &mut self.packet) {
                 Command::Transmit { to, len } => (to, len),
@@ -147,9 +153,15 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
             // every peer wait for the one that is unreachable.
             let to =
                 to.as_socket().ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "not an IP address"));
-            if let Err(error) = to.and_then(|to| self.transport.send(&self.packet[..len], to)) {
-                self.send_error = Some(error);
-            }
+            let (bytes, hop_limit) = (&self.packet[..len], self.machine.hop_limit());
+            let sent = to.and_then(|to| {
+                let Some(delays) = &mut self.delays else { return self.transport.send(bytes, to, hop_limit) };
+                delays.hold_sent(self.machine_time, bytes, to, hop_limit);
+                Ok(())
+            });
+            self.send_error = sent.err().or(self.send_error.take());
         };
+        let released = self.delays.as_mut().map(|it| it.release_sent(self.machine_time, &mut self.transport));
+        self.send_error = released.and_then(Result::err).or(self.send_error.take());
     }
 }

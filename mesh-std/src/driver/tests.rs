@@ -57,7 +57,7 @@ struct Script {
 }
 
 impl Transport for Script {
-    fn send(&mut self, bytes: &[u8], _: SocketAddr) -> io::Result<()> {
+    fn send(&mut self, bytes: &[u8], _: SocketAddr, _: Option<u8>) -> io::Result<()> {
         if let Some(refusal) = self.refusals.pop() {
             return Err(refusal.into());
         }
@@ -65,9 +65,9 @@ impl Transport for Script {
         Ok(())
     }
 
-    fn receive(&mut self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+    fn receive(&mut self) -> io::Result<(&[u8], SocketAddr)> {
         let len = self.arrivals.pop_front().unwrap_or(Err(ErrorKind::WouldBlock))?;
-        Ok((len.min(buffer.len()), ([127, 0, 0, 1], 7777).into()))
+        Ok((&[0; 65_535][..len], ([127, 0, 0, 1], 7777).into()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What to ask a router for, and when to ask again.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use super::MappingState;
@@ -20,6 +20,12 @@ pub(super) struct Lease<R> {
     retry: Duration,
 }
 
+/// Carriers use 100.64.0.0/10 (RFC 6598), and 192.0.0.0/29 where they carry IPv4 over IPv6 (RFC 7335).
+fn is_behind_another_router(ip: IpAddr) -> bool {
+    let IpAddr::V4(ip) = ip else { return false };
+    ip.is_private() || ip.is_link_local() || matches!(ip.octets(), [100, 64..128, ..] | [192, 0, 0, 0..8])
+}
+
 impl<R: Router> Lease<R> {
     pub fn new(router: R, port: u16, seconds: u32) -> Self {
         Lease { router, port, held: false, seconds, permanent: false, retry: FIRST_RETRY }
@@ -29,6 +35,10 @@ impl<R: Router> Lease<R> {
         let ip = self.router.outside_ip()?;
         if ip.is_unspecified() {
             return Err(Failure::Refused);
+        }
+        if is_behind_another_router(ip) {
+            self.release();
+            return Err(Failure::NotPublic(ip));
         }
         let mut port = Some(self.port);
         self.port = loop {
@@ -52,10 +62,12 @@ impl<R: Router> Lease<R> {
             Err(failure) => {
                 let pause = self.retry;
                 self.retry = (2 * pause).min(LAST_RETRY);
-                (
-                    if failure == Failure::NoAnswer { MappingState::NoRouter } else { MappingState::Refused },
-                    pause,
-                )
+                let state = match failure {
+                    Failure::NoAnswer => MappingState::NoRouter,
+                    Failure::NotPublic(ip) => MappingState::NotPublic(ip),
+                    _ => MappingState::Refused,
+                };
+                (state, pause)
             }
         }
     }
@@ -70,7 +82,6 @@ impl<R: Router> Lease<R> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
-    use std::net::IpAddr;
 
     use super::*;
 
@@ -119,6 +130,18 @@ mod tests {
         }
         lease.release();
         assert!(lease.router.table.is_empty());
+    }
+
+    #[test]
+    fn a_router_behind_another_is_not_asked_and_its_mapping_is_given_back() {
+        for ip in [[10, 1, 2, 3], [192, 168, 0, 2], [100, 64, 0, 1], [100, 127, 255, 254], [192, 0, 0, 2]] {
+            let mut lease = Lease::new(Fake { ip: Some([100, 128, 0, 1]), ..Fake::default() }, 7777, 600);
+            assert!(matches!(lease.renew().0, MappingState::Mapped(_)));
+
+            lease.router.ip = Some(ip);
+
+            assert_eq!((lease.renew().0, lease.router.table.len()), (MappingState::NotPublic(ip.into()), 0));
+        }
     }
 
     #[test]

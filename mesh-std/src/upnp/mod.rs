@@ -64,14 +64,9 @@ impl PortMapping {
         let local = SocketAddrV4::new(ip, peer.local_addr().port());
         let shared = Arc::new(Shared { state: Mutex::new(MappingState::Pending), changed: Condvar::new() });
         let ((sender, stopped), waker, theirs) = (mpsc::channel(), peer.waker(), shared.clone());
-        thread::Builder::new().name("mesh upnp".into()).spawn(move || {
-            renew_until_dropped(
-                Lease::new(Igd::new(local), local.port(), seconds),
-                &theirs,
-                &waker,
-                &stopped,
-            );
-        })?;
+        let lease = Lease::new(Igd::new(local)?, local.port(), seconds);
+        let renew = move || renew_until_dropped(lease, &theirs, &waker, &stopped);
+        thread::Builder::new().name("mesh upnp".into()).spawn(renew)?;
         Ok(PortMapping { shared, stop: Some(sender) })
     }
 

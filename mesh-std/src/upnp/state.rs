@@ -1,6 +1,6 @@
 //! The state of a mapping, which its thread writes and the game and the driver read.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Condvar, Mutex};
 
 use crate::sync::lock;
@@ -17,6 +17,9 @@ pub enum MappingState {
     NoRouter,
     /// The router will not forward a port, or has no outside address.
     Refused,
+    /// The router's outside address is this private or carrier-grade one, so another router is in the way and no
+    /// port is asked for. Others need a room, or IPv6, to reach this peer.
+    NotPublic(IpAddr),
 }
 
 pub(super) struct Shared {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use mesh_std::*;
 
 mod servers;
+mod sockets;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::MAX;

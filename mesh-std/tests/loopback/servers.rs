@@ -61,12 +61,14 @@ fn a_room_is_joined_by_its_code_and_is_free_once_its_session_has_closed() {
     let mut host = peer();
     host.found().unwrap();
     host.offer_local_addresses().unwrap();
-    host.open_room(server.local_addr(), "Blue Fox").unwrap();
+    host.open_room(server.local_addr(), "Blue Fox's caf\u{e9} 42").unwrap();
     until(&mut host, |event| (event == Event::RoomOpened).then_some(()));
     let host = host.into_background().unwrap();
 
     let mut guest = peer();
-    guest.join_room(server.local_addr(), "bluefox", b"").unwrap();
+    guest
+        .join_room(server.local_addr(), "blue\u{2013}fox\u{2019}s cafe\u{301}\u{ff14}\u{ff12}", b"")
+        .unwrap();
     until(&mut guest, |event| matches!(event, Event::Joined { .. }).then_some(()));
     assert_eq!(guest.observed_address(), Some(guest.local_addr().into()));
     guest.close().unwrap();

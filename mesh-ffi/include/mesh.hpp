@@ -125,6 +125,33 @@ struct To {
     static constexpr To group(std::uint32_t group) { return {MESH_TO_GROUP, group}; }
 };
 
+struct After {
+    MeshAfter kind;
+    std::uint64_t which;
+
+    static constexpr After write(MeshWriteId write) { return {MESH_AFTER_WRITE, write}; }
+    static constexpr After spawn(MeshEntityId entity) { return {MESH_AFTER_SPAWN, entity}; }
+};
+
+// The steps of a transaction. They borrow what they are given.
+namespace step {
+inline MeshStep expect(Bytes key, std::optional<Bytes> value) {
+    return {value ? MESH_STEP_KIND_EXPECT : MESH_STEP_KIND_EXPECT_ABSENT, key, value.value_or(Bytes()), 0, 0, nullptr};
+}
+inline MeshStep expect_entity(MeshEntityId entity, bool exists) {
+    return {exists ? MESH_STEP_KIND_EXPECT_ENTITY : MESH_STEP_KIND_EXPECT_NO_ENTITY, {}, {}, entity, 0, nullptr};
+}
+inline MeshStep set(Bytes key, Bytes value) { return {MESH_STEP_KIND_SET, key, value, 0, 0, nullptr}; }
+inline MeshStep remove(Bytes key) { return {MESH_STEP_KIND_REMOVE, key, {}, 0, 0, nullptr}; }
+inline MeshStep spawn(const MeshSpawn &it, MeshPeerId to = 0) { return {MESH_STEP_KIND_SPAWN, {}, {}, 0, to, &it}; }
+inline MeshStep despawn(MeshEntityId entity) { return {MESH_STEP_KIND_DESPAWN, {}, {}, entity, 0, nullptr}; }
+inline MeshStep give(MeshEntityId entity, MeshPeerId to) { return {MESH_STEP_KIND_GIVE, {}, {}, entity, to, nullptr}; }
+inline MeshStep claim(MeshEntityId entity) { return {MESH_STEP_KIND_CLAIM, {}, {}, entity, 0, nullptr}; }
+inline MeshStep set_locked(MeshEntityId entity, bool locked) {
+    return {locked ? MESH_STEP_KIND_LOCK : MESH_STEP_KIND_UNLOCK, {}, {}, entity, 0, nullptr};
+}
+}  // namespace step
+
 namespace detail {
 
 // Owns a handle, and makes the shapes of call that C has into results.
@@ -274,6 +301,10 @@ public:
         return ask<std::size_t>(mesh_session_send_to_each, to.kind, to.whom, channel.kind, channel.number,
                                 bytes, missed.data(), missed.size());
     }
+    Status send_after(After after, To to, Channel channel, Bytes bytes) {
+        return act(mesh_session_send_after, after.kind, after.which, to.kind, to.whom, channel.kind,
+                   channel.number, bytes);
+    }
     Result<std::size_t> max_message_bytes(Channel channel) const {
         return ask<std::size_t>(mesh_session_max_message_bytes, channel.kind);
     }
@@ -332,6 +363,67 @@ public:
     Result<Update> last_update(MeshEntityId entity) const { return update(mesh_session_last_update, entity); }
     Status set_viewing(const MeshViewing &viewing) { return act(mesh_session_set_viewing, &viewing); }
     MeshDuration view_delay() const { return *ask<MeshDuration>(mesh_session_view_delay); }
+    MeshSessionTime view_time() const { return *ask<MeshSessionTime>(mesh_session_view_time); }
+    Result<Pose> pose_at(MeshEntityId entity, MeshSessionTime time) const {
+        return ask<Pose>(mesh_session_pose_at, entity, time);
+    }
+
+    // Components, transient entities, attachment and locks
+
+    Status set_component(MeshEntityId entity, std::uint32_t component, Bytes bytes) {
+        return act(mesh_session_set_component, entity, component, bytes);
+    }
+    Result<Bytes> component(MeshEntityId entity, std::uint32_t component) const {
+        return ask<Bytes>(mesh_session_component, entity, component);
+    }
+    Result<MeshEntityId> spawn_transient(const MeshSpawn &spawn, MeshDuration lifetime) {
+        return ask<MeshEntityId>(mesh_session_spawn_transient, &spawn, lifetime);
+    }
+    Status end_transient(MeshEntityId entity) { return act(mesh_session_end_transient, entity); }
+    Result<Span<MeshEntityId>> transients(Span<MeshEntityId> into) const {
+        return list(into, mesh_session_transients);
+    }
+    Status move_on(MeshEntityId entity, MeshEntityId parent, const MeshMotion &motion) {
+        return act(mesh_session_move_on, entity, parent, &motion);
+    }
+    Result<MeshEntityId> parent(MeshEntityId entity) const {
+        return ask<MeshEntityId>(mesh_session_parent, entity);
+    }
+    Write set_locked(MeshEntityId entity, bool locked) { return write(mesh_session_set_locked, entity, locked); }
+    bool is_locked(MeshEntityId entity) const { return *ask<bool>(mesh_session_is_locked, entity); }
+    Status request_entity(MeshEntityId entity) { return act(mesh_session_request_entity, entity); }
+    Write decline_request(MeshEntityId entity, MeshPeerId member) {
+        return write(mesh_session_decline_request, entity, member);
+    }
+
+    // Transactions and commands
+
+    Write transact(Span<const MeshStep> steps, MeshEntityId *spawned = nullptr) {
+        return write(mesh_session_transact, steps.data(), steps.size(), spawned);
+    }
+    Write resolve(MeshTicket ticket, Bytes answer, Span<const MeshStep> steps = {},
+                  MeshEntityId *spawned = nullptr) {
+        return write(mesh_session_resolve, ticket, answer, steps.data(), steps.size(), spawned);
+    }
+    Result<Span<std::uint8_t>> foresee(Bytes key, Span<std::uint8_t> into) {
+        return list(into, mesh_session_foresee, key);
+    }
+    Result<bool> foresee_entity(MeshEntityId entity) { return ask<bool>(mesh_session_foresee_entity, entity); }
+    Result<MeshCommandId> command(Bytes bytes) { return ask<MeshCommandId>(mesh_session_command, bytes); }
+
+    // Blobs
+
+    Result<MeshBlobId> offer_blob(To to, std::size_t len, Bytes about = {}) {
+        return ask<MeshBlobId>(mesh_session_offer_blob, to.kind, to.whom, len, about);
+    }
+    Status supply_blob(MeshBlobId blob, std::size_t offset, Bytes bytes) {
+        return act(mesh_session_supply_blob, blob, offset, bytes);
+    }
+    Status accept_blob(MeshBlobId blob, std::size_t offset = 0) {
+        return act(mesh_session_accept_blob, blob, offset);
+    }
+    Status cancel_blob(MeshBlobId blob) { return act(mesh_session_cancel_blob, blob); }
+    Result<Span<MeshBlob>> blobs(Span<MeshBlob> into) const { return list(into, mesh_session_blobs); }
 
 private:
     template <class Call, class... Args> Write write(Call call, Args... args) {
@@ -424,6 +516,35 @@ public:
         return update(mesh_world_client_last_update, entity);
     }
     Status set_viewing(const MeshViewing &viewing) { return act(mesh_world_client_set_viewing, &viewing); }
+    MeshSessionTime view_time() const { return *ask<MeshSessionTime>(mesh_world_client_view_time); }
+    Result<Pose> pose_at(MeshEntityId entity, MeshSessionTime time) const {
+        return ask<Pose>(mesh_world_client_pose_at, entity, time);
+    }
+
+    // Components, transient entities and attachment
+
+    Status set_component(std::uint32_t component, Bytes bytes) {
+        return act(mesh_world_client_set_component, component, bytes);
+    }
+    Result<Bytes> component(MeshEntityId entity, std::uint32_t component) const {
+        return ask<Bytes>(mesh_world_client_component, entity, component);
+    }
+    Result<MeshEntityId> spawn_transient(const MeshSpawn &spawn, MeshDuration lifetime) {
+        return ask<MeshEntityId>(mesh_world_client_spawn_transient, &spawn, lifetime);
+    }
+    Status move_transient(MeshEntityId entity, const MeshMotion &motion) {
+        return act(mesh_world_client_move_transient, entity, &motion);
+    }
+    Status end_transient(MeshEntityId entity) { return act(mesh_world_client_end_transient, entity); }
+    Result<Span<MeshEntityId>> transients(Span<MeshEntityId> into) const {
+        return list(into, mesh_world_client_transients);
+    }
+    Status move_character_on(MeshEntityId parent, const MeshMotion &motion) {
+        return act(mesh_world_client_move_character_on, parent, &motion);
+    }
+    Result<MeshEntityId> parent(MeshEntityId entity) const {
+        return ask<MeshEntityId>(mesh_world_client_parent, entity);
+    }
 };
 
 }  // namespace mesh

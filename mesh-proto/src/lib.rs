@@ -79,8 +79,10 @@ extern crate std;
 #[macro_use]
 mod base;
 
+mod blob;
 mod clock;
 mod consensus;
+mod dealing;
 mod discovery;
 mod engine;
 #[cfg(feature = "world")]
@@ -107,9 +109,13 @@ pub use base::{
     Address, Command, DeviceId, Error, Input, Instant, Key, Limit, Limits, Machine, PeerId, Security, Seed,
     SessionTime, Slot,
 };
+pub use blob::{Blob, BlobId, BlobOutcome};
 pub use consensus::WriteId;
+pub use dealing::CommandId;
 pub use discovery::Listing;
-pub use ledger::{EntityId, HostPreference, LeaveReason, OnSplit, Outcome, Rules, SessionId, Spawn, Tenure};
+pub use ledger::{
+    EntityId, HostPreference, LeaveReason, OnSplit, Outcome, Rules, SessionId, Spawn, Tenure, Ticket,
+};
 pub use link::Channel;
 pub use liveness::Timing;
 pub use membership::{JoinFailure, Presence, Screening};
@@ -120,20 +126,25 @@ pub use route::{PeerStats, Stats, UplinkStats};
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub use session::testing;
-pub use session::{Entity, Member, Session, Settings, To};
+pub use session::{After, Entity, Member, Session, Settings, To, Transaction};
 #[cfg(feature = "rendezvous")]
 pub use {
     discovery::RoomFailure,
     rendezvous::{Rendezvous, RendezvousSettings},
 };
 
-/// Reads a message that was sent with [`Session::send_value`].
+/// Reads a message, a component, a command or anything else that was written as a serde value.
 ///
 /// # Errors
 /// [`Error::Encoding`] unless `bytes` are exactly one value of this type.
 pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
-    match postcard::take_from_bytes(bytes) {
-        Ok((value, [])) => Ok(value),
-        _ => Err(Error::Encoding),
-    }
+    wire::decode_value(bytes)
+}
+
+/// Writes a serde value as the calls that end in `_value` do, for those that only take bytes, such as [`Spawn::data`].
+///
+/// # Errors
+/// [`Error::TooLarge`] if it does not fit `buffer`, or [`Error::Encoding`].
+pub fn encode<'a, T: serde::Serialize + ?Sized>(value: &T, buffer: &'a mut [u8]) -> Result<&'a [u8], Error> {
+    wire::encode_value(value, buffer)
 }

@@ -31,6 +31,8 @@ pub enum Guarantee {
     Events,
     /// One of the game's own invariants.
     Game,
+    /// A command takes effect at most once and its sender learns how it ended; a transaction applies whole or not at all.
+    G12,
 }
 
 /// A guarantee that was broken, by whom, and when.

@@ -1,5 +1,6 @@
 //! What the tests and benchmarks share: short ways to set a scene and to read what happened.
 
+pub mod action;
 pub mod asker;
 pub mod figures;
 pub mod networks;

@@ -10,9 +10,9 @@ use crate::boundary::{Arg, OutRecord, Result, enum_value, fill, read, read_optio
 
 /// The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
 ///
-/// The fields up to and including `log_bytes` are set for everyone by the founder: a peer with a smaller
-/// value is refused by name. Small datagrams lower `value_bytes`, `profile_bytes` and `spawn_bytes` to
-/// what fits; `mesh_session_limits` gives the values in force.
+/// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the founder: a peer
+/// with a smaller value is refused by name. If any of the latter is above zero, peers of release 0.1 cannot join. Small
+/// datagrams lower the limits on bytes to what fits; `mesh_session_limits` gives the values in force.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MeshLimits {
@@ -61,6 +61,34 @@ pub struct MeshLimits {
     pub history: u32,
     /// Further addresses that are tried for each member: up to 6. This peer may offer two fewer of its own.
     pub addresses: u32,
+    /// Components on each entity: up to 16.
+    pub components: u32,
+    /// The longest component: up to 960 bytes.
+    pub component_bytes: u32,
+    /// Transient entities that each member may have at once: up to 4,096.
+    pub transients: u32,
+    /// The longest description of a transient entity: up to 255 bytes.
+    pub transient_bytes: u32,
+    /// Entities that may be attached to others at once: up to 8,192.
+    pub attachments: u32,
+    /// The longest transaction: up to 960 bytes, and at least 64 with `commands` or `locks`. Each of its steps takes
+    /// its keys and data, and up to 32 bytes more.
+    pub transaction_bytes: u32,
+    /// Each member's commands whose answers it has not read: up to 255.
+    pub commands: u32,
+    /// The longest command, and the longest answer: up to 928 bytes. It is lowered to 32 below `transaction_bytes`.
+    pub command_bytes: u32,
+    /// Entities that may be locked at once: up to 8,192.
+    pub locks: u32,
+    /// How many of the reliable channels, from 0 up, take messages that wait for a write: up to `channels`.
+    pub ordered_channels: u32,
+    /// Blobs that a member may be sending and receiving at once, counting one for each receiver: up to 128.
+    pub blobs: u32,
+    /// The part of a blob that may be on its way or unread: with `blobs`, from 4,096 bytes to 16 MiB. About this
+    /// much moves in each round trip, and each of `blobs` takes this much memory.
+    pub blob_window_bytes: u32,
+    /// Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
+    pub rewind: u32,
 }
 
 /// Names one field of `MeshLimits`.
@@ -110,6 +138,32 @@ pub enum MeshLimit {
     History = 19,
     /// `addresses`
     Addresses = 20,
+    /// `components`
+    Components = 21,
+    /// `component_bytes`
+    ComponentBytes = 22,
+    /// `transients`
+    Transients = 23,
+    /// `transient_bytes`
+    TransientBytes = 24,
+    /// `attachments`
+    Attachments = 25,
+    /// `transaction_bytes`
+    TransactionBytes = 26,
+    /// `commands`
+    Commands = 27,
+    /// `command_bytes`
+    CommandBytes = 28,
+    /// `locks`
+    Locks = 29,
+    /// `ordered_channels`
+    OrderedChannels = 30,
+    /// `blobs`
+    Blobs = 31,
+    /// `blob_window_bytes`
+    BlobWindowBytes = 32,
+    /// `rewind`
+    Rewind = 33,
 }
 
 /// A limit that is out of its range.
@@ -130,7 +184,7 @@ record!(MeshBadLimit);
 
 macro_rules! limits {
     ($($field:ident $variant:ident,)*) => {
-        record!(MeshLimits { $($field),* });
+        record!(MeshLimits (first_size = 84) { $($field),* });
         c_enum!(MeshLimit { None, $($variant),* });
         from_core!(MeshLimit = Limit { $($variant),* } else None);
 
@@ -193,6 +247,19 @@ limits! {
     relay_bytes RelayBytes,
     history History,
     addresses Addresses,
+    components Components,
+    component_bytes ComponentBytes,
+    transients Transients,
+    transient_bytes TransientBytes,
+    attachments Attachments,
+    transaction_bytes TransactionBytes,
+    commands Commands,
+    command_bytes CommandBytes,
+    locks Locks,
+    ordered_channels OrderedChannels,
+    blobs Blobs,
+    blob_window_bytes BlobWindowBytes,
+    rewind Rewind,
 }
 
 impl MeshLimits {
@@ -207,6 +274,14 @@ impl MeshLimits {
 pub unsafe extern "C" fn mesh_limits_default(limits: *mut MeshLimits) -> MeshStatus {
     arguments!(limits);
     fill(limits, Limits::DEFAULT.into())
+}
+
+/// Limits for action games: the default ones with 512 entities, and with components, transient entities, attachment,
+/// transactions, commands, locks, ordered messages, blobs and rewind.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_game(limits: *mut MeshLimits) -> MeshStatus {
+    arguments!(limits);
+    fill(limits, Limits::GAME.into())
 }
 
 /// Limits for microcontrollers: 8 members and 32 entities.

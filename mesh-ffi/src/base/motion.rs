@@ -34,9 +34,13 @@ pub struct MeshMotion {
     pub state_len: u32,
     /// The game's own bytes, which travel with every update. A change is sent at once.
     pub state: [u8; 8],
+    /// Whether the entity keeps the state that it has, in place of `state`.
+    pub keep_state: bool,
+    /// Zero.
+    pub reserved: [u8; 7],
 }
 
-record!(MeshMotion {
+record!(MeshMotion (first_size = 96) {
     has_rotation,
     has_velocity,
     has_acceleration,
@@ -48,6 +52,8 @@ record!(MeshMotion {
     angular_velocity,
     state_len,
     state,
+    keep_state,
+    reserved,
 });
 
 impl MeshMotion {
@@ -55,6 +61,11 @@ impl MeshMotion {
         let given = read(place)?;
         let state = given.state.get(..given.state_len as usize).ok_or(MeshStatus::TooLarge)?;
         let mut motion = Motion::at::<f64>(given.position).state(EntityState::new(state)?);
+        if given.reserved != [0; 7] {
+            return Err(MeshStatus::Unsupported);
+        } else if given.keep_state {
+            motion = motion.keep_state();
+        }
         if given.has_rotation {
             motion = motion.rotation(given.rotation);
         }
@@ -111,6 +122,39 @@ impl From<Pose> for MeshPose {
             ..Self::default()
         }
     }
+}
+
+/// The pose that an argument points to.
+fn pose_at(place: Arg<*const MeshPose>) -> Result<Pose> {
+    let MeshPose { position, rotation, velocity, acceleration, angular_velocity, state_len, state, .. } =
+        read(place)?;
+    let mut pose = Pose::ORIGIN;
+    (pose.position, pose.rotation, pose.velocity) = (position, rotation, velocity);
+    (pose.acceleration, pose.angular_velocity) = (acceleration, angular_velocity);
+    pose.state = EntityState::new(state.get(..state_len as usize).ok_or(MeshStatus::TooLarge)?)?;
+    Ok(pose)
+}
+
+/// A pose as it is seen from `parent`: where to put an entity on that parent, so that it gets on with no jump.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_pose_relative_to(
+    pose: *const MeshPose,
+    parent: *const MeshPose,
+    relative: *mut MeshPose,
+) -> MeshStatus {
+    arguments!(pose, parent, relative);
+    status(|| OutRecord::new(relative)?.put(pose_at(pose)?.relative_to(&pose_at(parent)?).into()))
+}
+
+/// Where a pose is, if it is `relative` to `parent`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_pose_on(
+    relative: *const MeshPose,
+    parent: *const MeshPose,
+    pose: *mut MeshPose,
+) -> MeshStatus {
+    arguments!(relative, parent, pose);
+    status(|| OutRecord::new(pose)?.put(pose_at(relative)?.on(&pose_at(parent)?).into()))
 }
 
 /// Gives an update as its two parts, since one struct that grows cannot hold another.

@@ -36,3 +36,8 @@ pub(crate) fn peer_number(id: PeerId) -> MeshPeerId {
 pub(crate) fn micros(duration: Duration) -> MeshDuration {
     duration.as_micros().try_into().unwrap_or(u64::MAX)
 }
+
+/// A component's number, which C gives in 32 bits.
+pub(crate) fn component_number(component: u32) -> u8 {
+    component.try_into().unwrap_or(u8::MAX)
+}

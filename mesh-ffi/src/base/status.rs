@@ -11,7 +11,7 @@ use crate::boundary::enum_value;
 from_core!(MeshStatus = Error {
     Full, TooLarge, BufferTooSmall, MemoryTooSmall, BadLimit, BadTiming, NotInSession, AlreadyInSession,
     NotHost, NoHost, UnknownPeer, Unresponsive, UnknownChannel, UnknownGroup, UnknownEntity, NotOwner,
-    NotFinite, OutOfRange, Encoding,
+    NotFinite, OutOfRange, Encoding, NoCapacity, UnknownComponent, UnknownCommand, UnknownBlob, Locked, Forgotten,
 } else Refused);
 
 texts!(MeshStatus {
@@ -46,6 +46,12 @@ texts!(MeshStatus {
     NotFinite => c"a number is NaN or infinite",
     OutOfRange => c"a number is out of range",
     Encoding => c"the text is not UTF-8",
+    NoCapacity => c"a capacity that this needs is zero in the limits",
+    UnknownComponent => c"no such component",
+    UnknownCommand => c"the command is not waiting to be resolved",
+    UnknownBlob => c"no such blob",
+    Locked => c"the entity is locked",
+    Forgotten => c"that time is before the oldest update that is kept",
 });
 
 /// A status in words. The text is never null, ends in a zero and lasts for ever.

@@ -65,6 +65,14 @@ pub(crate) fn borrow_each<T: Field>(
     Ok((0..len).map(move |at| item(array, first.wrapping_add(at))))
 }
 
+/// The same, as copies through which `field!` can follow the pointers in them.
+pub(crate) fn copy_each<T: Field + Copy>(
+    array: &Arg<(*const T, usize)>,
+) -> Result<impl Iterator<Item = Result<Arg<T>>>> {
+    // SAFETY: the array's invariant covers what its items point to.
+    Ok(borrow_each(array)?.map(|item| item.map(|&item| unsafe { Arg::new(item) })))
+}
+
 /// `place` must be aligned, and lie within `_owner` or what that points to.
 fn item<A, T: Field>(_owner: &Arg<A>, place: *const T) -> Result<&T> {
     // SAFETY: by `Arg`'s invariant the memory is initialised, and stays unchanged while the owner is

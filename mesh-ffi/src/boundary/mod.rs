@@ -20,7 +20,7 @@ mod status;
 
 pub(crate) use argument::Arg;
 pub(crate) use call::{fill, get_list, get_record, get_value};
-pub(crate) use field::{Field, borrow, borrow_each, enum_value};
+pub(crate) use field::{Field, borrow, borrow_each, copy_each, enum_value};
 pub(crate) use handle::{Handle, machine, mutate, mutate_infallibly};
 pub(crate) use output::{Out, OutArray, OutBuffer};
 pub(crate) use record::{OutRecord, Readable, Record, read, read_optional, read_with_pointers};

@@ -38,7 +38,7 @@ pub(crate) unsafe trait Readable: Record {
 /// Declares a record. One that C may pass in lists its fields, and the compiler sees that all are there.
 /// One that has grown gives the size that it was first published with.
 macro_rules! record {
-    ($name:ident $((first_size = $first:literal))? $({ $($field:ident),* $(,)? })?) => {
+    ($name:ident $((first_size = $first:expr))? $({ $($field:ident),* $(,)? })?) => {
         // SAFETY: every record is `repr(C)` and holds only numbers, bools, pointers and enums that have a
         // value for zero, as "Growing the ABI" requires. The next line checks where `size` is.
         unsafe impl $crate::boundary::Record for $name {

@@ -68,6 +68,18 @@ pub enum MeshStatus {
     OutOfRange = 29,
     /// Text is not UTF-8.
     Encoding = 30,
+    /// The call needs a capacity that is zero in the limits in force. Each call names its own.
+    NoCapacity = 31,
+    /// The component's number is beyond the limit.
+    UnknownComponent = 32,
+    /// The command has been resolved already, or its sender has left.
+    UnknownCommand = 33,
+    /// There is no such blob, or it is not at the stage for this call.
+    UnknownBlob = 34,
+    /// The entity is locked, so it can only be requested.
+    Locked = 35,
+    /// The time is before the oldest update that is kept.
+    Forgotten = 36,
 }
 
 pub(crate) type Result<T = ()> = core::result::Result<T, MeshStatus>;

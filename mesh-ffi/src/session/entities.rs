@@ -4,7 +4,7 @@ use mesh_proto::{Entity, EntityId, Session, Spawn, Tenure};
 
 use super::propose;
 use crate::boundary::{
-    Out, Result, get_list, get_record, get_value, machine, mutate, read, read_with_pointers, status,
+    Arg, Out, Result, get_list, get_record, get_value, machine, mutate, read, read_with_pointers, status,
 };
 use crate::{
     MeshBytes, MeshDuration, MeshEntityId, MeshMotion, MeshPeerId, MeshPose, MeshSession, MeshStatus,
@@ -40,9 +40,33 @@ pub struct MeshSpawn {
     pub tuning: *const MeshTuning,
     /// What it is, in up to `spawn_bytes` that every member gets.
     pub data: MeshBytes,
+    /// Whether it is locked from the start. This needs `locks`.
+    pub locked: bool,
+    /// Zero.
+    pub reserved: [u8; 7],
 }
 
-record!(MeshSpawn { tenure, motion, tuning, data });
+record!(MeshSpawn (first_size = core::mem::offset_of!(MeshSpawn, locked)) { tenure, motion, tuning, data, locked, reserved });
+
+impl MeshSpawn {
+    /// Lends the spawn that an argument points to.
+    pub(crate) fn with<T>(
+        place: Arg<*const MeshSpawn>,
+        call: impl FnOnce(Spawn<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let given = read_with_pointers(place)?;
+        let (data, MeshSpawn { tenure, locked, reserved, .. }) = (field!(given.data), *given.raw());
+        let spawn = Spawn::new(MeshMotion::at(field!(given.motion))?)
+            .data(data.get()?)
+            .tuning(MeshTuning::at(field!(given.tuning))?)
+            .tenure(tenure.into());
+        if reserved == [0; 7] {
+            call(if locked { spawn.locked() } else { spawn })
+        } else {
+            Err(MeshStatus::Unsupported)
+        }
+    }
+}
 
 /// What an entity is, and whose.
 #[repr(C)]
@@ -54,7 +78,7 @@ pub struct MeshEntity {
     pub id: MeshEntityId,
     /// Its owner.
     pub owner: MeshPeerId,
-    /// What it is. This is empty until its spawn is confirmed.
+    /// What it is.
     pub data: MeshBytes,
 }
 
@@ -74,13 +98,7 @@ pub unsafe extern "C" fn mesh_session_spawn(
 ) -> MeshStatus {
     arguments!(session, spawn, entity);
     mutate(session, |it| {
-        let given = read_with_pointers(spawn)?;
-        let data = field!(given.data);
-        let spawn = Spawn::new(MeshMotion::at(field!(given.motion))?)
-            .data(data.get()?)
-            .tuning(MeshTuning::at(field!(given.tuning))?)
-            .tenure(given.raw().tenure.into());
-        Out::optional(entity)?.put(it.spawn(spawn)?.to_bits())
+        MeshSpawn::with(spawn, |spawn| Out::optional(entity)?.put(it.spawn(spawn)?.to_bits()))
     })
 }
 
@@ -143,7 +161,7 @@ pub unsafe extern "C" fn mesh_session_claim(
     propose(session, write, |it| Ok(it.claim(EntityId::from_bits(entity))?))
 }
 
-/// Lists every entity.
+/// Lists every entity but the transient ones.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_entities(
     session: *const MeshSession,

@@ -2,11 +2,12 @@
 
 use mesh_proto::{Event, JoinFailure, Listing};
 
+use super::transactions::command_number;
 use super::write_number;
 use crate::{
-    MeshAddress, MeshBytes, MeshChannel, MeshEntityId, MeshJoinFailure, MeshLeaveReason, MeshLimit,
-    MeshOutcome, MeshPeerId, MeshPresence, MeshRoomFailure, MeshSessionId, MeshSessionTime, MeshWriteId,
-    peer_number,
+    MeshAddress, MeshBlobId, MeshBlobOutcome, MeshBytes, MeshChannel, MeshCommandId, MeshEntityId,
+    MeshJoinFailure, MeshLeaveReason, MeshLimit, MeshOutcome, MeshPeerId, MeshPresence, MeshRoomFailure,
+    MeshSessionId, MeshSessionTime, MeshTicket, MeshWriteId, peer_number,
 };
 
 /// What an event says. Each kind names the fields of `MeshEvent` that it sets.
@@ -86,6 +87,32 @@ pub enum MeshEventKind {
     UplinkFull = 32,
     /// What is offered fits the uplink again.
     UplinkCleared = 33,
+    /// Another member has set `component` of `entity` to `value`. After `MESH_EVENT_KIND_STATE_REPLACED`, it lacks
+    /// `has_value` until the owner's arrives.
+    ComponentChanged = 34,
+    /// The transient `entity` exists, with `owner` and `data`, and has a pose.
+    TransientSpawned = 35,
+    /// The transient `entity` is over.
+    TransientEnded = 36,
+    /// As host: `bytes` are the next command `from` a member, which may be this peer. Resolve its `ticket`. It comes again
+    /// if that conflicts or is not done within a second, so change nothing for it but through the resolution.
+    CommandReceived = 37,
+    /// This peer's `command` has taken effect once, with the answer in `bytes`.
+    CommandAnswered = 38,
+    /// This peer lost its seat before it learnt whether `command` took effect.
+    CommandLost = 39,
+    /// `member` asks for this peer's locked `entity`. Give it, or decline.
+    EntityRequested = 40,
+    /// This peer will not get the `entity` that it requested.
+    RequestDeclined = 41,
+    /// A `blob` of `len` bytes is offered `from` a member, which says what it is in `data`. Accept or cancel it.
+    BlobOffered = 42,
+    /// There is room for `len` more bytes of `blob`, from `offset`. Supply them.
+    BlobWanted = 43,
+    /// `bytes` are the next of `blob`, at `offset`.
+    BlobData = 44,
+    /// The transfer of `blob` to or from `member` has ended in `blob_outcome`.
+    BlobEnded = 45,
 }
 
 /// What a session tells its game. Fields that its kind does not name are zero.
@@ -129,7 +156,7 @@ pub struct MeshEvent {
     pub data: MeshBytes,
     /// The key, as text.
     pub key: MeshBytes,
-    /// The key's value.
+    /// The key's or the component's value.
     pub value: MeshBytes,
     /// Where the peer is, or a member of the session that was found.
     pub address: MeshAddress,
@@ -171,9 +198,23 @@ pub struct MeshEvent {
     pub locked: bool,
     /// Whether the key has a value, which may be empty.
     pub has_value: bool,
+    /// Which of this peer's commands.
+    pub command: MeshCommandId,
+    /// What to resolve a command with.
+    pub ticket: MeshTicket,
+    /// Which blob.
+    pub blob: MeshBlobId,
+    /// Where in the blob.
+    pub offset: usize,
+    /// The blob's length, or how much of it is wanted.
+    pub len: usize,
+    /// How its transfer ended.
+    pub blob_outcome: MeshBlobOutcome,
+    /// Which component.
+    pub component: u32,
 }
 
-record!(MeshEvent);
+record!(MeshEvent(first_size = core::mem::offset_of!(MeshEvent, command)));
 
 impl MeshEvent {
     fn set_failure(&mut self, failure: JoinFailure) {
@@ -316,6 +357,55 @@ impl From<Event<'_>> for MeshEvent {
             }
             Event::UplinkFull => Kind::UplinkFull,
             Event::UplinkCleared => Kind::UplinkCleared,
+            Event::ComponentChanged { entity, component, value } => {
+                (it.entity, it.component) = (entity.to_bits(), component.into());
+                (it.value, it.has_value) = (value.unwrap_or(&[]).into(), value.is_some());
+                Kind::ComponentChanged
+            }
+            Event::TransientSpawned { entity, owner, data } => {
+                (it.entity, it.owner, it.data) = (entity.to_bits(), peer_number(owner), data.into());
+                Kind::TransientSpawned
+            }
+            Event::TransientEnded { entity } => {
+                it.entity = entity.to_bits();
+                Kind::TransientEnded
+            }
+            Event::CommandReceived { ticket, from, bytes } => {
+                (it.ticket.bits, it.from, it.bytes) = (ticket.to_bits(), peer_number(from), bytes.into());
+                Kind::CommandReceived
+            }
+            Event::CommandAnswered { command, answer } => {
+                (it.command, it.bytes) = (command_number(command), answer.into());
+                Kind::CommandAnswered
+            }
+            Event::CommandLost { command } => {
+                it.command = command_number(command);
+                Kind::CommandLost
+            }
+            Event::EntityRequested { entity, member } => {
+                (it.entity, it.member) = (entity.to_bits(), peer_number(member));
+                Kind::EntityRequested
+            }
+            Event::RequestDeclined { entity } => {
+                it.entity = entity.to_bits();
+                Kind::RequestDeclined
+            }
+            Event::BlobOffered { blob, from, len, about } => {
+                (it.blob, it.from, it.len, it.data) = (blob.to_bits(), peer_number(from), len, about.into());
+                Kind::BlobOffered
+            }
+            Event::BlobWanted { blob, offset, len } => {
+                (it.blob, it.offset, it.len) = (blob.to_bits(), offset, len);
+                Kind::BlobWanted
+            }
+            Event::BlobData { blob, offset, bytes } => {
+                (it.blob, it.offset, it.bytes) = (blob.to_bits(), offset, bytes.into());
+                Kind::BlobData
+            }
+            Event::BlobEnded { blob, member, outcome } => {
+                (it.blob, it.member, it.blob_outcome) = (blob.to_bits(), peer_number(member), outcome.into());
+                Kind::BlobEnded
+            }
             _ => Kind::None,
         };
         it

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use mesh_proto::To;
+use mesh_proto::{After, EntityId, To, WriteId};
 
 use crate::boundary::{Arg, Out, OutArray, Result, enum_value, get_value, mutate};
 use crate::{MeshBytes, MeshChannel, MeshPeerId, MeshSession, MeshStatus, peer_id, peer_number};
@@ -25,7 +25,7 @@ pub enum MeshTo {
 c_enum!(MeshTo { All, Member, Host, Group });
 
 impl MeshTo {
-    fn naming(to: Arg<MaybeUninit<MeshTo>>, whom: u64) -> Result<To> {
+    pub(super) fn naming(to: Arg<MaybeUninit<MeshTo>>, whom: u64) -> Result<To> {
         Ok(match enum_value(to)? {
             MeshTo::Member => To::Member(peer_id(whom)),
             MeshTo::Group => To::Group(whom.try_into().map_err(|_| MeshStatus::UnknownGroup)?),
@@ -80,6 +80,43 @@ pub unsafe extern "C" fn mesh_session_send_to_each(
         let (to, channel) = (MeshTo::naming(to, whom)?, MeshChannel::numbered(channel, channel_number)?);
         it.send_to_each(to, channel, bytes.get()?, |member| missed.push(peer_number(member)))?;
         count.put(missed.count())
+    })
+}
+
+/// What a message waits for.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MeshAfter {
+    /// The write of this peer's whose id is `which`.
+    Write = 0,
+    /// The spawn of the entity whose id is `which`.
+    Spawn = 1,
+}
+
+c_enum!(MeshAfter { Write, Spawn });
+
+/// As `mesh_session_send`, but each receiver only reads the message once it has been told of a write or a spawn. Later messages
+/// on its channel wait behind it. The channel is reliable or urgent, and among the `ordered_channels`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_send_after(
+    session: *mut MeshSession,
+    after: MaybeUninit<MeshAfter>,
+    which: u64,
+    to: MaybeUninit<MeshTo>,
+    whom: u64,
+    channel: MaybeUninit<MeshChannel>,
+    channel_number: u32,
+    bytes: MeshBytes,
+) -> MeshStatus {
+    arguments!(session, after, to, channel, bytes);
+    mutate(session, |it| {
+        let after = match enum_value(after)? {
+            MeshAfter::Write => After::Write(WriteId::from_bits(which.wrapping_sub(1))),
+            MeshAfter::Spawn => After::Spawn(EntityId::from_bits(which)),
+        };
+        let (to, channel) = (MeshTo::naming(to, whom)?, MeshChannel::numbered(channel, channel_number)?);
+        Ok(it.send_after(after, to, channel, bytes.get()?)?)
     })
 }
 

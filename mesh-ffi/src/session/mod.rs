@@ -1,8 +1,10 @@
 //! A session's calls, by subject as in the core.
 
+mod blobs;
 mod driving;
 mod entities;
 mod event;
+mod extras;
 mod membership;
 mod messages;
 mod reasons;
@@ -11,10 +13,13 @@ mod roster;
 mod rules;
 mod settings;
 mod shared;
+mod transactions;
 
+pub use blobs::*;
 pub use driving::*;
 pub use entities::*;
 pub use event::*;
+pub use extras::*;
 pub use membership::*;
 pub use messages::*;
 pub use reasons::*;
@@ -23,6 +28,7 @@ pub use roster::*;
 pub use rules::*;
 pub use settings::*;
 pub use shared::*;
+pub use transactions::*;
 
 use mesh_proto::{Session, WriteId};
 

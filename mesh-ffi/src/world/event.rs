@@ -37,6 +37,12 @@ pub enum MeshClientEventKind {
     Message = 9,
     /// The link to `client` was made afresh, so reliable messages either way may have been lost.
     LinkReset = 10,
+    /// Another has set `component` of `entity` to `bytes`.
+    ComponentChanged = 11,
+    /// The transient `entity` exists, with `owner` and `data`, and has a pose.
+    TransientSpawned = 12,
+    /// The transient `entity` is over.
+    TransientEnded = 13,
 }
 
 /// What a world client tells its game. Fields that its kind does not name are zero. A game that reads slowly
@@ -58,7 +64,7 @@ pub struct MeshClientEvent {
     pub from: MeshClientId,
     /// The client that it is about.
     pub client: MeshClientId,
-    /// The message.
+    /// The message, or the component's value.
     pub bytes: MeshBytes,
     /// What the server's game accepted this client with.
     pub welcome: MeshBytes,
@@ -82,9 +88,11 @@ pub struct MeshClientEvent {
     pub has_previous: bool,
     /// Whether the message is from a client, and not from the server.
     pub has_from: bool,
+    /// Which component.
+    pub component: u64,
 }
 
-record!(MeshClientEvent);
+record!(MeshClientEvent(first_size = core::mem::offset_of!(MeshClientEvent, component)));
 
 impl From<ClientEvent<'_>> for MeshClientEvent {
     fn from(event: ClientEvent<'_>) -> Self {
@@ -136,6 +144,19 @@ impl From<ClientEvent<'_>> for MeshClientEvent {
             ClientEvent::LinkReset { client } => {
                 it.client = client.0;
                 Kind::LinkReset
+            }
+            ClientEvent::ComponentChanged { entity, component, value } => {
+                (it.entity, it.component, it.bytes) = (entity.to_bits(), component.into(), value.into());
+                Kind::ComponentChanged
+            }
+            ClientEvent::TransientSpawned { entity, owner, data } => {
+                (it.entity, (it.has_owner, it.owner), it.data) =
+                    (entity.to_bits(), optional(owner), data.into());
+                Kind::TransientSpawned
+            }
+            ClientEvent::TransientEnded { entity } => {
+                it.entity = entity.to_bits();
+                Kind::TransientEnded
             }
             _ => Kind::None,
         };

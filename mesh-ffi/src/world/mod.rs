@@ -3,6 +3,7 @@
 mod driving;
 mod entities;
 mod event;
+mod extras;
 mod membership;
 mod messages;
 mod settings;
@@ -10,6 +11,7 @@ mod settings;
 pub use driving::*;
 pub use entities::*;
 pub use event::*;
+pub use extras::*;
 pub use membership::*;
 use mesh_proto::world::{ClientId, WorldClient};
 pub use messages::*;

@@ -69,6 +69,13 @@ pub unsafe extern "C" fn mesh_limits_world(limits: *mut MeshLimits) -> MeshStatu
     fill(limits, Limits::WORLD.into())
 }
 
+/// The same, with components, transient entities, attachment and rewind.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_world_game(limits: *mut MeshLimits) -> MeshStatus {
+    arguments!(limits);
+    fill(limits, Limits::WORLD_GAME.into())
+}
+
 /// Timing for worlds, where nothing fails over: two idle datagrams a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_timing_world(timing: *mut MeshTiming) -> MeshStatus {

@@ -39,6 +39,22 @@ fn rules_from_the_first_header_end_before_branch_after() {
     assert_eq!([create(16), create(20)], [MeshStatus::Ok, MeshStatus::OutOfRange]);
 }
 
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn structs_from_the_first_header_end_before_what_was_added() {
+    let memory = |limits: MeshLimits| got(|out| unsafe { mesh_session_memory(&limits, out) });
+    assert_eq!(memory(MeshLimits { size: 84, blobs: 9, ..tiny() }), memory(tiny()));
+
+    let mut platform = Platform::<1>::joined();
+    let motion = MeshMotion { size: 96, reserved: [1; 7], ..Default::default() };
+    let spawn = MeshSpawn { size: 40, motion: &motion, locked: true, ..Default::default() };
+    ok(unsafe { mesh_session_spawn(platform.sessions[0], &spawn, std::ptr::null_mut()) });
+    let mut event = MeshEvent { size: 312, component: 7, ..Default::default() };
+    platform.carry();
+    ok(unsafe { mesh_session_poll_event(platform.sessions[0], [0; 96].as_mut_ptr(), 96, &mut event) });
+    assert_eq!((event.kind, event.component), (MeshEventKind::EntitySpawned, 7));
+}
+
 /// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
 #[test]
 #[cfg(target_pointer_width = "64")]
@@ -47,9 +63,9 @@ fn the_sizes_that_were_published_stay() {
         ($($name:ident $size:literal)*) => { assert_eq!([$(size_of::<$name>()),*], [$($size),*]) };
     }
     sizes! {
-        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 312 MeshInput 56
-        MeshKeyValue 32 MeshLimits 84 MeshMember 40 MeshMotion 96 MeshPeerStats 96 MeshPose 96 MeshRules 20
-        MeshSeed 48 MeshSettings 104 MeshSpawn 40 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
-        MeshClientEvent 128 MeshClientSettings 80 MeshWorldEntity 40
+        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 368 MeshInput 56
+        MeshKeyValue 32 MeshLimits 136 MeshMember 40 MeshMotion 104 MeshPeerStats 96 MeshPose 96 MeshRules 20
+        MeshSeed 48 MeshSettings 104 MeshSpawn 48 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
+        MeshClientEvent 136 MeshClientSettings 80 MeshWorldEntity 40 MeshBlob 40 MeshStep 64 MeshTicket 16
     }
 }

@@ -24,6 +24,14 @@ impl<'m> ByteColumn<'m> {
         &strip[2..][..usize::from(u16::from_le_bytes([strip[0], strip[1]]))]
     }
 
+    pub fn swap(&mut self, a: usize, b: usize) {
+        let strip = self.width + 2;
+        let (before, after) = self.bytes.split_at_mut(a.max(b) * strip);
+        if a != b {
+            before[a.min(b) * strip..][..strip].swap_with_slice(&mut after[..strip]);
+        }
+    }
+
     /// Callers refuse long values by name first; one that still gets here is cut to fit.
     pub fn set(&mut self, row: usize, value: &[u8]) {
         let len = value.len().min(self.width);

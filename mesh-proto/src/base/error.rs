@@ -67,6 +67,21 @@ pub enum Error {
     OutOfRange,
     /// A value could not be serialised, or bytes were not the type asked for.
     Encoding,
+    /// The call needs a capacity that is zero. The founder sets it, or starts from [`Limits::GAME`](crate::Limits::GAME).
+    NoCapacity {
+        /// The field to set.
+        limit: Limit,
+    },
+    /// The component's number is beyond the session's limit.
+    UnknownComponent,
+    /// The command has been resolved already, or its sender has left.
+    UnknownCommand,
+    /// There is no such blob, or it is not at the stage for this call.
+    UnknownBlob,
+    /// The entity is locked, so it can only be requested.
+    Locked,
+    /// The time is before the oldest update that is kept.
+    Forgotten,
 }
 
 impl fmt::Display for Error {
@@ -98,6 +113,12 @@ impl fmt::Display for Error {
             Error::NotFinite => "a number is NaN or infinite",
             Error::OutOfRange => "a number is out of range",
             Error::Encoding => "the value could not be encoded or decoded",
+            Error::NoCapacity { limit } => return write!(f, "the limit `{limit}` is zero"),
+            Error::UnknownComponent => "no such component",
+            Error::UnknownCommand => "the command is not waiting to be resolved",
+            Error::UnknownBlob => "no such blob",
+            Error::Locked => "the entity is locked",
+            Error::Forgotten => "that time is before the oldest update that is kept",
         })
     }
 }

@@ -14,13 +14,13 @@ macro_rules! limits {
     ($($(#[$doc:meta])* $field:ident: $type:ty, $name:ident;)*) => {
         /// The capacities of a session. Start from a preset and change fields.
         ///
-        /// The fields up to and including `log_bytes` are set for everyone by the founder: a peer
-        /// with a smaller value is refused by name, and one with a larger value keeps to the
-        /// founder's. The others are each peer's own.
+        /// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the
+        /// founder: a peer with a smaller value is refused by name, and one with a larger value keeps to the
+        /// founder's. The others are each peer's own. If any of the latter group is above zero, as in
+        /// [`Limits::GAME`], peers of release 0.1 cannot join.
         ///
-        /// A ledger entry travels in one datagram, so small datagrams lower `value_bytes`,
-        /// `profile_bytes` and `spawn_bytes` to what fits; [`Session::limits`](crate::Session::limits)
-        /// gives the values in force.
+        /// A ledger entry or a component travels in one datagram, so small datagrams lower the limits on their
+        /// bytes to what fits; [`Session::limits`](crate::Session::limits) gives the values in force.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
@@ -109,11 +109,43 @@ limits! {
     /// Further addresses that are tried for each member, under the `rendezvous` feature: up to 6.
     /// This peer may offer two fewer of its own.
     addresses: u8, Addresses;
+    /// Components on each entity: up to 16.
+    components: u8, Components;
+    /// The longest component: up to 960 bytes.
+    component_bytes: u16, ComponentBytes;
+    /// Transient entities that each member may have at once: up to 4,096.
+    transients: u16, Transients;
+    /// The longest description of a transient entity: up to 255 bytes.
+    transient_bytes: u8, TransientBytes;
+    /// Entities that may be attached to others at once: up to 8,192.
+    attachments: u16, Attachments;
+    /// The longest transaction: up to 960 bytes, and at least 64 with `commands` or `locks`. Each of its steps takes
+    /// its keys and data, and up to 32 bytes more.
+    transaction_bytes: u16, TransactionBytes;
+    /// Each member's commands whose answers it has not read: up to 255.
+    commands: u8, Commands;
+    /// The longest command, and the longest answer: up to 928 bytes. It is lowered to 32 below `transaction_bytes`.
+    command_bytes: u16, CommandBytes;
+    /// Entities that may be locked at once: up to 8,192.
+    locks: u16, Locks;
+    /// How many of the reliable channels, from 0 up, take messages that wait for a write: up to `channels`.
+    ordered_channels: u8, OrderedChannels;
+    /// Blobs that a member may be sending and receiving at once, counting one for each receiver: up to 128.
+    blobs: u8, Blobs;
+    /// The part of a blob that may be on its way or unread: with `blobs`, from 4,096 bytes to 16 MiB. About this
+    /// much moves in each round trip, and each of `blobs` takes this much memory.
+    blob_window_bytes: u32, BlobWindowBytes;
+    /// Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
+    rewind: u8, Rewind;
 }
 
 /// The founder's part of [`Limits`], in field order, as it travels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SharedLimits(pub(super) [u16; Limit::LogBytes as usize + 1]);
+
+/// The founder's limits that level 2 added, from `components` to `blobs`. They travel only if any is above zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct GameLimits(pub(super) [u16; Limit::Blobs as usize - Limit::Components as usize + 1]);
 
 impl Limits {
     /// Desktops and consoles: 16 members, 256 entities, 16 kB messages.
@@ -138,6 +170,39 @@ impl Limits {
         relay_bytes: 32_768,
         history: 8,
         addresses: 6,
+        components: 0,
+        component_bytes: 0,
+        transients: 0,
+        transient_bytes: 0,
+        attachments: 0,
+        transaction_bytes: 0,
+        commands: 0,
+        command_bytes: 0,
+        locks: 0,
+        ordered_channels: 0,
+        blobs: 0,
+        blob_window_bytes: 0,
+        rewind: 0,
+    };
+
+    /// Action games on desktops and consoles: [`Self::DEFAULT`] with 512 entities, and with components, transient
+    /// entities, attachment, transactions, commands, locks, ordered messages, blobs and a second of rewind at 60 Hz.
+    pub const GAME: Limits = Limits {
+        entities: 512,
+        components: 8,
+        component_bytes: 256,
+        transients: 512,
+        transient_bytes: 32,
+        attachments: 64,
+        transaction_bytes: 960,
+        commands: 32,
+        command_bytes: 128,
+        locks: 512,
+        ordered_channels: 4,
+        blobs: 16,
+        blob_window_bytes: 524_288,
+        rewind: 64,
+        ..Limits::DEFAULT
     };
 
     /// Microcontrollers: 8 members and 32 entities.
@@ -162,6 +227,7 @@ impl Limits {
         relay_bytes: 0,
         history: 1,
         addresses: 0,
+        ..Limits::DEFAULT
     };
 
     /// Small radios: 4 members, 8 entities and 250-byte datagrams.
@@ -179,7 +245,8 @@ impl Limits {
     /// The longest proposal that a member which keeps to these limits makes.
     pub(crate) fn longest_proposal(&self) -> usize {
         let write = usize::from(self.key_bytes) + usize::from(self.value_bytes) + 14;
-        write.max(usize::from(self.profile_bytes) + 3).max(usize::from(self.spawn_bytes) + 32).max(46)
+        let others = self.profile_bytes.max(self.transaction_bytes + 1) + 3;
+        write.max(others.into()).max(usize::from(self.spawn_bytes) + 32).max(46)
     }
 
     /// Lowers the sizes that must fit one datagram.
@@ -188,7 +255,12 @@ impl Limits {
             if a < b { a } else { b }
         }
         let room = self.datagram_bytes.saturating_sub(ENTRY_OVERHEAD);
+        let transaction_bytes = least(self.transaction_bytes, room);
         Limits {
+            component_bytes: least(self.component_bytes, room),
+            transient_bytes: least(self.transient_bytes as u16, room.saturating_sub(30)) as u8,
+            transaction_bytes,
+            command_bytes: least(self.command_bytes, transaction_bytes.saturating_sub(32)),
             value_bytes: least(self.value_bytes, room.saturating_sub(self.key_bytes as u16)),
             profile_bytes: least(self.profile_bytes, room.saturating_sub(40) / 2),
             spawn_bytes: least(self.spawn_bytes, room.saturating_sub(30)),
@@ -203,6 +275,9 @@ impl Limits {
             self.key_bytes as u16 + self.value_bytes,
             2 * self.profile_bytes,
             self.spawn_bytes,
+            self.component_bytes,
+            self.transient_bytes as u16,
+            self.command_bytes,
         ];
         let (mut longest, mut at) = (0, 0);
         while at < lengths.len() {
@@ -219,6 +294,28 @@ impl Limits {
 
     pub(crate) fn shared(&self) -> SharedLimits {
         SharedLimits(core::array::from_fn(|at| self.get(Limit::ALL[at]) as u16))
+    }
+
+    /// Whether any of the founder's limits is one that release 0.1 lacks.
+    #[inline(always)]
+    pub(crate) const fn has_game(&self) -> bool {
+        let narrow =
+            self.components | self.transient_bytes | self.commands | self.ordered_channels | self.blobs;
+        let counts = self.transients | self.attachments | self.locks;
+        narrow as u16 | counts | self.component_bytes | self.transaction_bytes | self.command_bytes != 0
+    }
+
+    pub(crate) fn game(&self) -> GameLimits {
+        GameLimits(core::array::from_fn(|at| self.get(Limit::ALL[Limit::Components as usize + at]) as u16))
+    }
+
+    pub(crate) fn game_if_any(&self) -> Option<GameLimits> {
+        self.has_game().then(|| self.game())
+    }
+
+    /// The updates that are kept for each entity.
+    pub(crate) const fn samples(&self) -> usize {
+        (if self.rewind > self.history { self.rewind } else { self.history }) as usize
     }
 }
 

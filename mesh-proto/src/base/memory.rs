@@ -1,7 +1,9 @@
 //! Typed tables cut from the caller's memory. This is the crate's only `unsafe`.
 
+use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
 use core::ops::{Deref, DerefMut};
+use core::ptr::NonNull;
 
 use super::Error;
 
@@ -61,6 +63,56 @@ impl<T: Clone> Clone for Table<'_, T> {
     }
 }
 
+/// One item that a machine may do without, at the cost of a pointer. It may hold tables of its own.
+pub(crate) enum Boxed<'m, T> {
+    Borrowed(Placed<'m, T>),
+    #[cfg(feature = "alloc")]
+    Owned(alloc::boxed::Box<T>),
+}
+
+/// Owns its item as a `Box` does. A `&mut T` would keep a machine's lifetime from being shortened.
+pub(crate) struct Placed<'m, T>(NonNull<T>, PhantomData<(&'m mut (), T)>);
+
+#[allow(unsafe_code)]
+// SAFETY: nothing else points to the item, so it goes wherever this does.
+unsafe impl<T: Send> Send for Placed<'_, T> {}
+#[allow(unsafe_code)]
+// SAFETY: a shared reference to this only gives a shared reference to the item.
+unsafe impl<T: Sync> Sync for Placed<'_, T> {}
+
+impl<T> Deref for Boxed<'_, T> {
+    type Target = T;
+
+    #[allow(unsafe_code)]
+    fn deref(&self) -> &T {
+        match self {
+            // SAFETY: `Arena::boxed` wrote the item into memory that is ours alone for as long as this exists.
+            Boxed::Borrowed(placed) => unsafe { placed.0.as_ref() },
+            #[cfg(feature = "alloc")]
+            Boxed::Owned(item) => item,
+        }
+    }
+}
+
+impl<T> DerefMut for Boxed<'_, T> {
+    #[allow(unsafe_code)]
+    fn deref_mut(&mut self) -> &mut T {
+        match self {
+            // SAFETY: as for `deref`, and `self` is borrowed exclusively.
+            Boxed::Borrowed(placed) => unsafe { placed.0.as_mut() },
+            #[cfg(feature = "alloc")]
+            Boxed::Owned(item) => item,
+        }
+    }
+}
+
+#[cfg(feature = "testing")]
+impl<T: Clone> Clone for Boxed<'_, T> {
+    fn clone(&self) -> Self {
+        Boxed::Owned(alloc::boxed::Box::new(T::clone(self)))
+    }
+}
+
 /// Where tables come from.
 pub(crate) enum Arena<'m> {
     Borrowed(&'m mut [MaybeUninit<u8>]),
@@ -84,6 +136,24 @@ impl<'m> Arena<'m> {
         match memory.get_mut(..needed).and_then(|all| all.get_mut(skip..)) {
             Some(aligned) => Ok(Arena::Borrowed(aligned)),
             None => Err(Error::MemoryTooSmall { needed }),
+        }
+    }
+
+    /// Moves an item into as many bytes as a table of one takes. One in borrowed memory is never dropped.
+    #[allow(unsafe_code)]
+    pub fn boxed<T>(&mut self, item: T) -> Boxed<'m, T> {
+        const { assert!(align_of::<T>() <= ALIGN) };
+        match self {
+            Arena::Borrowed(rest) => {
+                let (bytes, tail) = mem::take(rest).split_at_mut(Table::<T>::memory(1));
+                *rest = tail;
+                let place = NonNull::from(bytes).cast::<T>();
+                // SAFETY: the bytes are exclusively ours for 'm, hold one item, and are aligned as a table is.
+                unsafe { place.write(item) };
+                Boxed::Borrowed(Placed(place, PhantomData))
+            }
+            #[cfg(feature = "alloc")]
+            Arena::Heap => Boxed::Owned(alloc::boxed::Box::new(item)),
         }
     }
 

@@ -24,13 +24,13 @@ pub(crate) use column::ByteColumn;
 pub use error::Error;
 pub use id::{DeviceId, PeerId, Slot};
 pub(crate) use id::{SlotSet, fingerprint};
+pub(crate) use limits::{GameLimits, MAX_CHANNELS, SharedLimits};
 pub use limits::{Limit, Limits};
-pub(crate) use limits::{MAX_CHANNELS, SharedLimits};
 #[cfg(feature = "world")]
 pub(crate) use lists::bucket;
 pub(crate) use machine::lend;
 pub use machine::{Command, Input, Machine};
-pub(crate) use memory::{Arena, Table};
+pub(crate) use memory::{Arena, Boxed, Table};
 pub(crate) use records::Records;
 pub use secret::{Key, Security, Seed};
 pub(crate) use secret::{Random, Secret};

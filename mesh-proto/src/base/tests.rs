@@ -31,6 +31,7 @@ prop_compose! {
         (channels, queue, in_flight) in (edgy(1, 3, 8), edgy(1, 9, 4096), 3..=6),
         (window_bytes, relay_bytes) in (edgy(0, 5000, 64_000), edgy(0, 2000, 64_000)),
         (spare_log, spare_pool) in (edgy(0, 2000, 60_000), edgy(0, 5000, u16::MAX)),
+        game in proptest::option::of(proptest::array::uniform12(0..5u8)),
     ) -> Limits {
         let least = |limits: &Limits| match limits.check() {
             Err(Error::BadLimit { min, .. }) => min,
@@ -42,7 +43,17 @@ prop_compose! {
             members, entities, keys, groups, channels, datagram_bytes, message_bytes, key_bytes, value_bytes,
             profile_bytes, spawn_bytes, joiners, queue, window_bytes, relay_bytes, history,
             in_flight: 1u8 << in_flight, log_bytes: 0, pool_bytes: 0, addresses: history % 7,
+            ..Limits::DEFAULT
         };
+        if let Some(game) = game {
+            [limits.components, limits.transient_bytes, limits.commands, limits.blobs, limits.rewind] =
+                [0, 1, 2, 3, 4].map(|at| game[at]);
+            [limits.component_bytes, limits.transients, limits.attachments, limits.command_bytes, limits.locks] =
+                [5, 6, 7, 8, 9].map(|at| u16::from(game[at]) * 7);
+            limits.transaction_bytes = 64 + u16::from(game[10]) * 200;
+            limits.blob_window_bytes = 4096 + u32::from(game[11]) * 1111;
+            limits.ordered_channels = u8::from(queue > 1);
+        }
         limits.log_bytes = least(&limits) as u16 + spare_log;
         limits.pool_bytes = least(&limits) + u32::from(spare_pool);
         limits

@@ -49,6 +49,14 @@ impl Consensus<'_> {
         Ok(roster_changed)
     }
 
+    /// Applies what is committed, unless that would change the roster, which takes more than consensus to follow.
+    pub fn apply_writes(&mut self, observer: &mut dyn Observer) {
+        let is_write = |(index, entry)| index > self.log.committed || matches!(entry, Entry::Write { .. });
+        if self.unapplied().all(is_write) {
+            _ = self.apply_committed(observer);
+        }
+    }
+
     /// Shows the observer a change of the ledger, and resolves the proposals that it has applied.
     pub fn notify(&mut self, touched: Touched, observer: &mut dyn Observer) {
         observer.on_change(self, touched);
@@ -59,7 +67,9 @@ impl Consensus<'_> {
     }
 
     fn resolve(&mut self, outcome: Outcome, observer: &mut dyn Observer) {
-        self.proposals.pending(0).and_then(decode).into_iter().for_each(|op| observer.on_resolved(op));
+        if let Some(op) = self.proposals.pending(0).and_then(decode) {
+            observer.on_resolved(self, op, outcome);
+        }
         self.proposals.resolve(outcome);
     }
 

@@ -10,7 +10,7 @@ use super::quorum::{PendingChange, Quorum};
 use super::snapshot::{Snapshot, SnapshotRequest};
 use super::voter::{UplinkClass, VoterState};
 use crate::base::{Arena, Error, Instant, Limits, PeerId, Slot, SlotSet, Table};
-use crate::ledger::{BranchId, EntityRow, Entry, Index, Ledger, Op, Outcome, Touched};
+use crate::ledger::{BranchId, Entry, Index, Ledger, Op, Outcome, Touched};
 use crate::link::LinkId;
 use crate::wire::{Level, decode};
 
@@ -18,8 +18,8 @@ use crate::wire::{Level, decode};
 pub(crate) trait Observer {
     fn on_change(&mut self, consensus: &Consensus<'_>, touched: Touched);
 
-    /// One of our own proposals has been applied, or never will be.
-    fn on_resolved(&mut self, op: Op<'_>);
+    /// The oldest of our unresolved proposals has been applied, or never will be.
+    fn on_resolved(&mut self, consensus: &Consensus<'_>, op: Op<'_>, outcome: Outcome);
 
     #[cfg(feature = "testing")]
     fn on_step(&mut self, step: crate::trace::Step);
@@ -86,6 +86,11 @@ impl<'m> Consensus<'m> {
             snapshot: Snapshot::new(arena, Ledger::snapshot_bytes(limits)),
             peers: arena.table(limits.links()),
         }
+    }
+
+    /// See [`Ledger::add_dealings`].
+    pub fn add_dealings(&mut self, arena: &mut Arena<'m>) {
+        self.ledger.add_dealings(arena);
     }
 
     pub fn ledger(&self) -> &Ledger<'m> {
@@ -189,7 +194,7 @@ impl<'m> Consensus<'m> {
     }
 
     /// The entries that we hold and have yet to apply.
-    pub(super) fn unapplied(&self) -> impl Iterator<Item = (Index, Entry<'_>)> {
+    pub fn unapplied(&self) -> impl Iterator<Item = (Index, Entry<'_>)> {
         self.log.unapplied().filter_map(|(index, body)| Some((index, decode(body)?)))
     }
 
@@ -230,7 +235,7 @@ impl<'m> Consensus<'m> {
         let pending = self.unapplied().find_map(|(index, entry)| {
             PendingChange::of(&entry, roster.voters(), self.log.term_at(index) != own_term)
         });
-        let has_level_one = self.ledger.config.rules.level() < Level::TWO
+        let has_level_one = self.ledger.level() < Level::TWO
             && self.seats_where(&|peer| peer.level >= Level::TWO) != roster.taken;
         self.quorum.count(roster, seats, pending.unwrap_or_default(), has_level_one);
     }
@@ -248,19 +253,16 @@ impl<'m> Consensus<'m> {
 
     /// Proposes the spawn of the entity in `row` anew; false if there is no room for it or its data.
     pub fn propose_again(&mut self, row: usize, spawn_bytes: u16) -> bool {
-        let (EntityRow { id, tenure, tuning, .. }, data) =
-            (self.ledger.entities.rows[row], self.ledger.entities.data.get(row));
-        let spawn = id.filter(|_| data.len() <= spawn_bytes.into()).map(|entity| Op::Spawn {
-            entity,
-            tenure,
-            tuning,
-            data,
-        });
-        spawn.is_some_and(|op| self.proposals.push(&op).is_ok())
+        self.ledger.spawn_of(row, spawn_bytes).is_some_and(|op| self.proposals.push(&op).is_ok())
     }
 
     pub fn unresolved(&self) -> usize {
         self.proposals.unresolved()
+    }
+
+    /// Our proposals, for those who read them before they resolve.
+    pub fn proposals(&self) -> &ProposalQueue<'m> {
+        &self.proposals
     }
 
     /// The oldest resolved write that the game has not read. It stays until [`Self::mark_read`].

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::log::Epoch;
 use crate::base::{Arena, Error, Instant, Records, Span};
-use crate::ledger::{Index, Outcome};
-use crate::wire::{Kind, Packet, decode_prefix, encode, encoded_len};
+use crate::ledger::{Index, Op, Outcome};
+use crate::wire::{Kind, Packet, decode, decode_prefix, encode, encoded_len};
 
 /// The most proposals under way at once. The ledger remembers as many outcomes for each member,
 /// so that none is missed by a member that catches up by snapshot.
@@ -26,6 +26,11 @@ impl WriteId {
     /// The id as a number.
     pub const fn to_bits(self) -> u64 {
         self.0
+    }
+
+    /// The id that [`Self::to_bits`] gave this number for.
+    pub const fn from_bits(bits: u64) -> Self {
+        WriteId(bits)
     }
 }
 
@@ -73,8 +78,33 @@ impl<'m> ProposalQueue<'m> {
         }
     }
 
+    pub fn next_id(&self) -> WriteId {
+        WriteId(self.first_id + self.records.len() as u64)
+    }
+
+    /// The id of the oldest unresolved proposal, or else of the next to be made.
+    pub fn first_unresolved(&self) -> WriteId {
+        WriteId(self.first_id + self.resolved as u64)
+    }
+
+    /// A write's number in this seating, while it is unresolved.
+    pub fn number(&self, write: WriteId) -> Option<u64> {
+        Some(self.applied + write.0.checked_sub(self.first_unresolved().0)? + 1)
+    }
+
+    pub fn has_room(&self, len: usize) -> bool {
+        self.records.has_room(1 + len)
+    }
+
+    /// The unresolved proposals, oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (WriteId, Op<'_>)> {
+        let first = self.first_unresolved().0;
+        (0..self.unresolved())
+            .filter_map(move |ahead| Some((WriteId(first + ahead as u64), decode(self.pending(ahead)?)?)))
+    }
+
     pub fn push<T: Serialize>(&mut self, proposal: &T) -> Result<WriteId, Error> {
-        let id = WriteId(self.first_id + self.records.len() as u64);
+        let id = self.next_id();
         let record = self.records.push(1 + encoded_len(proposal)).ok_or(Error::Full)?;
         encode(proposal, &mut record[1..]);
         Ok(id)

@@ -143,7 +143,7 @@ impl Gathering {
             former: self.former,
             lobby: self.lobby,
             removal: None,
-            level: config.rules.level(),
+            level: consensus.ledger().level(),
         })
     }
 

@@ -1,29 +1,28 @@
 //! What each entry does. One that makes no sense does nothing, on every member alike.
 
 use super::{Admission, EntityId, EntityRow, Entry, GroupChange, LeaveReason, Ledger, Op, SetName, Tenure};
-use super::{Index, Outcome};
+use super::{Index, Outcome, Steps, Touched};
 use crate::base::{SessionTime, Slot, SlotSet};
 use crate::wire::{Level, decode};
 
-/// What the layers above may have to catch up with after an entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Touched {
-    Nothing,
-    Entity(usize),
-    /// The roster or the host, and with them any entity.
-    Roster,
-}
-
 impl Ledger<'_> {
     pub fn apply(&mut self, index: Index, entry: &Entry<'_>) -> Touched {
+        let touched = self.change(index, entry);
+        if let Some(dealings) = self.dealings.as_ref().filter(|_| touched != Touched::Nothing) {
+            let seated = if let Entry::Admit(admission) = entry { Some(admission.slot) } else { None };
+            (dealings.linked.review)(self, index, seated);
+        }
+        touched
+    }
+
+    fn change(&mut self, index: Index, entry: &Entry<'_>) -> Touched {
         match *entry {
             Entry::NewHost(slot) => self.install_host(index, slot),
             Entry::Admit(ref admission) => self.admit(index, admission),
             Entry::Remove { slot, reason, at } => self.remove(index, SlotSet::only(slot), reason, at),
             Entry::Fork { rank, kept, at } => {
                 let missing = self.roster.taken.minus(kept).without(self.roster.host);
-                self.roster.held =
-                    if self.config.rules.level() >= Level::TWO { missing } else { SlotSet::EMPTY };
+                self.roster.held = if self.level() >= Level::TWO { missing } else { SlotSet::EMPTY };
                 self.remove(index, missing.minus(self.roster.held), LeaveReason::Dropped, at);
                 self.config.rank = rank;
             }
@@ -95,7 +94,7 @@ impl Ledger<'_> {
     }
 
     /// Applies a member's proposal; `None` stands for a conflict.
-    fn write(
+    pub(super) fn write(
         &mut self,
         index: Index,
         by: Slot,
@@ -147,6 +146,12 @@ impl Ledger<'_> {
                     .filter(|row| row.owner == by && row.tenure != Tenure::Host)?;
                 (row.owner, row.granted) = (to, index);
             }
+            Op::Transact { steps, .. } => {
+                let fits = steps.len().max(1) <= self.limits.transaction_bytes.into();
+                let dealings = self.dealings.as_ref().filter(|_| fits)?;
+                return (dealings.linked.transact)(self, index, by, Steps(steps), touched);
+            }
+            Op::Claim { entity, .. } if self.is_locked(entity) => return None,
             Op::Claim { entity, granted } => {
                 let row = self
                     .entity(entity, touched)
@@ -157,7 +162,7 @@ impl Ledger<'_> {
         Some(Outcome::Confirmed)
     }
 
-    fn entity(&mut self, id: EntityId, touched: &mut Touched) -> Option<&mut EntityRow> {
+    pub(super) fn entity(&mut self, id: EntityId, touched: &mut Touched) -> Option<&mut EntityRow> {
         let row = self.entities.find(id)?;
         *touched = Touched::Entity(row);
         Some(&mut self.entities.rows[row])

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{BranchId, Index};
 use crate::base::{Address, SharedLimits};
 use crate::ring::Pacing;
-use crate::wire::Level;
 
 /// What a part of a session does when it has been without a majority for [`Rules::branch_after`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,11 +45,6 @@ impl Rules {
     /// Free pacing, branching on a split, and no joining over a relay.
     pub const DEFAULT: Rules =
         Rules { pacing: Pacing::Free, on_split: OnSplit::Branch, join_over_relay: false, branch_after: None };
-
-    /// The level that every member must speak in a session under these rules.
-    pub(crate) fn level(&self) -> Level {
-        if self.branch_after.is_some() { Level::TWO } else { Level::ONE }
-    }
 }
 
 /// Names a session, through all its hosts and branches.

@@ -68,6 +68,11 @@ pub(crate) enum Op<'a> {
         granted: Index,
     },
     Book(Option<Booking>),
+    /// Encoded steps, at level 2. With `quiet`, the writer's game was given no `WriteId`.
+    Transact {
+        quiet: bool,
+        steps: &'a [u8],
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -5,18 +5,22 @@
 //! state, in log order, however far behind the game's reading is.
 
 mod apply;
+mod commands;
 mod config;
 mod entities;
 mod entry;
+mod locks;
 mod outcome;
 mod position;
 mod roster;
 mod sets;
 mod snapshot;
 mod spawn;
+mod step;
+mod transact;
 mod values;
 
-pub(crate) use apply::Touched;
+use commands::{Commands, Queue};
 #[cfg(feature = "rendezvous")]
 pub(crate) use config::RoomId;
 pub(crate) use config::{Booking, Rank, SessionConfig};
@@ -24,16 +28,36 @@ pub use config::{OnSplit, Rules, SessionId};
 pub(crate) use entities::{Entities, EntityRow};
 pub use entities::{EntityId, Tenure};
 pub(crate) use entry::{Entry, GroupChange, Op};
+pub(crate) use locks::{LockRow, Locks};
 pub use outcome::Outcome;
+pub(crate) use outcome::Touched;
 pub(crate) use position::{BranchId, Index, Term};
 pub(crate) use roster::{Admission, Departure, Roster, Seat};
 pub use roster::{HostPreference, LeaveReason};
 pub(crate) use sets::{SetName, Sets};
 pub(crate) use snapshot::Image;
 pub use spawn::Spawn;
+pub use step::Ticket;
+pub(crate) use step::{Step, Steps};
 pub(crate) use values::{Condition, Values};
 
-use crate::base::{Arena, Limits};
+use crate::base::{Arena, Boxed, Limits, Slot};
+use crate::wire::Level;
+
+/// What only transactions change.
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Dealings<'m> {
+    pub commands: Commands<'m>,
+    pub locks: Locks<'m>,
+    linked: Linked,
+}
+
+/// The code for transactions is only reached through these, so that the linker can leave it out.
+#[derive(Clone, Copy)]
+struct Linked {
+    transact: fn(&mut Ledger<'_>, Index, Slot, Steps<'_>, &mut Touched) -> Option<Outcome>,
+    review: fn(&mut Ledger<'_>, Index, Option<Slot>),
+}
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Ledger<'m> {
@@ -46,6 +70,8 @@ pub(crate) struct Ledger<'m> {
     pub values: Values<'m>,
     pub sets: Sets<'m>,
     pub entities: Entities<'m>,
+    /// `None` unless this peer has some capacity of level 2.
+    pub dealings: Option<Boxed<'m, Dealings<'m>>>,
 }
 
 impl<'m> Ledger<'m> {
@@ -62,7 +88,33 @@ impl<'m> Ledger<'m> {
             values: Values::new(arena, limits),
             sets: Sets::new(arena, limits),
             entities: Entities::new(arena, limits),
+            dealings: None,
         }
+    }
+
+    /// The level that every member must speak.
+    pub fn level(&self) -> Level {
+        if self.config.rules.branch_after.is_some() || self.limits.has_game() {
+            Level::TWO
+        } else {
+            Level::ONE
+        }
+    }
+
+    /// The spawn that would make the entity in `row` anew, if its data is within `spawn_bytes`.
+    pub fn spawn_of(&self, row: usize, spawn_bytes: u16) -> Option<Op<'_>> {
+        let (EntityRow { id, tenure, tuning, .. }, data) =
+            (self.entities.rows[row], self.entities.data.get(row));
+        id.filter(|_| data.len() <= spawn_bytes.into()).map(|entity| Op::Spawn {
+            entity,
+            tenure,
+            tuning,
+            data,
+        })
+    }
+
+    pub fn is_locked(&self, entity: EntityId) -> bool {
+        self.dealings.as_ref().is_some_and(|dealings| dealings.locks.get(entity).is_some())
     }
 
     /// Empties the ledger, ready for a session under `config`.
@@ -72,6 +124,11 @@ impl<'m> Ledger<'m> {
         self.values.rows.fill(Default::default());
         self.sets.rows.fill(Default::default());
         self.entities.rows.fill(Default::default());
+        if let Some(dealings) = &mut self.dealings {
+            dealings.commands.queues.fill(Default::default());
+            dealings.commands.changed.fill(Index::ZERO);
+            dealings.locks.rows.fill(Default::default());
+        }
     }
 }
 

@@ -21,3 +21,25 @@ impl Outcome {
         [Outcome::Confirmed, Outcome::Conflict, Outcome::Full, Outcome::Lost][usize::from(bits & 3)]
     }
 }
+
+/// What the layers above may have to catch up with after an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Touched {
+    Nothing,
+    Entity(usize),
+    /// Several entities.
+    Entities,
+    /// The roster or the host, and with them any entity.
+    Roster,
+}
+
+impl Touched {
+    /// What two steps of one transaction touch together.
+    pub(super) fn and(self, other: Touched) -> Touched {
+        match (self, other) {
+            (Touched::Nothing, touched) | (touched, Touched::Nothing) => touched,
+            _ if self == other => self,
+            _ => Touched::Entities,
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The ledger as bytes: a head, and then one item for each row that has ever been used.
 //!
-//! A *delta* leaves out the values and entities that have not changed since some entry. Its head is an
+//! A *delta* leaves out the values, entities, commands and locks that have not changed since some entry. Its head is an
 //! item, so a snapshot with deltas appended is a snapshot of the last one's state.
 
 use core::time::Duration;
@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::Departure;
 use super::sets::SetRow;
-use super::{EntityRow, Ledger, Seat, SessionConfig};
+use super::{Commands, EntityRow, Ledger, LockRow, Queue, Seat, SessionConfig};
 use super::{Index, Term};
-use crate::base::{Limits, PeerId, Slot, SlotSet};
+use crate::base::{GameLimits, Limits, PeerId, Slot, SlotSet};
 use crate::wire::{decode_prefix, encode};
 
 #[derive(Serialize, Deserialize)]
@@ -31,12 +31,17 @@ enum Item<'a> {
     Value(Index, &'a str, &'a [u8]),
     Set(SetRow),
     Entity(EntityRow, &'a [u8]),
-    /// Starts a delta, which names all seats, departures and sets anew. This and the rest are of level 2.
+    /// Starts a delta, which names all seats, departures, sets and queues anew. This and the rest are of level 2.
     Head(Head),
     /// A seat that is taken and has no vote.
     Held(Seat, &'a [u8], &'a [u8]),
     /// `Rules::branch_after`, in milliseconds.
     BranchAfter(u32),
+    /// Follows the head of a snapshot, and never that of a delta.
+    Capacities(GameLimits),
+    Queue(Queue),
+    Command(Index, &'a [u8]),
+    Lock(LockRow),
 }
 
 /// A snapshot or a delta that has arrived.
@@ -74,7 +79,13 @@ impl Ledger<'_> {
             var(len) + len as usize
         }
         let (head, seat, departure, value, set, entity) = (135, 100, 21, 12, 40, 42);
-        head + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
+        let (capacities, queue, command, lock) = (24, 22, 13, 32);
+        let dealings = capacities
+            + limits.members as usize * queue
+            + Commands::rows(limits) * (command + text(limits.command_bytes))
+            + limits.locks as usize * lock;
+        head + if limits.has_game() { dealings } else { 0 }
+            + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
             + limits.keys as usize
                 * (value + var(limits.keys) + limits.key_bytes as usize + text(limits.value_bytes))
             + limits.groups as usize * (set + 1)
@@ -85,7 +96,16 @@ impl Ledger<'_> {
     pub fn changed_bytes(&self, since: Index) -> usize {
         let values = self.values.rows.iter().enumerate().filter(|(_, value)| value.changed > since);
         let entities = self.entities.rows.iter().enumerate().filter(|(_, entity)| entity.granted > since);
-        values.map(|(row, _)| 8 + self.values.key(row).len() + self.values.value(row).len()).sum::<usize>()
+        let dealings = self.dealings.as_ref().map_or(0, |dealings| {
+            let commands =
+                dealings.commands.changed.iter().enumerate().filter(|&(_, &changed)| changed > since);
+            commands.map(|(row, _)| 8 + dealings.commands.texts.get(row).len()).sum::<usize>()
+                + 16 * dealings.locks.rows.iter().filter(|lock| lock.changed > since).count()
+        });
+        dealings
+            + values
+                .map(|(row, _)| 8 + self.values.key(row).len() + self.values.value(row).len())
+                .sum::<usize>()
             + entities.map(|(row, _)| 32 + self.entities.data.get(row).len()).sum::<usize>()
     }
 
@@ -103,6 +123,7 @@ impl Ledger<'_> {
         if let Some(after) = self.config.rules.branch_after {
             put(0, true, Item::BranchAfter(after.as_secs() as u32 * 1000 + after.subsec_millis()))?;
         }
+        put(0, since == Index::ZERO && self.limits.has_game(), Item::Capacities(self.limits.game()))?;
         let roster = &self.roster;
         for (row, seat) in roster.seats.iter().enumerate() {
             let (slot, departure) = (Slot(row as u8), roster.departures[row]);
@@ -126,6 +147,17 @@ impl Ledger<'_> {
             let data = if entity.id.is_some() { self.entities.data.get(row) } else { &[] };
             put(row, entity.granted > since, Item::Entity(*entity, data))?;
         }
+        if let Some(dealings) = self.dealings.as_ref().filter(|_| self.limits.has_game()) {
+            for (row, queue) in dealings.commands.queues.iter().enumerate() {
+                put(row, queue.sent > 0, Item::Queue(*queue))?;
+            }
+            for (row, &changed) in dealings.commands.changed.iter().enumerate() {
+                put(row, changed > since, Item::Command(changed, dealings.commands.texts.get(row)))?;
+            }
+            for (row, lock) in dealings.locks.rows.iter().enumerate() {
+                put(row, lock.changed > since, Item::Lock(*lock))?;
+            }
+        }
         Some(len)
     }
 
@@ -139,7 +171,8 @@ impl Ledger<'_> {
                     let stated = self.capacity.under(head.config.limits).ok()?;
                     let is_first = latest.replace((head.term, head.host)).is_none() && !image.is_delta;
                     (seats, mine) = (SlotSet::EMPTY, None);
-                    core::mem::replace(&mut limits, stated) == stated || is_first
+                    limits = if is_first { stated } else { limits };
+                    limits.shared() == stated.shared()
                 }
                 _ if latest.is_none() => false,
                 Item::Seat(seat, ..) | Item::Held(seat, ..) => {
@@ -155,6 +188,14 @@ impl Ledger<'_> {
                         && (entity.id.is_none() || (seats.has(entity.owner) && entity.tuning.check().is_ok()))
                 }
                 Item::BranchAfter(millis) => millis <= 25 * 3_600_000,
+                Item::Capacities(game) => {
+                    let is_first = !image.is_delta && !limits.has_game();
+                    limits = limits.with_game(game);
+                    is_first && self.capacity.holds(game)
+                }
+                Item::Queue(_) => limits.has_game() && row < limits.members.into(),
+                Item::Command(..) => row < Commands::rows(&limits),
+                Item::Lock(_) => row < limits.locks.into(),
             };
             fits.then_some(())
         })?;
@@ -163,14 +204,15 @@ impl Ledger<'_> {
 
     /// Takes on the state of an image that has passed [`Self::preview`], and returns its last term.
     pub fn load(&mut self, image: Image<'_>) -> Option<Term> {
-        if !image.is_delta {
-            self.reset(self.config, self.limits);
-        }
         let mut term = None;
         image.visit(&mut |row, item| {
             match item {
                 Item::Head(head) => {
-                    (self.config, self.limits) = (head.config, self.capacity.under(head.config.limits).ok()?);
+                    if term.is_none() && !image.is_delta {
+                        self.reset(head.config, self.capacity.under(head.config.limits).ok()?);
+                    }
+                    self.config = head.config;
+                    self.dealings.iter_mut().for_each(|it| it.commands.queues.fill(Queue::default()));
                     self.roster.clear();
                     self.sets.rows.fill(SetRow::default());
                     (self.roster.host, term) = (head.host, Some(head.term));
@@ -190,6 +232,10 @@ impl Ledger<'_> {
                     self.entities.rows[row] = entity;
                     self.entities.data.set(row, data);
                 }
+                Item::Capacities(game) => self.limits = self.limits.with_game(game),
+                Item::Queue(queue) => self.dealings.as_mut()?.commands.queues[row] = queue,
+                Item::Command(changed, text) => self.dealings.as_mut()?.commands.put(changed, row, text),
+                Item::Lock(lock) => self.dealings.as_mut()?.locks.rows[row] = lock,
                 Item::BranchAfter(millis) => {
                     self.config.rules.branch_after =
                         Some(Duration::new((millis / 1000).into(), millis % 1000 * 1_000_000));

@@ -12,12 +12,13 @@ pub struct Spawn<'a> {
     pub(crate) data: &'a [u8],
     pub(crate) tuning: Tuning,
     pub(crate) tenure: Tenure,
+    pub(crate) locked: bool,
 }
 
 impl<'a> Spawn<'a> {
     /// An entity that starts like this, has the default tuning, and leaves with its owner.
     pub const fn new(motion: Motion) -> Self {
-        Spawn { motion, data: &[], tuning: Tuning::DEFAULT, tenure: Tenure::Owner }
+        Spawn { motion, data: &[], tuning: Tuning::DEFAULT, tenure: Tenure::Owner, locked: false }
     }
 
     /// Says what it is, in bytes that every member gets with its `EntitySpawned` event.
@@ -33,6 +34,12 @@ impl<'a> Spawn<'a> {
     /// Sets what becomes of it when its owner goes.
     pub const fn tenure(self, tenure: Tenure) -> Self {
         Spawn { tenure, ..self }
+    }
+
+    /// Has it locked from the start, so that nobody can claim it: see [`set_locked`](crate::Session::set_locked).
+    /// In a world, only the server ever moves an entity between owners.
+    pub const fn locked(self) -> Self {
+        Spawn { locked: true, ..self }
     }
 
     pub(crate) fn check(&self, limits: &Limits) -> Result<(), Error> {

@@ -77,6 +77,19 @@ impl<'m> Values<'m> {
         self.values.set(row, value);
     }
 
+    /// Whether a write is within the limits, and its condition holds.
+    pub(super) fn allows(
+        &self,
+        limits: &Limits,
+        key: &str,
+        value: Option<&[u8]>,
+        condition: Condition,
+    ) -> bool {
+        (1..=limits.key_bytes.into()).contains(&key.len())
+            && value.is_none_or(|value| value.len() <= limits.value_bytes.into())
+            && (condition == Condition::Always || condition == Condition::expecting(self.get(key.as_bytes())))
+    }
+
     pub(super) fn set(
         &mut self,
         index: Index,
@@ -85,11 +98,7 @@ impl<'m> Values<'m> {
         value: Option<&[u8]>,
         condition: Condition,
     ) -> Outcome {
-        let fits = (1..=limits.key_bytes.into()).contains(&key.len())
-            && value.is_none_or(|value| value.len() <= limits.value_bytes.into());
-        if !fits
-            || (condition != Condition::Always && condition != Condition::expecting(self.get(key.as_bytes())))
-        {
+        if !self.allows(limits, key, value, condition) {
             return Outcome::Conflict;
         }
         let free = || self.find(&[]).filter(|&row| row < limits.keys.into());

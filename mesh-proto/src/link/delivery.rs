@@ -27,6 +27,10 @@ impl AckReport {
         self.acked | self.lost == 0
     }
 
+    pub fn was_acked(&self, number: u16) -> bool {
+        self.acked.checked_shr(self.newest.wrapping_sub(number).into()).is_some_and(|bits| bits & 1 != 0)
+    }
+
     pub fn was_lost(&self, number: u16) -> bool {
         self.lost >> self.newest.wrapping_sub(number).min(63) & 1 != 0
     }

@@ -7,6 +7,9 @@ use super::{AckReport, LinkParams, PathSample, Sent};
 use crate::base::{Instant, Span};
 use crate::wire::{Flags, HEADER, Header, Level, RELAY_ROOM, TAG};
 
+/// Keeps the nonces of bulk datagrams apart from those of packets.
+const BULK: u64 = 1 << 63;
+
 /// Why a packet was not opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rejected {
@@ -71,6 +74,28 @@ impl PacketSpace {
             return Err(Rejected::Replayed);
         }
         Ok((number, self.cipher.open(number, datagram).ok_or(Rejected::Forged)?))
+    }
+
+    /// Checks and decrypts a bulk datagram, and returns its body. It may be a repeat.
+    pub fn open_bulk<'a>(&self, header: Header, datagram: &'a mut [u8]) -> Option<&'a mut [u8]> {
+        let (sealed, high) = datagram.split_last_chunk_mut()?;
+        self.cipher.open(BULK | u64::from(u32::from_le_bytes(*high)) << 16 | u64::from(header.number), sealed)
+    }
+
+    /// Seals the `len` bytes at `out[HEADER..]` under a `number` of 48 bits, which must never have been used.
+    pub fn seal_bulk(&self, number: u64, len: usize, out: &mut [u8]) -> Option<usize> {
+        let datagram = out.get_mut(..len + self.around_bulk()).filter(|_| number >> 48 == 0)?;
+        let (sealed, high) = datagram.split_last_chunk_mut()?;
+        *high = ((number >> 16) as u32).to_le_bytes();
+        *sealed.first_chunk_mut()? =
+            Header { flags: Flags::BULK, label: self.their_label, number: number as u16 }.to_bytes();
+        self.cipher.seal(BULK | number, sealed)?;
+        Some(datagram.len())
+    }
+
+    /// What a bulk datagram takes beside its body: a header, a tag, and the high bits of its number.
+    pub fn around_bulk(&self) -> usize {
+        HEADER + self.tag_len() + size_of::<u32>()
     }
 
     pub fn on_ack(&mut self, now: Instant, body: &[u8], sent: &[Sent]) -> Option<(AckReport, PathSample)> {

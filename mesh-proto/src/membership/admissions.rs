@@ -4,10 +4,10 @@
 
 use super::applicant::{AdmissionContext, Applicant, INTRODUCE_EVERY, Question, Screening, Stage};
 use super::frames::{Answer, Introduce, JoinFailure, Report, Request};
-use crate::base::{Arena, ByteColumn, DeviceId, Error, Instant, Limits, PeerId, Slot, Table};
+use crate::base::{Arena, ByteColumn, DeviceId, Error, GameLimits, Instant, Limits, PeerId, Slot, Table};
 use crate::ledger::{Admission, BranchId, LeaveReason, Ledger};
 use crate::route::PacketContext;
-use crate::wire::{Kind, Packet, decode};
+use crate::wire::{Kind, Packet, decode, decode_prefix};
 
 /// An answer that needs no applicant's place.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +114,12 @@ impl<'m> Admissions<'m> {
         kind: Kind,
         body: &[u8],
     ) -> Option<PendingAnswer> {
-        let request: Option<Request<'_>> = if kind == Kind::REQUEST { Some(decode(body)?) } else { None };
+        let (request, rest) = match kind {
+            Kind::REQUEST => {
+                decode_prefix::<Request<'_>>(body).map(|(request, rest)| (Some(request), rest))?
+            }
+            _ => (None, body),
+        };
         let report = match request {
             Some(Request { serial, attempt, .. }) => Report { serial, attempt, ..Report::default() },
             None => decode(body)?,
@@ -135,7 +140,7 @@ impl<'m> Admissions<'m> {
             // One that fails and tries again must not keep its place from those that wait.
             Some(_) if had_its_turn => Some(ShortAnswer::Wait),
             None => Some(ShortAnswer::Again),
-            Some(request) => self.receive(context, cx, &request).err(),
+            Some(request) => self.receive(context, cx, &request, decode(rest).unwrap_or_default()).err(),
         };
         Some(PendingAnswer::new(report.serial, short))
     }
@@ -145,6 +150,7 @@ impl<'m> Admissions<'m> {
         context: &AdmissionContext<'_, '_>,
         cx: &PacketContext<'_>,
         request: &Request<'_>,
+        game: GameLimits,
     ) -> Result<(), ShortAnswer> {
         let Ledger { config, limits, roster, .. } = context.ledger;
         if context.busy_elsewhere || request.merge.is_some_and(|merge| merge.rank >= config.rank) {
@@ -156,9 +162,9 @@ impl<'m> Admissions<'m> {
         if applicant.branch == self.merging {
             applicant.party = 0;
         }
-        if cx.level < config.rules.level() {
+        if cx.level < context.ledger.level() {
             return Err(ShortAnswer::Refuse(JoinFailure::WrongVersion));
-        } else if let Some(limit) = limits.beyond(request.limits) {
+        } else if let Some(limit) = limits.beyond(request.limits, game) {
             return Err(ShortAnswer::Refuse(JoinFailure::TooSmall(limit)));
         } else if request.profile.len().max(request.data.len()) > limits.profile_bytes.into() {
             return Err(ShortAnswer::Refuse(JoinFailure::TooLarge));

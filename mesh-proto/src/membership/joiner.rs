@@ -321,7 +321,7 @@ impl<'m> Joiner<'m> {
         if cx.now >= send_at {
             let written = match &join.report {
                 Some(report) => packet.put(Kind::REPORT, report),
-                None => packet.put(Kind::REQUEST, &self.request(limits)),
+                None => packet.put_trailed(Kind::REQUEST, &self.request(limits), limits.game_if_any()),
             };
             if written {
                 send_at = cx.now + cx.rtt.timeout().max(REPEAT);

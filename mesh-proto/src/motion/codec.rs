@@ -188,3 +188,14 @@ impl Iterator for Updates<'_> {
         Some((name, sample))
     }
 }
+
+/// Writes one update with no name, and returns its length if it fits.
+pub(crate) fn write_sample(sample: &Sample, now: SessionTime, out: &mut [u8]) -> Option<usize> {
+    let mut batch = Batch::new(out, 1, now);
+    batch.push(0, sample);
+    batch.finish()
+}
+
+pub(crate) fn read_sample(bytes: &[u8], now: SessionTime) -> Option<Sample> {
+    Some(Updates::new(bytes, 1, now)?.next()?.1)
+}

@@ -1,5 +1,7 @@
 //! The owner's picture of an entity: what the game last said, with the rates that it left out.
 
+use core::f32::consts::PI;
+
 use super::math::{Quat, Vec3};
 use super::trust::AccelerationTrust;
 use super::{EntityState, Motion, Pose};
@@ -93,11 +95,27 @@ impl Estimator {
         } else {
             self.filter(moved, motion.velocity.map(Vec3), step);
         }
-        self.spin = match turn {
-            Vec3::ZERO => Vec3::ZERO,
-            _ => (self.spin * SPIN_MEMORY + turn) * (1.0 / (SPIN_MEMORY + step)),
-        };
+        self.spin = self.spin_after(turn, step);
         self.believe(motion, at);
+    }
+
+    fn spin_after(&self, turn: Vec3, step: f32) -> Vec3 {
+        if turn == Vec3::ZERO {
+            turn
+        } else {
+            (self.spin * SPIN_MEMORY + turn) * (1.0 / (SPIN_MEMORY + step))
+        }
+    }
+
+    /// Whether a report that leaves out its angular velocity would take the estimate of that beyond `most`.
+    pub fn would_spin_beyond(&self, most: f32, motion: &Motion, at: SessionTime) -> bool {
+        // No turn is longer than π, so most entities are cleared without working it out.
+        let (step, is_beyond) =
+            (at.since(self.at).as_secs_f32(), |spin: Vec3| spin.0.iter().any(|it| it.abs() > most));
+        let turn = || self.rotation.turn_to(Quat::from_array(motion.rotation).normalized());
+        motion.angular_velocity.is_none()
+            && self.spin.dot(self.spin) > (most - PI / SPIN_MEMORY) * (most - PI / SPIN_MEMORY)
+            && is_beyond(self.spin_after(turn(), step))
     }
 
     /// A fading-memory polynomial filter: critically damped, and exact on a parabola.

@@ -8,6 +8,7 @@ mod bits;
 mod codec;
 mod estimator;
 mod math;
+mod relative;
 mod sample;
 mod state;
 #[cfg(test)]
@@ -17,10 +18,10 @@ mod trust;
 mod tuning;
 mod view;
 
-pub(crate) use codec::{Batch, Updates};
+pub(crate) use codec::{Batch, Updates, read_sample, write_sample};
 pub(crate) use sample::Sample;
 pub use state::{EntityState, Motion, Pose, Update};
 pub(crate) use track::Track;
 pub use tuning::{Model, Tuning};
 pub use view::Viewing;
-pub(crate) use view::{Lateness, Viewpoint};
+pub(crate) use view::{Correction, Lateness, Viewpoint};

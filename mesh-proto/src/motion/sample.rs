@@ -10,7 +10,7 @@ const MAX_POSITION: f64 = 1e9;
 /// Velocities and accelerations reach this many quanta a second.
 const MAX_RATE: f32 = 1e9;
 /// Angular velocities reach this many radians a second, in steps of one over it.
-const SPIN_RANGE: f32 = 128.0;
+pub(super) const SPIN_RANGE: f32 = 128.0;
 /// The three lesser parts of a unit quaternion lie within ±√½, which this maps to ten bits.
 const ROTATION_SCALE: f32 = 511.0 * core::f32::consts::SQRT_2;
 

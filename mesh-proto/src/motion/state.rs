@@ -50,7 +50,8 @@ pub struct Motion {
     pub(super) velocity: Option<[f32; 3]>,
     pub(super) acceleration: Option<[f32; 3]>,
     pub(super) angular_velocity: Option<[f32; 3]>,
-    pub(super) state: EntityState,
+    /// `None` keeps the entity's present state.
+    pub(super) state: Option<EntityState>,
 }
 
 impl Motion {
@@ -62,7 +63,7 @@ impl Motion {
             velocity: None,
             acceleration: None,
             angular_velocity: None,
-            state: EntityState::default(),
+            state: Some(EntityState::default()),
         }
     }
 
@@ -103,9 +104,18 @@ impl Motion {
         Motion { angular_velocity: Some(angular_velocity.into()), ..self }
     }
 
-    /// With this state. A change of state is sent at once.
+    /// With this state. A change of state is sent at once. Without this or [`Self::keep_state`], the state is empty.
     pub fn state(self, state: EntityState) -> Motion {
-        Motion { state, ..self }
+        Motion { state: Some(state), ..self }
+    }
+
+    /// With the state that the entity already has.
+    pub fn keep_state(self) -> Motion {
+        Motion { state: None, ..self }
+    }
+
+    pub(crate) fn with_state_of(self, other: &Motion) -> Motion {
+        Motion { state: other.state, ..self }
     }
 }
 
@@ -129,6 +139,16 @@ pub struct Pose {
 }
 
 impl Pose {
+    /// At the origin, unrotated and at rest. Start from it to make a pose of your own.
+    pub const ORIGIN: Pose = Pose {
+        position: [0.0; 3],
+        rotation: [0.0, 0.0, 0.0, 1.0],
+        velocity: [0.0; 3],
+        acceleration: [0.0; 3],
+        angular_velocity: [0.0; 3],
+        state: EntityState { len: 0, bytes: [0; EntityState::MAX] },
+    };
+
     /// The position as any `f32` vector that converts from mint's.
     pub fn position_f32<T: From<mint::Vector3<f32>>>(&self) -> T {
         mint::Vector3::from(self.position.map(|axis| axis as f32)).into()
@@ -154,7 +174,7 @@ impl Pose {
         }
     }
 
-    pub(super) fn halted(&self) -> Pose {
+    pub(crate) fn halted(&self) -> Pose {
         Pose { velocity: [0.0; 3], acceleration: [0.0; 3], angular_velocity: [0.0; 3], ..*self }
     }
 
@@ -173,7 +193,7 @@ impl From<Pose> for Motion {
             velocity: Some(pose.velocity),
             acceleration: Some(pose.acceleration),
             angular_velocity: Some(pose.angular_velocity),
-            state: pose.state,
+            state: Some(pose.state),
         }
     }
 }

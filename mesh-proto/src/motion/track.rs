@@ -2,9 +2,10 @@
 
 use super::estimator::Estimator;
 use super::math::Vec3;
+use super::sample::SPIN_RANGE;
 use super::view::Correction;
 use super::{EntityState, Motion, Pose, Sample, Tuning, Viewpoint};
-use crate::base::{SessionTime, Span};
+use crate::base::{Error, SessionTime, Span};
 
 #[derive(Clone, Copy, Debug)]
 enum Side {
@@ -78,6 +79,23 @@ impl Track {
                 estimator.coast(view.now);
                 Some(estimator.pose(self.latest(samples)?.state))
             }
+        }
+    }
+
+    /// Where the samples put the entity at `time`; `None` if those that would tell have made way for later ones.
+    pub fn pose_at(&self, samples: &[Sample], tuning: &Tuning, time: SessionTime) -> Option<Pose> {
+        let kept = &samples[..usize::from(self.len)];
+        let is_forgotten = kept.len() == samples.len() && time + Span::millis(1) < kept.first()?.time;
+        Viewpoint::back_at(time).follow(kept, tuning).filter(|_| !is_forgotten)
+    }
+
+    /// Refuses a report whose rotation, after the earlier ones, gives a faster spin than a sample holds.
+    pub fn check_spin(&self, motion: &Motion, now: SessionTime) -> Result<(), Error> {
+        match &self.side {
+            Side::Driving(estimator) if estimator.would_spin_beyond(SPIN_RANGE, motion, now) => {
+                Err(Error::OutOfRange)
+            }
+            _ => Ok(()),
         }
     }
 
@@ -157,7 +175,8 @@ impl Track {
             }
         }
         let cause = if teleport { Cause::Teleport } else { Cause::Report };
-        self.publish(samples, motion.state, cause, tuning, now)
+        let state = motion.state.or(self.latest(samples).map(|latest| latest.state)).unwrap_or_default();
+        self.publish(samples, state, cause, tuning, now)
     }
 
     /// Makes a new sample, unless the cause is a report that leaves viewers right enough.

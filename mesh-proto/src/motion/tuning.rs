@@ -87,6 +87,11 @@ impl Tuning {
         Tuning { priority, ..self }
     }
 
+    /// The precision, unless it is the default: all that the viewer of a transient entity needs.
+    pub(crate) fn unusual_precision(&self) -> Option<f32> {
+        Some(self.precision).filter(|&precision| precision != Tuning::DEFAULT.precision)
+    }
+
     pub(super) fn heartbeat_span(&self) -> Span {
         Span::millis(self.heartbeat_millis.into())
     }

@@ -41,7 +41,7 @@ impl Default for Viewing {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Viewpoint {
     pub now: SessionTime,
-    pub(super) shown: SessionTime,
+    pub shown: SessionTime,
     pub(super) blend: Span,
 }
 
@@ -91,6 +91,16 @@ impl Lateness {
 }
 
 impl Viewpoint {
+    /// The same moment, with a blend of at least `blend`.
+    pub fn slowed(&self, blend: Span) -> Viewpoint {
+        Viewpoint { blend: self.blend.max(blend), ..*self }
+    }
+
+    /// What an interpolating viewer shows of `time`, once all corrections have faded.
+    pub(super) fn back_at(time: SessionTime) -> Viewpoint {
+        Viewpoint { now: time + Span::micros(1), shown: time, blend: Span::ZERO }
+    }
+
     /// How far behind session time the view is.
     pub fn delay(&self) -> Span {
         self.now.since(self.shown)
@@ -134,7 +144,7 @@ fn shifted(pose: &Pose, offset: Vec3, velocity: Vec3, turn: Vec3) -> Pose {
 
 /// What was shown less what should have been, at the moment of an update.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Correction {
+pub(crate) struct Correction {
     since: SessionTime,
     position: Vec3,
     velocity: Vec3,
@@ -149,6 +159,15 @@ impl Correction {
             velocity: Vec3(to.velocity) - Vec3(from.velocity),
             turn: from.turn_to(to),
         }
+    }
+
+    /// The same difference, which only starts to fade at `since`.
+    pub fn starting_at(self, since: SessionTime) -> Correction {
+        Correction { since, ..self }
+    }
+
+    pub fn has_faded(&self, view: &Viewpoint) -> bool {
+        view.now.since(self.since) >= view.blend
     }
 
     /// Projective velocity blending, written as a fading offset from the new prediction: the old

@@ -64,6 +64,11 @@ impl SendPriority {
         *self = SendPriority::default();
     }
 
+    /// Whether the last update went in `packet` or soon after.
+    pub fn was_sent_since(self, packet: u32) -> bool {
+        self.sent_in & SENT != 0 && self.sent_in.wrapping_sub(packet as u16) & !SENT < SENT / 2
+    }
+
     /// Whether the packet that carried the last update has just been given up.
     pub fn was_lost(self, acks: &AckReport) -> bool {
         let ago = acks.newest.wrapping_sub(self.sent_in) & !SENT;

@@ -37,11 +37,11 @@ pub(crate) struct Replicator<'m> {
 
 impl<'m> Replicator<'m> {
     pub const fn memory(limits: &Limits) -> usize {
-        Tracks::<Replica>::memory(limits.entities as usize, limits.history as usize) + Viewers::memory(limits)
+        Tracks::<Replica>::memory(limits.entities as usize, limits.samples()) + Viewers::memory(limits)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, viewing: Viewing, me: PeerId) -> Self {
-        let tracks = Tracks::new(arena, limits.entities.into(), limits.history.into(), viewing);
+        let tracks = Tracks::new(arena, limits.entities.into(), limits.samples(), viewing);
         Replicator { tracks, viewers: Viewers::new(arena, limits), serial: u64::from_le_bytes(me.to_bytes()) }
     }
 
@@ -88,15 +88,20 @@ impl<'m> Replicator<'m> {
         }
     }
 
-    /// Proposes a new entity, which is ours to move at once.
-    pub fn spawn(&mut self, consensus: &mut Consensus<'_>, spawn: &Spawn<'_>) -> Result<EntityId, Error> {
+    /// Has `propose` put forward a new entity, which is ours to move at once.
+    pub fn spawn<'c>(
+        &mut self,
+        consensus: &mut Consensus<'c>,
+        spawn: &Spawn<'_>,
+        propose: &mut dyn FnMut(&mut Consensus<'c>, Op<'_>) -> Result<(), Error>,
+    ) -> Result<EntityId, Error> {
         let (Spawn { data, tuning, tenure, .. }, ledger) = (*spawn, consensus.ledger());
         // Each member starts from its own part of the table, so that two seldom pick the same row.
         let home = consensus.slot().index() * usize::from(ledger.limits.entities)
             / usize::from(ledger.limits.members);
         let (row, serial) = (self.free_row(ledger, home).ok_or(Error::Full)?, self.serial.wrapping_add(1));
         let entity = EntityId::new(row, serial);
-        consensus.propose(&Op::Spawn { entity, tenure, tuning, data })?;
+        propose(consensus, Op::Spawn { entity, tenure, tuning, data })?;
         self.reset(row, Some(entity), tuning, Index::ZERO);
         (self.serial, self.tracks[row].unconfirmed, self.tracks[row].ours) = (serial, true, true);
         Ok(entity)
@@ -140,7 +145,7 @@ impl<'m> Replicator<'m> {
         let rows = match touched {
             Touched::Nothing => return,
             Touched::Entity(row) => row..row + 1,
-            Touched::Roster => 0..self.tracks.len(),
+            Touched::Entities | Touched::Roster => 0..self.tracks.len(),
         };
         for row in rows.clone() {
             let misplaced = agreed[row].id.filter(|&id| self.tracks[row].id != Some(id));
@@ -188,11 +193,16 @@ impl<'m> Replicator<'m> {
         );
     }
 
-    /// Proposes our own characters to the session that is about to replace ours.
-    pub fn respawn_own(&mut self, consensus: &mut Consensus<'_>, spawn_bytes: u16) {
+    /// Has our own characters put to the session that is about to replace ours. `propose` takes a row, and says whether
+    /// it could.
+    pub fn respawn_own<'c>(
+        &mut self,
+        consensus: &mut Consensus<'c>,
+        mut propose: impl FnMut(&mut Consensus<'c>, usize) -> bool,
+    ) {
         for row in 0..self.tracks.len() {
             if is_character_of(&consensus.ledger().entities.rows[row], consensus.slot()) {
-                self.tracks[row].unconfirmed = consensus.propose_again(row, spawn_bytes);
+                self.tracks[row].unconfirmed = propose(consensus, row);
             }
         }
     }

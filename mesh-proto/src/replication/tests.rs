@@ -34,7 +34,9 @@ fn an_entity_is_sent_once_its_spawn_is_confirmed_and_again_with_each_heartbeat()
         (Cluster::of(2, Rules::DEFAULT), SessionTime::ZERO, Motion::at([1.0; 3]));
     let (mut entities, viewer) =
         (Replicator::new(&mut Arena::Heap, &LIMITS, Viewing::DEFAULT, id(0)), SlotSet::only(Slot(1)));
-    let entity = entities.spawn(&mut cluster.nodes[0].consensus, &Spawn::new(motion)).unwrap();
+    let entity = entities
+        .spawn(&mut cluster.nodes[0].consensus, &Spawn::new(motion), &mut |it, op| it.propose(&op).map(drop))
+        .unwrap();
     entities.drive(entities.find(entity).unwrap(), &motion, true, time, viewer);
     assert_eq!(entities.take_wakeups(), SlotSet::EMPTY);
 

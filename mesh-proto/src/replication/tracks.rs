@@ -57,7 +57,7 @@ impl<'m, M: Default> Tracks<'m, M> {
         self.rows.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &M> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &M> + ExactSizeIterator {
         self.rows.iter().map(|row| &row.about)
     }
 
@@ -113,8 +113,19 @@ impl<'m, M: Default> Tracks<'m, M> {
             .map(|sample| Update { pose: sample.pose(&self.rows[row].tuning), age: now - sample.time })
     }
 
-    pub fn check(&self, row: usize, motion: &Motion) -> Result<(), Error> {
-        motion.check(&self.rows[row].tuning)
+    pub fn pose_at(&self, row: usize, time: SessionTime) -> Option<Pose> {
+        let (track, samples, tuning) = self.get(row);
+        track.pose_at(samples, tuning, time)
+    }
+
+    pub fn tuning(&self, row: usize) -> Tuning {
+        self.rows[row].tuning
+    }
+
+    /// Refuses a report that viewers could not be shown rightly. A teleport starts the estimates afresh.
+    pub fn check(&self, row: usize, motion: &Motion, teleport: bool, now: SessionTime) -> Result<(), Error> {
+        motion.check(&self.rows[row].tuning)?;
+        if teleport { Ok(()) } else { self.rows[row].track.check_spin(motion, now) }
     }
 
     /// Takes the game's report, which has passed [`Self::check`]. Returns how much viewers need an update.
@@ -136,14 +147,23 @@ impl<'m, M: Default> Tracks<'m, M> {
 
     /// Takes a sample from another peer, in place of any that are not older.
     pub fn receive(&mut self, row: usize, sample: Sample, now: SessionTime) {
-        let (view, (track, samples, tuning)) = (self.viewpoint(now), self.get_mut(row));
-        track.receive(samples, sample, tuning, &view);
+        self.receive_as_seen(row, sample, &self.viewpoint(now));
+    }
+
+    /// The same, in a table that is shown from another's viewpoint.
+    pub fn receive_as_seen(&mut self, row: usize, sample: Sample, view: &Viewpoint) {
+        let (track, samples, tuning) = self.get_mut(row);
+        track.receive(samples, sample, tuning, view);
     }
 
     /// The entity has passed to another owner.
     pub fn release(&mut self, row: usize, now: SessionTime) {
-        let (view, (track, samples, tuning)) = (self.viewpoint(now), self.get_mut(row));
-        track.release(samples, tuning, &view);
+        self.release_as_seen(row, &self.viewpoint(now));
+    }
+
+    pub fn release_as_seen(&mut self, row: usize, view: &Viewpoint) {
+        let (track, samples, tuning) = self.get_mut(row);
+        track.release(samples, tuning, view);
     }
 
     /// Session time may have jumped: keeps where the entity is, and forgets when it was there.
@@ -157,10 +177,6 @@ impl<'m, M: Default> Tracks<'m, M> {
 impl<M: Default> Tracks<'_, M> {
     pub fn row(&self, row: usize) -> Option<&M> {
         Some(&self.rows.get(row)?.about)
-    }
-
-    pub fn tuning(&self, row: usize) -> Tuning {
-        self.rows[row].tuning
     }
 
     /// How much viewers that have the latest sample need this one, for a peer that passes it on.

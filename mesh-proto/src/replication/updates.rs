@@ -13,12 +13,14 @@ use crate::link::{AckReport, Delivery};
 use crate::motion::{Batch, Updates};
 use crate::wire::{Kind, Packet, decode_prefix, encode};
 
-/// Our request to one peer to send all of its entities again.
+/// Our request to one peer to send again what we could not use when it came.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Refresh {
     /// Whether we dropped updates that we can use once the entry `after` is applied.
     dropped: bool,
     after: Index,
+    /// The low bits of the first packet that is to be made up for.
+    since: u32,
     pub delivery: Delivery,
 }
 
@@ -30,8 +32,32 @@ impl Refresh {
         }
     }
 
+    fn reach_back(&mut self, number: u64) {
+        let is_first = !self.dropped && self.delivery == Delivery::Acked;
+        if is_first || ((number as u32).wrapping_sub(self.since) as i32) < 0 {
+            self.since = number as u32;
+        }
+    }
+
+    /// The seat that a frame of packet `number` is `from`, if we can tell what its rows mean under the entry `granted`.
+    /// If not, it is asked for again once we can.
+    pub(super) fn admit(
+        &mut self,
+        from: Option<Slot>,
+        number: u64,
+        granted: Index,
+        applied: Index,
+    ) -> Option<Slot> {
+        from.filter(|_| granted <= applied).or_else(|| {
+            self.reach_back(number);
+            (self.dropped, self.after) = (true, granted.min(Index(applied.0.saturating_add(64))));
+            None
+        })
+    }
+
+    /// Release 0.1 skips the packet's number, and sends all of its entities.
     pub fn write(&mut self, packet: &mut Packet<'_>) {
-        if self.delivery == Delivery::Pending && packet.frame(Kind::REFRESH, 0).is_some() {
+        if self.delivery == Delivery::Pending && packet.put(Kind::REFRESH, &self.since) {
             self.delivery.sent(packet);
         }
     }
@@ -47,10 +73,13 @@ impl Replicator<'_> {
         core::mem::take(&mut self.viewers.to_wake)
     }
 
-    /// Sends a member all of our entities, and what we have of its own if it has not yet moved them.
-    pub fn resend_all(&mut self, ledger: &Ledger<'_>, viewer: Slot) {
+    /// Sends a member our entities, and what we have of its own if it has not yet moved them: all of them, or those
+    /// that have gone to it `since` a packet.
+    pub fn resend(&mut self, ledger: &Ledger<'_>, viewer: Slot, since: Option<u32>) {
         for (row, agreed) in ledger.entities.rows.iter().enumerate() {
-            if self.tracks[row].ours || (agreed.owner == viewer && !self.tracks[row].current) {
+            let is_wanted =
+                since.is_none_or(|since| self.viewers.priority(viewer, row).was_sent_since(since));
+            if is_wanted && (self.tracks[row].ours || (agreed.owner == viewer && !self.tracks[row].current)) {
                 self.send(row, SlotSet::only(viewer), SendPriority::REPAIR);
             }
         }
@@ -91,16 +120,14 @@ impl Replicator<'_> {
     pub fn on_updates(
         &mut self,
         consensus: &Consensus<'_>,
-        (from, refresh): (Option<Slot>, &mut Refresh),
+        (from, number, refresh): (Option<Slot>, u64, &mut Refresh),
         time: SessionTime,
         body: &[u8],
         mut on_update: impl FnMut(usize),
     ) -> Option<bool> {
         let ((granted, body), ledger, mut passed_on) =
             (decode_prefix::<Index>(body)?, consensus.ledger(), false);
-        let Some(from) = from.filter(|_| granted <= consensus.applied()) else {
-            refresh.after = granted.min(Index(consensus.applied().0.saturating_add(64)));
-            refresh.dropped = true;
+        let Some(from) = refresh.admit(from, number, granted, consensus.applied()) else {
             return Some(false);
         };
         for (row, sample) in Updates::new(body, ledger.limits.entities.into(), time)? {
@@ -111,6 +138,7 @@ impl Replicator<'_> {
             let newer = self.tracks.is_newer(row, &sample);
             if agreed.owner == from && !newer && self.viewers.priority(from, row).is_pending() {
                 // The new owner may know less than we do. It hears from us first, and is asked again.
+                refresh.reach_back(number);
                 refresh.delivery = Delivery::Pending;
             } else if agreed.owner == from && (newer || !self.tracks[row].current) {
                 self.tracks.receive(row, sample, time);

@@ -1,10 +1,12 @@
 //! What a session tells its game.
 
 use crate::base::{Address, PeerId, SessionTime, Slot};
+use crate::blob::{BlobId, BlobOutcome};
 use crate::consensus::WriteId;
+use crate::dealing::CommandId;
 use crate::discovery::Listing;
 use crate::ledger::Outcome;
-use crate::ledger::{EntityId, LeaveReason};
+use crate::ledger::{EntityId, LeaveReason, Ticket};
 use crate::link::Channel;
 use crate::membership::{JoinFailure, Presence};
 
@@ -211,4 +213,104 @@ pub enum Event<'a> {
     UplinkFull,
     /// All that this peer offers fits its uplink again.
     UplinkCleared,
+    /// Another member has written one of an entity's components. The first values follow its `EntitySpawned`.
+    ComponentChanged {
+        /// Which entity.
+        entity: EntityId,
+        /// Which component.
+        component: u8,
+        /// Its value. After `StateReplaced` it is `None` until the owner's arrives.
+        value: Option<&'a [u8]>,
+    },
+    /// A transient entity exists and has a pose, this peer's own included.
+    TransientSpawned {
+        /// Which entity.
+        entity: EntityId,
+        /// Its owner.
+        owner: PeerId,
+        /// What it is.
+        data: &'a [u8],
+    },
+    /// A transient entity's time is up, or its owner has ended it or left.
+    TransientEnded {
+        /// Which entity.
+        entity: EntityId,
+    },
+    /// As host: a member's next command, which may be this peer's own. Answer it with
+    /// [`Transaction::resolve`](crate::Transaction::resolve).
+    ///
+    /// It comes again if the resolution conflicts or is not made within a second, and a new host gets it if that was
+    /// not confirmed. So change nothing for it but through the transaction, or once that is confirmed.
+    CommandReceived {
+        /// What to resolve it with.
+        ticket: Ticket,
+        /// Who sent it.
+        from: PeerId,
+        /// What.
+        bytes: &'a [u8],
+    },
+    /// One of this peer's commands has taken effect, once. The changes that it made have already been reported.
+    CommandAnswered {
+        /// Which command.
+        command: CommandId,
+        /// What the host's game answered.
+        answer: &'a [u8],
+    },
+    /// This member left, or its state was replaced, before it learnt whether a command took effect. If the new state
+    /// lacks the effect, it never will have it.
+    CommandLost {
+        /// Which command.
+        command: CommandId,
+    },
+    /// A member asks for a locked entity that this peer owns. Answer with `give` or `decline_request`. It is told
+    /// again if another member's request comes or goes meanwhile.
+    EntityRequested {
+        /// Which entity.
+        entity: EntityId,
+        /// Who wants it.
+        member: PeerId,
+    },
+    /// This peer will not get an entity that it requested: the owner has declined or unlocked it, or it is gone.
+    RequestDeclined {
+        /// Which entity.
+        entity: EntityId,
+    },
+    /// A member offers a blob. Answer with `accept_blob` or `cancel_blob`.
+    BlobOffered {
+        /// Which blob.
+        blob: BlobId,
+        /// Who sends it.
+        from: PeerId,
+        /// Its length.
+        len: usize,
+        /// What the sender says that it is.
+        about: &'a [u8],
+    },
+    /// There is room for more of a blob that this peer sends. Pass it to `supply_blob`, now or when it has been read.
+    BlobWanted {
+        /// Which blob.
+        blob: BlobId,
+        /// Where in the blob the bytes start.
+        offset: usize,
+        /// How many there is room for.
+        len: usize,
+    },
+    /// The next bytes of a blob that this peer has accepted. They come once, and in order.
+    BlobData {
+        /// Which blob.
+        blob: BlobId,
+        /// Where in the blob they start.
+        offset: usize,
+        /// At most `message_bytes` of them.
+        bytes: &'a [u8],
+    },
+    /// A blob's transfer to or from one member is over.
+    BlobEnded {
+        /// Which blob.
+        blob: BlobId,
+        /// The member at the other end.
+        member: PeerId,
+        /// How it ended.
+        outcome: BlobOutcome,
+    },
 }

@@ -15,6 +15,21 @@ pub(crate) struct PacketContext<'a> {
     pub rtt: &'a Rtt,
 }
 
+/// What the sender of bulk needs to know of the way to a peer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BulkPath {
+    pub rtt: Rtt,
+    /// The longest body that the path is believed to carry, and the longest that any path carries.
+    pub room: usize,
+    pub sure_room: usize,
+    /// How many datagrams may be in flight. A relay wraps each in a packet of its link, and so limits them.
+    pub most_in_flight: usize,
+    /// The game's own cap, in bytes a second.
+    pub max_rate: u32,
+    /// Whether the game's own traffic is waiting for the uplink.
+    pub must_yield: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     /// A new connection carries the link; `reset` if messages of an earlier one may have been lost.
@@ -70,6 +85,12 @@ pub(crate) trait LinkHandler {
 
     /// Takes a frame of packet `number`; `None` if it is malformed.
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()>;
+
+    /// Takes the body of a bulk datagram, which may be a repeat however old, and the way back if that works. `None` if
+    /// it is malformed.
+    fn on_bulk(&mut self, _: Instant, _: Option<BulkPath>, _: PeerId, _: &[u8]) -> Option<()> {
+        None
+    }
 
     fn on_acks(&mut self, link: LinkId, acks: &AckReport);
 

@@ -17,6 +17,19 @@ impl Router<'_> {
         self.channels.send(now, links, channel, payload, |link| self.schedule.wake(link, now))
     }
 
+    /// Has every link's messages go past the fences that `may_pass`.
+    pub fn pass_fences(&mut self, now: Instant, may_pass: &dyn Fn(PeerId, &[u8]) -> bool) {
+        for link in self.ids() {
+            let Some(peer) = self.link(link).peer else { continue };
+            if self.channels.pass_fences(link, &|fence| may_pass(peer, fence)) {
+                self.schedule.wake(link, now);
+            }
+            if self.channels.is_readable(link) {
+                self.links.readable.insert(link);
+            }
+        }
+    }
+
     /// Queues a message for one link. An unreliable one passes an unresponsive peer by.
     #[cfg(feature = "world")]
     pub fn send_to(

@@ -4,6 +4,7 @@
 //! packets, carries messages, and hands all other frames to the machine above it, its [`LinkHandler`].
 
 mod answer;
+mod bulk;
 mod calls;
 mod dial;
 mod forwards;
@@ -27,7 +28,7 @@ mod uplink;
 
 pub(crate) use calls::{CallPurpose, Calls, Progress};
 use forwards::Forwards;
-pub(crate) use handler::{Change, Closing, LinkHandler, PacketContext};
+pub(crate) use handler::{BulkPath, Change, Closing, LinkHandler, PacketContext};
 use link::Link;
 pub use link::{PeerStats, Stats};
 use offers::Offers;

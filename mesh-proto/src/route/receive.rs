@@ -7,7 +7,7 @@ use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router};
 use crate::base::{Address, Instant};
 use crate::link::{AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
-use crate::wire::{Frames, HEADER, Header, IP_AND_UDP, Kind};
+use crate::wire::{Flags, Frames, HEADER, Header, IP_AND_UDP, Kind};
 
 /// A datagram that came inside another.
 enum Inner {
@@ -89,6 +89,11 @@ impl Router<'_> {
             }
             return None;
         };
+        if header.flags.has(Flags::BULK) {
+            let taken = self.on_bulk(now, path, header, datagram, handler);
+            self.stats.unauthenticated += u64::from(taken.is_none());
+            return None;
+        }
         let (id, number, len) = match self.authenticate(now, path, header, datagram, handler) {
             Ok(opened) => opened,
             Err(Rejected::Forged) => {
@@ -240,7 +245,7 @@ impl Router<'_> {
                 Kind::PIECE if rest.0.is_empty() => {
                     self.links.pieces.on_piece(id, body).map(|whole| inner = whole.map(Inner::Whole))
                 }
-                Kind::CREDIT | Kind(0x40 | 0x48..=0x5f) => {
+                Kind::CREDIT | Kind(0x40 | 0x48..=0x67) => {
                     if !mem::replace(&mut noted, true) {
                         self.links.readable.insert(id);
                     }

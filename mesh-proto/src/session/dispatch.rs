@@ -6,7 +6,8 @@ use crate::consensus::{SnapshotChunk, VoterState};
 use crate::engine::Timer;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::membership::{Admissions, Introduce, PendingAnswer};
-use crate::route::{Change, LinkHandler, PacketContext};
+use crate::replication::TICK;
+use crate::route::{BulkPath, Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode};
 
 impl LinkHandler for State<'_> {
@@ -67,11 +68,9 @@ impl LinkHandler for State<'_> {
             Kind::TIME_TELL if self.consensus.host() == Some(cx.peer) && peer.sender_of(number).is_some() => {
                 self.clock.on_tell(self.wall, body)?;
             }
-            Kind::MOTION => self.on_motion(cx, number, body)?,
+            Kind::MOTION | Kind::COMPONENTS | Kind::TRANSIENT => self.on_entities(cx, number, kind, body)?,
             Kind::REFRESH => {
-                peer.slot
-                    .into_iter()
-                    .for_each(|slot| self.entities.resend_all(self.consensus.ledger(), slot));
+                peer.slot.into_iter().for_each(|slot| self.resend(slot, decode(body)));
                 self.timers.fire(Timer::Flush);
             }
             // A member that does not hear us would keep a ring of its own going, and ours from it.
@@ -89,13 +88,23 @@ impl LinkHandler for State<'_> {
         Some(())
     }
 
+    fn on_bulk(&mut self, now: Instant, path: Option<BulkPath>, peer: PeerId, body: &[u8]) -> Option<()> {
+        let slot = self.consensus.ledger().roster.slot(peer).filter(|_| self.consensus.is_member());
+        if let Some((game, slot)) = self.game.as_mut().zip(slot) {
+            self.reporter.pending |= game.hooks_mut().on_bulk(now, path, (slot, peer), body)?;
+        }
+        Some(())
+    }
+
     fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         self.consensus.on_acks(link, acks);
         self.membership.neighbours.on_acks(link, acks);
         self.links[link.index()].refresh.delivery.on_acks(acks);
-        if let Some(slot) = self.consensus.peer(link).slot.filter(|_| acks.lost != 0) {
+        let Some(slot) = self.consensus.peer(link).slot else { return };
+        if acks.lost != 0 {
             self.entities.on_losses(slot, acks);
         }
+        self.game.iter_mut().for_each(|game| game.hooks_mut().on_acks(slot, acks));
     }
 
     fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
@@ -114,7 +123,12 @@ impl LinkHandler for State<'_> {
         }
         if self.has_ring()
             && let Some(to) = self.present_slot(cx.link)
-            && self.ring.write(cx.now, to, cx.rtt.reply_within().min(self.suspect_after / 2), packet)
+            && self.ring.write(
+                cx.now,
+                to,
+                cx.rtt.reply_within().min(self.membership.suspect_after / 2),
+                packet,
+            )
         {
             self.timers.fire(Timer::Ring);
         }
@@ -125,11 +139,11 @@ impl LinkHandler for State<'_> {
         let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.ring.is_open(to)) else {
             return;
         };
-        let wanted = self.entities.is_pending_for(to) && packet.claim_budget();
+        let wanted = self.is_pending_for(to) && packet.claim_budget();
         if wanted && (!paced || self.ring.write_turn(self.consensus.slot(), packet)) {
-            self.entities.write_updates(to, self.consensus.ledger().limits.entities, self.time(), packet);
+            self.write_entities(to, packet);
         }
-        if paced && !(wanted && self.entities.is_pending_for(to)) && self.ring.close(to) {
+        if paced && !(wanted && self.is_pending_for(to)) && self.ring.close(to) {
             self.timers.fire(Timer::Ring);
         }
     }
@@ -150,13 +164,41 @@ impl State<'_> {
         self.consensus.peer(link).slot.filter(|&slot| self.consensus.present().has(slot))
     }
 
-    fn on_motion(&mut self, cx: &PacketContext<'_>, number: u64, body: &[u8]) -> Option<()> {
+    /// When a packet cannot hold everything, motion and the rest take turns at going first.
+    fn write_entities(&mut self, to: Slot, packet: &mut Packet<'_>) {
+        let (time, motion_turn) = (self.time(), packet.number % 2);
+        for turn in 0..2 {
+            if turn == motion_turn && self.entities.is_pending_for(to) {
+                self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);
+            } else if let Some(game) =
+                self.game.as_mut().filter(|it| turn != motion_turn && it.spreader.is_pending_for(to))
+            {
+                game.hooks_mut().write((&self.entities, &self.consensus), to, time, packet);
+            }
+        }
+    }
+
+    fn on_entities(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
+        // A host's first word of a new entity shares a packet with the news that its spawn is committed.
+        if self.timers.is_due(Timer::Control, cx.now) {
+            self.observed(|consensus, mirrors| consensus.apply_writes(mirrors));
+        }
         let (time, consensus, link) = (self.time(), &self.consensus, &mut self.links[cx.link.index()]);
-        let from = (consensus.peer(cx.link).sender_of(number), &mut link.refresh);
-        let passed_on = self.entities.on_updates(consensus, from, time, body, |_row| {
-            #[cfg(feature = "testing")]
-            self.trace.on_update(&consensus.ledger().entities.rows[_row], cx.peer);
-        });
+        let from = (consensus.peer(cx.link).sender_of(number), number, &mut link.refresh);
+        let passed_on = if kind == Kind::MOTION {
+            self.entities.on_updates(consensus, from, time, body, |_row| {
+                #[cfg(feature = "testing")]
+                self.trace.on_update(&consensus.ledger().entities.rows[_row], cx.peer);
+            })
+        } else {
+            self.reporter.pending = true;
+            self.timers.set(Timer::Heartbeat, cx.now + TICK);
+            self.game
+                .as_mut()?
+                .hooks_mut()
+                .on_frame((&self.entities, consensus), from, time, (kind, body))
+                .map(|()| true)
+        };
         link.has_control |= link.refresh.delivery == Delivery::Pending;
         passed_on?.then(|| self.timers.fire(Timer::Flush));
         Some(())
@@ -218,12 +260,8 @@ impl State<'_> {
             }
             members.on_joiner(consensus, cx.peer, attempt, device);
         }
-        let (admissions, context) = self.membership.admissions(
-            cx.now,
-            consensus.host_status(),
-            consensus.ledger(),
-            self.suspect_after,
-        );
+        let (admissions, context) =
+            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
         *answer = admissions.on_frame(&context, cx, kind, body)?;
         Some(())
     }
@@ -242,12 +280,8 @@ impl State<'_> {
         }
         let (time, consensus, link) = (self.time(), &mut self.consensus, &mut self.links[cx.link.index()]);
         self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
-        let (admissions, context) = self.membership.admissions(
-            cx.now,
-            consensus.host_status(),
-            consensus.ledger(),
-            self.suspect_after,
-        );
+        let (admissions, context) =
+            self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
         admissions.write(&context, cx.peer, consensus.peer(cx.link).slot, &mut link.answer, packet);
         consensus.write_log(cx, time, packet);
         if consensus.is_seated() {

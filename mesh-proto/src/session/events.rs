@@ -1,11 +1,14 @@
 //! In which order the game hears from the owners.
 
 use super::Session;
+use super::game::News;
 use super::state::State;
-use crate::base::{Error, Limits, PeerId, lend};
+use crate::base::{Error, Instant, Limits, PeerId, lend};
+use crate::engine::Timer;
 use crate::ledger::{Op, Outcome};
 use crate::link::LinkId;
 use crate::membership::{Ending, JoinFailure, Question};
+use crate::replication::TICK;
 use crate::reporting::{Change, Event};
 use crate::route::Router;
 
@@ -20,11 +23,16 @@ impl State<'_> {
     /// The oldest of our writes that has resolved. A spawn that took effect is told as the entity.
     fn next_write(&mut self) -> Option<Event<'static>> {
         while let Some((write, outcome, op)) = self.consensus.unread() {
-            let event = match op {
+            let is_quiet = matches!(op, Some(Op::Transact { quiet: true, .. }));
+            let event = match if is_quiet {
+                op.and_then(|op| self.game.as_ref()?.hooks().spawn_in(op, None))
+            } else {
+                op
+            } {
                 Some(Op::Spawn { entity, .. }) => (outcome != Outcome::Confirmed
                     && self.entities.find(entity).is_none())
                 .then_some(Event::SpawnFailed { entity }),
-                _ => Some(Event::WriteResolved { write, outcome }),
+                _ => (!is_quiet).then_some(Event::WriteResolved { write, outcome }),
             };
             self.consensus.mark_read();
             if event.is_some() {
@@ -32,6 +40,19 @@ impl State<'_> {
             }
         }
         None
+    }
+
+    fn next_game_news(&mut self) -> Option<News> {
+        let (time, has_ended) = (self.time(), self.reporter.ending.is_some());
+        self.game.as_mut()?.hooks_mut().next_news((&self.entities, &self.consensus), time, has_ended)
+    }
+
+    fn report_game<'b>(&mut self, now: Instant, news: News, buffer: &'b mut [u8]) -> Polled<'b> {
+        let (time, Some(game)) = (self.time(), &mut self.game) else { return Ok(None) };
+        if matches!(news, News::Command) {
+            self.timers.set(Timer::Heartbeat, now + TICK);
+        }
+        game.hooks_mut().report(news, (&self.entities, &self.consensus), (now, time), buffer)
     }
 
     fn next_reset(&mut self, router: &Router<'_>) -> Option<Event<'static>> {
@@ -87,12 +108,20 @@ impl Session<'_> {
 
     #[inline(never)]
     fn poll_owners<'b>(&mut self, buffer: &'b mut [u8]) -> Polled<'b> {
-        let (state, router) = (&mut self.engine.state, &mut self.engine.router);
+        let (now, state, router) = (self.engine.now(), &mut self.engine.state, &mut self.engine.router);
+        if let Some(game) =
+            state.game.as_ref().filter(|_| state.consensus.ledger().limits.ordered_channels > 0)
+        {
+            game.hooks().pass_fences(now, router, &state.consensus, &state.reporter);
+        }
         if let Some(ending) = state.reporter.ending {
             return match state.next_write().ok_or_else(|| state.next_sender(router)) {
                 Ok(write) => Ok(Some(write)),
                 Err(Some(sender)) => self.read(sender, buffer),
-                Err(None) => state.report_ending(ending, buffer),
+                Err(None) => match state.next_game_news() {
+                    Some(news) => state.report_game(now, news, buffer),
+                    None => state.report_ending(ending, buffer),
+                },
             };
         } else if state.consensus.is_member() {
             if state.reporter.has_seating_event() {
@@ -114,6 +143,8 @@ impl Session<'_> {
                 .or_else(|| state.reporter.next_uplink(router.capacity_if_full().is_some()));
             if event.is_some() {
                 return Ok(event);
+            } else if let Some(news) = state.next_game_news() {
+                return state.report_game(now, news, buffer);
             }
         }
         if let Some(event) = state.next_discovery(router) {
@@ -136,7 +167,7 @@ impl Session<'_> {
     fn read<'b>(&mut self, (link, from): (LinkId, PeerId), buffer: &'b mut [u8]) -> Polled<'b> {
         Ok(Some(match self.engine.router.read(self.engine.now(), link, buffer)? {
             Some(message) => Event::Message { from, channel: message.channel, bytes: &buffer[..message.len] },
-            // The link held only messages too long to be genuine, and is now empty.
+            // The link held only messages too long to be genuine, or that wait for a write.
             None => return self.poll_owners(buffer),
         }))
     }

@@ -1,4 +1,4 @@
-//! What the engine asks of a session beyond its links: timers, beacons and the rendezvous.
+//! What the engine asks of a session beyond its links: timers, beacons, the rendezvous and blobs.
 
 use super::state::State;
 use crate::base::{Address, Instant};
@@ -48,10 +48,15 @@ impl Protocol for State<'_> {
         until: Instant,
     ) -> Polled {
         let quiet = self.discovery.lan.is_quiet();
-        match if quiet { Polled::Idle(until) } else { self.poll_beacon(now, router, out, until) } {
+        let polled = match if quiet { Polled::Idle(until) } else { self.poll_beacon(now, router, out, until) }
+        {
             #[cfg(feature = "rendezvous")]
             Polled::Idle(until) => self.discovery.rooms.poll(now, router, &self.discovery.key, out, until),
             polled => polled,
+        };
+        match (polled, &mut self.game) {
+            (Polled::Idle(until), Some(game)) => game.hooks_mut().poll_bulk(now, router, out, until),
+            (polled, _) => polled,
         }
     }
 }

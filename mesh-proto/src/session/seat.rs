@@ -28,7 +28,10 @@ impl State<'_> {
     pub(super) fn join(&mut self, router: &mut Router<'_>, limits: &Limits) {
         let former = self.consensus.is_member().then_some(self.consensus.ledger().config.session);
         if former.is_some() {
-            self.entities.respawn_own(&mut self.consensus, limits.spawn_bytes);
+            self.entities.respawn_own(&mut self.consensus, |consensus, row| {
+                self.game.as_mut().is_some_and(|game| game.hooks_mut().respawn_locked(consensus, row, limits))
+                    || consensus.propose_again(row, limits.spawn_bytes)
+            });
             self.clock.adopt(self.wall, &self.membership.joiner.offered_clock);
         } else {
             self.clock = self.membership.joiner.offered_clock;
@@ -46,7 +49,9 @@ impl State<'_> {
         self.membership.members.clear();
         self.membership.admissions.clear();
         self.ring.stop();
-        self.entities.restart(self.time());
+        let time = self.time();
+        self.entities.restart(time);
+        self.game.iter_mut().for_each(|game| game.hooks_mut().on_seated(time));
         router.channels.agree(&self.consensus.ledger().limits);
         self.observed(|consensus, mirrors| consensus.notify(Touched::Roster, mirrors));
         self.timers.fire(Timer::Control);
@@ -70,6 +75,7 @@ impl State<'_> {
         self.discovery.gathering.stop();
         self.discovery.lan.announce_to = None;
         self.entities.clear();
+        self.game.iter_mut().for_each(|game| game.hooks_mut().on_ended((&self.entities, &self.consensus)));
         self.links.fill(Default::default());
         router.ids().for_each(|link| self.membership.neighbours.forget(link));
         router.close_all(now, &self.consensus.ledger().capacity);

@@ -1,13 +1,14 @@
 //! The owners that make up a session, side by side. Each decides for itself; the files beside this one
 //! only say which of them hears what, and in which order.
 
+use super::game::{Game, Hooks};
 use super::settings::Settings;
-use crate::base::{Arena, Instant, Limits, PeerId, Secret, SessionTime, Span, Table};
+use crate::base::{Arena, Boxed, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::consensus::{Consensus, HostStatus, Observer};
 use crate::discovery::{Gathering, LanDiscovery};
 use crate::engine::{Timer, Timers};
-use crate::ledger::{Ledger, Op, Touched};
+use crate::ledger::{Ledger, Op, Outcome, Touched};
 use crate::link::LinkId;
 use crate::membership::{
     Absence, AdmissionContext, Admissions, Introduce, Joiner, Members, Neighbours, PendingAnswer, Relief,
@@ -35,6 +36,7 @@ pub(super) struct LinkState {
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Membership<'m> {
+    pub suspect_after: Span,
     pub members: Members<'m>,
     pub absence: Absence,
     pub relief: Relief,
@@ -56,7 +58,6 @@ pub(super) struct Discovery<'m> {
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct State<'m> {
-    pub suspect_after: Span,
     pub timers: Timers,
     /// The caller's clock.
     pub wall: Instant,
@@ -66,6 +67,7 @@ pub(super) struct State<'m> {
     pub discovery: Discovery<'m>,
     pub ring: Ring,
     pub entities: Replicator<'m>,
+    pub game: Option<Boxed<'m, Game<'m>>>,
     pub reporter: Reporter<'m>,
     pub links: Table<'m, LinkState>,
     #[cfg(feature = "testing")]
@@ -75,6 +77,7 @@ pub(super) struct State<'m> {
 /// The owners that mirror the ledger, borrowed apart from consensus so that it can call them.
 pub(super) struct Mirrors<'a, 'm> {
     entities: &'a mut Replicator<'m>,
+    game: Option<&'a mut dyn Hooks>,
     reporter: &'a mut Reporter<'m>,
     timers: &'a mut Timers,
     clock: (&'a Clock, Instant),
@@ -89,14 +92,16 @@ impl Observer for Mirrors<'_, '_> {
         }
         if touched != Touched::Nothing {
             self.entities.follow_ledger(consensus, touched, self.clock.0.now(self.clock.1));
+            self.game.iter_mut().for_each(|game| game.on_change((self.entities, consensus), touched));
             self.timers.fire(Timer::Heartbeat);
         }
     }
 
-    fn on_resolved(&mut self, op: Op<'_>) {
+    fn on_resolved(&mut self, consensus: &Consensus<'_>, op: Op<'_>, outcome: Outcome) {
         if let Op::Spawn { entity, .. } = op {
             self.entities.on_spawn_resolved(entity);
         }
+        self.game.iter_mut().for_each(|game| game.on_resolved(self.entities, consensus, op, outcome));
     }
 
     #[cfg(feature = "testing")]
@@ -127,12 +132,12 @@ impl<'m> State<'m> {
     ) -> Self {
         let limits = &settings.limits.fitted();
         State {
-            suspect_after,
             timers: Timers::NONE,
             wall,
             clock: Clock::default(),
             consensus: Consensus::new(arena, limits, me),
             membership: Membership {
+                suspect_after,
                 members: Members::new(arena, limits.members.into()),
                 absence: Absence::default(),
                 relief: Relief::default(),
@@ -150,6 +155,7 @@ impl<'m> State<'m> {
             },
             ring: Ring::default(),
             entities: Replicator::new(arena, limits, settings.viewing, me),
+            game: None,
             reporter: Reporter::new(arena, limits),
             links: arena.table(limits.links()),
             #[cfg(feature = "testing")]
@@ -157,10 +163,31 @@ impl<'m> State<'m> {
         }
     }
 
+    pub fn add_game(&mut self, arena: &mut Arena<'m>) {
+        let game = Game::new(arena, &self.consensus.ledger().capacity);
+        self.game = Some(arena.boxed(game));
+        self.consensus.add_dealings(arena);
+    }
+
+    /// Whether a member is owed any motion, component or transient entity.
+    pub fn is_pending_for(&self, viewer: Slot) -> bool {
+        self.entities.is_pending_for(viewer)
+            || self.game.as_ref().is_some_and(|it| it.spreader.is_pending_for(viewer))
+    }
+
+    /// Sends a member all of those again, or what has gone to it `since` a packet.
+    pub fn resend(&mut self, viewer: Slot, since: Option<u32>) {
+        self.entities.resend(self.consensus.ledger(), viewer, since);
+        if let Some(game) = &mut self.game {
+            game.hooks_mut().resend((&self.entities, &self.consensus), viewer, since);
+        }
+    }
+
     /// Calls consensus with all that must see the changes that it makes to the ledger.
     pub fn observed<T>(&mut self, call: impl FnOnce(&mut Consensus<'m>, &mut dyn Observer) -> T) -> T {
         let mut mirrors = Mirrors {
             entities: &mut self.entities,
+            game: self.game.as_mut().map(|game| game.hooks_mut()),
             reporter: &mut self.reporter,
             timers: &mut self.timers,
             clock: (&self.clock, self.wall),
@@ -198,14 +225,13 @@ impl<'m> Membership<'m> {
         now: Instant,
         status: HostStatus,
         ledger: &'a Ledger<'m>,
-        suspect_after: Span,
     ) -> (&'a mut Admissions<'m>, AdmissionContext<'a, 'm>) {
         let HostStatus { me, is_established, host, responsive } = status;
         let context = AdmissionContext {
             now,
             ledger,
             me,
-            reach_within: reach_within(suspect_after),
+            reach_within: reach_within(self.suspect_after),
             is_established,
             host,
             busy_elsewhere: self.joiner.is_active() || self.absence.is_leaving(),

@@ -24,9 +24,16 @@ impl State<'_> {
         if self.timers.take(Timer::Heartbeat, now) {
             let next = self.entities.heartbeat(now, self.time(), self.consensus.others());
             self.timers.set(Timer::Heartbeat, next);
+            let time = self.time();
+            if let Some(game) = &mut self.game {
+                let (next, has_news) = game.hooks_mut().tick(&mut self.entities, &self.consensus, now, time);
+                self.timers.set(Timer::Heartbeat, next);
+                self.reporter.pending |= has_news;
+            }
         }
         self.timers.take(Timer::Flush, now);
-        let viewers = self.entities.take_wakeups();
+        let owed = self.game.as_mut().map_or(SlotSet::EMPTY, |game| game.spreader.take_wakeups());
+        let viewers = self.entities.take_wakeups().or(owed);
         if !self.has_ring() {
             self.wake(now, router, viewers.and(self.consensus.present()));
         }
@@ -117,8 +124,8 @@ impl State<'_> {
         if peer.relation == Relation::Member {
             self.links[link.index()].refresh.ask_if_ready(self.consensus.applied());
         }
-        if let Some(slot) = peer.slot.filter(|_| was_stranger && peer.is_same_branch()) {
-            self.entities.resend_all(self.consensus.ledger(), slot);
+        if let Some(slot) = peer.slot.filter(|_| (was_stranger || !had_seat) && peer.is_same_branch()) {
+            self.resend(slot, None);
         }
         let deadline = self.membership.neighbours.review(now, router, &self.consensus, link, had_seat);
         self.update_by(deadline);
@@ -162,7 +169,7 @@ impl State<'_> {
             may_admit = leaver.is_none();
         }
         let (status, (ledger, mut append)) = (consensus.host_status(), consensus.admitter(may_admit));
-        let (admissions, context) = self.membership.admissions(now, status, ledger, self.suspect_after);
+        let (admissions, context) = self.membership.admissions(now, status, ledger);
         let deadline = admissions.step(&context, &mut |admission| {
             let admitted = append(admission);
             #[cfg(feature = "testing")]
@@ -253,6 +260,8 @@ impl State<'_> {
         let changed = membership.neighbours.announce(router, consensus, info);
         self.timers.set(Timer::Control, if changed { now } else { deadline });
         for link in router.ids() {
+            let (consensus, membership) = (&self.consensus, &self.membership);
+            let is_owed_motion = consensus.peer(link).slot.is_none_or(|slot| self.is_pending_for(slot));
             let (it, state) = (router.link(link), &mut self.links[link.index()]);
             if !it.is_open() {
                 state.path_wanted =
@@ -262,7 +271,7 @@ impl State<'_> {
                 || membership.neighbours.is_unacked(link)
                 || state.answer.is_owed()
                 || state.refresh.delivery != Delivery::Acked
-                || consensus.peer(link).slot.is_none_or(|slot| self.entities.is_pending_for(slot))
+                || is_owed_motion
             {
                 state.has_control = true;
                 router.wake(now, link);
@@ -272,7 +281,7 @@ impl State<'_> {
 
     pub(super) fn ring_view(&self, now: Instant) -> RingView {
         // One slow link must not keep a dead ring from restarting: a needless restart is harmless.
-        let hop = self.membership.members.slowest_reply().min(self.suspect_after / 5);
+        let hop = self.membership.members.slowest_reply().min(self.membership.suspect_after / 5);
         RingView {
             now,
             me: self.consensus.slot(),

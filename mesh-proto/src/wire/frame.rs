@@ -1,6 +1,11 @@
 //! Frames: a kind, a length and a body. A receiver skips kinds that it does not know.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::base::Error;
+
+/// No value, component or command is longer, whatever the limits.
+pub(crate) const LONGEST_VALUE: usize = 960;
 
 /// Every kind of frame, listed here so that no two layers take the same number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,11 +39,14 @@ impl Kind {
     pub const TOKEN: Kind = Kind(0x25);
     pub const MOTION: Kind = Kind(0x28);
     pub const REFRESH: Kind = Kind(0x29);
+    pub const COMPONENTS: Kind = Kind(0x2a);
+    pub const TRANSIENT: Kind = Kind(0x2b);
     pub const UNRELIABLE: Kind = Kind(0x40);
-    /// This and the next two have a channel's number in their low three bits.
+    /// This and the next three have a channel's number in their low three bits.
     pub const LATEST: Kind = Kind(0x48);
     pub const RELIABLE_END: Kind = Kind(0x50);
     pub const RELIABLE_PART: Kind = Kind(0x58);
+    pub const FENCE: Kind = Kind(0x60);
 
     pub fn on(self, channel: u8) -> Kind {
         Kind(self.0 | channel)
@@ -116,6 +124,25 @@ fn write<T: Serialize + ?Sized>(value: &T, out: &mut [u8]) -> usize {
 /// Writes a postcard value and returns its length, or `None` if it does not fit.
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut [u8]) -> Option<usize> {
     Some(write(value, out)).filter(|&len| len <= out.len())
+}
+
+/// Writes a value of the game's own, and returns the bytes that it takes.
+pub(crate) fn encode_value<'a, T: Serialize + ?Sized>(
+    value: &T,
+    out: &'a mut [u8],
+) -> Result<&'a [u8], Error> {
+    match write(value, out) {
+        usize::MAX => Err(Error::Encoding),
+        len => out.get(..len).ok_or(Error::TooLarge { max: out.len() }),
+    }
+}
+
+/// Reads bytes that are exactly one value of the game's own.
+pub(crate) fn decode_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((value, [])) => Ok(value),
+        _ => Err(Error::Encoding),
+    }
 }
 
 pub(crate) fn encoded_len<T: Serialize + ?Sized>(value: &T) -> usize {

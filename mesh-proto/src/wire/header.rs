@@ -40,6 +40,8 @@ impl Flags {
     pub const HEARS: Flags = Flags(0x04);
     /// The sender hears the receiver directly.
     pub const HEARS_DIRECT: Flags = Flags(0x08);
+    /// The datagram is part of a blob's transfer, and is numbered apart from the link's packets.
+    pub const BULK: Flags = Flags(0x10);
 
     pub fn has(self, flag: Flags) -> bool {
         self.0 & flag.0 != 0

@@ -11,7 +11,7 @@ impl Level {
     pub const UNKNOWN: Level = Level(0);
     /// Release 0.1.
     pub const ONE: Level = Level(1);
-    /// Confirming on a majority, streamed snapshots, held seats, and packets in pieces.
+    /// Confirming on a majority, streamed snapshots, held seats, packets in pieces, and the state of a game.
     pub const TWO: Level = Level(2);
     pub const OURS: Level = Level::TWO;
 

@@ -10,7 +10,7 @@ mod packet;
 mod reader;
 
 pub(crate) use envelope::Envelope;
-pub(crate) use frame::{Frames, Kind, encode, encoded_len};
+pub(crate) use frame::{Frames, Kind, LONGEST_VALUE, decode_value, encode, encode_value, encoded_len};
 pub(crate) use header::{Flags, HEADER, Header, IP_AND_UDP, Plain, RELAY_ROOM, TAG, VERSION};
 pub(crate) use level::Level;
 pub(crate) use packet::Packet;

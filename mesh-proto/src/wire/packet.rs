@@ -70,6 +70,16 @@ impl<'a> Packet<'a> {
         self.room = self.len.saturating_add(bytes).min(self.frames.len());
     }
 
+    /// Lets `write` add no more than `bytes`.
+    #[cfg(feature = "world")]
+    pub fn within<T>(&mut self, bytes: usize, write: impl FnOnce(&mut Self) -> T) -> T {
+        let room = self.room;
+        self.room = room.min(self.len + bytes);
+        let result = write(self);
+        self.room = room;
+        result
+    }
+
     /// Whether a frame that does not fit now never will.
     pub fn is_blank(&self) -> bool {
         self.len == 0 && self.room == self.frames.len()
@@ -118,6 +128,19 @@ impl<'a> Packet<'a> {
     /// Adds a frame whose body is a postcard value; false if it does not fit.
     pub fn put<T: Serialize>(&mut self, kind: Kind, value: &T) -> bool {
         let len = encode(value, self.body());
+        self.finish(kind, len)
+    }
+
+    /// The same, with a `trailer` that release 0.1 skips.
+    pub fn put_trailed<T: Serialize, U: Serialize>(
+        &mut self,
+        kind: Kind,
+        value: &T,
+        trailer: Option<U>,
+    ) -> bool {
+        let body = self.body();
+        let len = encode(value, body)
+            .and_then(|at| trailer.map_or(Some(at), |it| Some(at + encode(&it, &mut body[at..])?)));
         self.finish(kind, len)
     }
 

@@ -6,10 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::ClientId;
-use crate::base::{Address, Limit, Limits, PeerId, SessionTime};
+use crate::base::{Address, GameLimits, Limit, Limits, PeerId, SessionTime};
 use crate::ledger::EntityId;
 use crate::membership::JoinFailure;
-use crate::motion::{Batch, Sample, Tuning, Updates};
+use crate::motion::{Sample, Tuning, write_sample};
 use crate::wire::{Kind, Packet, decode_prefix, encode};
 
 /// The most groups that a client is in, so that a list of them fits any datagram.
@@ -91,6 +91,24 @@ impl ClientLimits {
     }
 }
 
+/// The first capacity of level 2 of which a client with `theirs` has too little for a server with these `limits`.
+pub(super) fn lacking(limits: &Limits, theirs: GameLimits) -> Option<Limit> {
+    Limits { transients: limits.transients.min(1), attachments: limits.attachments.min(1), ..*limits }
+        .beyond_game(theirs)
+}
+
+/// A client's `limits` with those of level 2 that its server has `stated`, if its `capacity` is enough.
+pub(super) fn with_game(limits: Limits, capacity: &Limits, stated: GameLimits) -> Option<Limits> {
+    let theirs = limits.with_game(stated);
+    let (transients, attachments) =
+        (theirs.transients.min(capacity.transients), theirs.attachments.min(capacity.attachments));
+    lacking(&theirs, capacity.game()).is_none().then_some(Limits { transients, attachments, ..theirs })
+}
+
+/// The epoch of a component that the server has written on a client's character. No owner's is as high.
+pub(super) const SERVERS_OWN: u64 = 1 << 48;
+
+/// The client's capacities of level 2 trail it, and the server's trail its [`Verdict`].
 #[derive(Serialize, Deserialize)]
 pub(super) struct Enter<'a> {
     pub capacity: ClientLimits,
@@ -173,14 +191,6 @@ pub(super) fn put_with_sample<T: Serialize>(
     now: SessionTime,
 ) -> bool {
     let body = packet.body();
-    let len = encode(head, body).and_then(|at| {
-        let mut batch = Batch::new(&mut body[at..], 1, now);
-        batch.push(0, sample);
-        Some(at + batch.finish()?)
-    });
+    let len = encode(head, body).and_then(|at| Some(at + write_sample(sample, now, &mut body[at..])?));
     packet.finish(kind, len)
-}
-
-pub(super) fn read_sample(bytes: &[u8], now: SessionTime) -> Option<Sample> {
-    Some(Updates::new(bytes, 1, now)?.next()?.1)
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Key, PeerId, Secret};
 use crate::ledger::EntityId;
 use crate::motion::Pose;
+use crate::replication::Transient;
 
 /// A client's lasting name, which the game's login service chooses: an account number, say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,4 +49,10 @@ pub struct WorldEntity<'a> {
     pub data: &'a [u8],
     /// Where it is.
     pub pose: Pose,
+}
+
+impl<'a> WorldEntity<'a> {
+    pub(super) fn of_transient(Transient { id, owner, data, pose }: Transient<'a>) -> Self {
+        WorldEntity { id, owner: owner.map(ClientId::of), data, pose }
+    }
 }

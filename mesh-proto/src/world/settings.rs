@@ -35,6 +35,37 @@ impl Limits {
         addresses: 0,
         ..Limits::DEFAULT
     };
+
+    /// [`Self::WORLD`] with 8 components of 64 bytes, 128 transient entities in view, 256 attached entities and
+    /// 32 updates of rewind.
+    ///
+    /// `components`, `component_bytes` and `transient_bytes` are the server's, and a client with less is refused by
+    /// name. `transients` is how many a client sees at once, and how many it may have itself; `attachments` is for the
+    /// whole world at the server. For these two the lesser holds at a client, but it must have some if the server has.
+    pub const WORLD_GAME: Limits = Limits {
+        components: 8,
+        component_bytes: 64,
+        transients: 128,
+        transient_bytes: 16,
+        attachments: 256,
+        rewind: 32,
+        ..Limits::WORLD
+    };
+
+    /// Fitted to a datagram, and without what only sessions have.
+    pub(super) const fn for_world(&self) -> Limits {
+        let (transaction_bytes, commands, command_bytes, locks, ordered_channels, blobs) = (0, 0, 0, 0, 0, 0);
+        Limits {
+            addresses: 0,
+            transaction_bytes,
+            commands,
+            command_bytes,
+            locks,
+            ordered_channels,
+            blobs,
+            ..self.fitted()
+        }
+    }
 }
 
 impl Timing {
@@ -65,6 +96,8 @@ pub struct ServerSettings {
     pub clients: u16,
     /// The most entities beyond one for each client: up to 32,000.
     pub extra_entities: u16,
+    /// The most transient entities in the whole world, if the limits allow any: up to 32,000.
+    pub transients: u16,
     /// The most groups.
     pub groups: u16,
     /// An entity appears within this distance, and disappears a tenth further out. It is above zero,
@@ -93,6 +126,7 @@ impl ServerSettings {
             timing: Timing::WORLD,
             clients: 1000,
             extra_entities: 1000,
+            transients: 4096,
             groups: 1000,
             view_radius: 50.0,
             custom_rule: false,

@@ -30,6 +30,10 @@ impl EventView {
             Event::Message { from: member, .. }
             | Event::ProfileChanged { member, .. }
             | Event::PresenceChanged { member, .. }
+            | Event::TransientSpawned { owner: member, .. }
+            | Event::CommandReceived { from: member, .. }
+            | Event::EntityRequested { member, .. }
+            | Event::BlobOffered { from: member, .. }
             | Event::LinkReset { member } => (known(member), "not a member"),
             Event::HostChanged { host, previous } => {
                 (known(host) && self.host.replace(host) == previous, "wrong hosts")
@@ -43,6 +47,7 @@ impl EventView {
                 known(owner) && self.owners.insert(entity, owner).is_none(),
                 "exists already, or has an unknown owner",
             ),
+            Event::ComponentChanged { entity, .. } => (self.owners.contains_key(&entity), "no such entity"),
             Event::OwnerChanged { entity, owner, previous } => {
                 (known(owner) && self.owners.insert(entity, owner) == Some(previous), "wrong owners")
             }

@@ -121,6 +121,7 @@ fn settings(draw: &mut Draw, seed: u64) -> Scenario {
         nodes: draw.nodes,
         seats: draw.one_in(6).then(|| (draw.nodes + draw.pick(&[0, 0, 1, 2])).min(64)),
         keys: (draw.nodes <= 8 && draw.one_in(40)).then(|| draw.pick(&[300, 300, 300, 600, 600, 2048])),
+        game: rng_for(seed, 7 << 32).u8(..6) == 0,
         screening: if draw.one_in(6) { draw.pick(&screenings) } else { Screening::Automatic },
         start: draw.pick(&[Start::Join, Start::Join, Start::Participate, Start::Gather]),
         security: draw.pick(&[Key, Open, TrustTransport, TrustTransport]),

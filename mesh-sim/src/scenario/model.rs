@@ -193,6 +193,8 @@ pub struct Scenario {
     pub seats: Option<u8>,
     /// The rows of the table in [`Self::settings`]: up to 8,192. If `None`, there are a few more than nodes.
     pub keys: Option<u16>,
+    /// Whether [`Self::settings`] has a little of every capacity in [`Limits::GAME`](mesh_proto::Limits::GAME).
+    pub game: bool,
     /// When the host is asked about joiners. Unless it is `Automatic`, the scenario answers in the game's place,
     /// and rejects one in eight until the faults end.
     pub screening: Screening,
@@ -237,6 +239,7 @@ impl Default for Scenario {
             nodes: 4,
             seats: None,
             keys: None,
+            game: false,
             screening: Screening::Automatic,
             start: Start::Join,
             security: SecurityMode::Key,

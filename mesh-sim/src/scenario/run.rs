@@ -8,6 +8,7 @@ use super::act::come_back;
 use super::model::{MAX_NODES, Scenario};
 use crate::sim::Screener;
 use crate::start::Start;
+use crate::workload::add_capacities;
 use crate::{Game, Node, RarePaths, Sim, Violation, Weather, Workload};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -55,6 +56,7 @@ impl Scenario {
         (limits.key_bytes, limits.value_bytes, limits.profile_bytes, limits.spawn_bytes) = (16, 24, 16, 8);
         (limits.queue, limits.in_flight) = (6, 16);
         limits.addresses = if self.start == Start::Room { Limits::DEFAULT.addresses } else { 0 };
+        self.game.then(|| add_capacities(limits));
         settings
     }
 

@@ -74,6 +74,7 @@ impl Scenario {
         edit(&|it| it.on_split = plain.on_split);
         edit(&|it| it.join_over_relay = plain.join_over_relay);
         edit(&|it| it.device_ids = plain.device_ids);
+        edit(&|it| it.game = plain.game);
         edit(&|it| it.datagram_bytes = plain.datagram_bytes);
         edit(&|it| it.drop_after = plain.drop_after);
         edit(&|it| it.branch_after = plain.branch_after);

@@ -103,6 +103,7 @@ impl<'a> Arbitrary<'a> for Scenario {
             on_split: *input.choose(&[OnSplit::Branch, OnSplit::Wait])?,
             join_over_relay: input.arbitrary()?,
             device_ids: input.arbitrary()?,
+            game: input.arbitrary()?,
             datagram_bytes: *input.choose(&[1200, 512, 250])?,
             drop_after: Duration::from_secs(input.int_in_range(2..=3)?),
             branch_after: *input.choose(&[None, None, Some(Duration::from_secs(1))])?,

@@ -204,7 +204,9 @@ impl<G: Game> Sim<G> {
         let drained = |sim: &Self| {
             let members = sim.components(calm.beacons).concat();
             let is_idle = |it: &Session<'_>| {
-                it.inside().is_none_or(|it| it.unresolved == 0) && !it.uplink_stats().is_full
+                it.inside().is_none_or(|it| it.unresolved == 0)
+                    && !it.uplink_stats().is_full
+                    && it.blobs().next().is_none()
             };
             members.iter().all(|&it| is_idle(sim.session(it)))
         };

@@ -7,9 +7,11 @@ use mesh_proto::{
 };
 use rustc_hash::FxHashMap;
 
+use super::action::{Action, Verdict};
 use super::messages::{MessageChecker, message, number};
+use super::order::OrderChecker;
 use super::player::{Player, Write, own_key, seating, version};
-use super::writes::WriteChecker;
+use super::writes::{Version, WriteChecker};
 use crate::random::rng_for;
 use crate::{Game, Guarantee, Node, Sim, Violation};
 
@@ -21,7 +23,8 @@ pub(crate) const FALL_QUIET: u32 = 255;
 /// channel, writes, readies, and spawns, moves, gives and claims entities.
 ///
 /// Its [actions](Game::act) below 255 make the rarer calls, and 255 has everyone fall quiet. If the table has
-/// more rows than the default, the founder fills most of them.
+/// more rows than the default, the founder fills most of them. If the limits have [those of a game](crate::Scenario::game),
+/// it uses those too.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     seed: u64,
@@ -30,6 +33,7 @@ pub struct Workload {
     players: FxHashMap<PeerId, Player>,
     messages: MessageChecker,
     writes: WriteChecker,
+    order: OrderChecker,
     broken: Option<Violation>,
 }
 
@@ -48,6 +52,28 @@ impl Workload {
         if let Err(detail) = verdict {
             self.broken.get_or_insert(Violation::of(guarantee, &[node], detail));
         }
+    }
+
+    fn note_action(&mut self, node: Node, verdict: Verdict) {
+        verdict.unwrap_or_else(|(guarantee, detail)| self.note(guarantee, node, Err(detail)));
+    }
+
+    /// Writes the node's own key, and sends a message that is to wait for that.
+    fn send_in_order(
+        &mut self,
+        player: &mut Player,
+        node: Node,
+        session: &mut Session<'_>,
+        others: &[PeerId],
+    ) -> Option<()> {
+        let (version, me) = (Version::new(player.boot, player.serial), session.id());
+        let write = session.set(&own_key(node.0), &version.0.to_le_bytes()).ok()?;
+        player.track(session, Some(write), Write::Own(version));
+        let len = [4, 40, 1500][player.random.usize(..3)];
+        session.send_after(write, To::All, Channel::Reliable(0), &message(player.serial, len)).ok()?;
+        others.iter().for_each(|&receiver| self.messages.on_sent(me, receiver, 0, player.serial));
+        self.order.on_sent((me, player.serial), (write, seating(session)?.0), (node.0, version));
+        Some(())
     }
 
     fn send(&mut self, player: &mut Player, session: &mut Session<'_>, others: &[PeerId]) {
@@ -146,6 +172,9 @@ impl Workload {
             {
                 Err(format!("{own:x?} was confirmed and is not in the table"))
             }
+            (Write::Own(_), Outcome::Confirmed) if made_in == now_in => {
+                self.order.on_confirmed(session.id(), id)
+            }
             (Write::Raise(from), Outcome::Confirmed) if made_in == now_in => {
                 self.writes.on_raised(now_in.0, from)
             }
@@ -162,6 +191,7 @@ impl Workload {
         if let Some(write) = self.players[&session.id()].writes.keys().next() {
             return Err((Guarantee::G4, format!("{write:?} never resolved")));
         }
+        self.players[&session.id()].action.iter().try_for_each(|action| action.check(session))?;
         let (me, branch) = (session.id(), seating(session).map_or(0, |it| it.0));
         let held = |node| version(session.get(&own_key(node)));
         self.writes.check_branch(branch, held).map_err(|detail| (Guarantee::G4, detail))?;
@@ -175,6 +205,9 @@ impl Workload {
         let (from, to) = (mine.id(), theirs.id());
         let told = self.messages.check_sender(from, to).and_then(|()| self.messages.check_receiver(from, to));
         told.map_err(|detail| (Guarantee::G5, detail))?;
+        if let [Some(own), Some(other)] = [from, to].map(|id| &self.players[&id].action) {
+            own.check_pair(mine, (other, theirs))?;
+        }
         for (&entity, truth) in &self.players[&from].placed {
             let shown = theirs.pose(entity).map(|pose| pose.position);
             if shown.is_none_or(|shown| shown.iter().zip(truth).any(|(a, b)| (a - b).abs() > QUANTUM)) {
@@ -198,6 +231,8 @@ impl Game for Workload {
             writes: BTreeMap::new(),
             placed: BTreeMap::new(),
             others: Vec::new(),
+            action: (session.limits().commands > 0)
+                .then(|| Action::new(rng_for(self.seed, 6 << 32 | boot as u64))),
         };
         self.players.insert(session.id(), player);
         let _ = session.set_profile(own_key(node.0).as_bytes());
@@ -205,10 +240,20 @@ impl Game for Workload {
 
     fn on_event(&mut self, node: Node, session: &mut Session<'static>, event: &Event<'_>) {
         let me = session.id();
+        if let Some(player) = self.players.get_mut(&me) {
+            let verdict = player
+                .with_action(session, |action, session, writes| action.on_event(session, event, writes));
+            self.note_action(node, verdict);
+        }
         match *event {
             Event::Message { from, channel, bytes } => {
                 let verdict = self.messages.on_received(from, me, channel, bytes);
                 self.note(Guarantee::G5, node, verdict);
+                if let Some((branch, _)) = seating(session).filter(|_| session.member(from).is_some()) {
+                    let held = |node| version(session.get(&own_key(node)));
+                    let verdict = self.order.on_received((from, number(Some(bytes))), branch, held);
+                    self.note(Guarantee::Events, node, verdict);
+                }
             }
             Event::WriteResolved { write, outcome } => {
                 let verdict = self.on_resolved(node, session, write, outcome);
@@ -257,11 +302,22 @@ impl Game for Workload {
             match player.random.usize(..4 + others.len()) {
                 0 | 1 => self.send(&mut player, session, &others),
                 2 => player.write(node, session, &others),
+                3 if player.action.is_some() && player.serial % 4 == 0 => {
+                    _ = self.send_in_order(&mut player, node, session, &others)
+                }
                 _ => {}
             }
         }
-        let owned: Vec<_> =
-            session.entities().filter(|it| it.owner == me).filter_map(|it| Some((it.id, it.pose?))).collect();
+        let verdict = player.with_action(session, |it, session, writes| {
+            it.on_tick(session, self.resting, others.len(), writes)
+        });
+        self.note_action(node, verdict);
+        let rider = player.action.as_ref().and_then(Action::rider);
+        let owned: Vec<_> = session
+            .entities()
+            .filter(|it| it.owner == me && Some(it.id) != rider)
+            .filter_map(|it| Some((it.id, it.pose?)))
+            .collect();
         player.placed.retain(|id, _| owned.iter().any(|(owned, _)| owned == id));
         for (entity, pose) in owned {
             let place = player.placed.entry(entity).or_insert(pose.position);

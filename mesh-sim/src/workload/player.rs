@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use mesh_proto::{EntityId, Limits, Motion, PeerId, Session, Spawn, Tenure, Tuning, WriteId};
 
+use super::action::{Action, Verdict};
 use super::messages::{message, number};
 use super::writes::Version;
 use crate::node::Node;
@@ -50,6 +51,8 @@ pub(super) struct Player {
     pub placed: BTreeMap<EntityId, [f64; 3]>,
     /// The other members at its last frame.
     pub others: Vec<PeerId>,
+    /// `None` unless its limits have the capacities for that.
+    pub action: Option<Action>,
 }
 
 impl Player {
@@ -57,11 +60,23 @@ impl Player {
         self.writes.extend(id.map(|id| (id, (write, seating(session)))));
     }
 
+    /// Has its action do something, if it has one, and tracks the writes that that makes.
+    pub fn with_action(
+        &mut self,
+        session: &mut Session<'_>,
+        act: impl FnOnce(&mut Action, &mut Session<'_>, &mut Vec<WriteId>) -> Verdict,
+    ) -> Verdict {
+        let mut writes = Vec::new();
+        let verdict = self.action.as_mut().map_or(Ok(()), |action| act(action, session, &mut writes));
+        writes.into_iter().for_each(|write| self.track(session, Some(write), Write::Other));
+        verdict
+    }
+
     /// As founder of a session with a large table: writes one row. The next follows when that is resolved.
     pub fn fill(&mut self, session: &mut Session<'_>, row: u16) {
         let limits = *session.limits();
         if limits.keys > Limits::DEFAULT.keys
-            && row < limits.keys - FREE_ROWS
+            && row < limits.keys - FREE_ROWS * (1 + u16::from(self.action.is_some()))
             && session.members().count() == 1
         {
             let id = session.set(&format!("row{row}"), &message(row.into(), limits.value_bytes.into()));

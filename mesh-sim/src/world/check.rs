@@ -9,7 +9,7 @@ use crate::{Node, Violation};
 
 impl WorldSim {
     /// Whether every running client agrees with the server on its membership, its groups, what it sees
-    /// (G8) and where that is (G7). It must, soon after things rest and faults stop.
+    /// (G8), and where that is and with which components (G7). It must, soon after things rest and faults stop.
     ///
     /// # Errors
     /// The first disagreement.
@@ -45,6 +45,16 @@ impl WorldSim {
             let held = server.entity(entity.id);
             require(held.is_some_and(|it| (it.owner, it.data) == (entity.owner, entity.data)), G8, || {
                 format!("has {entity:?} and the server {held:?}")
+            })?;
+            for component in 0..client.limits().components {
+                let values = [client.component(entity.id, component), server.component(entity.id, component)];
+                require(values[0] == values[1], G7, || {
+                    format!("it and the server have component {component} of {} as {values:?}", entity.id)
+                })?;
+            }
+            let parents = [client.parent(entity.id), server.parent(entity.id)];
+            require(parents[0] == parents[1], G7, || {
+                format!("it and the server have {} on {parents:?}", entity.id)
             })?;
             let poses =
                 [client.last_update(entity.id), server.last_update(entity.id)].map(|it| Some(it?.pose));

@@ -19,6 +19,7 @@ pub(super) fn require(holds: bool, guarantee: Guarantee, detail: impl FnOnce() -
 pub(super) struct EventView {
     pub joined: bool,
     entities: BTreeMap<EntityId, Option<ClientId>>,
+    transients: BTreeSet<EntityId>,
     groups: Groups,
 }
 
@@ -43,6 +44,9 @@ impl EventView {
                 self.entities.insert(entity, owner) == Some(previous) && previous != owner
             }
             ClientEvent::Placed { entity } => self.entities.get(&entity) == Some(&Some(client.id())),
+            ClientEvent::ComponentChanged { entity, .. } => self.entities.contains_key(&entity),
+            ClientEvent::TransientSpawned { entity, .. } => self.transients.insert(entity),
+            ClientEvent::TransientEnded { entity } => self.transients.remove(&entity),
             ClientEvent::GroupChanged { group } => {
                 self.groups.remove(&group);
                 self.groups.extend(client.group(group).map(|members| (group, members.collect())));

@@ -12,6 +12,7 @@ use mesh_proto::{
     Channel, EntityId, EntityState, JoinFailure, LeaveReason, Motion, Pose, Spawn, Tenure, Tuning,
 };
 
+use super::extras;
 use super::messages::MessageChecker;
 use super::sim::WorldSim;
 use crate::{Guarantee, Node, Violation};
@@ -204,6 +205,13 @@ impl Game {
                 self.violations.extend(moved.err().map(|error| Violation::new(&[SERVER], error.to_string())));
             }
         }
+        if !self.resting && server.limits().components > 0 {
+            extras::act_as_server(&mut self.random, server);
+            self.count(
+                "riders",
+                server.entities().filter(|it| server.parent(it.id).is_some()).count() as u64,
+            );
+        }
         if !self.resting {
             let (to, (number, channel)) =
                 (Node(self.random.usize(1..self.nodes.len())), self.channel(server.limits().channels));
@@ -225,6 +233,10 @@ impl Game {
                 let pose = client.pose(entity).filter(|_| self.random.u8(..5) > 0);
                 let walker = pose.map(|pose| (entity, Walker::from(&pose, &mut self.random)));
                 self.nodes[node.0].walkers = walker.into_iter().collect();
+            }
+            ClientEvent::ComponentChanged { .. } => self.count("components", 1),
+            ClientEvent::TransientSpawned { owner, .. } => {
+                self.count("others' transients", (owner != Some(client.id())).into())
             }
             ClientEvent::Disappeared { .. } => self.count("disappearances", 1),
             ClientEvent::OwnerChanged { .. } => self.count("changes of owner", 1),
@@ -262,6 +274,9 @@ impl Game {
         for walker in walkers.values_mut() {
             let moved = client.move_character(walker.step(self.resting, &mut self.random));
             self.violations.extend(moved.err().map(|error| Violation::new(&[node], error.to_string())));
+        }
+        if !self.resting && client.limits().components > 0 {
+            extras::act_as_client(&mut self.random, client);
         }
         if !self.resting && self.random.u8(..4) == 0 {
             let to = self.random.choice(&group_peers).copied().filter(|&peer| peer != node).unwrap_or(SERVER);

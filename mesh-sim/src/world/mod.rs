@@ -35,6 +35,7 @@
 
 mod check;
 mod event_view;
+mod extras;
 mod faults;
 mod game;
 mod messages;

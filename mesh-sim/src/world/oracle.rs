@@ -33,7 +33,9 @@ impl Game {
         sim.client(node).entities().try_for_each(|WorldEntity { id, owner, pose, .. }| {
             let walker = self.nodes[owner.map_or(0, |owner| owner.0 as usize)].walkers.get(&id);
             let truth = walker.map(|it| it.position).or(sim.server().entity(id).map(|it| it.pose.position));
-            require(truth.is_some_and(|truth| distance(truth, pose.position) <= QUANTUM), G7, || {
+            // A rider's place is quantised at each level of its stack.
+            let most = if sim.server().parent(id).is_some() { 6.0 * QUANTUM } else { QUANTUM };
+            require(truth.is_some_and(|truth| distance(truth, pose.position) <= most), G7, || {
                 format!("shows {id} at {:?}, and it is at {truth:?}", pose.position)
             })
         })

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use mesh_proto::world::{ClientSettings, ServerSettings, WorldServer};
 use mesh_proto::{Key, Limits, Security, Viewing};
 
+use super::extras::add_capacities;
 use super::game::{Game, id_of};
 use super::sim::WorldSim;
 use crate::random::rng_for;
@@ -195,10 +196,12 @@ fn settle(sim: &mut WorldSim, game: &mut Game, settings: &ServerSettings) -> Dur
 pub fn run_seed(seed: u64, delivery: Delivery) -> WorldReport {
     let mut random = rng_for(seed, 3 << 48);
     let clients = random.usize(2..=8);
-    let (settings, calm) = (
+    let (mut settings, calm) = (
         server_settings(&mut random, clients, delivery),
         Weather::delay(Duration::from_millis(random.u64(1..=50))),
     );
+    let has_extras = rng_for(seed, 4 << 48).u8(..3) == 0;
+    has_extras.then(|| add_capacities(&mut settings.limits));
     let mut sim = WorldSim::new(seed, &settings);
     (1..=clients).for_each(|node| _ = sim.add(&client_settings(&mut random, Node(node), &settings)));
     (0..GROUPS).for_each(|group| _ = sim.server_mut().create_group(group));

@@ -3,6 +3,7 @@
 mod admission;
 mod checker;
 mod entities;
+mod extras;
 mod figures;
 mod groups;
 mod hostile;

@@ -28,7 +28,7 @@ fn untested(delivery: Delivery) -> Vec<&'static str> {
     }
     println!("{delivery:?}: {rare_paths:?}; seed {} took longest to settle, {:?}", slowest.1, slowest.0);
     assert!(failures.is_empty(), "{} seeds fail:\n{}", failures.len(), failures.join("\n"));
-    assert_eq!(rare_paths.len(), 13, "some rare paths are missing");
+    assert_eq!(rare_paths.len(), 16, "some rare paths are missing");
     rare_paths.into_iter().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect()
 }
 

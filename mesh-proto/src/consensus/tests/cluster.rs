@@ -51,7 +51,7 @@ pub struct Steps(pub Vec<Step>);
 
 impl Observer for Steps {
     fn on_change(&mut self, _: &Consensus<'_>, _: Touched) {}
-    fn on_resolved(&mut self, _: Op<'_>) {}
+    fn on_resolved(&mut self, _: &Consensus<'_>, _: Op<'_>, _: crate::ledger::Outcome) {}
     fn on_step(&mut self, step: Step) {
         self.0.push(step);
     }

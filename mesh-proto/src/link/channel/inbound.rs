@@ -3,10 +3,13 @@
 use core::ops::RangeInclusive;
 
 use super::inbox::{Inbox, WORD, words_for};
+use super::pool::BLOCK;
 use crate::link::Delivery;
 
 /// The tag of a reliable chunk that more of the same message follows.
-const PART: u8 = 1;
+pub(super) const PART: u8 = 1;
+/// The tag of a chunk that says what the next message waits for. It counts as a message, which cannot be taken.
+pub(super) const FENCE: u8 = 2;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Inbound {
@@ -23,8 +26,8 @@ pub(super) struct Inbound {
 impl Inbound {
     /// Takes a reliable chunk; false if it breaks the rules.
     #[inline]
-    pub fn on_chunk(&mut self, ring: &mut [u8], position: u16, is_part: bool, bytes: &[u8]) -> bool {
-        let (words, tag) = (position.wrapping_sub(self.read), if is_part { PART } else { 0 });
+    pub fn on_chunk(&mut self, ring: &mut [u8], position: u16, tag: u8, bytes: &[u8]) -> bool {
+        let words = position.wrapping_sub(self.read);
         if words != self.inbox.filled {
             let repeated = words < self.inbox.filled || usize::from(words) * WORD >= ring.len();
             return repeated || self.inbox.place(ring, words, tag, bytes);
@@ -32,7 +35,7 @@ impl Inbound {
         if !self.inbox.push(ring, tag, bytes) {
             return false;
         }
-        self.messages += u16::from(!is_part);
+        self.messages += u16::from(tag != PART);
         while let Some(tag) = self.inbox.absorb(ring) {
             self.messages += u16::from(tag != PART);
         }
@@ -65,7 +68,7 @@ impl Inbound {
     }
 
     /// Removes the next whole message, which there must be, unless its length is `refused`. Copies what
-    /// `out` holds, and returns its tag and length.
+    /// `out` holds, and returns its tag and length. A fence stays, and is given as [`FENCE`].
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn take(
         &mut self,
@@ -74,14 +77,28 @@ impl Inbound {
         refused: RangeInclusive<usize>,
     ) -> Result<(u8, usize), usize> {
         let (tag, len) = self.inbox.chunk(ring, 0).unwrap_or_default();
-        if tag == PART {
-            return self.take_long(ring, out, refused);
+        if matches!(tag, PART | FENCE) {
+            return if tag == PART { self.take_long(ring, out, refused) } else { Ok((FENCE, 0)) };
         } else if refused.contains(&len) {
             return Err(len);
         }
         self.pop(ring, len, out);
         self.messages -= 1;
         Ok((tag, len))
+    }
+
+    /// Removes the fences at the front that `may_pass`; true if one is left there.
+    pub fn pass_fences(&mut self, ring: &[u8], may_pass: &dyn Fn(&[u8]) -> bool) -> bool {
+        while let Some((FENCE, len)) = self.inbox.front(ring) {
+            let (mut after, mut fence) = (*self, [0; BLOCK]);
+            after.pop(ring, len, &mut fence);
+            if !may_pass(&fence) {
+                return true;
+            }
+            *self = Inbound { messages: self.messages - 1, ..after };
+            self.consider_credit(ring);
+        }
+        false
     }
 
     #[inline]

@@ -153,6 +153,16 @@ pub(crate) enum Payload<'a> {
     Value(&'a dyn Encode),
 }
 
+impl Payload<'_> {
+    #[inline(always)]
+    pub fn len(self) -> Result<usize, Error> {
+        match self {
+            Payload::Bytes(bytes) => Ok(bytes.len()),
+            Payload::Value(value) => value.measure(),
+        }
+    }
+}
+
 pub(crate) trait Encode {
     fn measure(&self) -> Result<usize, Error>;
     fn write(&self, writer: &mut Writer<'_>) -> bool;

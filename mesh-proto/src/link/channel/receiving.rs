@@ -1,5 +1,6 @@
 //! From frames to the messages that the game reads.
 
+use super::inbound::{FENCE, PART};
 use super::{Account, Channel, Channels, in_turn};
 use crate::base::{Error, MAX_CHANNELS};
 use crate::link::LinkId;
@@ -28,13 +29,15 @@ impl Channels<'_> {
     #[inline]
     pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (family, channel) = kind.family();
-        if family != Kind::RELIABLE_END && family != Kind::RELIABLE_PART {
-            return self.on_other_frame(link, number, kind, body);
-        }
+        let tag = match family {
+            Kind::RELIABLE_END => 0,
+            Kind::RELIABLE_PART => PART,
+            Kind::FENCE => FENCE,
+            _ => return self.on_other_frame(link, number, kind, body),
+        };
         let (lane, (&position, bytes)) = (self.reliable_lane(channel)?, body.split_first_chunk()?);
         let (inbound, ring) = self.inbound(link, lane);
-        let sound =
-            inbound.on_chunk(ring, u16::from_le_bytes(position), family == Kind::RELIABLE_PART, bytes);
+        let sound = inbound.on_chunk(ring, u16::from_le_bytes(position), tag, bytes);
         let flags = inbound.flags();
         self.accounts[link.index()].update_flags(lane, flags);
         sound.then_some(())
@@ -68,8 +71,17 @@ impl Channels<'_> {
         self.accounts[link.index()].readable != 0
     }
 
+    /// Has each of a link's lanes go past the fences that `may_pass`. True if credit is now owed.
+    pub fn pass_fences(&mut self, link: LinkId, may_pass: &dyn Fn(&[u8]) -> bool) -> bool {
+        (0..self.unreliable_lane()).fold(false, |any_owes, lane| {
+            let (inbound, ring) = self.inbound(link, lane);
+            let (waits, (readable, owes)) = (inbound.pass_fences(ring, may_pass), inbound.flags());
+            self.accounts[link.index()].update_flags(lane, (readable && !waits, owes)) || any_owes
+        })
+    }
+
     /// Moves a link's next message into `out`. `None` if there is none, or it was too long to be genuine
-    /// and has been discarded.
+    /// and has been discarded, or it waits behind a fence.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn read(&mut self, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
         const { assert!(MAX_CHANNELS < 16) };
@@ -83,6 +95,10 @@ impl Channels<'_> {
         let channel = match unreliable {
             true if tag & LATEST != 0 => Channel::Latest(tag & !LATEST),
             true => Channel::Unreliable,
+            false if tag == FENCE => {
+                self.accounts[link.index()].update_flags(lane, (false, false));
+                return Ok(None);
+            }
             false => {
                 inbound.consider_credit(ring);
                 Channel::Reliable(lane as u8)

@@ -53,10 +53,7 @@ impl Channels<'_> {
         if number >= self.agreed.channels {
             return Err(Error::UnknownChannel);
         }
-        let len = match payload {
-            Payload::Bytes(bytes) => bytes.len(),
-            Payload::Value(value) => value.measure()?,
-        };
+        let len = payload.len()?;
         Error::check_len(len, self.max_len(channel))?;
         let chunk_len = usize::from(self.agreed.chunk_len);
         let parts = if last == Kind::RELIABLE_END && len > chunk_len { (len - 1) / chunk_len } else { 0 };
@@ -86,6 +83,35 @@ impl Channels<'_> {
         on_queued(first);
         if others > 0 {
             self.enqueue_all(&mut rest.inspect(|&link| on_queued(link)), &message, block);
+        }
+        Ok(())
+    }
+
+    /// Queues a `fence` of one block on a reliable channel of all `links`, if a message of `len` bytes fits behind it.
+    pub fn fence(
+        &mut self,
+        now: Instant,
+        links: &(impl Iterator<Item = LinkId> + Clone),
+        (number, urgent): (u8, bool),
+        (fence, len): (&[u8], usize),
+    ) -> Result<(), Error> {
+        Error::check_len(len, self.agreed.reliable_len.into())?;
+        let message = Message {
+            last: Kind::FENCE.on(number),
+            urgent,
+            lane: number.into(),
+            len: fence.len(),
+            parts: 0,
+            now,
+        };
+        let parts = len.saturating_sub(1) / usize::from(self.agreed.chunk_len) + 1;
+        let count =
+            self.count_with_room(&mut links.clone(), &Message { len: len + BLOCK, parts, ..message })?;
+        if blocks_for(len) >= self.pool.free {
+            return Err(Error::Full);
+        } else if count > 0 {
+            let block = self.pool.store(Payload::Bytes(fence), fence.len(), count)?;
+            self.enqueue_all(&mut links.clone(), &message, block);
         }
         Ok(())
     }
@@ -121,7 +147,7 @@ impl Channels<'_> {
             (block, len) = self.enqueue_parts(link, message, block);
         }
         let mut queue = self.queue(link, lane);
-        if last.family().0 != Kind::RELIABLE_END {
+        if last.0 < Kind::RELIABLE_END.0 {
             if message.is_latest() {
                 queue.supersede(last);
             }

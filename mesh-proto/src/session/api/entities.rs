@@ -2,12 +2,14 @@
 
 use core::time::Duration;
 
-use crate::base::{Error, PeerId};
-use crate::consensus::WriteId;
+use crate::base::{Error, Limit, PeerId, SessionTime};
+use crate::consensus::{Consensus, WriteId};
 use crate::engine::Timer;
-use crate::ledger::{EntityId, Op, Spawn};
+use crate::ledger::{EntityId, Op, Spawn, Touched};
 use crate::motion::{Motion, Pose, Update, Viewing, Viewpoint};
+use crate::replication::{TICK, Transient};
 use crate::session::Session;
+use crate::session::game::Game;
 
 /// One entity, as this member sees it now.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,11 +20,20 @@ pub struct Entity<'a> {
     pub id: EntityId,
     /// Its owner.
     pub owner: PeerId,
-    /// What it is. Empty until its spawn is confirmed.
+    /// What it is.
     pub data: &'a [u8],
     /// Where to show it; `None` until its first update has arrived.
     pub pose: Option<Pose>,
 }
+
+impl<'a> Entity<'a> {
+    pub(super) fn of_transient(Transient { id, owner, data, pose }: Transient<'a>) -> Option<Self> {
+        Some(Entity { id, owner: owner?, data, pose: Some(pose) })
+    }
+}
+
+/// Puts a spawn forward, by itself or as a step.
+type Proposer<'a> = &'a mut dyn FnMut(Option<&mut Game<'_>>, &mut Consensus<'_>, Op<'_>) -> Result<(), Error>;
 
 impl Session<'_> {
     /// Spawns an entity. Its id can be moved and sampled at once; the other members see it when
@@ -31,30 +42,64 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`] at the limit of entities or of writes; [`Error::TooLarge`];
     /// [`Error::NotFinite`] or [`Error::OutOfRange`] for the tuning or the motion;
-    /// [`Error::NotInSession`].
+    /// [`Error::NoCapacity`] for a lock; [`Error::NotInSession`].
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
-        spawn.check(&self.require_member()?.limits)?;
+        self.spawn_through(&spawn, &mut |game, consensus, op| match (spawn.locked, op) {
+            (true, Op::Spawn { entity, .. }) => game
+                .ok_or(Error::NoCapacity { limit: Limit::Locks })?
+                .hooks_mut()
+                .spawn_locked(consensus, op, entity),
+            _ => consensus.propose(&op).map(drop),
+        })
+    }
+
+    pub(super) fn spawn_through(
+        &mut self,
+        spawn: &Spawn<'_>,
+        propose: Proposer<'_>,
+    ) -> Result<EntityId, Error> {
+        let limits = &self.require_member()?.limits;
+        spawn.check(limits)?;
+        spawn.locked.then(|| limits.require(Limit::Locks)).transpose()?;
         let state = &mut self.engine.state;
-        let entity = state.entities.spawn(&mut state.consensus, &spawn)?;
+        let entity = state.entities.spawn(&mut state.consensus, spawn, &mut |consensus, op| {
+            propose(state.game.as_deref_mut(), consensus, op)
+        })?;
+        if let Some(game) = &mut state.game {
+            game.hooks_mut().on_change((&state.entities, &state.consensus), Touched::Entities);
+        }
         state.timers.fire(Timer::Control);
         self.drive(entity, &spawn.motion, true).map(|()| entity)
     }
 
-    fn row_of(&self, entity: EntityId) -> Result<usize, Error> {
+    pub(super) fn row_of(&self, entity: EntityId) -> Result<usize, Error> {
         self.require_member()?;
         self.engine.state.entities.find(entity).ok_or(Error::UnknownEntity)
     }
 
-    fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
+    pub(super) fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
         Some(self.row_of(entity)?)
             .filter(|&row| self.engine.state.entities.tracks()[row].ours)
             .ok_or(Error::NotOwner)
     }
 
     fn drive(&mut self, entity: EntityId, motion: &Motion, teleport: bool) -> Result<(), Error> {
-        let (row, now, state) = (self.own_row(entity)?, self.engine.now(), &mut self.engine.state);
-        state.entities.tracks().check(row, motion)?;
+        let (row, now, state) = (self.own_row(entity), self.engine.now(), &mut self.engine.state);
         let time = state.time();
+        if let Some(game) = &mut state.game {
+            state.timers.fire(Timer::Flush);
+            if row == Err(Error::UnknownEntity) {
+                return game.hooks_mut().change_transient(
+                    &state.consensus,
+                    entity,
+                    Some((motion, teleport)),
+                    time,
+                );
+            }
+        }
+        let row = row?;
+        state.entities.tracks().check(row, motion, teleport, time)?;
+        state.game.iter_mut().for_each(|game| game.hooks_mut().on_driven(&state.consensus, row, teleport));
         if state.entities.drive(row, motion, teleport, time, state.consensus.others()) {
             state.timers.fire(Timer::Flush);
         }
@@ -63,13 +108,38 @@ impl Session<'_> {
     }
 
     /// Reports where an entity that this member owns is now. Call it every frame: an update is sent
-    /// only when the viewers' guess has gone wrong.
+    /// only when the viewers' guess has gone wrong. An entity that was [on another](Self::move_on) gets off.
     ///
     /// # Errors
-    /// [`Error::NotFinite`], [`Error::OutOfRange`], [`Error::NotOwner`], [`Error::UnknownEntity`] or
-    /// [`Error::NotInSession`].
+    /// [`Error::NotFinite`]; [`Error::OutOfRange`], also for a spin beyond 128 radians a second, whether given or
+    /// estimated; [`Error::NotOwner`], [`Error::UnknownEntity`] or [`Error::NotInSession`].
     pub fn move_entity(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
         self.drive(entity, &motion, false)
+    }
+
+    /// Reports where an entity that this member owns is on `parent`, in that one's frame. The parent may be anyone's.
+    ///
+    /// Everyone then shows it on the parent as they show that, and it is carried along with no more calls. To get on
+    /// with no jump, start from [`Pose::relative_to`]. [`Self::move_entity`] gets it off, and so does the parent's end.
+    ///
+    /// # Errors
+    /// As [`Self::move_entity`]; [`Error::UnknownEntity`] also for a parent that has no pose yet;
+    /// [`Error::OutOfRange`] also for a circle, or a stack of more than four on one entity;
+    /// [`Error::Full`] at the limit of attachments; [`Error::NoCapacity`].
+    pub fn move_on(&mut self, entity: EntityId, parent: EntityId, motion: Motion) -> Result<(), Error> {
+        let (row, now, time) = (self.own_row(entity)?, self.engine.now(), self.time());
+        let (game, entities, consensus) = self.require_game(Limit::Attachments)?;
+        let scene = (entities.tracks(), &consensus.ledger().limits);
+        let carried = game.spreader.details.ride(scene, (row, parent), &motion, time)?;
+        game.spreader.carry(entities, &carried, time, consensus.others());
+        self.engine.state.timers.fire(Timer::Flush);
+        self.engine.state.timers.set(Timer::Heartbeat, now + TICK);
+        Ok(())
+    }
+
+    /// The entity that this one is on.
+    pub fn parent(&self, entity: EntityId) -> Option<EntityId> {
+        self.game()?.spreader.details.parent(self.row_of(entity).ok()?)
     }
 
     /// Moves an entity so that viewers snap to the new place. It is at rest there, unless `motion`
@@ -86,7 +156,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotOwner`], [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
     pub fn despawn(&mut self, entity: EntityId) -> Result<WriteId, Error> {
-        if self.is_host() { self.row_of(entity) } else { self.own_row(entity) }?;
+        self.controlled_row(entity)?;
         self.propose(&Op::Despawn(entity))
     }
 
@@ -105,13 +175,32 @@ impl Session<'_> {
     /// exactly one is confirmed. Carry on from [`Self::pose`], and viewers see no jump.
     ///
     /// # Errors
-    /// [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
+    /// [`Error::Locked`], [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
     pub fn claim(&mut self, entity: EntityId) -> Result<WriteId, Error> {
-        let granted = self.engine.state.entities.tracks()[self.row_of(entity)?].changed;
-        self.propose(&Op::Claim { entity, granted })
+        self.propose(&self.claim_of(entity)?)
     }
 
-    fn viewpoint(&self) -> Viewpoint {
+    pub(super) fn claim_of(&self, entity: EntityId) -> Result<Op<'static>, Error> {
+        let granted = self.engine.state.entities.tracks()[self.row_of(entity)?].changed;
+        if self.is_locked(entity) { Err(Error::Locked) } else { Ok(Op::Claim { entity, granted }) }
+    }
+
+    /// The row of an entity that this member owns, or of any if it is host.
+    pub(super) fn controlled_row(&self, entity: EntityId) -> Result<usize, Error> {
+        if self.is_host() { self.row_of(entity) } else { self.own_row(entity) }
+    }
+
+    /// The unresolved write that spawns an entity, and the entity's data.
+    pub(super) fn spawning(&self, wanted: EntityId) -> Option<(WriteId, &[u8])> {
+        self.consensus().proposals().iter().find_map(|(write, op)| {
+            match self.game().and_then(|game| game.hooks().spawn_in(op, Some(wanted))).unwrap_or(op) {
+                Op::Spawn { entity, data, .. } if entity == wanted => Some((write, data)),
+                _ => None,
+            }
+        })
+    }
+
+    pub(super) fn viewpoint(&self) -> Viewpoint {
         self.engine.state.entities.tracks().viewpoint(self.engine.state.time())
     }
 
@@ -119,26 +208,60 @@ impl Session<'_> {
         let (tracks, ledger) = (self.engine.state.entities.tracks(), self.consensus().ledger());
         let id = tracks[row].id?;
         let (owner, data) = match tracks[row].unconfirmed {
-            true => (self.id(), &[][..]),
+            true => (self.id(), self.spawning(id).map_or(&[][..], |(_, data)| data)),
             false => (ledger.roster.id(ledger.entities.rows[row].owner)?, ledger.entities.data.get(row)),
         };
-        Some(Entity { id, owner, data, pose: tracks.pose(row, view) })
+        let pose = match &self.engine.state.game {
+            None => tracks.pose(row, view),
+            Some(game) => game.hooks().pose(&self.engine.state.entities, row, view),
+        };
+        Some(Entity { id, owner, data, pose })
     }
 
-    /// Every entity, with where to show it now.
+    /// Every entity but the [transient](Self::transients) ones, with where to show it now.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
         let view = self.viewpoint();
         (0..self.engine.state.entities.tracks().len()).filter_map(move |row| self.entity_in(row, &view))
     }
 
-    /// One entity, with where to show it now.
+    /// One entity, which may be transient, with where to show it now.
     pub fn entity(&self, entity: EntityId) -> Option<Entity<'_>> {
-        self.entity_in(self.row_of(entity).ok()?, &self.viewpoint())
+        match self.row_of(entity) {
+            Ok(row) => self.entity_in(row, &self.viewpoint()),
+            Err(_) => Entity::of_transient(self.game()?.hooks().transient(entity, &self.viewpoint())?),
+        }
     }
 
     /// Where to show an entity now; `None` if there is none, or until its first update has arrived.
     pub fn pose(&self, entity: EntityId) -> Option<Pose> {
         self.entity(entity)?.pose
+    }
+
+    /// Where an entity was at a moment of session time, as viewers that had its updates showed it. Give it another
+    /// member's [`view_time`](Self::view_time) to judge that member's shot.
+    ///
+    /// # Errors
+    /// [`Error::Forgotten`] beyond the last [`rewind`](crate::Limits::rewind) updates, or for a transient entity the
+    /// last two; [`Error::UnknownEntity`], also before its first update; [`Error::NoCapacity`] or
+    /// [`Error::NotInSession`].
+    pub fn pose_at(&self, entity: EntityId, time: SessionTime) -> Result<Pose, Error> {
+        self.require_member()?.limits.require(Limit::Rewind)?;
+        let (tracks, spreader) =
+            (self.engine.state.entities.tracks(), self.game().map(|game| &game.spreader));
+        let pose = match (self.row_of(entity).ok().filter(|&row| tracks.latest(row).is_some()), spreader) {
+            (Some(row), Some(spreader)) => spreader.details.pose_at(tracks, row, time),
+            (Some(row), None) => tracks.pose_at(row, time),
+            (None, _) => {
+                let found = spreader.and_then(|it| Some((&it.transients, it.transients.find(entity, time)?)));
+                found.map(|(transients, row)| transients.pose_at(row, time)).ok_or(Error::UnknownEntity)?
+            }
+        };
+        pose.ok_or(Error::Forgotten)
+    }
+
+    /// The moment of session time at which other members' entities are shown now. Send it with a shot.
+    pub fn view_time(&self) -> SessionTime {
+        self.viewpoint().shown
     }
 
     /// An entity's last update as it was sent, with no extrapolation or blending.

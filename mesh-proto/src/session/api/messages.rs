@@ -2,10 +2,13 @@
 
 use serde::Serialize;
 
-use crate::base::{Error, PeerId, SlotSet};
-use crate::ledger::SetName;
+use crate::base::{Error, Limit, PeerId, SlotSet};
+use crate::consensus::WriteId;
+use crate::ledger::{EntityId, SetName};
 use crate::link::{Channel, Payload, Serialized};
 use crate::session::Session;
+use crate::session::game::Fence;
+use crate::wire::encode_value;
 
 /// Who gets a message. The sender never does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +28,29 @@ pub enum To {
 impl From<PeerId> for To {
     fn from(member: PeerId) -> To {
         To::Member(member)
+    }
+}
+
+/// What a message waits for: see [`Session::send_after`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum After {
+    /// One of this peer's writes.
+    Write(WriteId),
+    /// The spawn of an entity, whoever made it.
+    Spawn(EntityId),
+}
+
+impl From<WriteId> for After {
+    fn from(write: WriteId) -> After {
+        After::Write(write)
+    }
+}
+
+impl From<EntityId> for After {
+    fn from(entity: EntityId) -> After {
+        After::Spawn(entity)
     }
 }
 
@@ -78,6 +104,83 @@ impl Session<'_> {
         self.send_payload(to.into(), channel, Payload::Value(&Serialized(value)))
     }
 
+    /// Queues a reliable message that each receiver only reads once it has been told of a write or a spawn, and of all
+    /// that this peer had seen confirmed. It leaves at once, so it costs no time beyond the write's own.
+    ///
+    /// Later messages on its channel wait behind it. If the write fails, the message still arrives.
+    ///
+    /// # Errors
+    /// As [`Self::send`]; [`Error::UnknownChannel`] also unless the channel is reliable and among the
+    /// [`ordered_channels`](crate::Limits::ordered_channels); [`Error::UnknownEntity`];
+    /// [`Error::OutOfRange`] for a write that was never made; [`Error::NoCapacity`].
+    pub fn send_after(
+        &mut self,
+        after: impl Into<After>,
+        to: impl Into<To>,
+        channel: Channel,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
+        self.send_fenced(after.into(), to.into(), channel, Payload::Bytes(bytes))
+    }
+
+    /// The same, with any serde value.
+    ///
+    /// # Errors
+    /// As [`Self::send_after`], or [`Error::Encoding`].
+    pub fn send_value_after<T: Serialize + ?Sized>(
+        &mut self,
+        after: impl Into<After>,
+        to: impl Into<To>,
+        channel: Channel,
+        value: &T,
+    ) -> Result<(), Error> {
+        self.send_fenced(after.into(), to.into(), channel, Payload::Value(&Serialized(value)))
+    }
+
+    fn fence(&self, after: After) -> Result<Fence, Error> {
+        let (consensus, proposals) = (self.consensus(), self.consensus().proposals());
+        let write = match after {
+            After::Write(write) if write >= proposals.next_id() => return Err(Error::OutOfRange),
+            After::Write(write) => Some(write),
+            After::Spawn(entity) => {
+                self.row_of(entity).map(|_| self.spawning(entity))?.map(|(write, _)| write)
+            }
+        };
+        let attempt = consensus.ledger().roster.seat(consensus.slot()).map_or(0, |seat| seat.attempt);
+        Ok((attempt, write.and_then(|write| proposals.number(write)).unwrap_or(0), consensus.applied()))
+    }
+
+    fn send_fenced(
+        &mut self,
+        after: After,
+        to: To,
+        channel: Channel,
+        payload: Payload<'_>,
+    ) -> Result<(), Error> {
+        let limits = &self.require_member()?.limits;
+        limits.require(Limit::OrderedChannels)?;
+        let lane = match channel {
+            Channel::Reliable(number) | Channel::Urgent(number)
+                if number < limits.ordered_channels.min(limits.channels) =>
+            {
+                (number, matches!(channel, Channel::Urgent(_)))
+            }
+            _ => return Err(Error::UnknownChannel),
+        };
+        let (seats, fence, members) =
+            (self.receivers(to, channel)?, self.fence(after)?, &self.engine.state.membership.members);
+        if seats.minus(members.linked()).is_empty() {
+            let (now, links) = (self.engine.now(), seats.filter_map(|slot| members.link(slot)));
+            self.engine.router.channels.fence(
+                now,
+                &links,
+                lane,
+                (encode_value(&fence, &mut [0; 32])?, payload.len()?),
+            )?;
+        }
+        self.send_to_seats(seats, channel, payload)
+    }
+
     /// The longest message on a channel.
     pub fn max_message_bytes(&self, channel: Channel) -> usize {
         self.engine.router.channels.max_len(channel)
@@ -88,7 +191,7 @@ impl Session<'_> {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    fn receivers(&self, to: To, channel: Channel) -> Result<SlotSet, Error> {
+    pub(super) fn receivers(&self, to: To, channel: Channel) -> Result<SlotSet, Error> {
         let ledger = self.require_member()?;
         let mut seats = match to {
             To::All => ledger.roster.taken,

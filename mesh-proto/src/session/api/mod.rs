@@ -1,22 +1,30 @@
 //! What the game calls, by subject.
 
+mod blobs;
+mod components;
 mod entities;
+mod locks;
 mod membership;
 mod messages;
 #[cfg(feature = "rendezvous")]
 mod rooms;
 mod roster;
 mod shared;
+mod transaction;
+mod transients;
 
 pub use entities::Entity;
-pub use messages::To;
+pub use messages::{After, To};
 pub use roster::Member;
+pub use transaction::Transaction;
 
 use super::Session;
-use crate::base::{Error, PeerId, Slot};
+use super::game::Game;
+use crate::base::{Error, Limit, PeerId, Slot};
 use crate::consensus::{Consensus, WriteId};
 use crate::engine::Timer;
 use crate::ledger::{Ledger, Op};
+use crate::replication::Replicator;
 
 impl<'m> Session<'m> {
     fn consensus(&self) -> &Consensus<'m> {
@@ -36,6 +44,24 @@ impl<'m> Session<'m> {
 
     fn require_member(&self) -> Result<&Ledger<'m>, Error> {
         self.ledger().ok_or(Error::NotInSession)
+    }
+
+    /// The owners for a call that needs this capacity, and those that they go by.
+    fn require_game(
+        &mut self,
+        limit: Limit,
+    ) -> Result<(&mut Game<'m>, &mut Replicator<'m>, &mut Consensus<'m>), Error> {
+        self.require_member()?.limits.require(limit)?;
+        let state = &mut self.engine.state;
+        Ok((
+            state.game.as_mut().ok_or(Error::NoCapacity { limit })?,
+            &mut state.entities,
+            &mut state.consensus,
+        ))
+    }
+
+    fn game(&self) -> Option<&Game<'m>> {
+        self.engine.state.game.as_deref().filter(|_| self.consensus().is_member())
     }
 
     fn require_host(&self) -> Result<(), Error> {

@@ -3,24 +3,31 @@
 //! Each change is a *write*: it returns at once, takes effect on every member in one agreed order,
 //! and ends in `Event::WriteResolved`. Getters show only what is confirmed.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::{Error, PeerId, SessionTime};
 use crate::consensus::WriteId;
 use crate::ledger::{Condition, GroupChange, Op, SetName};
 use crate::session::Session;
+use crate::wire::{LONGEST_VALUE, decode_value, encode_value};
 
 impl Session<'_> {
+    pub(super) fn check_value(&self, key: &str, value: Option<&[u8]>) -> Result<(), Error> {
+        self.require_member()?;
+        if key.is_empty() {
+            return Err(Error::OutOfRange);
+        }
+        Error::check_len(key.len(), self.limits().key_bytes.into())?;
+        Error::check_len(value.map_or(0, <[u8]>::len), self.limits().value_bytes.into())
+    }
+
     fn write_value(
         &mut self,
         key: &str,
         value: Option<&[u8]>,
         condition: Condition,
     ) -> Result<WriteId, Error> {
-        self.require_member()?;
-        if key.is_empty() {
-            return Err(Error::OutOfRange);
-        }
-        Error::check_len(key.len(), self.limits().key_bytes.into())?;
-        Error::check_len(value.map_or(0, <[u8]>::len), self.limits().value_bytes.into())?;
+        self.check_value(key, value)?;
         self.propose(&Op::Set { key, value, condition })
     }
 
@@ -32,6 +39,14 @@ impl Session<'_> {
     /// [`Error::OutOfRange`] for an empty key; [`Error::NotInSession`].
     pub fn set(&mut self, key: &str, value: &[u8]) -> Result<WriteId, Error> {
         self.write_value(key, Some(value), Condition::Always)
+    }
+
+    /// Sets a key to any serde value, in postcard's encoding.
+    ///
+    /// # Errors
+    /// As [`Self::set`], or [`Error::Encoding`].
+    pub fn set_value<T: Serialize + ?Sized>(&mut self, key: &str, value: &T) -> Result<WriteId, Error> {
+        self.set(key, encode_value(value, &mut [0; LONGEST_VALUE][..self.limits().value_bytes.into()])?)
     }
 
     /// Sets or removes a key only if, when its turn comes, the key holds `expected` (`None`: it is
@@ -59,6 +74,14 @@ impl Session<'_> {
     /// A key's confirmed value.
     pub fn get(&self, key: &str) -> Option<&[u8]> {
         self.ledger()?.values.get(key.as_bytes())
+    }
+
+    /// The same, as a serde value.
+    ///
+    /// # Errors
+    /// [`Error::Encoding`] if the key does not hold exactly one value of this type.
+    pub fn get_value<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Result<Option<T>, Error> {
+        self.get(key).map(decode_value).transpose()
     }
 
     /// Every key with its confirmed value, in an order that is the same on all members.

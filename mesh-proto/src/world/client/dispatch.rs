@@ -4,6 +4,7 @@ use super::state::{State, Unreported};
 use crate::base::{Instant, PeerId, Secret, Span};
 use crate::engine::Timer;
 use crate::link::{AckReport, Delivery, LinkId};
+use crate::replication::TICK;
 use crate::route::{Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode, decode_prefix};
 use crate::world::frames::read_groups;
@@ -45,10 +46,12 @@ impl LinkHandler for State<'_> {
 
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (now, from_server) = (self.time(), Some(cx.link) == self.login.server());
-        self.unreported.any |= matches!(kind, Kind::STATUS | Kind::VIEW | Kind::CONTACT);
+        self.unreported.any |=
+            matches!(kind, Kind::STATUS | Kind::VIEW | Kind::CONTACT | Kind::COMPONENTS | Kind::TRANSIENT);
         match (kind, from_server) {
             (Kind::VERDICT, true) => {
-                let admitted_at = self.login.on_verdict(decode(body)?)?;
+                let (verdict, rest) = decode_prefix(body)?;
+                let admitted_at = self.login.on_verdict(verdict, decode(rest).unwrap_or_default())?;
                 if admitted_at.is_some() || self.login.is_ending() {
                     self.timers.fire(Timer::Control);
                 }
@@ -66,7 +69,18 @@ impl LinkHandler for State<'_> {
                 self.contacts.on_groups(number, read_groups(list)?).then(|| self.character.spared = spared);
             }
             (Kind::VIEW, true) => {
-                self.views.on_view(&mut self.character, self.login.limits(), now, number, body)?
+                let slot = self.views.on_view(&mut self.character, self.login.limits(), now, number, body)?;
+                self.extras
+                    .iter_mut()
+                    .for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
+            }
+            (Kind::COMPONENTS | Kind::TRANSIENT, true) => {
+                self.timers.set(Timer::Control, cx.now + TICK);
+                let (extras, scene) = (self.extras.as_mut()?, (&self.views, self.login.limits()));
+                match kind {
+                    Kind::COMPONENTS => extras.on_components(scene, now, number, body)?,
+                    _ => extras.on_transient(scene, now, body)?,
+                }
             }
             (Kind::UPDATES, true) => self.views.on_updates(self.login.limits(), now, number, body)?,
             (Kind::CONTACT, true) => {
@@ -88,6 +102,7 @@ impl LinkHandler for State<'_> {
         if from_server {
             self.login.on_acks(acks);
             self.character.delivery.on_acks(acks);
+            self.extras.iter_mut().for_each(|extras| extras.on_acks(acks));
         }
         #[cfg(feature = "mixed-phase")]
         if self.uplink.on_acks((!from_server).then_some(link), &mut self.contacts, acks) {
@@ -109,9 +124,15 @@ impl LinkHandler for State<'_> {
     }
 
     fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
-        let write_move = |theirs, packet: &mut Packet<'_>| {
-            self.views.write_move(&self.character, theirs, self.clock.now(self.wall), packet)
-        };
+        let time = self.time();
+        if let Some(extras) =
+            self.extras.as_mut().filter(|it| it.is_pending() && Some(cx.link) == self.login.server())
+            && packet.claim_budget()
+        {
+            extras.write(self.character.slot, time, packet);
+        }
+        let write_move =
+            |theirs, packet: &mut Packet<'_>| self.views.write_move(&self.character, theirs, time, packet);
         if Some(cx.link) != self.login.server() {
             #[cfg(feature = "mixed-phase")]
             self.uplink.write_direct(cx.link, &mut self.contacts, packet, write_move);

@@ -83,4 +83,27 @@ pub enum ClientEvent<'a> {
         /// Who.
         client: ClientId,
     },
+    /// Another has written a component of an entity in view. The first values follow its `Appeared` by a round trip.
+    ComponentChanged {
+        /// Which entity.
+        entity: EntityId,
+        /// Which component.
+        component: u8,
+        /// Its value.
+        value: &'a [u8],
+    },
+    /// A transient entity exists and has a pose, this client's own included.
+    TransientSpawned {
+        /// Which entity.
+        entity: EntityId,
+        /// Whose it is; `None` for one of the server's own.
+        owner: Option<ClientId>,
+        /// What it is.
+        data: &'a [u8],
+    },
+    /// A transient entity's time is up, or its owner has ended it.
+    TransientEnded {
+        /// Which entity.
+        entity: EntityId,
+    },
 }

@@ -1,12 +1,12 @@
 //! Getting into a world and out of it.
 
-use crate::base::{Arena, ByteColumn, Instant, Limits, SessionTime, Span};
+use crate::base::{Arena, ByteColumn, GameLimits, Instant, Limits, SessionTime, Span};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::membership::{DECIDE_WITHIN, Ending, JoinFailure, Joiner};
 use crate::route::Router;
 use crate::wire::{Kind, Packet};
-use crate::world::frames::{ClientLimits, Enter, Verdict};
+use crate::world::frames::{ClientLimits, Enter, Verdict, with_game};
 
 /// How long a leaving client waits for its reliable messages to arrive.
 const FLUSH_FOR: Span = Span::millis(3000);
@@ -169,9 +169,10 @@ impl<'m> Login<'m> {
             && self.ending.is_none()
             && self.enter == Delivery::Pending;
         if due
-            && packet.put(
+            && packet.put_trailed(
                 Kind::ENTER,
                 &Enter { capacity: ClientLimits::of(&self.capacity), mixes, data: self.text() },
+                self.capacity.game_if_any(),
             )
         {
             self.enter.sent(packet);
@@ -181,13 +182,16 @@ impl<'m> Login<'m> {
     }
 
     /// Takes the server's verdict, and gives the server's time if it admits us. `None` if it is malformed.
-    pub fn on_verdict(&mut self, verdict: Verdict<'_>) -> Option<Option<SessionTime>> {
+    pub fn on_verdict(&mut self, verdict: Verdict<'_>, game: GameLimits) -> Option<Option<SessionTime>> {
         let (ending, text) = match (verdict, self.is_member()) {
             // An admission that the network delayed must not undo the kick that followed it.
             _ if self.ending.is_some() => return Some(None),
             (Verdict::Admitted { granted, now, welcome }, false) => {
-                (self.limits, self.phase, self.enter) =
-                    (granted.applied_to(&self.capacity)?, Phase::Member, Delivery::Acked);
+                (self.limits, self.phase, self.enter) = (
+                    with_game(granted.applied_to(&self.capacity)?, &self.capacity, game)?,
+                    Phase::Member,
+                    Delivery::Acked,
+                );
                 self.text.set(0, welcome);
                 return Some(Some(now));
             }

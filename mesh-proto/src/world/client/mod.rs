@@ -5,6 +5,7 @@ mod character;
 mod contacts;
 mod dispatch;
 mod event;
+mod extras;
 mod login;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
@@ -42,7 +43,7 @@ const fn sizes(limits: &Limits) -> Sizes {
 
 /// A client relays for nobody, and is reached where the server sees it.
 const fn fitted(limits: &Limits) -> Limits {
-    Limits { relay_bytes: 0, addresses: 0, ..limits.fitted() }
+    Limits { relay_bytes: 0, ..limits.for_world() }
 }
 
 impl<'m> WorldClient<'m> {

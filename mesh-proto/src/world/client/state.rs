@@ -2,14 +2,16 @@
 
 use super::character::Character;
 use super::contacts::Contacts;
+use super::extras::Extras;
 use super::login::Login;
 use super::views::Views;
-use crate::base::{Arena, Instant, Limits, Secret, SessionTime, Span};
+use crate::base::{Arena, Boxed, Instant, Limits, Secret, SessionTime, Span};
 use crate::clock::Clock;
 use crate::engine::{Protocol, Timer, Timers};
 use crate::link::Delivery;
 use crate::membership::Ending;
 use crate::motion::Motion;
+use crate::replication::{ATTACHMENT, Carried, TICK};
 use crate::route::Router;
 use crate::world::ClientSettings;
 
@@ -28,19 +30,23 @@ pub(super) struct State<'m> {
     pub timers: Timers,
     pub wall: Instant,
     pub clock: Clock,
-    pub ask_time_at: Instant,
     pub login: Login<'m>,
     pub views: Views<'m>,
     pub character: Character,
     pub contacts: Contacts<'m>,
+    pub extras: Option<Boxed<'m, Extras<'m>>>,
     pub unreported: Unreported,
+    pub ask_time_at: Instant,
     #[cfg(feature = "mixed-phase")]
     pub uplink: super::mixed::Uplink,
 }
 
 impl<'m> State<'m> {
     pub const fn memory(limits: &Limits, links: usize) -> usize {
-        Login::memory(limits) + Views::memory(limits) + Contacts::memory(limits, links)
+        Login::memory(limits)
+            + Views::memory(limits)
+            + Contacts::memory(limits, links)
+            + if limits.has_game() { Extras::memory(limits) } else { 0 }
     }
 
     pub fn new(
@@ -55,12 +61,13 @@ impl<'m> State<'m> {
             timers: Timers::NONE,
             wall,
             clock: Clock::default(),
-            ask_time_at: Instant::ZERO,
             login: Login::new(arena, limits),
             views: Views::new(arena, limits, settings.id, settings.viewing),
             character: Character::default(),
             contacts: Contacts::new(arena, limits, links),
+            extras: limits.has_game().then(|| Extras::new(arena, limits)).map(|extras| arena.boxed(extras)),
             unreported: Unreported::default(),
+            ask_time_at: Instant::ZERO,
             #[cfg(feature = "mixed-phase")]
             uplink: super::mixed::Uplink::new(settings.uplink),
         }
@@ -97,6 +104,7 @@ impl<'m> State<'m> {
                 (self.unreported.ending, self.unreported.any) = (Some(ending), true);
                 self.character = Character::default();
                 self.views.clear();
+                self.extras.iter_mut().for_each(|extras| extras.clear(&self.views));
                 self.contacts.clear();
                 #[cfg(feature = "mixed-phase")]
                 self.uplink.reset();
@@ -104,6 +112,7 @@ impl<'m> State<'m> {
         }
         let Some(server) = self.login.server().filter(|_| self.login.is_member()) else { return };
         self.timers.set(Timer::Control, self.contacts.update_links(now, router, Some(server)));
+        self.update_extras(now);
         if let Some(slot) = self.character.slot.filter(|&slot| self.views.tracks().is_driven(slot)) {
             self.publish(slot, None);
             let pause = self.views.tracks().until_heartbeat(slot, self.time()).max(Span::millis(10));
@@ -111,7 +120,31 @@ impl<'m> State<'m> {
         }
         #[cfg(feature = "mixed-phase")]
         self.uplink.choose_viewers(now, router, &mut self.contacts);
-        router.wake(self.server_due_at().max(now), server);
+        let has_extras = self.extras.as_ref().is_some_and(|extras| extras.is_pending());
+        router.wake(if has_extras { now } else { self.server_due_at().max(now) }, server);
+    }
+
+    /// Reports the motion of our character on its parent.
+    pub fn carry(&mut self, carried: &Carried) {
+        self.publish(carried.row, Some((&carried.motion, false)));
+        self.extras.iter_mut().filter(|_| carried.is_news).for_each(|extras| extras.owe_field(ATTACHMENT));
+    }
+
+    fn update_extras(&mut self, now: Instant) -> Option<()> {
+        let time = self.time();
+        for at in self.extras.as_ref()?.details.places() {
+            self.extras
+                .as_mut()?
+                .details
+                .step(self.views.tracks(), at, time)
+                .iter()
+                .for_each(|it| self.carry(it));
+        }
+        let extras = self.extras.as_mut()?;
+        extras.transients.trim(time);
+        self.unreported.any |= extras.transients.has_news(self.views.tracks().viewpoint(time).shown);
+        let is_busy = !extras.transients.is_empty() || !extras.details.places().is_empty();
+        is_busy.then(|| self.timers.set(Timer::Control, now + TICK))
     }
 }
 

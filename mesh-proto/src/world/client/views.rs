@@ -7,10 +7,10 @@ use super::event::ClientEvent;
 use crate::base::{Arena, ByteColumn, Error, Limits, SessionTime, lend};
 use crate::ledger::EntityId;
 use crate::link::LatestPacket;
-use crate::motion::{Motion, Sample, Updates, Viewing, Viewpoint};
-use crate::replication::Tracks;
+use crate::motion::{Motion, Sample, Updates, Viewing, Viewpoint, read_sample};
+use crate::replication::{Details, Tracks};
 use crate::wire::{Kind, Packet, decode_prefix};
-use crate::world::frames::{OwnerEpoch, Shown, put_with_sample, read_sample};
+use crate::world::frames::{OwnerEpoch, Shown, put_with_sample};
 use crate::world::{ClientId, WorldEntity};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,12 +18,19 @@ pub(super) struct View {
     /// `None` in an empty row.
     pub id: Option<EntityId>,
     owner: Option<ClientId>,
-    epoch: OwnerEpoch,
+    pub epoch: OwnerEpoch,
     /// The last packet that set the row. Updates in earlier ones are about something else.
     set_in: LatestPacket,
     /// The entity and the owner that the game last heard of in this row, and whether it has since gone.
     reported: Option<(EntityId, Option<ClientId>)>,
     gone: bool,
+}
+
+impl View {
+    /// Whether packet `number` speaks of the entity that is in this row now.
+    pub fn is_meant_by(&self, number: u64) -> bool {
+        self.id.is_some() && !self.set_in.supersedes(number)
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -36,12 +43,11 @@ pub(super) struct Views<'m> {
 impl<'m> Views<'m> {
     pub const fn memory(limits: &Limits) -> usize {
         let rows = limits.entities as usize;
-        Tracks::<View>::memory(rows, limits.history as usize)
-            + ByteColumn::memory(rows, limits.spawn_bytes as usize)
+        Tracks::<View>::memory(rows, limits.samples()) + ByteColumn::memory(rows, limits.spawn_bytes as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, me: ClientId, viewing: Viewing) -> Self {
-        let tracks = Tracks::new(arena, limits.entities.into(), limits.history.into(), viewing);
+        let tracks = Tracks::new(arena, limits.entities.into(), limits.samples(), viewing);
         Views { me, data: ByteColumn::new(arena, tracks.len(), limits.spawn_bytes.into()), tracks }
     }
 
@@ -58,12 +64,19 @@ impl<'m> Views<'m> {
         (0..self.tracks.len()).for_each(|slot| self.tracks.reset(slot, View::default(), Default::default()));
     }
 
-    pub fn entity_in(&self, slot: usize, viewpoint: &Viewpoint) -> Option<WorldEntity<'_>> {
-        let (id, pose) = (self.tracks[slot].id?, self.tracks.pose(slot, viewpoint)?);
+    pub fn entity_in(
+        &self,
+        slot: usize,
+        details: Option<&Details<'_>>,
+        view: &Viewpoint,
+    ) -> Option<WorldEntity<'_>> {
+        let id = self.tracks[slot].id?;
+        let pose =
+            details.map_or_else(|| self.tracks.pose(slot, view), |it| it.pose(&self.tracks, slot, view))?;
         Some(WorldEntity { id, owner: self.tracks[slot].owner, data: self.data.get(slot), pose })
     }
 
-    /// Takes a row of the server's table.
+    /// Takes a row of the server's table, and returns which.
     pub fn on_view(
         &mut self,
         character: &mut Character,
@@ -71,7 +84,7 @@ impl<'m> Views<'m> {
         now: SessionTime,
         number: u64,
         body: &[u8],
-    ) -> Option<()> {
+    ) -> Option<usize> {
         let ((slot, shown), rest) = decode_prefix::<(u16, Option<Shown<'_>>)>(body)?;
         let sound = |it: &Shown<'_>| {
             it.data.len() <= limits.spawn_bytes.into() && it.tuning.is_none_or(|it| it.check().is_ok())
@@ -82,12 +95,12 @@ impl<'m> Views<'m> {
         };
         let slot = self.tracks.row(slot.into()).map(|_| usize::from(slot))?;
         if !self.tracks[slot].set_in.take(number) {
-            return Some(());
+            return Some(slot);
         }
         let (view, id) = (self.tracks[slot], shown.as_ref().map(|(_, shown)| shown.entity));
         if let Some((sample, _)) = shown.as_ref().filter(|(_, it)| (id, it.epoch) == (view.id, view.epoch)) {
             self.on_update(slot, *sample, now);
-            return Some(());
+            return Some(slot);
         }
         character.slot.take_if(|own| *own == slot);
         let (epoch, owner, tuning) =
@@ -109,7 +122,7 @@ impl<'m> Views<'m> {
             self.tracks.receive(slot, sample, now);
             own.then(|| character.on_granted(slot, epoch));
         }
-        Some(())
+        Some(slot)
     }
 
     /// Takes an update from the entity's present owner, by whichever path.
@@ -123,7 +136,7 @@ impl<'m> Views<'m> {
 
     pub fn on_updates(&mut self, limits: &Limits, now: SessionTime, number: u64, body: &[u8]) -> Option<()> {
         for (slot, sample) in Updates::new(body, limits.entities.into(), now)? {
-            if !self.tracks.row(slot)?.set_in.supersedes(number) {
+            if self.tracks.row(slot)?.is_meant_by(number) {
                 self.on_update(slot, sample, now);
             }
         }

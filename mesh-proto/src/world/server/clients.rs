@@ -5,16 +5,17 @@
 
 use super::pacing::Pacer;
 use crate::base::{
-    Address, Arena, ByteColumn, Error, Instant, Limits, Lists, PeerId, SessionTime, Span, Table, lend,
+    Address, Arena, ByteColumn, Error, GameLimits, Instant, Limits, Lists, PeerId, SessionTime, Span, Table,
+    lend,
 };
 use crate::clock::Asked;
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::membership::{DECIDE_WITHIN, JoinFailure};
 use crate::route::PacketContext;
-use crate::wire::{Kind, Packet};
+use crate::wire::{Kind, Level, Packet};
 use crate::world::ClientId;
-use crate::world::frames::{ClientLimits, Enter, Verdict};
+use crate::world::frames::{ClientLimits, Enter, Verdict, lacking};
 
 /// How long a link is kept for its client to ask, or to hear that it is not wanted.
 const GRACE: Span = Span::millis(3000);
@@ -129,12 +130,15 @@ impl<'m> Clients<'m> {
     pub fn on_enter(
         &mut self,
         cx: &PacketContext<'_>,
-        enter: &Enter<'_>,
+        (enter, game): (&Enter<'_>, GameLimits),
         limits: &Limits,
         pacer: &mut Pacer<'_>,
     ) -> Option<ClientLimits> {
         let client = Some(&mut self.rows[cx.link.index()]).filter(|client| client.stage == Stage::Linked)?;
-        let refusal = match ClientLimits::of(limits).granted_to(enter.capacity) {
+        let refusal = match lacking(limits, game)
+            .map_or(ClientLimits::of(limits).granted_to(enter.capacity), Err)
+        {
+            _ if limits.has_game() && cx.level < Level::TWO => JoinFailure::WrongVersion,
             Err(limit) => JoinFailure::TooSmall(limit),
             Ok(_) if enter.data.len() > limits.profile_bytes.into() => JoinFailure::TooLarge,
             Ok(_) if self.free_seats == 0 && !client.seated => JoinFailure::Full,
@@ -209,14 +213,23 @@ impl<'m> Clients<'m> {
         self.rows[link.index()].verdict.on_acks(acks);
     }
 
-    pub fn write_verdict(&mut self, link: LinkId, now: SessionTime, packet: &mut Packet<'_>) {
+    pub fn write_verdict(
+        &mut self,
+        link: LinkId,
+        (now, limits): (SessionTime, &Limits),
+        packet: &mut Packet<'_>,
+    ) {
         let (text, client) = (self.texts.get(link.index()), &mut self.rows[link.index()]);
         let verdict = match client.stage {
             Stage::Member => Verdict::Admitted { granted: client.granted, now, welcome: text },
             Stage::Refused(reason) => Verdict::Refused(reason, text),
             _ => Verdict::Kicked(text),
         };
-        if packet.put(Kind::VERDICT, &verdict) {
+        if packet.put_trailed(
+            Kind::VERDICT,
+            &verdict,
+            limits.game_if_any().filter(|_| client.stage == Stage::Member),
+        ) {
             client.verdict.sent(packet);
         }
     }

@@ -1,13 +1,16 @@
 //! Which owner takes each frame, and in which order the owners write a packet.
 
 use super::state::State;
-use crate::base::{Instant, Key, PeerId, Secret};
+use crate::base::{Instant, Key, Limits, PeerId, Secret};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::route::{Change, Closing, LinkHandler, PacketContext};
-use crate::wire::{Kind, Packet, decode};
+use crate::wire::{Kind, Packet, decode, decode_prefix};
 use crate::world::ClientId;
 use crate::world::frames::{Enter, put_with_groups};
+
+/// The most that a component or a transient entity takes in a packet, beside the game's own bytes.
+const BESIDE_EXTRA: usize = 96;
 
 impl LinkHandler for State<'_> {
     fn is_listening(&self) -> bool {
@@ -39,8 +42,9 @@ impl LinkHandler for State<'_> {
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         match kind {
             Kind::ENTER => {
-                let enter: Enter<'_> = decode(body)?;
-                if let Some(granted) = self.clients.on_enter(cx, &enter, &self.config.limits, &mut self.pacer)
+                let (enter, rest) = decode_prefix::<Enter<'_>>(body)?;
+                let asked = (&enter, decode(rest).unwrap_or_default());
+                if let Some(granted) = self.clients.on_enter(cx, asked, &self.config.limits, &mut self.pacer)
                 {
                     self.reset_tables(cx.link, granted);
                     #[cfg(feature = "mixed-phase")]
@@ -48,9 +52,19 @@ impl LinkHandler for State<'_> {
                 }
             }
             _ if !self.clients.is_member(cx.link) => {}
-            Kind::TIME_ASK => self.clock.on_ask(self.wall, self.clients.time_asked(cx.link), body)?,
+            Kind::TIME_ASK => {
+                self.clock.on_ask(self.schedule.wall, self.clients.time_asked(cx.link), body)?
+            }
             Kind::GOODBYE => self.remove(cx.link, LeaveReason::Left),
             Kind::MOVE => self.entities.on_move(cx.link, self.time(), body)?,
+            Kind::COMPONENTS | Kind::TRANSIENT => {
+                let (frame, world) = ((self.time(), body), (&self.entities, &self.config.limits));
+                let (extras, audience) = (self.extras.as_mut()?, (&self.views, &mut self.pacer));
+                match kind {
+                    Kind::COMPONENTS => extras.on_components(cx.link, world, audience, frame)?,
+                    _ => extras.on_transient((cx.link, cx.peer), world, audience, frame)?,
+                }
+            }
             #[cfg(feature = "mixed-phase")]
             Kind::SERVING => self.mixer().on_serving(cx.link, number, decode(body)?),
             _ => {}
@@ -63,12 +77,17 @@ impl LinkHandler for State<'_> {
         self.pacer.pending(link).status.on_acks(acks);
         if self.pacer.pending(link).rows {
             for view in self.views.rows(link) {
-                let _appeared = self.views.on_acks(view, acks, &mut self.pacer);
-                #[cfg(feature = "mixed-phase")]
-                _appeared.then(|| self.mixer().watch(view));
+                if self.views.on_acks(view, acks, &mut self.pacer) {
+                    self.extras
+                        .iter_mut()
+                        .for_each(|it| it.on_appeared(view, (&self.views, &mut self.pacer)));
+                    #[cfg(feature = "mixed-phase")]
+                    self.mixer().watch(view);
+                }
             }
             self.contacts.on_acks(link, acks);
         }
+        self.extras.iter_mut().for_each(|extras| extras.on_acks(link, acks, (&self.views, &mut self.pacer)));
         if acks.lost != 0 {
             self.views.on_losses(link, acks, &self.entities, &mut self.pacer);
         }
@@ -77,7 +96,11 @@ impl LinkHandler for State<'_> {
     fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
         let (client, status) = (self.clients.get(cx.link), &mut self.pacer.pending(cx.link).status);
         if client.verdict == Delivery::Pending {
-            self.clients.write_verdict(cx.link, self.clock.now(self.wall), packet);
+            self.clients.write_verdict(
+                cx.link,
+                (self.clock.now(self.schedule.wall), &self.config.limits),
+                packet,
+            );
         } else if client.is_settled() && *status == Delivery::Pending && cx.responsive {
             #[cfg(feature = "mixed-phase")]
             let spared = self.mixed.is_spared(cx.link);
@@ -100,6 +123,12 @@ impl LinkHandler for State<'_> {
         pending.rows = pending.rows
             && self.views.write_rows(link, before + most / 2, (&self.entities, &self.clients, now), packet)
                 | self.contacts.write(link, before + most / 2, &self.clients, &self.groups, packet);
+        if let Some(extras) = self.extras.as_mut().filter(|_| pending.extras) {
+            let Limits { component_bytes, transient_bytes, .. } = self.config.limits;
+            let share =
+                (most / 2).max(usize::from(component_bytes.max(transient_bytes.into())) + BESIDE_EXTRA);
+            pending.extras = packet.within(share, |packet| extras.write(link, &self.views, now, packet));
+        }
         let left = most.saturating_sub(packet.len() - before).max(most / 2);
         pending.updates =
             pending.updates && self.views.write_updates(link, left, &self.entities, now, packet);
@@ -116,7 +145,7 @@ impl LinkHandler for State<'_> {
     }
 
     fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
-        self.clock.write_tell(self.wall, self.clients.time_asked(cx.link), packet);
+        self.clock.write_tell(self.schedule.wall, self.clients.time_asked(cx.link), packet);
         self.pacer.charge_untracked(cx.now, cx.link, packet);
     }
 }

@@ -8,10 +8,10 @@ use crate::base::{Arena, ByteColumn, Error, Limits, Lists, SessionTime, Span, Ta
 use crate::interest::Grid;
 use crate::ledger::{EntityId, Spawn, Tenure};
 use crate::link::LinkId;
-use crate::motion::{Motion, Pose, Tuning, Viewing};
+use crate::motion::{Motion, Pose, Tuning, Viewing, read_sample};
 use crate::replication::Tracks;
 use crate::wire::decode_prefix;
-use crate::world::frames::{OwnerEpoch, read_sample};
+use crate::world::frames::OwnerEpoch;
 
 /// An entity disappears this much further out than it appears.
 const HYSTERESIS: f32 = 1.1;
@@ -28,6 +28,8 @@ pub(super) struct Body {
     pub tenure: Tenure,
     /// How much viewers need the latest sample, until it is pending for them.
     need: f32,
+    /// Counts down a new entity's turns, until every client has had one in which to see it.
+    freshness: u8,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -42,8 +44,12 @@ pub(super) struct Entities<'m> {
 }
 
 impl<'m> Entities<'m> {
+    pub const fn samples(limits: &Limits) -> usize {
+        if limits.rewind > 0 { limits.rewind as usize } else { 1 }
+    }
+
     pub const fn memory(limits: &Limits, links: usize, rows: usize) -> usize {
-        Tracks::<Body>::memory(rows, 1)
+        Tracks::<Body>::memory(rows, Self::samples(limits))
             + ByteColumn::memory(rows, limits.spawn_bytes as usize)
             + Grid::memory(rows)
             + Lists::memory(2, rows)
@@ -61,7 +67,12 @@ impl<'m> Entities<'m> {
         (0..rows).for_each(|row| lists.push(FREE, row));
         Entities {
             // The server does not draw, so it takes each update as it comes.
-            tracks: Tracks::new(arena, rows, 1, Viewing::Extrapolate { blend: Duration::ZERO }),
+            tracks: Tracks::new(
+                arena,
+                rows,
+                Self::samples(limits),
+                Viewing::Extrapolate { blend: Duration::ZERO },
+            ),
             data: ByteColumn::new(arena, rows, limits.spawn_bytes.into()),
             grid: Grid::new(arena, rows, radius * HYSTERESIS, salt),
             lists,
@@ -91,6 +102,11 @@ impl<'m> Entities<'m> {
         self.tracks.row(row).filter(|body| body.id == Some(entity)).map(|_| row).ok_or(Error::UnknownEntity)
     }
 
+    /// Whether an entity is so new that some clients may not have had the chance to see it. They are about to.
+    pub fn take_freshness(&mut self, row: usize) -> bool {
+        core::mem::take(&mut self.tracks[row].freshness) > 0
+    }
+
     pub fn free_row(&self) -> Option<usize> {
         self.lists.first(FREE)
     }
@@ -114,6 +130,7 @@ impl<'m> Entities<'m> {
 
     /// Sends the heartbeat of one of the server's own, and moves any entity to its present cell.
     pub fn refresh(&mut self, row: usize, now: SessionTime) {
+        self.tracks[row].freshness = self.tracks[row].freshness.saturating_sub(1);
         if self.tracks.is_driven(row) {
             let need = self.tracks.heartbeat(row, now);
             self.note_need(row, need);
@@ -155,7 +172,11 @@ impl<'m> Entities<'m> {
     /// Fills the [`Self::free_row`]. The caller follows it with [`Self::grant`].
     pub fn spawn(&mut self, row: usize, spawn: &Spawn<'_>, now: SessionTime) -> EntityId {
         let id = EntityId::new(row, self.epoch.0 + 1);
-        self.tracks.reset(row, Body { id: Some(id), tenure: spawn.tenure, ..Body::default() }, spawn.tuning);
+        self.tracks.reset(
+            row,
+            Body { id: Some(id), tenure: spawn.tenure, freshness: 4, ..Body::default() },
+            spawn.tuning,
+        );
         self.lists.remove(row);
         self.data.set(row, spawn.data);
         self.drive(row, &spawn.motion, true, now);

@@ -5,6 +5,7 @@ mod clients;
 mod contacts;
 mod dispatch;
 mod entities;
+mod extras;
 mod groups;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
@@ -29,6 +30,7 @@ use super::machine::machine;
 use crate::base::{Arena, Error, Instant, Limit, Limits, PeerId, Random, Seed, SessionTime, Timebase};
 use crate::engine::Engine;
 use crate::link::LocalPeer;
+use crate::replication::Details;
 use crate::route::{Router, Stats};
 
 /// Links to every client, holds every entity, and works out who sees whom: see [the module](super).
@@ -44,9 +46,12 @@ const MOST: u16 = 32_000;
 impl ServerSettings {
     /// Somewhat more than [`WorldServer::memory`], which a 32-bit `usize` may be too small for.
     fn rough_memory(&self) -> u64 {
-        let least = ServerSettings { clients: 0, extra_entities: 0, groups: 0, ..self.clone() };
+        let least =
+            ServerSettings { clients: 0, extra_entities: 0, groups: 0, transients: 0, ..self.clone() };
         let each = WorldServer::memory(&least).div_ceil(least.links());
-        each as u64 * self.links() as u64 + (1 << 27)
+        let entity = Details::memory(&self.fitted(), 1, 0) - Details::memory(&self.fitted(), 0, 0)
+            + 64 * usize::from(self.limits.rewind);
+        each as u64 * self.links() as u64 + entity as u64 * self.entities() as u64 + (1 << 27)
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -60,6 +65,7 @@ impl ServerSettings {
         }
         let in_range = (1..=MOST).contains(&self.clients)
             && self.extra_entities <= MOST
+            && self.transients <= MOST
             && self.view_radius > 0.0
             && self.max_rate >= 1000
             && Arena::can_hold(self.rough_memory());

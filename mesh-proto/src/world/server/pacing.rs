@@ -22,6 +22,8 @@ pub(super) struct Pending {
     /// Whether any of its views or contacts may be unacknowledged, and whether any update is pending.
     pub rows: bool,
     pub updates: bool,
+    /// Whether any component or transient entity is.
+    pub extras: bool,
     /// Whether it has its list of groups.
     pub status: Delivery,
     /// When it may next be sent rows or updates.
@@ -60,6 +62,18 @@ impl<'m> Pacer<'m> {
         self.wake(link);
     }
 
+    pub fn on_extras(&mut self, link: LinkId) {
+        if !core::mem::replace(&mut self.pending(link).extras, true) {
+            self.wake(link);
+        }
+    }
+
+    /// Lets what a client is owed go with its next packet.
+    pub fn hurry(&mut self, link: LinkId) {
+        self.pending(link).send_at = Instant::ZERO;
+        self.wake(link);
+    }
+
     pub fn on_status_changed(&mut self, link: LinkId) {
         self.pending(link).status = Delivery::Pending;
         self.wake(link);
@@ -78,7 +92,7 @@ impl<'m> Pacer<'m> {
 
     /// How many bytes of rows and updates a client may be sent in this packet, if any are pending and due.
     pub fn allowance(&self, now: Instant, link: LinkId, packet: &mut Packet<'_>) -> Option<usize> {
-        let pending = Some(&self.pending[link.index()]).filter(|it| it.rows || it.updates)?;
+        let pending = Some(&self.pending[link.index()]).filter(|it| it.rows || it.updates || it.extras)?;
         if now < pending.send_at {
             packet.wake_at(pending.send_at);
             return None;

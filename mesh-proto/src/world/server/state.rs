@@ -3,12 +3,13 @@
 use super::clients::Clients;
 use super::contacts::Contacts;
 use super::entities::Entities;
+use super::extras::{Counts, Extras};
 use super::groups::Groups;
 use super::pacing::Pacer;
 use super::round::Round;
 use super::views::Views;
 use super::visibility::Visibility;
-use crate::base::{Arena, Instant, Limits, Random, Secret, Security, SessionTime, Span};
+use crate::base::{Arena, Boxed, Instant, Limits, Random, Secret, Security, SessionTime, Span};
 use crate::clock::Clock;
 use crate::engine::{Timer, Timers};
 use crate::ledger::{LeaveReason, Tenure};
@@ -32,7 +33,12 @@ impl ServerSettings {
     }
 
     pub(super) const fn fitted(&self) -> Limits {
-        Limits { addresses: 0, ..self.limits.fitted() }
+        self.limits.for_world()
+    }
+
+    const fn counts(&self) -> Counts {
+        let transients = if self.limits.transients > 0 { self.transients as usize } else { 0 };
+        Counts { links: self.links(), entities: self.entities(), transients }
     }
 }
 
@@ -48,6 +54,8 @@ pub(super) struct Config {
 /// When things are due: the timers, and the turns of entities, of clients and of what clients see.
 #[derive(Clone)]
 pub(super) struct Schedule {
+    /// The caller's clock.
+    pub wall: Instant,
     pub timers: Timers,
     pub entities: Round,
     pub clients: Round,
@@ -58,7 +66,6 @@ pub(super) struct Schedule {
 pub(super) struct State<'m> {
     pub config: Config,
     pub schedule: Schedule,
-    pub wall: Instant,
     pub clock: Clock,
     pub clients: Clients<'m>,
     pub pacer: Pacer<'m>,
@@ -67,6 +74,7 @@ pub(super) struct State<'m> {
     pub visibility: Visibility<'m>,
     pub contacts: Contacts<'m>,
     pub groups: Groups<'m>,
+    pub extras: Option<Boxed<'m, Extras<'m>>>,
     #[cfg(feature = "mixed-phase")]
     pub mixed: super::mixed::MixedPhase<'m>,
 }
@@ -81,7 +89,8 @@ impl<'m> State<'m> {
             + Views::memory(links, each.views, entities)
             + Visibility::memory(entities)
             + Contacts::memory(links, each.contacts)
-            + Groups::memory(links, each.groups as usize, settings.groups as usize);
+            + Groups::memory(links, each.groups as usize, settings.groups as usize)
+            + if limits.has_game() { Extras::memory(&limits, settings.counts()) } else { 0 };
         #[cfg(feature = "mixed-phase")]
         let bytes = bytes + super::mixed::MixedPhase::memory(links);
         bytes
@@ -97,8 +106,7 @@ impl<'m> State<'m> {
         timers.fire(Timer::Heartbeat);
         State {
             config: Config { key, limits, custom_rule: settings.custom_rule },
-            schedule: Schedule { timers, entities: round, clients: round, sights: round },
-            wall,
+            schedule: Schedule { wall, timers, entities: round, clients: round, sights: round },
             clock,
             clients: Clients::new(arena, &limits, links, settings.clients.into()),
             pacer: Pacer::new(arena, links, settings.update_every.into(), settings.max_rate),
@@ -107,13 +115,17 @@ impl<'m> State<'m> {
             visibility: Visibility::new(arena, entities, settings.view_radius),
             contacts: Contacts::new(arena, links, each.contacts, Secret(random.bytes()), settings.max_rate),
             groups: Groups::new(arena, links, each.groups.into(), settings.groups.into(), salt),
+            extras: limits
+                .has_game()
+                .then(|| Extras::new(arena, &limits, settings.counts()))
+                .map(|it| arena.boxed(it)),
             #[cfg(feature = "mixed-phase")]
             mixed: super::mixed::MixedPhase::new(arena, links, settings.mixed_phase),
         }
     }
 
     pub fn time(&self) -> SessionTime {
-        self.clock.now(self.wall)
+        self.clock.now(self.schedule.wall)
     }
 
     #[cfg(feature = "mixed-phase")]
@@ -149,12 +161,14 @@ impl<'m> State<'m> {
     pub fn grant(&mut self, row: usize, owner: Option<LinkId>) {
         self.resend_views(row, true);
         self.entities.grant(row, owner, self.time());
+        self.extras.iter_mut().for_each(|extras| extras.follow(&self.entities, row));
         owner.into_iter().for_each(|owner| self.views.show_own(owner, row, &mut self.pacer));
     }
 
     pub fn despawn(&mut self, row: usize) {
         self.resend_views(row, false);
         self.entities.despawn(row);
+        self.extras.iter_mut().for_each(|extras| extras.follow(&self.entities, row));
     }
 
     /// Ends a client's contact in row `at`, whatever it was for.
@@ -227,6 +241,9 @@ impl<'m> State<'m> {
             self.contacts.get(at).live.then(|| self.disconnect(link, at));
         }
         self.reset_tables(link, ClientLimits::default());
+        self.extras
+            .iter_mut()
+            .for_each(|extras| extras.on_client_gone(link, self.clients.get(link).id.peer()));
         self.clients.remove(link, reason);
     }
 }

@@ -41,16 +41,32 @@ impl State<'_> {
     /// Works out again what those clients see whose turn has come.
     pub(super) fn update_sights(&mut self, now: Instant, links: usize, mut rule: Rule<'_>) {
         for link in self.schedule.sights.due(now, links).map(|at| LinkId(at as u16)) {
-            if !self.clients.is_member(link) {
-                continue;
+            self.clients.is_member(link).then(|| self.update_sight(link, &mut rule));
+        }
+    }
+
+    fn update_sight(&mut self, link: LinkId, rule: &mut Rule<'_>) {
+        let tables = (&self.views, &self.entities, &self.clients);
+        self.visibility.nominate(link, self.contacts.grouped(link), tables, rule);
+        self.visibility.show_chosen(link, &mut self.views, &mut self.pacer);
+        for view in self.views.rows(link) {
+            self.visibility.is_dropped(self.views.get(view)).then(|| self.resend_view(view, false));
+        }
+        self.visibility.finish(link, &mut self.views);
+    }
+
+    /// Gives a turn now to each client that may see the entity in `row`, and has it told at once.
+    pub(super) fn introduce(&mut self, row: usize, links: usize, mut rule: Rule<'_>) {
+        let (place, owner) = (self.entities.grid().point(row), self.entities.tracks()[row].owner);
+        for link in LinkId::all(links) {
+            let is_near = || {
+                self.views.eye(link, &self.entities).is_some_and(|eye| self.visibility.reaches(eye, place))
+            };
+            let is_grouped = || owner.is_some_and(|owner| self.groups.shared(link, owner).next().is_some());
+            if self.clients.is_member(link) && (is_near() || is_grouped()) {
+                self.update_sight(link, &mut rule);
+                self.pacer.hurry(link);
             }
-            let tables = (&self.views, &self.entities, &self.clients);
-            self.visibility.nominate(link, self.contacts.grouped(link), tables, &mut rule);
-            self.visibility.show_chosen(link, &mut self.views, &mut self.pacer);
-            for view in self.views.rows(link) {
-                self.visibility.is_dropped(self.views.get(view)).then(|| self.resend_view(view, false));
-            }
-            self.visibility.finish(link, &mut self.views);
         }
     }
 
@@ -67,6 +83,15 @@ impl State<'_> {
         if !self.config.custom_rule {
             self.update_sights(now, links, None);
         }
+        if let Some(extras) = &mut self.extras {
+            for at in extras.details.places() {
+                if let Some(carried) = extras.details.step(self.entities.tracks(), at, time) {
+                    extras.carry(&mut self.entities, &carried, time, (&self.views, &mut self.pacer));
+                }
+            }
+            extras.transients.trim(time);
+            extras.has_transient_news = !extras.transients.is_empty();
+        }
         while let Some((row, need)) = self.entities.take_moved() {
             self.views.fan_out(row, need, &self.entities, &mut self.pacer);
         }
@@ -75,7 +100,7 @@ impl State<'_> {
 
 impl Protocol for State<'_> {
     fn set_wall(&mut self, wall: Instant) {
-        self.wall = wall;
+        self.schedule.wall = wall;
     }
 
     fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {

@@ -5,7 +5,7 @@ use super::entities::Entities;
 use super::pacing::Pacer;
 use super::views::{View, Views};
 use crate::base::{Arena, Table};
-use crate::interest::{Crowd, Range};
+use crate::interest::{Crowd, Point, Range};
 use crate::ledger::EntityId;
 use crate::link::LinkId;
 use crate::world::ClientId;
@@ -67,6 +67,11 @@ impl<'m> Visibility<'m> {
 
     pub fn new(arena: &mut Arena<'m>, entities: usize, radius: f32) -> Self {
         Visibility { marks: arena.table(entities), candidates: arena.table(entities), count: 0, radius }
+    }
+
+    /// Whether something at `place` would appear to one that looks from `eye`.
+    pub fn reaches(&self, eye: Point, place: Point) -> bool {
+        eye.iter().zip(place).map(|(a, b)| (a - b) * (a - b)).sum::<f32>() <= self.radius * self.radius
     }
 
     /// Takes as candidates a client's own character, those of the clients that it is `grouped` with, and what is near.

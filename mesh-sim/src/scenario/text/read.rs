@@ -22,7 +22,7 @@ const DELAYS: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(10
 const RATES: RangeInclusive<u64> = 8000..=1 << 34;
 const QUEUES: RangeInclusive<usize> = 0..=1 << 24;
 
-const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, screening, start, security, pacing, \
+const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, game, screening, start, security, pacing, \
     on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
@@ -98,6 +98,7 @@ impl Reader {
             "pacing" => scenario.pacing = words.one_of(PACINGS)?,
             "on-split" => scenario.on_split = words.one_of(SPLITS)?,
             "join-over-relay" => scenario.join_over_relay = words.one_of(SWITCHES)?,
+            "game" => scenario.game = words.one_of(SWITCHES)?,
             "device-ids" => scenario.device_ids = words.one_of(SWITCHES)?,
             "datagram-bytes" => scenario.datagram_bytes = words.number(250..=1200)?,
             "branch-after" => scenario.branch_after = Some(words.time(WAITS)?),

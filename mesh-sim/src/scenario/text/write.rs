@@ -41,6 +41,7 @@ impl Display for Scenario {
         }
         writeln!(f, "start {}", name(STARTS, self.start))?;
         writeln!(f, "security {}", name(SECURITY_MODES, self.security))?;
+        self.game.then(|| writeln!(f, "game {}", name(SWITCHES, true))).transpose()?;
         writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
         writeln!(f, "on-split {}", name(SPLITS, self.on_split))?;
         writeln!(f, "join-over-relay {}", name(SWITCHES, self.join_over_relay))?;

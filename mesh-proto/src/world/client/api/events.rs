@@ -1,6 +1,7 @@
 //! In which order the game hears from the owners.
 
 use crate::base::{Error, Limits, lend};
+use crate::replication::TransientNews;
 use crate::route::Topology;
 use crate::world::{ClientEvent, ClientId, WorldClient};
 
@@ -27,6 +28,24 @@ impl WorldClient<'_> {
                 .map(|entity| ClientEvent::Placed { entity });
             if let Some(event) = placed.or_else(|| state.contacts.next_event()) {
                 return Ok(Some(event));
+            }
+            let shown = state.views.tracks().viewpoint(state.time()).shown;
+            if let Some(extras) = &mut state.extras {
+                if let Some(slot) = (0..state.views.tracks().len())
+                    .find(|&it| extras.details.components.unreported(it).is_some())
+                {
+                    let change = extras.details.report(slot, buffer)?;
+                    return Ok(change.and_then(|(entity, component, value)| {
+                        Some(ClientEvent::ComponentChanged { entity, component, value: value? })
+                    }));
+                } else if extras.transients.has_news(shown) {
+                    return Ok(extras.transients.report(shown, buffer)?.map(|news| match news {
+                        TransientNews::Spawned { entity, owner, data } => {
+                            ClientEvent::TransientSpawned { entity, owner: owner.map(ClientId::of), data }
+                        }
+                        TransientNews::Ended(entity) => ClientEvent::TransientEnded { entity },
+                    }));
+                }
             }
         }
         state.unreported.any = false;

@@ -2,6 +2,7 @@
 
 mod character;
 mod events;
+mod extras;
 mod membership;
 mod messages;
 mod views;

@@ -1,9 +1,10 @@
 //! Spawning, moving and giving entities.
 
-use crate::base::Error;
+use crate::base::{Error, Limit, SessionTime};
 use crate::ledger::{EntityId, Spawn, Tenure};
 use crate::link::LinkId;
-use crate::motion::{Motion, Update};
+use crate::motion::{Motion, Pose, Update};
+use crate::replication::ATTACHMENT;
 use crate::world::server::entities::Body;
 use crate::world::{ClientId, WorldEntity, WorldServer};
 
@@ -16,7 +17,13 @@ impl WorldServer<'_> {
         let (entities, clients) = (&self.engine.state.entities, &self.engine.state.clients);
         let (id, owner) =
             (entities.tracks()[row].id?, entities.tracks()[row].owner.map(|link| clients.get(link).id));
-        Some(WorldEntity { id, owner, data: entities.data(row), pose: entities.pose(row, self.time())? })
+        let pose = match &self.engine.state.extras {
+            None => entities.pose(row, self.time()),
+            Some(extras) => {
+                extras.details.pose(entities.tracks(), row, &entities.tracks().viewpoint(self.time()))
+            }
+        };
+        Some(WorldEntity { id, owner, data: entities.data(row), pose: pose? })
     }
 
     /// The link of a client that is to own `row`.
@@ -76,17 +83,32 @@ impl WorldServer<'_> {
     }
 
     /// Reports where one of the server's own entities is now. Call it every tick: an update is sent
-    /// only when the viewers' guess has gone wrong.
+    /// only when the viewers' guess has gone wrong. An entity that was [on another](Self::move_on) gets off.
     ///
     /// # Errors
     /// [`Error::NotFinite`], [`Error::OutOfRange`], [`Error::NotOwner`] or [`Error::UnknownEntity`].
     pub fn move_entity(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
-        let (row, state) = (self.row_of(entity)?, &mut self.engine.state);
-        if state.entities.tracks()[row].owner.is_some() {
-            return Err(Error::NotOwner);
+        match self.own_row(entity) {
+            Err(Error::UnknownEntity) => self.drive_transient(entity, &motion, false),
+            row => self.drive(row?, &motion, false),
         }
-        state.entities.tracks().check(row, &motion)?;
-        state.entities.drive(row, &motion, false, state.time());
+    }
+
+    pub(super) fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
+        Some(self.row_of(entity)?)
+            .filter(|&row| self.engine.state.entities.tracks()[row].owner.is_none())
+            .ok_or(Error::NotOwner)
+    }
+
+    fn drive(&mut self, row: usize, motion: &Motion, teleport: bool) -> Result<(), Error> {
+        let (time, state) = (self.time(), &mut self.engine.state);
+        state.entities.tracks().check(row, motion, teleport, time)?;
+        state.entities.drive(row, motion, teleport, time);
+        if let Some(extras) = state.extras.as_mut().filter(|_| state.entities.tracks()[row].owner.is_none())
+            && extras.details.get_off(row, teleport)
+        {
+            extras.spread((row, ATTACHMENT), None, (&state.views, &mut state.pacer));
+        }
         Ok(())
     }
 
@@ -96,9 +118,9 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::NotFinite`], [`Error::OutOfRange`] or [`Error::UnknownEntity`].
     pub fn teleport(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
-        let (row, state) = (self.row_of(entity)?, &mut self.engine.state);
-        state.entities.tracks().check(row, &motion)?;
-        state.entities.drive(row, &motion, true, state.time());
+        let Ok(row) = self.row_of(entity) else { return self.drive_transient(entity, &motion, true) };
+        self.drive(row, &motion, true)?;
+        let state = &mut self.engine.state;
         match state.entities.tracks()[row].owner {
             Some(owner) => state.grant(row, Some(owner)),
             None => state.entities.refresh(row, state.time()),
@@ -106,14 +128,31 @@ impl WorldServer<'_> {
         Ok(())
     }
 
-    /// Every entity, with where it is now.
+    /// Every entity but the [transient](Self::transients) ones, with where it is now.
     pub fn entities(&self) -> impl Iterator<Item = WorldEntity<'_>> {
         (0..self.engine.state.entities.tracks().len()).filter_map(|row| self.entity_in(row))
     }
 
-    /// One entity, with where it is now.
+    /// One entity, which may be transient, with where it is now.
     pub fn entity(&self, entity: EntityId) -> Option<WorldEntity<'_>> {
-        self.entity_in(self.row_of(entity).ok()?)
+        self.row_of(entity).map_or_else(|_| self.transient(entity), |row| self.entity_in(row))
+    }
+
+    /// Where an entity was at a moment, as viewers that had its updates showed it. Give it a client's
+    /// [`view_time`](crate::world::WorldClient::view_time) to judge that client's shot.
+    ///
+    /// # Errors
+    /// [`Error::Forgotten`] beyond the last [`rewind`](crate::Limits::rewind) updates; [`Error::UnknownEntity`] or
+    /// [`Error::NoCapacity`].
+    pub fn pose_at(&self, entity: EntityId, time: SessionTime) -> Result<Pose, Error> {
+        self.limits().require(Limit::Rewind)?;
+        let (state, row) = (&self.engine.state, self.row_of(entity)?);
+        let tracks = state.entities.tracks();
+        let pose = state
+            .extras
+            .as_ref()
+            .map_or_else(|| tracks.pose_at(row, time), |it| it.details.pose_at(tracks, row, time));
+        pose.ok_or(Error::Forgotten)
     }
 
     /// An entity's last update as it was sent, with no extrapolation.

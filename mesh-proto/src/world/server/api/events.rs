@@ -1,8 +1,9 @@
 //! What a server tells its game.
 
 use crate::base::{Error, Limits};
-use crate::ledger::LeaveReason;
+use crate::ledger::{EntityId, LeaveReason};
 use crate::link::Channel;
+use crate::replication::TransientNews;
 use crate::world::server::clients::{Client, Stage};
 use crate::world::{ClientId, WorldServer};
 
@@ -35,6 +36,29 @@ pub enum ServerEvent<'a> {
         /// What.
         bytes: &'a [u8],
     },
+    /// A client has written a component of its character. The clients that see it are sent that too.
+    ComponentChanged {
+        /// The character.
+        entity: EntityId,
+        /// Which component.
+        component: u8,
+        /// Its value.
+        value: &'a [u8],
+    },
+    /// A transient entity exists, the server's own included.
+    TransientSpawned {
+        /// Which entity.
+        entity: EntityId,
+        /// Whose it is; `None` for one of the server's own.
+        owner: Option<ClientId>,
+        /// What it is.
+        data: &'a [u8],
+    },
+    /// A transient entity's time is up, or its owner has ended it or left.
+    TransientEnded {
+        /// Which entity.
+        entity: EntityId,
+    },
 }
 
 impl WorldServer<'_> {
@@ -46,6 +70,24 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::BufferTooSmall`]; the event stays queued.
     pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<ServerEvent<'b>>, Error> {
+        let time = self.time();
+        if let Some(extras) = &mut self.engine.state.extras {
+            if let Some(row) = extras.next_changed() {
+                let change = extras.details.report(row, buffer)?;
+                return Ok(change.and_then(|(entity, component, value)| {
+                    Some(ServerEvent::ComponentChanged { entity, component, value: value? })
+                }));
+            }
+            extras.has_transient_news = extras.has_transient_news && extras.transients.has_news(time);
+            if extras.has_transient_news {
+                return Ok(extras.transients.report(time, buffer)?.map(|news| match news {
+                    TransientNews::Spawned { entity, owner, data } => {
+                        ServerEvent::TransientSpawned { entity, owner: owner.map(ClientId::of), data }
+                    }
+                    TransientNews::Ended(entity) => ServerEvent::TransientEnded { entity },
+                }));
+            }
+        }
         let (now, clients, router) =
             (self.engine.now(), &mut self.engine.state.clients, &mut self.engine.router);
         // A round that tells nothing has emptied one link of messages too long to be genuine.
@@ -84,7 +126,13 @@ impl WorldServer<'_> {
     /// no event, and may be true when there turns out to be none.
     pub fn may_have_event(&mut self) -> bool {
         let (clients, router) = (&mut self.engine.state.clients, &mut self.engine.router);
-        clients.next_news().is_some() || router.next_readable(|link, _| clients.is_member(link)).is_some()
+        self.engine
+            .state
+            .extras
+            .as_mut()
+            .is_some_and(|it| it.has_transient_news || it.next_changed().is_some())
+            || clients.next_news().is_some()
+            || router.next_readable(|link, _| clients.is_member(link)).is_some()
     }
 
     /// The length of a buffer that holds any event under these limits.

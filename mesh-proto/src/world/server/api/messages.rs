@@ -16,7 +16,8 @@ pub enum Audience {
     All,
     /// The members of a group.
     Group(u32),
-    /// Those that are shown an entity, its owner included.
+    /// Those that are shown an entity, its owner included. For one that has just been spawned, that is those to whom
+    /// it is about to appear; under `custom_rule`, call [`review_near`](WorldServer::review_near) first.
     Viewers(EntityId),
 }
 
@@ -63,6 +64,13 @@ impl WorldServer<'_> {
             Audience::Group(group) => self.engine.state.groups.find(group)?,
             Audience::Viewers(entity) => self.row_of(entity)?,
         };
+        let state = &mut self.engine.state;
+        if matches!(audience, Audience::Viewers(_))
+            && !state.config.custom_rule
+            && state.entities.take_freshness(row)
+        {
+            state.introduce(row, self.engine.router.ids().len(), None);
+        }
         let (now, state, router) = (self.engine.now(), &self.engine.state, &mut self.engine.router);
         let links: &mut dyn Iterator<Item = LinkId> = match audience {
             Audience::All => &mut router.ids().filter(|&link| state.clients.is_member(link)),

@@ -3,6 +3,7 @@
 mod admission;
 mod entities;
 mod events;
+mod extras;
 mod groups;
 mod messages;
 mod sight;

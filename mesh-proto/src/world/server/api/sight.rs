@@ -21,6 +21,23 @@ impl WorldServer<'_> {
         }
     }
 
+    /// Applies that rule now for every client near one entity, so that a [broadcast](Self::broadcast) in this tick
+    /// reaches those who are to see it. Without `custom_rule` it does nothing, since a broadcast sees to that itself.
+    ///
+    /// # Errors
+    /// [`Error::UnknownEntity`].
+    pub fn review_near(
+        &mut self,
+        entity: EntityId,
+        mut sees: impl FnMut(&Sight) -> bool,
+    ) -> Result<(), Error> {
+        let row = self.row_of(entity)?;
+        if self.engine.state.config.custom_rule {
+            self.engine.state.introduce(row, self.engine.router.ids().len(), Some(&mut sees));
+        }
+        Ok(())
+    }
+
     /// Has a client look from a place of the game's choosing, as a spectator does; or with `None`
     /// from its character again.
     ///

@@ -1,0 +1,231 @@
+//! Components, attachments and transient entities at the server: it has them all, and passes each on to those who
+//! see its entity.
+
+use core::ops::Range;
+
+use super::entities::Entities;
+use super::pacing::Pacer;
+use super::views::Views;
+use crate::base::{Arena, Limits, Lists, PeerId, SessionTime, Table};
+use crate::ledger::EntityId;
+use crate::link::{AckReport, Delivery, LinkId};
+use crate::replication::{
+    ATTACHMENT, Announcement, Carried, Components, Debts, Details, Fields, Record, Transients,
+};
+use crate::wire::{Packet, decode_prefix};
+use crate::world::ClientId;
+
+/// How many links, entities and transient entities the server has.
+#[derive(Clone, Copy)]
+pub(super) struct Counts {
+    pub links: usize,
+    pub entities: usize,
+    pub transients: usize,
+}
+
+/// Who sees what, and so is to be told.
+pub(super) type Audience<'a, 'm> = (&'a Views<'m>, &'a mut Pacer<'m>);
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Extras<'m> {
+    pub details: Details<'m>,
+    pub transients: Transients<'m>,
+    /// For each transient entity, the entity whose viewers see it.
+    sources: Table<'m, Option<EntityId>>,
+    /// Numbered as the views are.
+    owed_fields: Debts<'m>,
+    /// `outbox_each` for every link: the transient entities that it is owed or has yet to acknowledge, with their rows.
+    outbox: Table<'m, Option<(u16, EntityId)>>,
+    owed_transients: Debts<'m>,
+    outbox_each: usize,
+    /// One list: the rows with a component that the game has not been told of.
+    changed: Lists<'m>,
+    /// Whether the game may have to be told of a transient entity.
+    pub has_transient_news: bool,
+}
+
+impl<'m> Extras<'m> {
+    pub const fn memory(limits: &Limits, counts: Counts) -> usize {
+        let outbox = counts.links * limits.transients as usize;
+        Table::<Extras<'m>>::memory(1)
+            + Details::memory(limits, counts.entities, Entities::samples(limits))
+            + Transients::memory(limits, 1, counts.transients)
+            + Table::<Option<EntityId>>::memory(counts.transients)
+            + Debts::memory(counts.links * limits.entities as usize, Components::fields(limits))
+            + Table::<Option<(u16, EntityId)>>::memory(outbox)
+            + Debts::memory(outbox, 1)
+            + Lists::memory(1, counts.entities)
+    }
+
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, counts: Counts) -> Self {
+        let outbox_each = usize::from(limits.transients);
+        Extras {
+            details: Details::new(arena, limits, (counts.entities, Entities::samples(limits)), true),
+            transients: Transients::new(arena, limits, 1, counts.transients),
+            sources: arena.table(counts.transients),
+            owed_fields: Debts::new(
+                arena,
+                counts.links * usize::from(limits.entities),
+                Components::fields(limits),
+            ),
+            outbox: arena.table(counts.links * outbox_each),
+            owed_transients: Debts::new(arena, counts.links * outbox_each, 1),
+            outbox_each,
+            changed: Lists::new(arena, 1, counts.entities),
+            has_transient_news: false,
+        }
+    }
+
+    fn outbox_of(&self, link: LinkId) -> Range<usize> {
+        link.index() * self.outbox_each..(link.index() + 1) * self.outbox_each
+    }
+
+    /// An entity has been spawned, granted or removed. A client moves its character on from where it is put, so that
+    /// gets off whatever it is on. Its viewers are sent everything again with its view.
+    pub fn follow(&mut self, entities: &Entities<'_>, row: usize) {
+        let body = &entities.tracks()[row];
+        self.details.assign(row, body.id, body.epoch.0, body.owner.is_none());
+        body.owner.is_some().then(|| self.details.get_off(row, true));
+    }
+
+    pub fn on_client_gone(&mut self, link: LinkId, client: PeerId) {
+        self.owed_transients.clear(self.outbox_of(link));
+        self.transients.remove(|owner| owner == Some(client));
+        self.has_transient_news = true;
+    }
+
+    /// Owes one field of an entity to its viewers, `except` the one that wrote it.
+    pub fn spread(
+        &mut self,
+        (row, field): (usize, usize),
+        except: Option<LinkId>,
+        (views, pacer): Audience<'_, '_>,
+    ) {
+        for view in views.by_entity().iter(row).filter(|&view| Some(views.viewer(view)) != except) {
+            self.owed_fields.owe(view, Fields::only(field));
+            pacer.on_extras(views.viewer(view));
+        }
+    }
+
+    pub fn carry(
+        &mut self,
+        entities: &mut Entities<'_>,
+        carried: &Carried,
+        now: SessionTime,
+        audience: Audience<'_, '_>,
+    ) {
+        entities.drive(carried.row, &carried.motion, false, now);
+        carried.is_news.then(|| self.spread((carried.row, ATTACHMENT), None, audience));
+    }
+
+    /// Owes a transient entity to the viewers of its `source`, or of the source that it had, `except` its owner. One
+    /// whose outbox is full does without.
+    pub fn spread_transient(
+        &mut self,
+        (row, source): (usize, Option<EntityId>),
+        except: Option<LinkId>,
+        (views, pacer): Audience<'_, '_>,
+    ) {
+        (self.sources[row], self.has_transient_news) = (source.or(self.sources[row]), true);
+        let (entry, source) = (self.transients.id(row).map(|id| (row as u16, id)), self.sources[row]);
+        let seen_in =
+            source.and_then(|it| self.details.find(it)).into_iter().flat_map(|it| views.by_entity().iter(it));
+        for link in seen_in.map(|view| views.viewer(view)).filter(|&link| Some(link) != except) {
+            let place = self.outbox_of(link).find(|&at| self.outbox[at] == entry);
+            if let Some(at) =
+                place.or_else(|| self.outbox_of(link).find(|&at| self.owed_transients.is_settled(at)))
+            {
+                self.outbox[at] = entry;
+                self.owed_transients.owe(at, Fields::WHOLE);
+                pacer.on_extras(link);
+            }
+        }
+    }
+
+    /// A client has acknowledged a view, so components can name it.
+    pub fn on_appeared(&mut self, view: usize, (views, pacer): Audience<'_, '_>) {
+        let written = self.details.components.written(views.get(view).entity.into());
+        self.owed_fields.clear(view..view + 1);
+        self.owed_fields.owe(view, written);
+        pacer.pending(views.viewer(view)).extras |= !written.is_empty();
+    }
+
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport, (views, pacer): Audience<'_, '_>) {
+        pacer.pending(link).extras |= self.owed_fields.on_acks(views.rows(link), acks)
+            | self.owed_transients.on_acks(self.outbox_of(link), acks);
+    }
+
+    /// Takes a client's components, which can only be those of its own character.
+    pub fn on_components(
+        &mut self,
+        link: LinkId,
+        (entities, limits): (&Entities<'_>, &Limits),
+        (views, pacer): Audience<'_, '_>,
+        (now, body): (SessionTime, &[u8]),
+    ) -> Option<()> {
+        let ((entity, body), tracks) = (decode_prefix::<EntityId>(body)?, entities.tracks());
+        let Some(row) = entities.character(link).filter(|&row| tracks[row].id == Some(entity)) else {
+            return Some(());
+        };
+        for record in Record::all(body) {
+            (record.fits(limits) && record.version.epoch <= tracks[row].epoch.0).then_some(())?;
+            if self.details.merge(tracks, row, &record, now) {
+                self.changed.push(0, row);
+                self.spread((row, record.field.into()), Some(link), (views, pacer));
+            }
+        }
+        Some(())
+    }
+
+    /// Takes one of a client's transient entities, which those who see its character are to see.
+    pub fn on_transient(
+        &mut self,
+        (link, client): (LinkId, PeerId),
+        (entities, limits): (&Entities<'_>, &Limits),
+        audience: Audience<'_, '_>,
+        (now, body): (SessionTime, &[u8]),
+    ) -> Option<()> {
+        let told = Announcement::parse(body, limits, now).filter(|it| it.name < limits.transients)?;
+        if let Some(row) = self.transients.take(0, Some(client), &told, &entities.tracks().viewpoint(now)) {
+            self.sources[row] = entities.character(link).and_then(|row| entities.tracks()[row].id);
+            self.spread_transient((row, None), Some(link), audience);
+        }
+        Some(())
+    }
+
+    /// Writes what a client is owed; true if any is left.
+    pub fn write(
+        &mut self,
+        link: LinkId,
+        views: &Views<'_>,
+        now: SessionTime,
+        packet: &mut Packet<'_>,
+    ) -> bool {
+        let (outbox, rows) = (self.outbox_of(link), views.rows(link));
+        let all_sent = self.owed_transients.pay_whole(outbox, packet, |at, packet| {
+            let (row, _) = self.outbox[at].filter(|&(row, id)| self.transients.id(row.into()) == Some(id))?;
+            self.transients.write(
+                row.into(),
+                &self.transients.owner(row.into()).map(ClientId::of),
+                now,
+                packet,
+            )
+        });
+        let place = |slot: usize| {
+            let view = views.get(rows.start + slot);
+            (view.shown && view.delivery == Delivery::Acked).then_some(usize::from(view.entity))
+        };
+        !(all_sent & self.details.components.write((&mut self.owed_fields, rows.clone()), &(), place, packet))
+    }
+
+    /// A row with a component that the game has not been told of.
+    pub fn next_changed(&mut self) -> Option<usize> {
+        while let Some(row) = self.changed.first(0) {
+            if self.details.components.unreported(row).is_some() {
+                return Some(row);
+            }
+            self.changed.remove(row);
+        }
+        None
+    }
+}

@@ -1,0 +1,107 @@
+use mesh_proto::{Error, Outcome};
+use mesh_tests::{Story, action, ms, secs, session_with};
+
+use crate::{at, game, spawned};
+
+#[test]
+fn writes_a_spawn_a_despawn_and_a_transfer_appear_together() {
+    let (mut sim, [host, trader, other]) = game();
+    let [sold, given] = [1.0, 2.0].map(|x| spawned(&mut sim, trader, at(x)));
+    let to = sim.id(other);
+    let mut deal = sim.session_mut(trader).transaction().unwrap();
+    deal.set_value("coins", &7u32).unwrap();
+    deal.despawn(sold).unwrap();
+    deal.give(given, to).unwrap();
+    let bought = deal.spawn(at(3.0).data(b"sword").locked()).unwrap();
+    deal.give(bought, to).unwrap();
+    deal.commit().unwrap();
+
+    sim.run_until(secs(1), |sim| {
+        sim.session(other).get("coins").is_some() || sim.session(other).entity(sold).is_none()
+    });
+    let session = sim.session(other);
+    assert_eq!((session.get_value("coins"), session.entity(sold)), (Ok(Some(7u32)), None));
+    assert_eq!([given, bought].map(|it| session.entity(it).unwrap().owner), [to; 2]);
+    assert!(session.is_locked(bought));
+    sim.run_for(ms(300));
+    assert_eq!(sim.session(host).pose(bought).unwrap().position[0].round(), 3.0);
+    assert_eq!(sim.outcomes(trader), [Outcome::Confirmed]);
+    sim.finish();
+}
+
+#[test]
+fn of_two_that_read_the_same_key_one_has_no_effect_at_all() {
+    let (mut sim, [host, a, b]) = game();
+    let entities = [(a, "a"), (b, "b")].map(|(node, key)| {
+        let mut deal = sim.session_mut(node).transaction().unwrap();
+        deal.set(key, b"won").unwrap();
+        let entity = deal.spawn(at(0.0)).unwrap();
+        assert_eq!(deal.get("last item"), Ok(None));
+        deal.set("last item", b"sold").unwrap();
+        deal.commit().unwrap();
+        entity
+    });
+    sim.run_for(ms(300));
+
+    assert_eq!([a, b].map(|node| sim.outcomes(node)), [[Outcome::Confirmed], [Outcome::Conflict]]);
+    for node in [host, a, b] {
+        assert_eq!(["a", "b"].map(|key| sim.session(node).get(key).is_some()), [true, false]);
+        assert_eq!(entities.map(|it| sim.session(node).entity(it).is_some()), [true, false]);
+    }
+    sim.finish();
+}
+
+#[test]
+fn a_run_on_one_key_does_not_conflict_with_itself_and_recovers_from_anothers_write() {
+    let (mut sim, [host, writer]) = game();
+    for frame in 0..60 {
+        if frame == 20 {
+            sim.session_mut(host).set_value("count", &1000u32).unwrap();
+        }
+        let mut deal = sim.session_mut(writer).transaction().unwrap();
+        let count: u32 = deal.get_value("count").unwrap().unwrap_or(0);
+        deal.set_value("count", &(count + 1)).unwrap();
+        assert_eq!(deal.get_value("count"), Ok(Some(count + 1)));
+        deal.commit().unwrap();
+        sim.run_for(ms(20));
+    }
+    sim.run_for(ms(300));
+
+    let outcomes = sim.outcomes(writer);
+    assert_eq!([&outcomes[..18], &outcomes[30..48]], [[Outcome::Confirmed; 18]; 2]);
+    let first_conflict = outcomes.iter().position(|&it| it == Outcome::Conflict).unwrap();
+    let since = outcomes[first_conflict..].iter().filter(|&&it| it == Outcome::Confirmed).count();
+    assert_eq!(sim.session(host).get_value("count"), Ok(Some(1000 + since as u32)));
+    sim.finish();
+}
+
+#[test]
+fn one_that_does_not_fit_the_table_leaves_nothing() {
+    let mut settings = action::settings();
+    settings.limits.keys = 1;
+    let (mut sim, [host]) = session_with(&settings);
+    let mut deal = sim.session_mut(host).transaction().unwrap();
+    deal.spawn(at(0.0)).unwrap();
+    ["a", "b"].into_iter().for_each(|key| deal.set(key, b"").unwrap());
+    deal.commit().unwrap();
+    sim.run_for(ms(10));
+
+    assert_eq!(sim.outcomes(host), [Outcome::Full]);
+    assert_eq!((sim.session(host).values().count(), sim.session(host).entities().count()), (0, 0));
+}
+
+#[test]
+fn one_that_is_dropped_leaves_nothing_and_one_that_is_too_long_is_refused() {
+    let (mut sim, [host]) = game();
+    let mut deal = sim.session_mut(host).transaction().unwrap();
+    deal.spawn(at(0.0)).unwrap();
+    deal.set("a", &[0; 512]).unwrap();
+    assert_eq!(deal.set("b", &[0; 512]), Err(Error::TooLarge { max: 960 }));
+    assert_eq!(deal.set("", b""), Err(Error::OutOfRange));
+    drop(deal);
+    sim.session_mut(host).transaction().unwrap().commit().unwrap();
+    sim.run_for(ms(10));
+
+    assert_eq!(sim.outcomes(host), [Outcome::Confirmed]);
+    assert_eq!((sim.session(host).values().count(), sim.session(host).entities().count()), (0, 0));
+}

@@ -1,0 +1,134 @@
+//! Components, transient entities, attachment and rewind in a world.
+
+use mesh_proto::world::{Audience, ClientSettings, ServerSettings};
+use mesh_proto::{Channel, Error, JoinFailure, Limit, Limits, Motion, Spawn, Viewing};
+use mesh_sim::{Node, Weather};
+use mesh_tests::{ms, secs};
+
+use crate::scene::{SERVER, Scene, at, client_settings, settings};
+
+fn game_settings() -> ServerSettings {
+    let mut settings = settings();
+    settings.limits = Limits::WORLD_GAME;
+    settings
+}
+
+fn player(id: u64) -> ClientSettings {
+    let mut settings = client_settings(id);
+    (settings.limits, settings.viewing) = (Limits::WORLD_GAME, Viewing::INTERPOLATE);
+    settings
+}
+
+fn world<const N: usize>(places: [f64; N]) -> (Scene, [Node; N]) {
+    let (mut scene, mut ids) = (Scene::new(&game_settings()), 1..);
+    let nodes = places.map(|x| scene.enter(&player(ids.next().unwrap()), x));
+    scene.play(secs(1));
+    (scene, nodes)
+}
+
+#[test]
+fn components_reach_those_who_see_the_entity_now_or_later_and_the_servers_word_stands() {
+    let (mut scene, [owner, near, far]) = world([0.0, 5.0, 500.0]);
+    let (hero, traveller) = (scene.hero(owner), scene.hero(far));
+    scene.set_weather(Weather::delay(ms(25)).loss(0.2));
+    scene.client_mut(owner).set_component(0, b"hat").unwrap();
+    scene.client_mut(owner).set_component_value(1, &255u8).unwrap();
+    scene.server_mut().set_component_value(hero, 1, &90u8).unwrap();
+    scene.play(secs(2));
+    assert_eq!(scene.client_mut(owner).set_component(1, b"cheat"), Err(Error::NotOwner));
+    assert_eq!((scene.count(SERVER, "ComponentChanged"), scene.count(far, "ComponentChanged")), (1, 0));
+    scene.server_mut().teleport(traveller, at(9.0)).unwrap();
+    scene.play(secs(2));
+
+    for node in [owner, near, far] {
+        let client = scene.client(node);
+        assert_eq!(
+            (client.component(hero, 0), client.component_value(hero, 1)),
+            (Some(&b"hat"[..]), Ok(Some(90u8)))
+        );
+    }
+    assert_eq!(scene.story(far, hero), ["Appeared", "ComponentChanged", "ComponentChanged"]);
+    scene.finish();
+}
+
+#[test]
+fn a_shot_is_seen_by_those_who_see_its_source() {
+    let (mut scene, [owner, near, far]) = world([0.0, 5.0, 500.0]);
+    let (shot, source) = (Spawn::new(at(0.0).velocity([10.0, 0.0, 0.0])).data(b"shot"), scene.hero(far));
+    let ours = scene.client_mut(owner).spawn_transient(shot, secs(9)).unwrap();
+    let servers = scene.server_mut().spawn_transient(source, shot, ms(500)).unwrap();
+    scene.play(secs(1));
+    assert_eq!(
+        scene.server().entity(ours).map(|it| (it.owner, it.pose.position[0].round())),
+        Some((Some(scene.id(owner)), 10.0))
+    );
+    assert_eq!(scene.server_mut().end_transient(ours), Err(Error::NotOwner));
+    assert_eq!(scene.client_mut(near).transients().map(|it| it.id).collect::<Vec<_>>(), [ours]);
+    scene.client_mut(owner).end_transient(ours).unwrap();
+    scene.play(ms(400));
+
+    let told = |entity| [SERVER, owner, near, far].map(|node| scene.story(node, entity).join(" "));
+    let both = "TransientSpawned TransientEnded";
+    assert_eq!([told(ours), told(servers)], [[both, both, both, ""], [both, "", "", both]]);
+    scene.finish();
+}
+
+#[test]
+fn a_character_rides_the_servers_platform_until_it_is_placed_and_the_server_rewinds_it() {
+    let (mut scene, [owner, watcher]) = world([0.0, 5.0]);
+    let (hero, platform) = (scene.hero(owner), scene.server_mut().spawn(None, Spawn::new(at(0.0))).unwrap());
+    scene.play(ms(500));
+    scene.client_mut(owner).move_character_on(platform, Motion::at([1.0, 0.0, 0.0])).unwrap();
+    let mut seen = Vec::new();
+    for frame in 0..300 {
+        scene.server_mut().move_entity(platform, at(4.0 * (f64::from(frame) / 50.0).sin())).unwrap();
+        scene.frame();
+        let client = scene.client_mut(watcher);
+        let [rider, base] = [hero, platform].map(|it| client.pose(it).unwrap().position[0]);
+        assert!(frame < 60 || (rider - base - 1.0).abs() < 0.01, "{rider} on {base}");
+        seen.push((client.view_time(), rider));
+    }
+    let (time, shown) = seen[280];
+    assert!((scene.server().pose_at(hero, time).unwrap().position[0] - shown).abs() < 0.11);
+    assert!((scene.server().entity(hero).unwrap().pose.position[0] - shown).abs() > 1.0);
+
+    scene.server_mut().teleport(hero, at(20.0)).unwrap();
+    scene.play(secs(1));
+    assert_eq!([owner, watcher].map(|node| scene.shown(node, hero)), [Some(20.0); 2]);
+    scene.finish();
+}
+
+#[test]
+fn a_client_with_too_little_is_refused_by_name_and_one_with_more_keeps_to_the_servers() {
+    let mut scene = Scene::new(&game_settings());
+    let plain = scene.add(&client_settings(1));
+    assert_eq!(scene.try_join(plain), Err(JoinFailure::TooSmall(Limit::Components)));
+
+    let mut scene = Scene::new(&settings());
+    let rich = scene.enter(&player(1), 0.0);
+    assert_eq!(
+        scene.client_mut(rich).set_component(0, b""),
+        Err(Error::NoCapacity { limit: Limit::Components })
+    );
+    scene.finish();
+}
+
+#[test]
+fn a_broadcast_in_the_tick_of_a_spawn_reaches_those_who_see_it_appear() {
+    for custom_rule in [false, true] {
+        let mut settings = settings();
+        settings.custom_rule = custom_rule;
+        let (mut scene, [near, far]) = Scene::with(&settings, [0.0, 500.0]);
+        let server = scene.server_mut();
+        let blast = server.spawn(None, Spawn::new(at(3.0))).unwrap();
+        server.review_near(blast, |_| true).unwrap();
+        server.broadcast(Audience::Viewers(blast), Channel::Reliable(0), b"boom", |_| panic!()).unwrap();
+        scene.play(ms(100));
+
+        let told: Vec<_> =
+            scene.told(near, "").iter().rev().take(2).filter_map(|it| it.split(' ').next()).collect();
+        assert_eq!((told, scene.story(near, blast)), (vec!["Message", "Appeared"], vec!["Appeared"]));
+        assert_eq!(scene.messages(far, SERVER).len(), 0);
+        scene.finish();
+    }
+}

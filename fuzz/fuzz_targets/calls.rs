@@ -16,6 +16,8 @@ const MAX_MEMORY: usize = 1 << 20;
 #[derive(Arbitrary, Clone, Copy, Debug)]
 enum Tweak {
     Limit(u8, u16),
+    ActionGame,
+    Capacity(u8, u16),
     Timing(u8, Duration),
     TimingMillis(u8, u16),
     Token,
@@ -53,6 +55,8 @@ impl Tweak {
                 17 => limits.relay_bytes = value,
                 _ => limits.history = value as u8,
             },
+            Tweak::ActionGame => mesh_fuzz::add_capacities(limits),
+            Tweak::Capacity(field, value) => mesh_fuzz::set_capacity(limits, field, value),
             Tweak::Timing(field, value) => match field % 6 {
                 0 => timing.keep_alive = value,
                 1 => timing.probe_after = value,

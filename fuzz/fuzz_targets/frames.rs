@@ -28,6 +28,12 @@ enum Move {
         edit: Edit,
         more: Vec<Edit>,
     },
+    /// The same for the next datagram of a blob, after so many.
+    AmbushBlob {
+        skip: u8,
+        edit: Edit,
+        more: Option<Edit>,
+    },
     /// Sends a real frame again, altered, between the two peers that it passed between. Most frames
     /// count only from one member, such as the host.
     Echo {
@@ -78,9 +84,9 @@ fn forge(stage: &mut Stage, liar: Peer, victim: Peer, frames: &[u8]) {
     }
 }
 
-fn ambush(stage: &mut Stage, kind: u8, edits: &[Edit]) {
+fn ambush(stage: &mut Stage, mut alter: impl FnMut(&mut Vec<u8>) -> bool) {
     for _ in 0..16 {
-        if stage.wire.iter_mut().any(|datagram| Frame::alter_in(&mut datagram.bytes, kind, edits)) {
+        if stage.wire.iter_mut().any(|datagram| alter(&mut datagram.bytes)) {
             return;
         }
         stage.beat();
@@ -92,9 +98,16 @@ fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
     let (mut stage, mut had_outage) = (scene.stage(), false);
     for next in moves.into_iter().take(24) {
         match next {
-            Move::Ambush { .. } if scene.sealed => {}
+            Move::Ambush { .. } | Move::AmbushBlob { .. } if scene.sealed => {}
             Move::Ambush { kind, edit, more } => {
-                ambush(&mut stage, scene.frame(kind, 0).0.kind, &[vec![edit], more].concat());
+                let (kind, edits) = (scene.frame(kind, 0).0.kind, [vec![edit], more].concat());
+                ambush(&mut stage, |datagram| Frame::alter_in(datagram, kind, &edits));
+            }
+            Move::AmbushBlob { skip, edit, more } => {
+                let (mut skip, edits): (_, Vec<_>) = (0..skip % 8, [edit].into_iter().chain(more).collect());
+                ambush(&mut stage, |it| {
+                    Frame::alter_bulk(it, &[]) && skip.next().is_none() && Frame::alter_bulk(it, &edits)
+                });
             }
             Move::Echo { kind, later, edit, more } => {
                 let ((mut frame, [from, to]), mut frames) = (scene.frame(kind, later / 16), Vec::new());

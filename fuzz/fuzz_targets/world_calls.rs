@@ -20,7 +20,7 @@ struct Limit(u8, u16);
 impl Limit {
     fn apply(self, limits: &mut Limits) {
         let Limit(field, value) = self;
-        match field % 14 {
+        match field % 16 {
             0 => limits.members = value as u8,
             1 => limits.entities = value,
             2 => limits.groups = value as u8,
@@ -34,7 +34,9 @@ impl Limit {
             10 => limits.window_bytes = value,
             11 => limits.in_flight = value as u8,
             12 => limits.relay_bytes = value,
-            _ => limits.history = value as u8,
+            13 => limits.history = value as u8,
+            14 => mesh_fuzz::add_capacities(limits),
+            _ => mesh_fuzz::set_capacity(limits, field / 16, value),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use mesh_proto::*;
 
+use crate::action::ActionCall;
 use crate::{Peer, Stage};
 
 /// A length from nothing to beyond every limit.
@@ -16,7 +17,7 @@ impl Len {
         vec![self.0; usize::from(self.0).pow(3) / 256]
     }
 
-    fn key(self) -> String {
+    pub(crate) fn key(self) -> String {
         "k".repeat(self.bytes().len())
     }
 }
@@ -99,6 +100,7 @@ pub enum Call {
     View { interpolate: bool, by: Duration },
     Unreachable(Peer),
     PollWithShortBuffers(Len),
+    Action(ActionCall),
 }
 
 pub(crate) fn pick<T: Copy, const N: usize>(number: u8, choices: [T; N]) -> T {
@@ -117,9 +119,11 @@ impl Call {
         let named = |peer: Peer| peers[usize::from(peer.0) % peers.len()];
         let (id, address) = (|peer| named(peer).0, |peer| named(peer).1);
         let (now, session) = (stage.now, stage.session(caller));
-        let entities: Vec<_> = session.entities().map(|entity| entity.id).collect();
+        let entities: Vec<_> =
+            session.entities().chain(session.transients()).map(|entity| entity.id).collect();
         let entity = |at: u8| entities.iter().cycle().nth(at.into()).copied().ok_or(Error::OutOfRange);
         match self {
+            Call::Action(call) => call.make(session, entity, id)?,
             Call::Found => session.found()?,
             Call::Join(peer, data) => session.join(address(peer), &data.bytes())?,
             Call::AddParticipant(peer) => session.add_participant(address(peer))?,

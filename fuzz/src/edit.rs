@@ -4,6 +4,7 @@
 use arbitrary::Arbitrary;
 
 /// The bytes before a packet's frames, and the bit of the first that marks a packet on a link.
+const BULK: u8 = 0x10;
 const HEADER: usize = 5;
 /// What an unsealed packet ends in.
 const MARK: usize = 2;
@@ -63,7 +64,7 @@ impl Frame {
     pub fn all_in(datagram: &[u8]) -> impl Iterator<Item = Frame> {
         let mut bytes = datagram
             .get(HEADER..datagram.len().saturating_sub(MARK))
-            .filter(|_| datagram[0] & ON_A_LINK != 0)
+            .filter(|_| datagram[0] & (ON_A_LINK | BULK) == ON_A_LINK)
             .unwrap_or_default();
         std::iter::from_fn(move || {
             let (kind, len, rest) = match *bytes {
@@ -88,6 +89,18 @@ impl Frame {
         datagram.truncate(HEADER);
         frames.iter().for_each(|frame| frame.write(datagram));
         datagram.extend(mark);
+        true
+    }
+
+    /// Alters the body of an unsealed datagram of a blob. False if it is another.
+    pub fn alter_bulk(datagram: &mut Vec<u8>, edits: &[Edit]) -> bool {
+        if datagram.first() != Some(&(ON_A_LINK | BULK)) || datagram.len() < HEADER + MARK + 4 {
+            return false;
+        }
+        let trailer = datagram.split_off(datagram.len() - MARK - 4);
+        let mut body = datagram.split_off(HEADER);
+        Edit::apply(edits, &mut body);
+        datagram.extend([body, trailer].concat());
         true
     }
 

@@ -152,6 +152,7 @@ impl Stage {
         for Actor { session, .. } in &self.actors {
             session.members().for_each(|member| _ = black_box((session.peer_stats(member.id), member)));
             session.entities().for_each(|entity| _ = black_box((session.last_update(entity.id), entity)));
+            session.transients().for_each(|entity| _ = black_box(entity));
             session.values().for_each(|value| _ = black_box(value));
             black_box((session.host(), session.token_holder(), session.time(), session.time_uncertainty()));
             black_box((session.view_delay(), session.has_majority(), session.ledger_hash()));
@@ -161,7 +162,10 @@ impl Stage {
 
 impl Actor {
     fn read(&mut self) {
-        let mut next = || self.session.poll_event(&mut self.payload).expect("any event fits").is_some();
+        let mut next = || {
+            let event = self.session.poll_event(&mut self.payload).expect("any event fits");
+            event.map(|event| crate::action::play_along(&mut self.session, &event)).is_some()
+        };
         assert!(self.deaf || (0..MAX_BURST).any(|_| !next()), "the events do not end");
     }
 }

@@ -38,7 +38,9 @@ pub struct Scene {
 impl Scene {
     /// Shoots the films now, so that the first input is not taken for a slow one.
     pub fn prepare() {
-        FILMS.with(|[_, [unsealed_with_token, _]]| {
+        FILMS.with(|[[action_game, _], [unsealed_with_token, _]]| {
+            assert!([0x2a, 0x2b, 0x60].iter().all(|kind| action_game.frames.contains_key(kind)));
+            assert!(action_game.datagrams.iter().any(|it| Frame::alter_bulk(&mut it.bytes.clone(), &[])));
             for (layer, kind) in LAYERS {
                 assert!(unsealed_with_token.frames.contains_key(&kind), "the story has no {layer} frame");
             }
@@ -90,6 +92,9 @@ impl Film {
         (settings.limits.channels, settings.limits.message_bytes, settings.limits.pool_bytes) =
             (2, 400, 2048);
         (settings.limits.history, settings.limits.relay_bytes) = (2, 1024);
+        if pacing == Pacing::Free {
+            crate::add_capacities(&mut settings.limits);
+        }
         (settings.rules.pacing, settings.listed) = (pacing, true);
         settings.timing.drop_after = Duration::from_secs(1);
         let sessions = PEERS.map(|Peer(number)| {
@@ -177,6 +182,25 @@ impl Film {
         }
     }
 
+    fn play_action_game(
+        session: &mut Session<'_>,
+        own: EntityId,
+        turn: u8,
+        motion: Motion,
+    ) -> Result<(), Error> {
+        let other = session.entities().map(|it| it.id).find(|&it| it != own).ok_or(Error::UnknownEntity)?;
+        session.set_component(own, turn % 2, &[turn; 3])?;
+        session.spawn_transient(Spawn::new(motion).data(b"zap"), Duration::from_millis(90))?;
+        match turn % 7 {
+            0 | 1 => session.move_on(own, other, motion),
+            2 => session.command(&[turn]).map(drop),
+            3 => session.set_locked(own, true).map(drop),
+            4 => session.send_after(own, To::All, Channel::Reliable(0), b"after"),
+            5 => session.offer_blob(To::Host, 900, b"map").map(drop),
+            _ => session.decline_request(own, session.id()).map(drop),
+        }
+    }
+
     /// Uses every layer. Whatever is refused, because the peer is not in yet or is full, is left out.
     fn act(session: &mut Session<'_>, turn: u8) {
         let motion = Motion::at([f64::from(turn), 1.0, 2.0]).velocity([3.0, 0.0, 0.0]).heading(turn.into());
@@ -185,6 +209,7 @@ impl Film {
             Some(entity) => session.move_entity(entity, motion),
             None => session.spawn(Spawn::new(motion).tenure(Tenure::Session)).map(drop),
         };
+        let _ = own.map(|own| Self::play_action_game(session, own, turn, motion));
         let _ = match turn % 4 {
             0 => session.send(To::All, Channel::Reliable(0), &[turn; 300]),
             1 => session.send(To::All, Channel::Latest(1), &[turn]),

@@ -101,6 +101,18 @@ enum MeshStatus
     MESH_STATUS_OUT_OF_RANGE = 29,
     // Text is not UTF-8.
     MESH_STATUS_ENCODING = 30,
+    // The call needs a capacity that is zero in the limits in force. Each call names its own.
+    MESH_STATUS_NO_CAPACITY = 31,
+    // The component's number is beyond the limit.
+    MESH_STATUS_UNKNOWN_COMPONENT = 32,
+    // The command has been resolved already, or its sender has left.
+    MESH_STATUS_UNKNOWN_COMMAND = 33,
+    // There is no such blob, or it is not at the stage for this call.
+    MESH_STATUS_UNKNOWN_BLOB = 34,
+    // The entity is locked, so it can only be requested.
+    MESH_STATUS_LOCKED = 35,
+    // The time is before the oldest update that is kept.
+    MESH_STATUS_FORGOTTEN = 36,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -181,6 +193,32 @@ enum MeshLimit
     MESH_LIMIT_HISTORY = 19,
     // `addresses`
     MESH_LIMIT_ADDRESSES = 20,
+    // `components`
+    MESH_LIMIT_COMPONENTS = 21,
+    // `component_bytes`
+    MESH_LIMIT_COMPONENT_BYTES = 22,
+    // `transients`
+    MESH_LIMIT_TRANSIENTS = 23,
+    // `transient_bytes`
+    MESH_LIMIT_TRANSIENT_BYTES = 24,
+    // `attachments`
+    MESH_LIMIT_ATTACHMENTS = 25,
+    // `transaction_bytes`
+    MESH_LIMIT_TRANSACTION_BYTES = 26,
+    // `commands`
+    MESH_LIMIT_COMMANDS = 27,
+    // `command_bytes`
+    MESH_LIMIT_COMMAND_BYTES = 28,
+    // `locks`
+    MESH_LIMIT_LOCKS = 29,
+    // `ordered_channels`
+    MESH_LIMIT_ORDERED_CHANNELS = 30,
+    // `blobs`
+    MESH_LIMIT_BLOBS = 31,
+    // `blob_window_bytes`
+    MESH_LIMIT_BLOB_WINDOW_BYTES = 32,
+    // `rewind`
+    MESH_LIMIT_REWIND = 33,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -227,6 +265,29 @@ enum MeshViewingKind
 typedef enum MeshViewingKind MeshViewingKind;
 #else
 typedef uint32_t MeshViewingKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Who gets a message. The sender never does.
+enum MeshTo
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Every other member. `whom` is 0.
+    MESH_TO_ALL = 0,
+    // The other member whose id is `whom`.
+    MESH_TO_MEMBER = 1,
+    // The host, which must be another member. `whom` is 0.
+    MESH_TO_HOST = 2,
+    // The other members of the group whose number is `whom`. The sender need not be in it.
+    MESH_TO_GROUP = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshTo MeshTo;
+#else
+typedef uint32_t MeshTo;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -454,6 +515,32 @@ enum MeshEventKind
     MESH_EVENT_KIND_UPLINK_FULL = 32,
     // What is offered fits the uplink again.
     MESH_EVENT_KIND_UPLINK_CLEARED = 33,
+    // Another member has set `component` of `entity` to `value`. After `MESH_EVENT_KIND_STATE_REPLACED`, it lacks
+    // `has_value` until the owner's arrives.
+    MESH_EVENT_KIND_COMPONENT_CHANGED = 34,
+    // The transient `entity` exists, with `owner` and `data`, and has a pose.
+    MESH_EVENT_KIND_TRANSIENT_SPAWNED = 35,
+    // The transient `entity` is over.
+    MESH_EVENT_KIND_TRANSIENT_ENDED = 36,
+    // As host: `bytes` are the next command `from` a member, which may be this peer. Resolve its `ticket`. It comes again
+    // if that conflicts or is not done within a second, so change nothing for it but through the resolution.
+    MESH_EVENT_KIND_COMMAND_RECEIVED = 37,
+    // This peer's `command` has taken effect once, with the answer in `bytes`.
+    MESH_EVENT_KIND_COMMAND_ANSWERED = 38,
+    // This peer lost its seat before it learnt whether `command` took effect.
+    MESH_EVENT_KIND_COMMAND_LOST = 39,
+    // `member` asks for this peer's locked `entity`. Give it, or decline.
+    MESH_EVENT_KIND_ENTITY_REQUESTED = 40,
+    // This peer will not get the `entity` that it requested.
+    MESH_EVENT_KIND_REQUEST_DECLINED = 41,
+    // A `blob` of `len` bytes is offered `from` a member, which says what it is in `data`. Accept or cancel it.
+    MESH_EVENT_KIND_BLOB_OFFERED = 42,
+    // There is room for `len` more bytes of `blob`, from `offset`. Supply them.
+    MESH_EVENT_KIND_BLOB_WANTED = 43,
+    // `bytes` are the next of `blob`, at `offset`.
+    MESH_EVENT_KIND_BLOB_DATA = 44,
+    // The transfer of `blob` to or from `member` has ended in `blob_outcome`.
+    MESH_EVENT_KIND_BLOB_ENDED = 45,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -639,6 +726,33 @@ typedef uint32_t MeshRoomFailure;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// How a blob's transfer ended.
+enum MeshBlobOutcome
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing that this header has a name for.
+    MESH_BLOB_OUTCOME_NONE = 0,
+    // The receiver's game has read all of it.
+    MESH_BLOB_OUTCOME_COMPLETE = 1,
+    // The receiver's game declined the offer.
+    MESH_BLOB_OUTCOME_REFUSED = 2,
+    // One end gave it up.
+    MESH_BLOB_OUTCOME_CANCELLED = 3,
+    // The receiver was at its limit of blobs.
+    MESH_BLOB_OUTCOME_BUSY = 4,
+    // One end is no longer in the other's session.
+    MESH_BLOB_OUTCOME_LEFT = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshBlobOutcome MeshBlobOutcome;
+#else
+typedef uint32_t MeshBlobOutcome;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What becomes of an entity when its owner goes.
 enum MeshTenure
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -660,26 +774,63 @@ typedef uint32_t MeshTenure;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// Who gets a message. The sender never does.
-enum MeshTo
+// What a message waits for.
+enum MeshAfter
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // Every other member. `whom` is 0.
-    MESH_TO_ALL = 0,
-    // The other member whose id is `whom`.
-    MESH_TO_MEMBER = 1,
-    // The host, which must be another member. `whom` is 0.
-    MESH_TO_HOST = 2,
-    // The other members of the group whose number is `whom`. The sender need not be in it.
-    MESH_TO_GROUP = 3,
+    // The write of this peer's whose id is `which`.
+    MESH_AFTER_WRITE = 0,
+    // The spawn of the entity whose id is `which`.
+    MESH_AFTER_SPAWN = 1,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
-typedef enum MeshTo MeshTo;
+typedef enum MeshAfter MeshAfter;
 #else
-typedef uint32_t MeshTo;
+typedef uint32_t MeshAfter;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What one step of a transaction does. Each kind names the fields of `MeshStep` that it reads.
+enum MeshStepKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing.
+    MESH_STEP_KIND_NONE = 0,
+    // The transaction conflicts unless `key` holds `value` just before it.
+    MESH_STEP_KIND_EXPECT = 1,
+    // It conflicts unless `key` is absent.
+    MESH_STEP_KIND_EXPECT_ABSENT = 2,
+    // It conflicts unless `entity` exists.
+    MESH_STEP_KIND_EXPECT_ENTITY = 3,
+    // It conflicts if `entity` exists.
+    MESH_STEP_KIND_EXPECT_NO_ENTITY = 4,
+    // Sets `key` to `value`.
+    MESH_STEP_KIND_SET = 5,
+    // Removes `key`.
+    MESH_STEP_KIND_REMOVE = 6,
+    // Makes `spawn`, and gives it to `member` unless that is 0.
+    MESH_STEP_KIND_SPAWN = 7,
+    // Removes `entity`, as its owner or as host.
+    MESH_STEP_KIND_DESPAWN = 8,
+    // Gives `entity` to `member`, as its owner or as host.
+    MESH_STEP_KIND_GIVE = 9,
+    // Takes `entity` from its owner.
+    MESH_STEP_KIND_CLAIM = 10,
+    // Locks `entity`.
+    MESH_STEP_KIND_LOCK = 11,
+    // Unlocks `entity`.
+    MESH_STEP_KIND_UNLOCK = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshStepKind MeshStepKind;
+#else
+typedef uint32_t MeshStepKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -713,6 +864,12 @@ enum MeshClientEventKind
     MESH_CLIENT_EVENT_KIND_MESSAGE = 9,
     // The link to `client` was made afresh, so reliable messages either way may have been lost.
     MESH_CLIENT_EVENT_KIND_LINK_RESET = 10,
+    // Another has set `component` of `entity` to `bytes`.
+    MESH_CLIENT_EVENT_KIND_COMPONENT_CHANGED = 11,
+    // The transient `entity` exists, with `owner` and `data`, and has a pose.
+    MESH_CLIENT_EVENT_KIND_TRANSIENT_SPAWNED = 12,
+    // The transient `entity` is over.
+    MESH_CLIENT_EVENT_KIND_TRANSIENT_ENDED = 13,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -753,9 +910,9 @@ typedef struct MeshAddress {
 
 // The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
 //
-// The fields up to and including `log_bytes` are set for everyone by the founder: a peer with a smaller
-// value is refused by name. Small datagrams lower `value_bytes`, `profile_bytes` and `spawn_bytes` to
-// what fits; `mesh_session_limits` gives the values in force.
+// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the founder: a peer
+// with a smaller value is refused by name. If any of the latter is above zero, peers of release 0.1 cannot join. Small
+// datagrams lower the limits on bytes to what fits; `mesh_session_limits` gives the values in force.
 typedef struct MeshLimits {
     // `sizeof(MeshLimits)`.
     uint32_t size;
@@ -802,6 +959,34 @@ typedef struct MeshLimits {
     uint32_t history;
     // Further addresses that are tried for each member: up to 6. This peer may offer two fewer of its own.
     uint32_t addresses;
+    // Components on each entity: up to 16.
+    uint32_t components;
+    // The longest component: up to 960 bytes.
+    uint32_t component_bytes;
+    // Transient entities that each member may have at once: up to 4,096.
+    uint32_t transients;
+    // The longest description of a transient entity: up to 255 bytes.
+    uint32_t transient_bytes;
+    // Entities that may be attached to others at once: up to 8,192.
+    uint32_t attachments;
+    // The longest transaction: up to 960 bytes, and at least 64 with `commands` or `locks`. Each of its steps takes
+    // its keys and data, and up to 32 bytes more.
+    uint32_t transaction_bytes;
+    // Each member's commands whose answers it has not read: up to 255.
+    uint32_t commands;
+    // The longest command, and the longest answer: up to 928 bytes. It is lowered to 32 below `transaction_bytes`.
+    uint32_t command_bytes;
+    // Entities that may be locked at once: up to 8,192.
+    uint32_t locks;
+    // How many of the reliable channels, from 0 up, take messages that wait for a write: up to `channels`.
+    uint32_t ordered_channels;
+    // Blobs that a member may be sending and receiving at once, counting one for each receiver: up to 128.
+    uint32_t blobs;
+    // The part of a blob that may be on its way or unread: with `blobs`, from 4,096 bytes to 16 MiB. About this
+    // much moves in each round trip, and each of `blobs` takes this much memory.
+    uint32_t blob_window_bytes;
+    // Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
+    uint32_t rewind;
 } MeshLimits;
 
 // A limit that is out of its range.
@@ -863,6 +1048,10 @@ typedef struct MeshMotion {
     uint32_t state_len;
     // The game's own bytes, which travel with every update. A change is sent at once.
     uint8_t state[8];
+    // Whether the entity keeps the state that it has, in place of `state`.
+    bool keep_state;
+    // Zero.
+    uint8_t reserved[7];
 } MeshMotion;
 
 // A length of time in microseconds.
@@ -918,6 +1107,28 @@ typedef struct MeshViewing {
     // When interpolating: added to the measured delay.
     MeshDuration margin;
 } MeshViewing;
+
+// Names a blob, at its sender and its receivers alike.
+typedef uint64_t MeshBlobId;
+
+// A peer's random name, which lasts one run. Print it as 16 hexadecimal digits. Zero is nobody.
+typedef uint64_t MeshPeerId;
+
+// One blob on its way to or from one member.
+typedef struct MeshBlob {
+    // Its id.
+    MeshBlobId id;
+    // The member at the other end.
+    MeshPeerId member;
+    // Its length.
+    size_t len;
+    // How many bytes from its start the receiver has.
+    size_t done;
+    // Whether that member is the sender.
+    bool is_incoming;
+    // Whether the receiver has accepted it.
+    bool is_accepted;
+} MeshBlob;
 
 // What the founder decides for everyone. Zero is the default in each field.
 typedef struct MeshRules {
@@ -1011,9 +1222,6 @@ typedef struct MeshCommand {
     size_t len;
 } MeshCommand;
 
-// A peer's random name, which lasts one run. Print it as 16 hexadecimal digits. Zero is nobody.
-typedef uint64_t MeshPeerId;
-
 // Names an entity on every peer.
 typedef uint64_t MeshEntityId;
 
@@ -1026,6 +1234,15 @@ typedef uint64_t MeshSessionTime;
 
 // Tells one session from another.
 typedef uint32_t MeshSessionId;
+
+// Names one of this peer's commands. They count up from one, and end in that order.
+typedef uint64_t MeshCommandId;
+
+// Names a command that the host's game has been given.
+typedef struct MeshTicket {
+    // Pass these on as they are.
+    uint64_t bits[2];
+} MeshTicket;
 
 // What a session tells its game. Fields that its kind does not name are zero.
 //
@@ -1066,7 +1283,7 @@ typedef struct MeshEvent {
     struct MeshBytes data;
     // The key, as text.
     struct MeshBytes key;
-    // The key's value.
+    // The key's or the component's value.
     struct MeshBytes value;
     // Where the peer is, or a member of the session that was found.
     struct MeshAddress address;
@@ -1108,6 +1325,20 @@ typedef struct MeshEvent {
     bool locked;
     // Whether the key has a value, which may be empty.
     bool has_value;
+    // Which of this peer's commands.
+    MeshCommandId command;
+    // What to resolve a command with.
+    struct MeshTicket ticket;
+    // Which blob.
+    MeshBlobId blob;
+    // Where in the blob.
+    size_t offset;
+    // The blob's length, or how much of it is wanted.
+    size_t len;
+    // How its transfer ended.
+    MeshBlobOutcome blob_outcome;
+    // Which component.
+    uint32_t component;
 } MeshEvent;
 
 // A new entity. Set `motion`; elsewhere zero or null is the default.
@@ -1122,6 +1353,10 @@ typedef struct MeshSpawn {
     const struct MeshTuning *tuning;
     // What it is, in up to `spawn_bytes` that every member gets.
     struct MeshBytes data;
+    // Whether it is locked from the start. This needs `locks`.
+    bool locked;
+    // Zero.
+    uint8_t reserved[7];
 } MeshSpawn;
 
 // What an entity is, and whose.
@@ -1132,7 +1367,7 @@ typedef struct MeshEntity {
     MeshEntityId id;
     // Its owner.
     MeshPeerId owner;
-    // What it is. This is empty until its spawn is confirmed.
+    // What it is.
     struct MeshBytes data;
 } MeshEntity;
 
@@ -1210,6 +1445,22 @@ typedef struct MeshKeyValue {
     struct MeshBytes value;
 } MeshKeyValue;
 
+// One step of a transaction. Zero the fields that its kind does not name.
+typedef struct MeshStep {
+    // What it does.
+    MeshStepKind kind;
+    // A key in the shared table, as text.
+    struct MeshBytes key;
+    // The key's value.
+    struct MeshBytes value;
+    // Which entity.
+    MeshEntityId entity;
+    // Who gets it.
+    MeshPeerId member;
+    // A new entity.
+    const struct MeshSpawn *spawn;
+} MeshStep;
+
 // A client's lasting name, which the game's login service chooses: an account number, say. Zero is a name
 // like any other.
 typedef uint64_t MeshClientId;
@@ -1256,7 +1507,7 @@ typedef struct MeshClientEvent {
     MeshClientId from;
     // The client that it is about.
     MeshClientId client;
-    // The message.
+    // The message, or the component's value.
     struct MeshBytes bytes;
     // What the server's game accepted this client with.
     struct MeshBytes welcome;
@@ -1280,6 +1531,8 @@ typedef struct MeshClientEvent {
     bool has_previous;
     // Whether the message is from a client, and not from the server.
     bool has_from;
+    // Which component.
+    uint64_t component;
 } MeshClientEvent;
 
 // What an entity of a world is, and whose.
@@ -1311,6 +1564,10 @@ MeshStatus mesh_address_parse(struct MeshBytes text,
 // Limits for desktops and consoles: 16 members, 256 entities and 16 kB messages.
 MeshStatus mesh_limits_default(struct MeshLimits *limits);
 
+// Limits for action games: the default ones with 512 entities, and with components, transient entities, attachment,
+// transactions, commands, locks, ordered messages, blobs and rewind.
+MeshStatus mesh_limits_game(struct MeshLimits *limits);
+
 // Limits for microcontrollers: 8 members and 32 entities.
 MeshStatus mesh_limits_small(struct MeshLimits *limits);
 
@@ -1324,6 +1581,16 @@ MeshStatus mesh_limits_check(const struct MeshLimits *limits,
 
 // The name of a limit's field. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_limit_name(MeshLimit limit);
+
+// A pose as it is seen from `parent`: where to put an entity on that parent, so that it gets on with no jump.
+MeshStatus mesh_pose_relative_to(const struct MeshPose *pose,
+                                 const struct MeshPose *parent,
+                                 struct MeshPose *relative);
+
+// Where a pose is, if it is `relative` to `parent`.
+MeshStatus mesh_pose_on(const struct MeshPose *relative,
+                        const struct MeshPose *parent,
+                        struct MeshPose *pose);
 
 // Makes the motion that carries on from a pose, as an entity's new owner does.
 MeshStatus mesh_motion_from_pose(const struct MeshPose *pose,
@@ -1355,6 +1622,37 @@ MeshStatus mesh_viewing_default(struct MeshViewing *viewing);
 
 // Interpolation with a margin of 50 ms, which covers one round of the token.
 MeshStatus mesh_viewing_interpolate(struct MeshViewing *viewing);
+
+// Offers a blob of up to 1 GiB. `about` says what it is, in up to `profile_bytes`. For each receiver that accepts, this peer
+// gets `MESH_EVENT_KIND_BLOB_WANTED` whenever there is room for more. This needs `blobs`.
+MeshStatus mesh_session_offer_blob(struct MeshSession *session,
+                                   MeshTo to,
+                                   uint64_t whom,
+                                   size_t len,
+                                   struct MeshBytes about,
+                                   MeshBlobId *blob);
+
+// Hands over the `bytes` that lie at `offset` in a blob that this peer has offered. Only what is wanted is copied, so the
+// whole blob may be passed, at offset 0.
+MeshStatus mesh_session_supply_blob(struct MeshSession *session,
+                                    MeshBlobId blob,
+                                    size_t offset,
+                                    struct MeshBytes bytes);
+
+// Accepts a blob from `offset` on: 0 for all of it, or as much as this peer kept of an earlier transfer.
+MeshStatus mesh_session_accept_blob(struct MeshSession *session,
+                                    MeshBlobId blob,
+                                    size_t offset);
+
+// Refuses an offer, or gives up a blob at either end. As its sender, this does so for every receiver.
+MeshStatus mesh_session_cancel_blob(struct MeshSession *session,
+                                    MeshBlobId blob);
+
+// Lists the transfers whose end the game has not been told of, with their progress.
+MeshStatus mesh_session_blobs(const struct MeshSession *session,
+                              struct MeshBlob *blobs,
+                              size_t capacity,
+                              size_t *count);
 
 // The bytes of memory that a session needs for these limits, or for the default ones if null.
 MeshStatus mesh_session_memory(const struct MeshLimits *limits,
@@ -1436,7 +1734,7 @@ MeshStatus mesh_session_claim(struct MeshSession *session,
                               MeshEntityId entity,
                               MeshWriteId *write);
 
-// Lists every entity.
+// Lists every entity but the transient ones.
 MeshStatus mesh_session_entities(const struct MeshSession *session,
                                  MeshEntityId *entities,
                                  size_t capacity,
@@ -1466,6 +1764,82 @@ MeshStatus mesh_session_set_viewing(struct MeshSession *session,
 // How far behind session time other members' entities are shown; zero when extrapolating.
 MeshStatus mesh_session_view_delay(const struct MeshSession *session,
                                    MeshDuration *delay);
+
+// Writes one component of an entity that this member owns. It is sent when it differs from the last, reaches late joiners,
+// and stays through any change of owner or host. This needs `components`.
+MeshStatus mesh_session_set_component(struct MeshSession *session,
+                                      MeshEntityId entity,
+                                      uint32_t component,
+                                      struct MeshBytes bytes);
+
+// An entity's component; `MESH_STATUS_NONE` unless it has been written and has arrived.
+MeshStatus mesh_session_component(const struct MeshSession *session,
+                                  MeshEntityId entity,
+                                  uint32_t component,
+                                  struct MeshBytes *bytes);
+
+// Spawns an entity that needs no agreement, such as a shot, for a `lifetime` of up to 60 s. Viewers extrapolate it throughout.
+// The calls that move, describe and sample an entity take its id too. `entity` may be null. This needs `transients`.
+MeshStatus mesh_session_spawn_transient(struct MeshSession *session,
+                                        const struct MeshSpawn *spawn,
+                                        MeshDuration lifetime,
+                                        MeshEntityId *entity);
+
+// Ends a transient entity of this member's before its time.
+MeshStatus mesh_session_end_transient(struct MeshSession *session,
+                                      MeshEntityId entity);
+
+// Lists every transient entity that is to be drawn now.
+MeshStatus mesh_session_transients(const struct MeshSession *session,
+                                   MeshEntityId *entities,
+                                   size_t capacity,
+                                   size_t *count);
+
+// Reports where an entity that this member owns is on `parent`, in that one's frame. It is carried along until it is
+// moved in another way, or the parent ends. See `mesh_pose_relative_to`. This needs `attachments`.
+MeshStatus mesh_session_move_on(struct MeshSession *session,
+                                MeshEntityId entity,
+                                MeshEntityId parent,
+                                const struct MeshMotion *motion);
+
+// The entity that this one is on, or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_parent(const struct MeshSession *session,
+                               MeshEntityId entity,
+                               MeshEntityId *parent);
+
+// Where an entity was at a moment, such as another member's view time; `MESH_STATUS_FORGOTTEN` beyond the updates that
+// are kept. This needs `rewind`.
+MeshStatus mesh_session_pose_at(const struct MeshSession *session,
+                                MeshEntityId entity,
+                                MeshSessionTime time,
+                                struct MeshPose *pose);
+
+// The moment at which other members' entities are shown now. Send it with a shot.
+MeshStatus mesh_session_view_time(const struct MeshSession *session,
+                                  MeshSessionTime *time);
+
+// Locks an entity or unlocks it, as its owner or as host. Nobody can claim a locked entity, but its owner can give it.
+// This needs `locks`.
+MeshStatus mesh_session_set_locked(struct MeshSession *session,
+                                   MeshEntityId entity,
+                                   bool locked,
+                                   MeshWriteId *write);
+
+// Whether an entity's lock has been confirmed.
+MeshStatus mesh_session_is_locked(const struct MeshSession *session,
+                                  MeshEntityId entity,
+                                  bool *locked);
+
+// Asks the owner for a locked entity, or takes one that is not. This ends in `MESH_EVENT_KIND_OWNER_CHANGED` or
+// `MESH_EVENT_KIND_REQUEST_DECLINED`, and needs `locks`.
+MeshStatus mesh_session_request_entity(struct MeshSession *session,
+                                       MeshEntityId entity);
+
+// Turns down a member's request for an entity, as its owner or as host.
+MeshStatus mesh_session_decline_request(struct MeshSession *session,
+                                        MeshEntityId entity,
+                                        MeshPeerId member,
+                                        MeshWriteId *write);
 
 // Whether this peer is neither in a session nor on its way into one.
 MeshStatus mesh_session_is_idle(const struct MeshSession *session,
@@ -1562,6 +1936,17 @@ MeshStatus mesh_session_send_to_each(struct MeshSession *session,
                                      MeshPeerId *missed,
                                      size_t capacity,
                                      size_t *count);
+
+// As `mesh_session_send`, but each receiver only reads the message once it has been told of a write or a spawn. Later messages
+// on its channel wait behind it. The channel is reliable or urgent, and among the `ordered_channels`.
+MeshStatus mesh_session_send_after(struct MeshSession *session,
+                                   MeshAfter after,
+                                   uint64_t which,
+                                   MeshTo to,
+                                   uint64_t whom,
+                                   MeshChannel channel,
+                                   uint32_t channel_number,
+                                   struct MeshBytes bytes);
 
 // The longest message on a kind of channel.
 MeshStatus mesh_session_max_message_bytes(const struct MeshSession *session,
@@ -1767,6 +2152,43 @@ MeshStatus mesh_session_group(const struct MeshSession *session,
                               size_t capacity,
                               size_t *count);
 
+// Makes one write of `count` steps, which take effect together or not at all. Unless `spawned` is null, it has `count` places,
+// and each gets the entity that its step spawns, or 0. This needs `transaction_bytes`.
+MeshStatus mesh_session_transact(struct MeshSession *session,
+                                 const struct MeshStep *steps,
+                                 size_t count,
+                                 MeshEntityId *spawned,
+                                 MeshWriteId *write);
+
+// The same, as the effect of a command, whose sender gets `answer` if the write is confirmed. If it is not, the command is
+// offered again. `MESH_STATUS_UNKNOWN_COMMAND` and `MESH_STATUS_NOT_HOST` need nothing done.
+MeshStatus mesh_session_resolve(struct MeshSession *session,
+                                struct MeshTicket ticket,
+                                struct MeshBytes answer,
+                                const struct MeshStep *steps,
+                                size_t count,
+                                MeshEntityId *spawned,
+                                MeshWriteId *write);
+
+// Copies what a key will hold once this peer's unresolved writes are confirmed, or gives `MESH_STATUS_NONE`. Expect that in a
+// step, and a run of transactions on one key does not conflict with itself. `value` is filled as a list is.
+MeshStatus mesh_session_foresee(struct MeshSession *session,
+                                struct MeshBytes key,
+                                uint8_t *value,
+                                size_t capacity,
+                                size_t *len);
+
+// Whether an entity will exist then.
+MeshStatus mesh_session_foresee_entity(struct MeshSession *session,
+                                       MeshEntityId entity,
+                                       bool *exists);
+
+// Sends a command to whoever is host, which may be this peer. Through any change of host it takes effect once, and ends in
+// `MESH_EVENT_KIND_COMMAND_ANSWERED` or `MESH_EVENT_KIND_COMMAND_LOST`. `command` may be null. This needs `commands`.
+MeshStatus mesh_session_command(struct MeshSession *session,
+                                struct MeshBytes bytes,
+                                MeshCommandId *command);
+
 // The bytes of memory that a client needs for these limits, or for a world's default ones if null.
 MeshStatus mesh_world_client_memory(const struct MeshLimits *limits,
                                     size_t *bytes);
@@ -1847,6 +2269,60 @@ MeshStatus mesh_world_client_last_update(const struct MeshWorldClient *client,
 // Changes how other entities are shown.
 MeshStatus mesh_world_client_set_viewing(struct MeshWorldClient *client,
                                          const struct MeshViewing *viewing);
+
+// Writes one component of this client's character; `MESH_STATUS_NOT_OWNER` if the server has written it. This needs
+// `components`.
+MeshStatus mesh_world_client_set_component(struct MeshWorldClient *client,
+                                           uint32_t component,
+                                           struct MeshBytes bytes);
+
+// A component of an entity in view; `MESH_STATUS_NONE` unless it has been written and has arrived.
+MeshStatus mesh_world_client_component(const struct MeshWorldClient *client,
+                                       MeshEntityId entity,
+                                       uint32_t component,
+                                       struct MeshBytes *bytes);
+
+// Spawns a transient entity, for the server and for the clients that see this one's character. `entity` may be null. This
+// needs `transients`.
+MeshStatus mesh_world_client_spawn_transient(struct MeshWorldClient *client,
+                                             const struct MeshSpawn *spawn,
+                                             MeshDuration lifetime,
+                                             MeshEntityId *entity);
+
+// Reports where a transient entity of this client's is now, if it does not keep its velocity or acceleration.
+MeshStatus mesh_world_client_move_transient(struct MeshWorldClient *client,
+                                            MeshEntityId entity,
+                                            const struct MeshMotion *motion);
+
+// Ends a transient entity of this client's before its time.
+MeshStatus mesh_world_client_end_transient(struct MeshWorldClient *client,
+                                           MeshEntityId entity);
+
+// Lists every transient entity that is to be drawn now.
+MeshStatus mesh_world_client_transients(const struct MeshWorldClient *client,
+                                        MeshEntityId *entities,
+                                        size_t capacity,
+                                        size_t *count);
+
+// Reports where this client's character is on `parent`, in that one's frame. This needs `attachments`.
+MeshStatus mesh_world_client_move_character_on(struct MeshWorldClient *client,
+                                               MeshEntityId parent,
+                                               const struct MeshMotion *motion);
+
+// The entity that this one is on, or `MESH_STATUS_NONE`.
+MeshStatus mesh_world_client_parent(const struct MeshWorldClient *client,
+                                    MeshEntityId entity,
+                                    MeshEntityId *parent);
+
+// Where an entity in view was at a moment. This needs `rewind`.
+MeshStatus mesh_world_client_pose_at(const struct MeshWorldClient *client,
+                                     MeshEntityId entity,
+                                     MeshSessionTime time,
+                                     struct MeshPose *pose);
+
+// The moment at which other entities are shown now. Send it with a shot.
+MeshStatus mesh_world_client_view_time(const struct MeshWorldClient *client,
+                                       MeshSessionTime *time);
 
 // Joins the world whose server is at `address`. The server's game sees `data`, of up to `profile_bytes`.
 // This ends in `MESH_CLIENT_EVENT_KIND_JOINED` or `MESH_CLIENT_EVENT_KIND_JOIN_FAILED`.
@@ -1939,6 +2415,9 @@ MeshStatus mesh_world_client_group(const struct MeshWorldClient *client,
 // messages. For `entities`, `members` and `groups`, the lesser of the client's and the server's holds. A
 // client with less of `channels` or of a length in bytes than the server is refused by name.
 MeshStatus mesh_limits_world(struct MeshLimits *limits);
+
+// The same, with components, transient entities, attachment and rewind.
+MeshStatus mesh_limits_world_game(struct MeshLimits *limits);
 
 // Timing for worlds, where nothing fails over: two idle datagrams a second.
 MeshStatus mesh_timing_world(struct MeshTiming *timing);

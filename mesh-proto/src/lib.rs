@@ -53,8 +53,9 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `alloc` | `Session::new`, which owns its memory |
+//! | `alloc` | `Session::new`, which owns its memory; and `game` |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt |
+//! | `game` | the capacities of [`Limits::GAME`]; without it they must be zero, and their code is not linked |
 //! | `log` | logging through the `log` crate |
 //! | `ring` | sealing by ring: the same bytes, faster; it needs a C compiler |
 //! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |

@@ -1,14 +1,16 @@
 //! Prints the game's table in `docs/performance.md`. All of it is in virtual time.
 
-use mesh_sim::Weather;
+use mesh_sim::{Access, Weather};
 use mesh_tests::action::{self, FRAME, Shots, uplink};
 use mesh_tests::figures::{median, quantile};
 use mesh_tests::ms;
 
 fn main() {
-    for running in [false, true] {
-        let Shots { slowest, bytes_each, .. } = action::shots(running);
-        println!("| shots; running: {running} | drawn within {slowest:?}; {bytes_each:.1} bytes each |");
+    for talking in [false, true] {
+        let Shots { slowest, bytes_each, .. } = action::shots(talking);
+        println!(
+            "| shots; a message in every frame: {talking} | drawn within {slowest:?}; {bytes_each:.1} bytes each |"
+        );
     }
     println!("| the slowest answer at 25 ms | {:?} |", action::slowest_answer(ms(25)));
     let far = Weather::delay(ms(50));
@@ -18,6 +20,8 @@ fn main() {
         ("5 MB, 20 Mbit/s", 5_000_000, 1, uplink(20), far),
         ("5 MB, 20 Mbit/s, 2% loss, 10 ms jitter", 5_000_000, 1, uplink(20), far.loss(0.02).jitter(ms(10))),
         ("5 MB, 20 Mbit/s, called once a frame", 5_000_000, 1, uplink(20).frame(FRAME), far),
+        ("5 MB, Wi-Fi", 5_000_000, 1, Access::WIFI, far),
+        ("1 MB, mobile", 1_000_000, 1, Access::MOBILE, far),
         ("5 MB to each of 3, 20 Mbit/s", 5_000_000, 3, uplink(20), far),
         ("1 MB, 1 Mbit/s", 1_000_000, 1, uplink(1), far),
         ("50 MB, 1 Gbit/s, 1 ms", 50_000_000, 1, uplink(1000), Weather::delay(ms(1))),

@@ -44,13 +44,11 @@ pub struct Shots {
     pub entries: u64,
 }
 
-/// Eight members fire 300 shots a second in all for five seconds, 25 ms apart. They may be `running` in circles.
-pub fn shots(running: bool) -> Shots {
+/// Eight members fire 300 shots a second in all for five seconds, 25 ms apart. If they are `talking`, each also
+/// sends a message in every frame, whose datagram a shot shares.
+pub fn shots(talking: bool) -> Shots {
     let play = |firing: bool| {
         let (mut sim, nodes) = start(1, (), 8, Weather::delay(ms(25)));
-        let avatars: Vec<_> =
-            nodes.iter().map(|&it| sim.session_mut(it).spawn(Spawn::new(Motion::at_2d([0.0; 2])))).collect();
-        sim.run_for(secs(1));
         let (before, logged) = (sim.traffic(), sim.session(nodes[0]).inside().map_or(0, |it| it.logged));
         let (mut fired, mut ages) = (HashMap::new(), HashMap::new());
         for frame in 0..310 {
@@ -58,8 +56,8 @@ pub fn shots(running: bool) -> Shots {
                 let (now, (sin, cos)) = (sim.now(), (frame as f32 / 20.0 + at as f32).sin_cos());
                 let (session, place) =
                     (sim.session_mut(node), Motion::at_2d([40.0 + 2.0 * cos, 30.0 + 2.0 * sin]));
-                if running {
-                    session.move_entity(avatars[at].unwrap(), place).unwrap();
+                if talking {
+                    session.send(To::All, Channel::Latest(0), b"input").unwrap();
                 }
                 if firing && frame < 300 && (frame + at) * 5 % 8 < 5 {
                     let shot = Spawn::new(place.velocity_2d([30.0 * cos, 30.0 * sin])).data(&[1]);

@@ -26,6 +26,10 @@ pub enum ServerCall {
     Broadcast { audience: u8, which: u8, channel: u8, len: Len },
     LookFrom(Node, Option<[f32; 3]>),
     Review(u8),
+    Component(u8, u8, Len),
+    Transient(u8, Movement, u16),
+    EndTransient(u8),
+    MoveOn(u8, u8, Movement),
 }
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -38,6 +42,10 @@ pub enum ClientCall {
     SendTo(Node, u8, Len),
     SendToGroup(u8, u8, Len),
     View { interpolate: bool, by: Duration },
+    Component(u8, Len),
+    Transient(Movement, u16),
+    ChangeTransient(Option<Movement>),
+    MoveOn(u8, Movement),
 }
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -63,7 +71,7 @@ fn channel(number: u8) -> Channel {
 
 impl ServerCall {
     fn make(self, server: &mut WorldServer<'_>) -> Result<(), Error> {
-        let entities: Vec<_> = server.entities().map(|entity| entity.id).collect();
+        let entities: Vec<_> = server.entities().chain(server.transients()).map(|entity| entity.id).collect();
         let entity =
             |at: u8| entities.get(usize::from(at % 8)).copied().unwrap_or(EntityId::from_bits(at.into()));
         match self {
@@ -96,6 +104,15 @@ impl ServerCall {
                     [Audience::All, Audience::Group((which % 4).into()), Audience::Viewers(entity(which))];
                 server.broadcast(pick(audience, audiences), channel(number), &len.bytes(), |_| {})
             }
+            ServerCall::Component(at, number, len) => {
+                server.set_component(entity(at), number % 4, &len.bytes())
+            }
+            ServerCall::Transient(source, at, millis) => {
+                let life = Duration::from_millis(millis.into());
+                server.spawn_transient(entity(source), Spawn::new(at.motion()), life).map(drop)
+            }
+            ServerCall::EndTransient(at) => server.end_transient(entity(at)),
+            ServerCall::MoveOn(at, parent, to) => server.move_on(entity(at), entity(parent), to.motion()),
             ServerCall::LookFrom(node, eye) => server.look_from(node.id(), eye),
             ServerCall::Review(mask) => {
                 server.review(|sight| mask >> ((sight.entity.to_bits() + sight.viewer.0) % 8) & 1 == 0);
@@ -110,6 +127,21 @@ impl ClientCall {
         match self {
             ClientCall::Join(node, len) => {
                 client.join(node.unwrap_or(Node::SERVER).address(), &len.bytes())?
+            }
+            ClientCall::Component(number, len) => client.set_component(number % 4, &len.bytes())?,
+            ClientCall::Transient(at, millis) => {
+                client.spawn_transient(Spawn::new(at.motion()), Duration::from_millis(millis.into()))?;
+            }
+            ClientCall::ChangeTransient(to) => {
+                let entity = client.transients().next().ok_or(Error::UnknownEntity)?.id;
+                match to {
+                    Some(to) => client.move_transient(entity, to.motion())?,
+                    None => client.end_transient(entity)?,
+                }
+            }
+            ClientCall::MoveOn(at, to) => {
+                let parent = client.entities().nth((at % 4).into()).ok_or(Error::UnknownEntity)?.id;
+                client.move_character_on(parent, to.motion())?;
             }
             ClientCall::Leave => client.leave(),
             ClientCall::Move(to) => client.move_character(to.motion())?,

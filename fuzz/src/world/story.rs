@@ -28,7 +28,7 @@ static FRAMES: LazyLock<Vec<Vec<Frame>>> = LazyLock::new(|| {
     frames.sort_by_key(|frame| frame.kind);
     let kinds: Vec<_> = frames.chunk_by(|a, b| a.kind == b.kind).map(<[Frame]>::to_vec).collect();
     let told = |kind| kinds.iter().any(|frames| frames[0].kind == kind);
-    assert!((0x30..=0x37).chain([0x04, 0x05]).all(told), "the story lacks a kind of frame");
+    assert!((0x30..=0x37).chain([0x04, 0x05, 0x2a, 0x2b]).all(told), "the story lacks a kind of frame");
     kinds
 });
 
@@ -54,7 +54,12 @@ fn act(stage: &mut Stage, beat: u8) {
     for node in [ann, bo, cy] {
         let _ = stage.client(node).move_character(motion);
     }
+    if let Some(parent) = stage.client(ann).character() {
+        let _ = stage.client(bo).move_character_on(parent, motion);
+    }
     if beat.is_multiple_of(8) {
+        let _ = stage.client(ann).set_component(1, &[beat]);
+        let _ = stage.client(bo).spawn_transient(Spawn::new(motion), Duration::from_millis(200));
         let _ = stage.client(ann).send_to_group(1, Channel::Reliable(0), &[beat; 70], |_| {});
         let _ = stage.server.send(bo.id(), Channel::Latest(0), b"news");
     }
@@ -62,6 +67,7 @@ fn act(stage: &mut Stage, beat: u8) {
 
 fn play(security: Security) -> Story {
     let mut settings = Scene::settings(security);
+    crate::add_capacities(&mut settings.limits);
     (settings.mixed_phase, settings.timing.drop_after) = (true, Duration::from_millis(2100));
     let mut stage =
         Stage::new(&settings, |node| node.settings(&settings), Instant::ZERO).expect("good settings");
@@ -88,6 +94,7 @@ impl Scene {
         let mut settings = ServerSettings::new("fuzz", security);
         (settings.limits, settings.clients, settings.extra_entities, settings.groups) =
             (Limits::TINY, 4, 6, 3);
+        settings.transients = 5;
         settings
     }
 

@@ -48,6 +48,8 @@ public:
         Machine *operator->() { return &machine; }
     };
 
+    explicit Network(bool is_game = false) : servers_(servers_new(server_key, is_game), servers_drop) {}
+
     template <class Settings> Peer &add(const Settings &settings) {
         Peer &peer = peers_.emplace_back();
         mesh::Seed seed;
@@ -131,6 +133,6 @@ private:
         }
     }
 
-    const std::unique_ptr<Servers, void (*)(Servers *)> servers_{servers_new(server_key), servers_drop};
+    const std::unique_ptr<Servers, void (*)(Servers *)> servers_;
     MeshInstant now_ = 0;
 };

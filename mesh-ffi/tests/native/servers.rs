@@ -46,9 +46,10 @@ impl Servers {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn servers_new(key: &[u8; 32]) -> Box<Servers> {
+extern "C" fn servers_new(key: &[u8; 32], is_game: bool) -> Box<Servers> {
     let mut settings = ServerSettings::new("tests/1", Security::Key(Key::from_bytes(*key)));
     (settings.clients, settings.extra_entities, settings.groups) = (4, 4, 4);
+    settings.limits = if is_game { Limits::WORLD_GAME } else { Limits::WORLD };
     let mut world = WorldServer::new(&settings, Seed::from_bytes([0xaa; 32]), Instant::ZERO).unwrap();
     let well = world.spawn(None, Spawn::new(Motion::at([3.0, 4.0, 0.0])).data(b"well")).unwrap();
     world.create_group(5).unwrap();

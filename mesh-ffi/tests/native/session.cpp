@@ -1,61 +1,27 @@
-// Every method of mesh::Session, and so every call of a session, with the events that it leads to.
+// Every method of mesh::Session that game.cpp leaves, with the events that it leads to.
 
 #include <array>
 #include <cstring>
 
-#include "network.hpp"
+#include "stage.hpp"
 
 namespace {
-
-using mesh::Channel;
-using mesh::To;
-
-#define NEXT(peer, kind) stage.next(peer, MESH_EVENT_KIND_##kind)
-#define CONFIRMED(peer, call) CHECK(stage.outcome(peer, peer->call) == MESH_OUTCOME_CONFIRMED)
-
-struct Stage : Network<mesh::Session, mesh::Event> {
-    mesh::Settings settings;
-    mesh::Limits limits;
-
-    Stage() {
-        OK(mesh_limits_small(&limits));
-        limits.channels = 2;
-        limits.message_bytes = 256;
-        limits.pool_bytes = 1024;
-        settings.application = mesh_text("tests/1");
-        settings.key = mesh_text("thirty-two bytes that all share.");
-        settings.limits = &limits;
-    }
-
-    // A peer with the settings as they are now.
-    Peer &add() { return Network::add(settings); }
-
-    // A peer that founds the session, or joins the first.
-    Peer &add_member() {
-        Peer &peer = add();
-        CHECK(peers_.size() == 1 ? peer->found() : peer->join(at_port(1)));
-        next(peer, MESH_EVENT_KIND_JOINED);
-        run(200);
-        return peer;
-    }
-
-    // Runs until a write has ended.
-    MeshOutcome outcome(Peer &peer, mesh::Session::Write write) {
-        CHECK(write && *write != 0);
-        for (;;) {
-            const auto event = next(peer, MESH_EVENT_KIND_WRITE_RESOLVED);
-            if (event.write == *write) return run(100), event.outcome;
-        }
-    }
-};
-
-using Peer = Stage::Peer;
 
 void bytes_end_where_text_or_a_container_does() {
     char roomy[32] = "ice";
     const std::uint8_t raw[] = {1, 0, 2};
     CHECK(mesh::Bytes(roomy).len == 3 && mesh::Bytes("ice").len == 3 && mesh::Bytes(raw).len == 3);
     CHECK(mesh::Bytes(std::string("a\0b", 3)).len == 3 && mesh::Bytes(std::array<std::byte, 5>{}).len == 5);
+}
+
+// Programs have sized static buffers by these figures of release 0.1.
+void presets_need_no_more_memory_than_they_did() {
+    mesh::Limits tiny, small;
+    OK(mesh_limits_tiny(&tiny));
+    OK(mesh_limits_small(&small));
+    CHECK(*mesh::Session::memory(&tiny) <= 16176);
+    CHECK(*mesh::Session::memory(&small) <= 33528);
+    CHECK(*mesh::WorldClient::memory(&tiny) <= 10776);
 }
 
 void a_session_has_one_owner() {
@@ -318,6 +284,7 @@ void entities_move_and_change_hands_under_a_token() {
 
 int main() {
     RUN(bytes_end_where_text_or_a_container_does);
+    RUN(presets_need_no_more_memory_than_they_did);
     RUN(a_session_has_one_owner);
     RUN(the_host_screens_joiners);
     RUN(a_joiner_that_is_too_small_is_told_which_limit);

@@ -23,8 +23,8 @@ Peer &add(World &world, MeshClientId id, MeshClientId key_for, const MeshLimits 
     return world.add(settings);
 }
 
-Peer &add_player(World &world, MeshClientId id) {
-    Peer &peer = add(world, id, id);
+Peer &add_player(World &world, MeshClientId id, const MeshLimits *limits = nullptr) {
+    Peer &peer = add(world, id, id, limits);
     CHECK(peer->id() == id && peer->is_idle() && peer->character().code == MESH_STATUS_NONE);
     CHECK(peer->join(at_port(world_port), "please") && text(NEXT(peer, JOINED).welcome) == "welcome");
     CHECK(NEXT(peer, PLACED).entity == *peer->character() && peer->is_connected());
@@ -118,10 +118,36 @@ void messages_go_to_the_server_and_to_groups() {
     CHECK(unlisted && *unlisted == 1);
 }
 
+void components_shots_and_riders_pass_through_the_server() {
+    World world(true);
+    mesh::Limits limits;
+    OK(mesh_limits_world_game(&limits));
+    Peer &ada = add_player(world, 0, &limits), &bob = add_player(world, 7, &limits);
+    const MeshEntityId hero = *ada->character(), horse = *bob->character();
+    CHECK(ada->set_component(1, "hat"));
+    const auto changed = NEXT(bob, COMPONENT_CHANGED);
+    CHECK(changed.entity == hero && changed.component == 1 && text(*bob->component(hero, 1)) == "hat");
+
+    mesh::Motion motion;
+    motion.has_velocity = true;
+    mesh::Spawn spawn;
+    spawn.motion = &motion;
+    const MeshEntityId shot = *ada->spawn_transient(spawn, 9000000);
+    std::array<MeshEntityId, 2> ids{};
+    CHECK(NEXT(bob, TRANSIENT_SPAWNED).entity == shot && bob->transients(ids)->size() == 1);
+    motion.position[0] = 3;
+    CHECK(ada->move_transient(shot, motion) && ada->move_character_on(horse, motion));
+    world.run(2000);
+    CHECK(near(bob->pose(shot)->position[0], 3) && *bob->parent(hero) == horse);
+    CHECK(near(bob->pose_at(hero, bob->view_time())->position[0], 4));
+    CHECK(ada->end_transient(shot) && NEXT(bob, TRANSIENT_ENDED).entity == shot);
+}
+
 }  // namespace
 
 int main() {
     RUN(the_server_says_who_may_stay);
     RUN(clients_see_what_is_near);
     RUN(messages_go_to_the_server_and_to_groups);
+    RUN(components_shots_and_riders_pass_through_the_server);
 }

@@ -187,6 +187,8 @@ impl Limits {
 
     /// Action games on desktops and consoles: [`Self::DEFAULT`] with 512 entities, and with components, transient
     /// entities, attachment, transactions, commands, locks, ordered messages, blobs and a second of rewind at 60 Hz.
+    ///
+    /// Those need the cargo feature `game`, which `alloc` turns on.
     pub const GAME: Limits = Limits {
         entities: 512,
         components: 8,
@@ -296,13 +298,15 @@ impl Limits {
         SharedLimits(core::array::from_fn(|at| self.get(Limit::ALL[at]) as u16))
     }
 
-    /// Whether any of the founder's limits is one that release 0.1 lacks.
+    /// Whether any of the founder's limits is one that release 0.1 lacks. Without the feature this is a constant, and
+    /// so the linker leaves out the code for them.
     #[inline(always)]
     pub(crate) const fn has_game(&self) -> bool {
         let narrow =
             self.components | self.transient_bytes | self.commands | self.ordered_channels | self.blobs;
         let counts = self.transients | self.attachments | self.locks;
-        narrow as u16 | counts | self.component_bytes | self.transaction_bytes | self.command_bytes != 0
+        let bytes = self.component_bytes | self.transaction_bytes | self.command_bytes;
+        cfg!(feature = "game") && narrow as u16 | counts | bytes != 0
     }
 
     pub(crate) fn game(&self) -> GameLimits {

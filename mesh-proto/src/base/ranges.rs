@@ -7,6 +7,11 @@ impl Limits {
         // What a message waits for takes one place and one block ahead of it.
         let fence = u32::from(self.ordered_channels > 0);
         match limit {
+            _ if !cfg!(feature = "game")
+                && (Limit::Components as u8..=Limit::Blobs as u8).contains(&(limit as u8)) =>
+            {
+                (0, 0)
+            }
             Limit::Members => (2, 64),
             Limit::Entities | Limit::Keys | Limit::Attachments | Limit::Locks => (0, 8192),
             Limit::Groups | Limit::TransientBytes | Limit::Commands => (0, 255),

@@ -12,8 +12,10 @@ use crate::wire::{IP_AND_UDP, encode};
 
 /// How often the offer is repeated while no data is on its way.
 const IDLE_EVERY: Span = Span::millis(1000);
-/// How long datagrams stay short after long ones have vanished.
-const NARROW_FOR: Span = Span::millis(10_000);
+/// How long datagrams stay short after long ones have vanished: at first, since it may have been an outage, and at most.
+const NARROW_FOR: [Span; 2] = [Span::millis(1000), Span::millis(16_000)];
+/// So many losses in a row suggest that the path is narrower, or far slower, than was thought.
+const SILENCE: u8 = 6;
 /// The most that is written ahead of a datagram's data.
 const HEAD: usize = 16;
 
@@ -39,6 +41,7 @@ struct Stream {
     /// How many datagrams have been lost since one last arrived.
     unanswered: u8,
     narrow_until: Instant,
+    narrow_for: Span,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,6 +124,7 @@ impl Outgoing {
             pace: Pace::new(now, path.rtt.smoothed()),
             unanswered: 0,
             narrow_until: Instant::ZERO,
+            narrow_for: NARROW_FOR[0],
         });
         let have = status.have.clamp(stream.have, stream.whole_blocks());
         stores.window.mark(stream.have..have, false);
@@ -171,9 +175,11 @@ impl Stream {
             self.pace.on_fates(0, blocks.len() as u32 * BLOCK);
             stores.window.mark(blocks.start.max(self.have)..blocks.end, true);
             self.unanswered = self.unanswered.saturating_add(1);
-            if self.unanswered >= 4 && self.flights.count() == 0 {
-                self.pace.on_silence();
-                self.narrow_until = now + NARROW_FOR;
+            if self.unanswered >= SILENCE {
+                if now >= self.narrow_until {
+                    (self.narrow_until, self.narrow_for) = (now + self.narrow_for, (self.narrow_for * 4).min(NARROW_FOR[1]));
+                }
+                (self.flights.count() == 0).then(|| self.pace.on_silence());
             }
         }
     }

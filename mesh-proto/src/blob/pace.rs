@@ -26,8 +26,7 @@ struct Period {
     began: Instant,
     least: Option<Span>,
     samples: u8,
-    /// Whether anything had to wait for the rate.
-    waited: bool,
+    sent: u32,
 }
 
 /// The least round trip in this stretch of time and in the last.
@@ -40,7 +39,7 @@ struct Floor {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     rate: u32,
-    /// The rate is known to have been too high here, and so only creeps beyond it.
+    /// The rate is known to have been too high here, and so only creeps beyond it, until that is shown to have passed.
     ceiling: u32,
     /// When all that has been sent will have been paid for, and when the last datagram left.
     paid_at: Instant,
@@ -95,7 +94,6 @@ impl Pace {
         // Until anything has come back, datagrams go at least in pairs, so that their spacing can be seen.
         let burst = if self.floor.least[0] > self.latest { BURST * 5 } else { BURST };
         self.is_waiting |= now < self.paid_at;
-        self.period.waited |= self.is_waiting;
         if u64::from(in_flight) > window.max(2400) {
             self.is_waiting = false;
             Err(Instant::NEVER)
@@ -112,7 +110,7 @@ impl Pace {
     }
 
     pub fn on_sent(&mut self, now: Instant, bytes: usize, max_rate: u32) {
-        self.rate = self.rate.min(max_rate);
+        (self.rate, self.period.sent) = (self.rate.min(max_rate), self.period.sent.saturating_add(bytes as u32));
         let cost = Span::micros(bytes as u64 * 1_000_000 / u64::from(self.rate));
         (self.paid_at, self.sent_at) =
             (self.paid_at.max(if self.is_waiting { now - FRAME } else { now }) + cost, now);
@@ -139,7 +137,11 @@ impl Pace {
         if elapsed < round / 4 || self.period.samples < 2 {
             return;
         }
-        let waited = core::mem::replace(&mut self.period, Period { began: now, ..Period::default() }).waited;
+        // The least of a few samples is further from the floor than the least of many.
+        let jitter = jitter * (1 + 8 / u32::from(self.period.samples));
+        let sent = core::mem::replace(&mut self.period, Period { began: now, ..Period::default() }).sent;
+        // A rate that something else keeps from being used has not been tried.
+        let is_used = u64::from(sent) * 2_000_000 / elapsed.as_micros() >= self.rate.into();
         if self.cut.is_some_and(|(shows_at, ..)| now < shows_at)
             || self.slow_down(now, least - self.floor(), TARGET + jitter)
         {
@@ -147,12 +149,20 @@ impl Pace {
         }
         let narrowest =
             (u64::from(spacing.bytes) * 1_000_000 / u64::from(spacing.micros.max(1))).min(u32::MAX.into());
-        let safe = (scaled(narrowest as u32, 700) / senders.max(1) as u32).min(self.ceiling);
+        if self.rate > scaled(self.ceiling, 1500) {
+            self.ceiling = u32::MAX;
+        }
+        let fair = narrowest as u32 / senders.max(1) as u32;
+        let safe = scaled(fair, 700).min(self.ceiling);
+        // A queue shows a round trip late, so the rate crosses that of the narrowest hop slowly.
+        let creep = if (scaled(fair, 900)..scaled(fair, 1200)).contains(&self.rate) { 100 } else { 20 };
         // In thousandths of a round trip.
         let share = (elapsed.as_micros() * 1000 / round.as_micros()).min(1000);
-        if waited && least - self.floor() <= TARGET / 2 + jitter {
+        // A receiver that is only called once a frame sees no spacing, so only delay can show where to stop.
+        let growth = if spacing.micros == 0 { share * 2 / 5 } else { share * 4 / 5 };
+        if is_used && least - self.floor() <= TARGET / 2 + jitter {
             self.rate =
-                scaled(self.rate, 1000 + share * 4 / 5).min(safe).max(scaled(self.rate, 1000 + share / 20));
+                scaled(self.rate, 1000 + growth).min(safe).max(scaled(self.rate, 1000 + share / creep));
         }
     }
 

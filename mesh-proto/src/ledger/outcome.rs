@@ -38,7 +38,6 @@ impl Touched {
     pub(super) fn and(self, other: Touched) -> Touched {
         match (self, other) {
             (Touched::Nothing, touched) | (touched, Touched::Nothing) => touched,
-            _ if self == other => self,
             _ => Touched::Entities,
         }
     }

@@ -121,6 +121,12 @@ impl<'m> Details<'m> {
         (was.id, was.epoch) != (id, epoch)
     }
 
+    /// Forgets the values in a row, if it was ours.
+    #[cfg(feature = "world")]
+    pub fn disown(&mut self, row: usize) {
+        self.known[row].ours.then(|| self.forget(row, true));
+    }
+
     fn forget(&mut self, row: usize, stays: bool) {
         self.components.clear(row, stays);
         self.known[row].rider.take().into_iter().for_each(|at| self.riders[at.into()] = Rider::default());

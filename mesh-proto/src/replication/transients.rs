@@ -3,6 +3,7 @@
 //! Each frame says all there is about one of them, so frames may be lost, repeated or reordered. An owner gives each a
 //! small *name*, which it uses again once that one is over; the time of birth tells the two apart.
 
+use core::cmp::Reverse;
 use core::ops::Range;
 use core::time::Duration;
 
@@ -62,12 +63,14 @@ pub(crate) struct Transients<'m> {
     each: usize,
 }
 
+fn scatter(owner: Option<PeerId>) -> u64 {
+    owner
+        .map_or(0, |it| u64::from_le_bytes(it.to_bytes()).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
 /// The same on every peer. Its low bits name no row of other entities, in a session.
 fn id_of(owner: Option<PeerId>, name: u16, born: SessionTime) -> EntityId {
-    let owner = owner.map_or(0, |it| {
-        u64::from_le_bytes(it.to_bytes()).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    });
-    EntityId::new(usize::from(!name), (owner >> 16).wrapping_add(born.as_micros() / 1000))
+    EntityId::new(usize::from(!name), (scatter(owner) >> 16).wrapping_add(born.as_micros() / 1000))
 }
 
 /// Viewers go on extrapolating for as long as it lives, so it needs no heartbeat.
@@ -130,12 +133,23 @@ impl<'m> Transients<'m> {
         self.lives[row].id.is_none() || now >= self.lives[row].ends + LINGER
     }
 
-    /// The first row that nothing needs among the first `most` of a part, or else the first whose entity has ended.
+    /// The first row that nothing needs among the first `most` of a part, or else the first whose entity has ended, or
+    /// else one of another's that must give way.
     fn free_row(&self, part: usize, most: usize, now: SessionTime) -> Option<usize> {
         let mut rows = part * self.each..part * self.each + most.min(self.each);
         rows.clone()
             .find(|&row| self.is_spent(row, now))
             .or_else(|| rows.find(|&row| now > self.lives[row].ends))
+            .or_else(|| self.oldest_of_busiest(part))
+    }
+
+    /// Where owners share a part, as in a world, one's flood displaces only its own. They are counted by a hash.
+    fn oldest_of_busiest(&self, part: usize) -> Option<usize> {
+        let others = || self.rows(part).filter(|&row| !self.tracks.is_driven(row));
+        let group = |row: usize| (scatter(self.lives[row].owner) >> 58) as usize;
+        let mut counts = [0_u16; 64];
+        others().for_each(|row| counts[group(row)] += 1);
+        others().max_by_key(|&row| (counts[group(row)], Reverse(self.lives[row].born)))
     }
 
     fn start(
@@ -146,7 +160,7 @@ impl<'m> Transients<'m> {
         data: &[u8],
     ) {
         let (id, reported) = (Some(id_of(owner, name, born)), self.lives[row].reported);
-        self.lives[row] = Life { id, owner, name, born, ends, is_announced: false, reported };
+        self.lives[row] = Life { id, owner, name, born, ends, is_announced: reported == id, reported };
         self.data.set(row, data);
         let used = &mut self.used[row / self.each];
         *used = (*used).max((row % self.each) as u16 + 1);
@@ -228,10 +242,13 @@ impl<'m> Transients<'m> {
     }
 
     fn next_change(&self, shown: SessionTime) -> Option<usize> {
-        self.all_rows().find(|&row| match self.lives[row] {
-            Life { id, reported: Some(told), .. } => id != Some(told) || self.is_over(row, shown),
-            Life { id, is_announced, .. } => id.is_some() && !is_announced,
-        })
+        let has_ended = |&row: &usize| {
+            let Life { id, reported, .. } = self.lives[row];
+            reported.is_some() && (id != reported || self.is_over(row, shown))
+        };
+        // Ends come first, since after a merge the same entity may be back in another row.
+        let is_new = |&row: &usize| self.lives[row].id.is_some() && !self.lives[row].is_announced;
+        self.all_rows().find(has_ended).or_else(|| self.all_rows().find(is_new))
     }
 
     /// The next thing to tell the game, which is noted as told unless that fails.

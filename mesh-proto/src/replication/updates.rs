@@ -21,6 +21,8 @@ pub(crate) struct Refresh {
     after: Index,
     /// The low bits of the first packet that is to be made up for.
     since: u32,
+    /// Whether we want all that the peer has, whenever it was sent.
+    is_for_all: bool,
     pub delivery: Delivery,
 }
 
@@ -32,8 +34,14 @@ impl Refresh {
         }
     }
 
+    /// We have forgotten what this peer told us, and it may not have seen why.
+    pub fn ask_for_all(&mut self) {
+        (self.dropped, self.after, self.is_for_all) = (true, Index::ZERO, true);
+    }
+
     fn reach_back(&mut self, number: u64) {
         let is_first = !self.dropped && self.delivery == Delivery::Acked;
+        self.is_for_all &= !is_first;
         if is_first || ((number as u32).wrapping_sub(self.since) as i32) < 0 {
             self.since = number as u32;
         }
@@ -57,7 +65,11 @@ impl Refresh {
 
     /// Release 0.1 skips the packet's number, and sends all of its entities.
     pub fn write(&mut self, packet: &mut Packet<'_>) {
-        if self.delivery == Delivery::Pending && packet.put(Kind::REFRESH, &self.since) {
+        let since = self.since.to_le_bytes();
+        let body = if self.is_for_all { &[][..] } else { &since };
+        if self.delivery == Delivery::Pending
+            && packet.frame(Kind::REFRESH, body.len()).map(|place| place.copy_from_slice(body)).is_some()
+        {
             self.delivery.sent(packet);
         }
     }

@@ -18,10 +18,10 @@ impl Router<'_> {
     }
 
     /// Has every link's messages go past the fences that `may_pass`.
-    pub fn pass_fences(&mut self, now: Instant, may_pass: &dyn Fn(PeerId, &[u8]) -> bool) {
+    pub fn pass_fences(&mut self, now: Instant, may_pass: &dyn Fn(PeerId, &[u8], bool) -> bool) {
         for link in self.ids() {
             let Some(peer) = self.link(link).peer else { continue };
-            if self.channels.pass_fences(link, &|fence| may_pass(peer, fence)) {
+            if self.channels.pass_fences(link, &|fence, is_whole| may_pass(peer, fence, is_whole)) {
                 self.schedule.wake(link, now);
             }
             if self.channels.is_readable(link) {

@@ -70,7 +70,9 @@ impl LinkHandler for State<'_> {
             }
             Kind::MOTION | Kind::COMPONENTS | Kind::TRANSIENT => self.on_entities(cx, number, kind, body)?,
             Kind::REFRESH => {
-                peer.slot.into_iter().for_each(|slot| self.resend(slot, decode(body)));
+                peer.slot
+                    .into_iter()
+                    .for_each(|slot| self.resend(slot, decode(body).map(u32::from_le_bytes)));
                 self.timers.fire(Timer::Flush);
             }
             // A member that does not hear us would keep a ring of its own going, and ours from it.

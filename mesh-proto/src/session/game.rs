@@ -1,7 +1,7 @@
 //! The owners that only a session with some capacity of level 2 has, and which of them hears what.
 //!
 //! The rest of the session reaches them only through [`Hooks`], whose table is only named in [`Game::new`]. So a program
-//! whose limits are known to have no such capacity does without their code, as well as their memory.
+//! without the feature `game` does without their code, as well as their memory.
 
 use crate::base::{Arena, Error, Instant, Limits, PeerId, SessionTime, Slot, Table, lend};
 use crate::blob::{BlobNews, Transfers};
@@ -367,11 +367,14 @@ impl Hooks for Game<'_> {
         consensus: &Consensus<'_>,
         reporter: &Reporter<'_>,
     ) {
-        router.pass_fences(now, &|peer, fence| {
+        router.pass_fences(now, &|peer, fence, is_whole| {
+            // Only what is read before a parting is let through for that, since the two may meet again.
+            let is_last_chance =
+                is_whole && reporter.knows(peer) && (consensus.is_member() || reporter.ending.is_some());
             let seat = consensus.ledger().roster.seat_of(peer).filter(|_| consensus.is_member());
             // What a seating that has ended did not write, it never will.
             seat.zip(decode::<Fence>(fence)).map_or(
-                reporter.knows(peer),
+                is_last_chance,
                 |(seat, (attempt, proposals, applied))| {
                     seat.attempt > attempt
                         || (seat.attempt == attempt

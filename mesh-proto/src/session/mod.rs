@@ -48,7 +48,6 @@ const fn sizes(limits: &Limits) -> Sizes {
 
 impl<'m> Session<'m> {
     /// The bytes that [`Self::new_in`] needs for these limits, at any alignment.
-    #[inline(always)]
     pub const fn memory(limits: &Limits) -> usize {
         Self::base_memory(limits) + if limits.has_game() { Game::memory(&limits.fitted()) } else { 0 }
     }
@@ -64,7 +63,6 @@ impl<'m> Session<'m> {
     /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] for a `max_rate` below 1,000
     /// or a `branch_after` beyond a day,
     /// or [`Error::MemoryTooSmall`] with the size that is needed.
-    #[inline(always)]
     pub fn new_in(
         memory: &'m mut [MaybeUninit<u8>],
         settings: &Settings,
@@ -75,19 +73,7 @@ impl<'m> Session<'m> {
         Self::build(&mut Arena::new(memory, Self::memory(&settings.limits))?, settings, seed, now)
     }
 
-    /// This is inlined into the game's own code, where its limits are usually constants. If they have no capacity of
-    /// level 2, the linker then leaves out the code for those.
-    #[inline(always)]
     fn build(arena: &mut Arena<'m>, settings: &Settings, seed: Seed, now: Instant) -> Result<Self, Error> {
-        Self::build_with(arena, settings, (seed, now), settings.limits.has_game().then_some(State::add_game))
-    }
-
-    fn build_with(
-        arena: &mut Arena<'m>,
-        settings: &Settings,
-        (seed, now): (Seed, Instant),
-        add_game: Option<fn(&mut State<'m>, &mut Arena<'m>)>,
-    ) -> Result<Self, Error> {
         let (limits, timing) = (settings.limits.fitted(), settings.timing.timeouts()?);
         let max_rate = Some(settings.max_rate.unwrap_or(u32::MAX))
             .filter(|&rate| rate >= 1000)
@@ -99,7 +85,9 @@ impl<'m> Session<'m> {
         let id = PeerId::from_bytes(random.bytes());
         let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
         let mut state = State::new(arena, settings, timing.suspect_after, id, time.wall());
-        add_game.into_iter().for_each(|add| add(&mut state, arena));
+        if limits.has_game() {
+            state.add_game(arena);
+        }
         let router = Router::new(arena, &limits, sizes(&limits), (local, random), timing, max_rate);
         Ok(Session { engine: Engine { time, router, state } })
     }
@@ -111,7 +99,6 @@ impl Session<'static> {
     ///
     /// # Errors
     /// As [`Self::new_in`].
-    #[inline(always)]
     pub fn new(settings: &Settings, seed: Seed, now: Instant) -> Result<Self, Error> {
         settings.limits.check()?;
         Self::build(&mut Arena::Heap, settings, seed, now)

@@ -51,7 +51,10 @@ impl State<'_> {
         self.ring.stop();
         let time = self.time();
         self.entities.restart(time);
-        self.game.iter_mut().for_each(|game| game.hooks_mut().on_seated(time));
+        if let Some(game) = self.game.as_mut() {
+            game.hooks_mut().on_seated(time);
+            self.links.iter_mut().filter(|_| again).for_each(|link| link.refresh.ask_for_all());
+        }
         router.channels.agree(&self.consensus.ledger().limits);
         self.observed(|consensus, mirrors| consensus.notify(Touched::Roster, mirrors));
         self.timers.fire(Timer::Control);

@@ -116,7 +116,7 @@ impl State<'_> {
     fn update_link(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
         self.bind(link, router.link(link).peer);
         let peer = self.consensus.peer(link);
-        let (Some(_), had_seat, was_stranger) = (peer.id, peer.slot.is_some(), !peer.is_same_branch()) else {
+        let (Some(_), former, was_stranger) = (peer.id, peer.slot, !peer.is_same_branch()) else {
             return;
         };
         self.consensus.classify(link, router.link(link).is_responsive(), router.link(link).level());
@@ -124,10 +124,13 @@ impl State<'_> {
         if peer.relation == Relation::Member {
             self.links[link.index()].refresh.ask_if_ready(self.consensus.applied());
         }
-        if let Some(slot) = peer.slot.filter(|_| (was_stranger || !had_seat) && peer.is_same_branch()) {
+        if let Some(slot) =
+            peer.slot.filter(|_| (was_stranger || former != peer.slot) && peer.is_same_branch())
+        {
             self.resend(slot, None);
         }
-        let deadline = self.membership.neighbours.review(now, router, &self.consensus, link, had_seat);
+        let deadline =
+            self.membership.neighbours.review(now, router, &self.consensus, link, former.is_some());
         self.update_by(deadline);
     }
 

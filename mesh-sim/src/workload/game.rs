@@ -173,7 +173,9 @@ impl Workload {
                 Err(format!("{own:x?} was confirmed and is not in the table"))
             }
             (Write::Own(_), Outcome::Confirmed) if made_in == now_in => {
-                self.order.on_confirmed(session.id(), id)
+                let verdict = self.order.on_confirmed(session.id(), id);
+                self.note(Guarantee::Events, node, verdict);
+                Ok(())
             }
             (Write::Raise(from), Outcome::Confirmed) if made_in == now_in => {
                 self.writes.on_raised(now_in.0, from)

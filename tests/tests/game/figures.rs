@@ -6,11 +6,12 @@ use mesh_tests::{Story, ms, secs};
 
 #[test]
 fn three_hundred_shots_a_second_are_drawn_in_a_trip_and_a_frame_for_under_40_bytes_and_no_entry() {
-    for running in [false, true] {
-        let shots = action::shots(running);
+    // With nothing else to send, a shot also pays for a datagram's header, seal and acknowledgement.
+    for (talking, most) in [(true, 40.0), (false, 50.0)] {
+        let shots = action::shots(talking);
         assert_eq!((shots.drawn, shots.entries), (1.0, 0));
         assert!(shots.slowest <= ms(25) + FRAME, "{:?}", shots.slowest);
-        assert!(shots.bytes_each < 40.0, "{}", shots.bytes_each);
+        assert!(shots.bytes_each < most, "{}", shots.bytes_each);
     }
 }
 

@@ -105,3 +105,27 @@ fn one_that_is_dropped_leaves_nothing_and_one_that_is_too_long_is_refused() {
     assert_eq!(sim.outcomes(host), [Outcome::Confirmed]);
     assert_eq!((sim.session(host).values().count(), sim.session(host).entities().count()), (0, 0));
 }
+
+#[test]
+fn a_spawn_may_land_in_the_row_that_its_transaction_has_freed() {
+    // The host's spawns take the row that the new entity had borrowed, for some of these counts.
+    for rivals in 1..=6 {
+        let mut settings = action::settings();
+        (settings.limits.members, settings.limits.entities) = (2, 8);
+        let (mut sim, [host, trader]) = session_with(&settings);
+        let [hole, loot] = [1.0, 2.0].map(|x| spawned(&mut sim, trader, at(x)));
+        sim.session_mut(trader).despawn(hole).unwrap();
+        sim.run_for(ms(300));
+        (0..rivals).for_each(|_| _ = sim.session_mut(host).spawn(at(0.0)).unwrap());
+        let mut deal = sim.session_mut(trader).transaction().unwrap();
+        deal.despawn(loot).unwrap();
+        let sword = deal.spawn(at(3.0)).unwrap();
+        deal.commit().unwrap();
+        sim.run_for(ms(300));
+
+        let session = sim.session(trader);
+        assert_eq!([loot, sword].map(|it| session.entity(it).is_some()), [false, true]);
+        assert_eq!(session.entities().count(), rivals + 1);
+        sim.finish();
+    }
+}

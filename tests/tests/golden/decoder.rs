@@ -7,7 +7,7 @@ use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit};
 use hkdf::Hkdf;
 use sha2::Sha256;
 
-use crate::grammar::{GRAMMAR, Value, take};
+use crate::grammar::{GRAMMAR, Value, hex, take, var};
 use crate::updates;
 
 const TRUST_TRANSPORT: u8 = 3;
@@ -35,14 +35,14 @@ pub struct Decoder {
 }
 
 impl Flow {
-    /// A packet's number and frames, if it belongs to this flow.
-    fn open(&mut self, packet: &[u8]) -> Option<(u64, Vec<u8>)> {
+    /// A packet's number and frames, if it belongs to this flow. A blob's datagram states its number.
+    fn open(&mut self, packet: &[u8], stated: Option<u64>) -> Option<(u64, Vec<u8>)> {
         let (header, body) = packet.split_at(5);
         if u64::from(u16::from_le_bytes([header[1], header[2]])) != self.label {
             return None;
         }
         let ahead = u16::from_le_bytes([header[3], header[4]]).wrapping_sub(self.expected as u16) as i16;
-        let number = self.expected.checked_add_signed(ahead.into())?;
+        let number = stated.or(self.expected.checked_add_signed(ahead.into()))?;
         let mut frames = body.to_vec();
         if let Some(key) = self.key {
             let tag: [u8; 16] = frames.split_off(body.len() - 16).try_into().ok()?;
@@ -54,7 +54,7 @@ impl Flow {
         } else if frames.split_off(body.len() - 2) != self.mark {
             return None;
         }
-        self.expected = self.expected.max(number + 1);
+        self.expected = self.expected.max(stated.map_or(number + 1, |_| 0));
         Some((number, frames))
     }
 }
@@ -63,6 +63,23 @@ fn derive<const N: usize>(secret: &[u8; 32], info: &[&[u8]]) -> [u8; N] {
     let mut output = [0; N];
     Hkdf::<Sha256>::new(Some(b"mesh"), secret).expand(&info.concat(), &mut output).unwrap();
     output
+}
+
+fn components(body: &[u8]) -> Vec<Value> {
+    let frame = GRAMMAR.whole("Components", body);
+    let Value::List(fields) = frame.at("fields") else { panic!("{frame} has no list") };
+    let attachments = fields.iter().filter(|it| it.number("field") == 0);
+    let attachments: Vec<_> = attachments.map(|it| GRAMMAR.whole("Attachment", it.bytes("value"))).collect();
+    [vec![frame], attachments].concat()
+}
+
+fn transient(mut body: &[u8]) -> Vec<Value> {
+    let [name, life, shape] = [(); 3].map(|()| var(&mut body));
+    let age = if shape & 1 == 0 { 0 } else { var(&mut body) };
+    take(&mut body, if shape & 2 == 0 { 0 } else { 4 });
+    let data = hex(take(&mut body, shape as usize / 4));
+    [vec![Value::Shown(format!("(name={name} life={life} age={age} data=<{data}>)"))], updates::read(body, 1)]
+        .concat()
 }
 
 impl Decoder {
@@ -83,7 +100,9 @@ impl Decoder {
 
     /// All that a datagram says. What a frame wraps or completes comes directly after it.
     pub fn decode(&mut self, datagram: &[u8]) -> Vec<Value> {
-        if datagram[0] >= 0x80 {
+        if datagram[0] == 0x90 {
+            return vec![self.bulk(datagram)];
+        } else if datagram[0] >= 0x80 {
             return self.packet(datagram);
         }
         let value = self.plain(datagram);
@@ -144,9 +163,16 @@ impl Decoder {
         })
     }
 
+    fn bulk(&mut self, datagram: &[u8]) -> Value {
+        let (sealed, &[a, b, c, d]) = datagram.split_last_chunk().unwrap();
+        let number = u64::from_le_bytes([sealed[3], sealed[4], a, b, c, d, 0, 0x80]);
+        let opened = self.flows.iter_mut().find_map(|flow| flow.open(sealed, Some(number)));
+        GRAMMAR.whole("Bulk", &opened.expect("a link whose key opens the datagram").1)
+    }
+
     fn packet(&mut self, packet: &[u8]) -> Vec<Value> {
         assert_eq!(packet[0] & 0x70, 0, "undefined flags");
-        let opened = self.flows.iter_mut().find_map(|flow| flow.open(packet));
+        let opened = self.flows.iter_mut().find_map(|flow| flow.open(packet, None));
         let (number, frames) = opened.expect("a link whose key opens the packet");
         let mut values = vec![Value::Shown(format!("Packet(flags={:#04x} number={number})", packet[0]))];
         let mut rest = &frames[..];
@@ -158,6 +184,8 @@ impl Decoder {
                 "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
                 "Frame::Snapshot" | "Frame::Stream" => self.gather(&frame).into_iter().collect(),
                 "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
+                "Frame::Components" => components(frame.bytes("body")),
+                "Frame::Transient" => transient(frame.bytes("body")),
                 "Frame::Verdict" | "Frame::Contact" => {
                     self.follow_world(&frame);
                     Vec::new()

@@ -51,7 +51,7 @@ pub fn take<'a>(bytes: &mut &'a [u8], len: usize) -> &'a [u8] {
     bytes.split_off(..len).expect("the bytes end within a field")
 }
 
-fn var(bytes: &mut &[u8]) -> u64 {
+pub fn var(bytes: &mut &[u8]) -> u64 {
     let len = 1 + bytes.iter().take_while(|&&byte| byte >= 0x80).count();
     take(bytes, len).iter().rev().fold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f))
 }

@@ -9,6 +9,7 @@
 
 mod decoder;
 mod fixture;
+mod game;
 mod grammar;
 mod rooms;
 mod scenario;
@@ -78,8 +79,18 @@ static NARROW: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("level-2-narrow", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 8] {
-    [&VISITS[0], &VISITS[1], &TOUR, &LEVEL_TWO, &NARROW, &rooms::ROOMS, &world::WORLD, &world::GOODBYE]
+fn all() -> [&'static Recording; 9] {
+    [
+        &VISITS[0],
+        &VISITS[1],
+        &TOUR,
+        &LEVEL_TWO,
+        &NARROW,
+        &game::GAME,
+        &rooms::ROOMS,
+        &world::WORLD,
+        &world::GOODBYE,
+    ]
 }
 
 #[test]
@@ -143,6 +154,10 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "Item",
         "BranchStatus",
         "Purpose",
+        "Step",
+        "Attachment",
+        "BulkMessage",
+        "Stage",
     ];
     let tapes: [fn(&Recording) -> &[Sent]; 2] = [|it| &it.today, |it| &it.pinned];
     // A Snapshot frame goes only to a peer of level 1, as in `.ci/released`.

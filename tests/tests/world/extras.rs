@@ -132,3 +132,50 @@ fn a_broadcast_in_the_tick_of_a_spawn_reaches_those_who_see_it_appear() {
         scene.finish();
     }
 }
+
+#[test]
+fn a_repeated_frame_loses_no_component_beside_one_that_the_server_has_taken() {
+    let (mut scene, [owner]) = world([0.0]);
+    let hero = scene.hero(owner);
+    scene.set_weather(Weather::delay(ms(25)).loss(1.0));
+    scene.client_mut(owner).set_component(0, b"mine").unwrap();
+    scene.client_mut(owner).set_component(1, b"skin").unwrap();
+    scene.play(ms(20));
+    scene.set_weather(Weather::delay(ms(25)));
+    scene.server_mut().set_component(hero, 0, b"ours").unwrap();
+    scene.play(secs(2));
+    assert_eq!([0, 1].map(|at| scene.server().component(hero, at)), [Some(&b"ours"[..]), Some(b"skin")]);
+    scene.finish();
+}
+
+#[test]
+fn a_former_owner_gives_up_the_write_that_came_too_late() {
+    let (mut scene, [owner]) = world([0.0]);
+    let hero = scene.hero(owner);
+    scene.client_mut(owner).set_component(0, b"early").unwrap();
+    scene.play(ms(300));
+    scene.client_mut(owner).set_component(0, b"late").unwrap();
+    let id = scene.id(owner);
+    scene.server_mut().give(hero, None).unwrap();
+    scene.server_mut().spawn(Some(id), Spawn::new(at(1.0))).unwrap();
+    scene.play(secs(2));
+    assert_eq!(
+        [scene.server().component(hero, 0), scene.client(owner).component(hero, 0)],
+        [Some(&b"early"[..]); 2]
+    );
+    scene.finish();
+}
+
+#[test]
+fn one_clients_flood_of_shots_hides_nobody_elses() {
+    let (mut scene, [flooder, other, viewer]) = world([0.0, 2.0, 4.0]);
+    while scene.client_mut(flooder).spawn_transient(Spawn::new(at(0.0)), secs(60)).is_ok() {
+        scene.frame();
+    }
+    scene.play(secs(1));
+    let shot = scene.client_mut(other).spawn_transient(Spawn::new(at(2.0)), secs(9)).unwrap();
+    scene.play(secs(1));
+    let seen: Vec<_> = scene.client_mut(viewer).transients().map(|it| it.id).collect();
+    assert_eq!((seen.len(), seen.contains(&shot)), (Limits::WORLD_GAME.transients.into(), true));
+    scene.finish();
+}

@@ -87,12 +87,12 @@ impl Inbound {
         Ok((tag, len))
     }
 
-    /// Removes the fences at the front that `may_pass`; true if one is left there.
-    pub fn pass_fences(&mut self, ring: &[u8], may_pass: &dyn Fn(&[u8]) -> bool) -> bool {
+    /// Removes the fences at the front that `may_pass`, given whether the message behind is whole. True if one is left.
+    pub fn pass_fences(&mut self, ring: &[u8], may_pass: &dyn Fn(&[u8], bool) -> bool) -> bool {
         while let Some((FENCE, len)) = self.inbox.front(ring) {
             let (mut after, mut fence) = (*self, [0; BLOCK]);
             after.pop(ring, len, &mut fence);
-            if !may_pass(&fence) {
+            if !may_pass(&fence, self.messages > 1) {
                 return true;
             }
             *self = Inbound { messages: self.messages - 1, ..after };

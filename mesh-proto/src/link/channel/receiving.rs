@@ -72,7 +72,7 @@ impl Channels<'_> {
     }
 
     /// Has each of a link's lanes go past the fences that `may_pass`. True if credit is now owed.
-    pub fn pass_fences(&mut self, link: LinkId, may_pass: &dyn Fn(&[u8]) -> bool) -> bool {
+    pub fn pass_fences(&mut self, link: LinkId, may_pass: &dyn Fn(&[u8], bool) -> bool) -> bool {
         (0..self.unreliable_lane()).fold(false, |any_owes, lane| {
             let (inbound, ring) = self.inbound(link, lane);
             let (waits, (readable, owes)) = (inbound.pass_fences(ring, may_pass), inbound.flags());

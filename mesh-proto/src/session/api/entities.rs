@@ -112,7 +112,7 @@ impl Session<'_> {
     ///
     /// # Errors
     /// [`Error::NotFinite`]; [`Error::OutOfRange`], also for a spin beyond 128 radians a second, whether given or
-    /// estimated; [`Error::NotOwner`], [`Error::UnknownEntity`] or [`Error::NotInSession`].
+    /// kept up over several reports; [`Error::NotOwner`], [`Error::UnknownEntity`] or [`Error::NotInSession`].
     pub fn move_entity(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
         self.drive(entity, &motion, false)
     }

@@ -49,6 +49,9 @@ impl Session<'_> {
     }
 
     /// Whether this peer is host.
+    ///
+    /// A new host inherits entities about a round trip later, with [`Event::OwnerChanged`](crate::Event::OwnerChanged).
+    /// So move those whose `owner` is this peer, not those that a host should have.
     pub fn is_host(&self) -> bool {
         self.consensus().is_host()
     }

@@ -62,6 +62,8 @@ impl<'m> Extras<'m> {
     /// The server has set a row of views, which may be our `character`. That starts afresh where it is put.
     pub fn follow(&mut self, views: &Views<'_>, slot: usize, character: Option<usize>) {
         let (view, is_ours) = (&views.tracks()[slot], character == Some(slot));
+        // Our last writes may not have reached the server, which sends what it has once we acknowledge the row.
+        (!is_ours).then(|| self.details.disown(slot));
         if self.details.assign(slot, view.id, view.epoch.0, is_ours) && is_ours {
             self.get_off(slot, true);
         }

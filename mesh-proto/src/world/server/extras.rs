@@ -168,8 +168,9 @@ impl<'m> Extras<'m> {
             return Some(());
         };
         for record in Record::all(body) {
-            (record.fits(limits) && record.version.epoch <= tracks[row].epoch.0).then_some(())?;
-            if self.details.merge(tracks, row, &record, now) {
+            record.fits(limits).then_some(())?;
+            // A client that repeats a lost frame may by then hold the server's own value.
+            if record.version.epoch <= tracks[row].epoch.0 && self.details.merge(tracks, row, &record, now) {
                 self.changed.push(0, row);
                 self.spread((row, record.field.into()), Some(link), (views, pacer));
             }

@@ -47,4 +47,9 @@ found! {
     a_candidate_does_not_wait_behind_copies_for_others
     a_rate_that_a_long_route_has_lowered_rises_with_few_samples
     a_long_answer_that_vanishes_shows_that_the_path_has_narrowed
+    a_blob_gets_through_a_narrow_path
+    a_blob_gets_through_a_narrow_and_lossy_path
+    a_transient_that_returns_after_a_merge_ends_first
+    an_ordered_message_does_not_pass_in_a_split_to_be_read_after_the_merge
+    a_member_that_changes_seats_in_a_snapshot_is_sent_components_again
 }

@@ -1,6 +1,6 @@
 //! A program that holds one session and nothing else, so that its size is a session's flash.
 //!
-//! It makes every call that a game can. Arguments and results pass through `black_box`, so the
+//! It makes every call that needs no cargo feature. Arguments and results pass through `black_box`, so the
 //! optimiser can rule nothing out. It is for weighing, not for running.
 
 #![no_std]

@@ -181,9 +181,7 @@ fn steer(session: &mut Session<'_>, scene: &Scene) -> Result {
             session.move_entity(id, motion(body))?;
         }
     }
-    // A host that dies between a spawn and its first update leaves an entity that is nowhere.
-    let lost = session.entities().find(|it| it.pose.is_none() && it.owner == scene.viewer).map(|it| it.id);
-    lost.map_or(Ok(()), |it| session.teleport(it, Motion::at_2d(rules::ARENA)))
+    Ok(())
 }
 
 /// Reads the whole game out of the session, with everything where it should be drawn now.

@@ -120,7 +120,7 @@ limits! {
     /// Entities that may be attached to others at once: up to 8,192.
     attachments: u16, Attachments;
     /// The longest transaction: up to 960 bytes, and at least 64 with `commands` or `locks`. Each of its steps takes
-    /// its keys and data, and up to 32 bytes more.
+    /// its keys and data, and up to 32 bytes more. A spawn that may outlive its owner also takes an update.
     transaction_bytes: u16, TransactionBytes;
     /// Each member's commands whose answers it has not read: up to 255.
     commands: u8, Commands;

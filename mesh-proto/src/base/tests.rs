@@ -181,8 +181,8 @@ proptest! {
         other in any_limits(),
     ) {
         let (founder, other) = (founder.fitted(), other.fitted());
-        assert_eq!(founder.under(founder.shared()), Ok(founder));
+        assert_eq!(founder.under(founder.shared()).map(|it| it.with_game(founder.game())), Ok(founder));
         let lowered = other.under(founder.shared()).map(|limits| limits.shared());
-        assert_eq!(lowered, founder.beyond(other.shared()).map_or(Ok(founder.shared()), Err));
+        assert_eq!(lowered, founder.beyond(other.shared(), founder.game()).map_or(Ok(founder.shared()), Err));
     }
 }

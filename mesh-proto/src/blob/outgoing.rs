@@ -177,7 +177,8 @@ impl Stream {
             self.unanswered = self.unanswered.saturating_add(1);
             if self.unanswered >= SILENCE {
                 if now >= self.narrow_until {
-                    (self.narrow_until, self.narrow_for) = (now + self.narrow_for, (self.narrow_for * 4).min(NARROW_FOR[1]));
+                    (self.narrow_until, self.narrow_for) =
+                        (now + self.narrow_for, (self.narrow_for * 4).min(NARROW_FOR[1]));
                 }
                 (self.flights.count() == 0).then(|| self.pace.on_silence());
             }

@@ -110,7 +110,8 @@ impl Pace {
     }
 
     pub fn on_sent(&mut self, now: Instant, bytes: usize, max_rate: u32) {
-        (self.rate, self.period.sent) = (self.rate.min(max_rate), self.period.sent.saturating_add(bytes as u32));
+        (self.rate, self.period.sent) =
+            (self.rate.min(max_rate), self.period.sent.saturating_add(bytes as u32));
         let cost = Span::micros(bytes as u64 * 1_000_000 / u64::from(self.rate));
         (self.paid_at, self.sent_at) =
             (self.paid_at.max(if self.is_waiting { now - FRAME } else { now }) + cost, now);

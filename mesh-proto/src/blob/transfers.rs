@@ -70,7 +70,6 @@ pub(crate) enum BlobNews<'b> {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[expect(clippy::large_enum_variant, reason = "there is no heap to put either in")]
 enum End {
     Sending(Outgoing),
     Receiving(Incoming),

@@ -9,7 +9,7 @@ use super::quorum::Quorum;
 use super::snapshot::Need;
 use crate::base::{Instant, Limits};
 use crate::ledger::{
-    Admission, BranchId, Entry, Index, LeaveReason, Ledger, Outcome, SessionConfig, Term, Touched,
+    Admission, BranchId, Entry, Index, LeaveReason, Ledger, Op, Outcome, SessionConfig, Term, Touched,
 };
 use crate::wire::decode;
 
@@ -54,6 +54,15 @@ impl Consensus<'_> {
         let is_write = |(index, entry)| index > self.log.committed || matches!(entry, Entry::Write { .. });
         if self.unapplied().all(is_write) {
             _ = self.apply_committed(observer);
+        }
+    }
+
+    /// The op of the entry that was applied last, if that is a write and is still kept.
+    pub fn last_applied(&self) -> Option<Op<'_>> {
+        if let Entry::Write { op, .. } = decode(self.log.body(self.log.applied)?)? {
+            decode(op)
+        } else {
+            None
         }
     }
 

@@ -3,9 +3,10 @@
 //! That state has our own unresolved writes in it, so that a run of transactions on one key does not conflict with
 //! itself. Whatever is read becomes a condition, so a wrong guess costs a conflict and nothing else.
 
-use crate::base::{Arena, Error, Limits, Table};
+use crate::base::{Arena, Error, Limits, SessionTime, Table};
 use crate::consensus::{Consensus, WriteId};
-use crate::ledger::{EntityId, Op, Step, Steps};
+use crate::ledger::{EntityId, Op, Spawn, Step, Steps, Tenure};
+use crate::motion::{Track, write_sample};
 use crate::wire::encode;
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -48,6 +49,29 @@ impl<'m> Draft<'m> {
     pub fn push_all(&mut self, limits: &Limits, steps: &[Step<'_>]) -> Result<(), Error> {
         let before = self.len;
         steps.iter().try_for_each(|step| self.push(limits, step)).inspect_err(|_| self.len = before)
+    }
+
+    /// Adds the `op` that makes a `spawn`, with its lock. One that may outlive its owner also says where it starts, if
+    /// there is room for that.
+    pub fn push_spawn(
+        &mut self,
+        limits: &Limits,
+        op: Op<'_>,
+        spawn: &Spawn<'_>,
+        now: SessionTime,
+    ) -> Result<(), Error> {
+        match op {
+            Op::Spawn { entity, .. } if spawn.locked => {
+                self.push_all(limits, &[Step::Write(op), Step::Lock(entity, true)])
+            }
+            _ => self.push(limits, &Step::Write(op)),
+        }?;
+        if spawn.tenure != Tenure::Owner {
+            let (sample, mut update) = (Track::first_sample(&spawn.motion, &spawn.tuning, now), [0; 64]);
+            write_sample(&sample, now, &mut update)
+                .map(|len| self.push(limits, &Step::Place(&update[..len])));
+        }
+        Ok(())
     }
 
     /// Proposes the steps, and then forgets them.

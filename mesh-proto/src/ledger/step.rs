@@ -24,6 +24,8 @@ pub(crate) enum Step<'a> {
     Command(&'a [u8]),
     /// Answers a command, which must be its sender's oldest that has no answer.
     Resolve(Ticket, &'a [u8]),
+    /// The first update of the entity that was last spawned, in case its owner never sends one. The ledger ignores it.
+    Place(&'a [u8]),
 }
 
 /// Names a command that the host's game has been given, for [`Transaction::resolve`](crate::Transaction::resolve).

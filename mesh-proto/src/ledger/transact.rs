@@ -107,6 +107,7 @@ impl<'m> Ledger<'m> {
                     && !self.is_locked(entity)
             }
             Step::Write(_) => false,
+            Step::Place(_) => true,
             Step::Expect { key, condition } => self.values.allows(limits, key, None, condition),
             Step::Exists(entity, exists) => self.entities.find(entity).is_some() == exists,
             Step::Lock(entity, locked) => {
@@ -153,7 +154,7 @@ impl<'m> Ledger<'m> {
             }
             Step::Write(Op::Claim { entity, .. }) => self.grant(index, entity, by, touched)?,
             Step::Write(spawn) => _ = self.write(index, by, SessionTime::ZERO, spawn, touched),
-            Step::Expect { .. } | Step::Exists(..) => {}
+            Step::Expect { .. } | Step::Exists(..) | Step::Place(_) => {}
             Step::Lock(entity, true) if !is_locked => {
                 self.entities.find(entity)?;
                 locks.edit(index, None, |row| row.entity = Some(entity));

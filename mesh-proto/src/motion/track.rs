@@ -82,6 +82,13 @@ impl Track {
         }
     }
 
+    /// The sample that an entity starts with, if it is spawned with this `motion`.
+    pub fn first_sample(motion: &Motion, tuning: &Tuning, now: SessionTime) -> Sample {
+        let mut samples = [Sample::default()];
+        Track::default().drive(&mut samples, motion, true, tuning, now);
+        samples[0]
+    }
+
     /// Where the samples put the entity at `time`; `None` if those that would tell have made way for later ones.
     pub fn pose_at(&self, samples: &[Sample], tuning: &Tuning, time: SessionTime) -> Option<Pose> {
         let kept = &samples[..usize::from(self.len)];

@@ -9,7 +9,7 @@ use super::viewers::Viewers;
 use crate::base::{Arena, Error, Instant, Limits, PeerId, SessionTime, Slot, SlotSet, Span};
 use crate::consensus::Consensus;
 use crate::ledger::{EntityId, EntityRow, Index, Ledger, Op, Spawn, Tenure, Touched};
-use crate::motion::{Motion, Tuning, Viewing};
+use crate::motion::{Motion, Sample, Tuning, Viewing};
 
 /// Heartbeats are looked for no more often than this, however many entities there are.
 const HEARTBEAT_SCAN: Span = Span::millis(20);
@@ -111,6 +111,14 @@ impl<'m> Replicator<'m> {
     pub fn on_spawn_resolved(&mut self, id: EntityId) {
         if let Some(row) = self.find(id).filter(|&row| self.tracks[row].unconfirmed) {
             self.reset(row, None, Tuning::DEFAULT, Index::ZERO);
+        }
+    }
+
+    /// Shows a new entity where its spawn has put it, unless more is known. Every member does, so none is owed that.
+    pub fn place(&mut self, id: EntityId, sample: Sample, time: SessionTime) {
+        if let Some(row) = self.find(id).filter(|&row| self.tracks.latest(row).is_none()) {
+            self.tracks.receive(row, sample, time);
+            (!self.tracks[row].ours).then(|| self.viewers.clear(row));
         }
     }
 

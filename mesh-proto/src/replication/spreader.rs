@@ -205,11 +205,10 @@ impl<'m> Spreader<'m> {
             let is_meant =
                 agreed.id.is_some() && agreed.granted <= granted && record.version.epoch <= granted.0;
             let ours = entities.tracks()[row].ours;
-            if is_meant
+            let is_news = is_meant
                 && (ours || agreed.owner == from)
-                && self.details.merge(entities.tracks(), row, &record, time)
-                && ours
-            {
+                && self.details.merge(entities.tracks(), row, &record, time);
+            if is_news && ours {
                 self.send(row, Fields::only(record.field.into()), consensus.others().without(from));
             }
         }

@@ -7,9 +7,9 @@ use crate::base::{Arena, Error, Instant, Limits, PeerId, SessionTime, Slot, Tabl
 use crate::blob::{BlobNews, Transfers};
 use crate::consensus::{Consensus, WriteId};
 use crate::dealing::{Draft, Offers, RequestNews, Requests, SentCommands};
-use crate::ledger::{EntityId, Index, Ledger, Op, Outcome, Step, Steps, Ticket, Touched};
+use crate::ledger::{EntityId, Index, Ledger, Op, Outcome, Spawn, Step, Steps, Ticket, Touched};
 use crate::link::AckReport;
-use crate::motion::{Motion, Pose, Viewpoint};
+use crate::motion::{Motion, Pose, Viewpoint, read_sample};
 use crate::replication::{ATTACHMENT, Fields, Refresh, Replicator, Spreader, TICK, Transient, TransientNews};
 use crate::reporting::{Event, Reporter};
 use crate::route::{BulkPath, Polled, Router};
@@ -46,11 +46,16 @@ pub(super) trait Hooks {
     fn on_seated(&mut self, time: SessionTime);
     fn on_ended(&mut self, scene: Scene<'_, '_>);
 
-    fn spawn_locked(
+    /// Shows the entities that the last entry has spawned where it has put them.
+    fn place_spawned(&self, entities: &mut Replicator<'_>, consensus: &Consensus<'_>, time: SessionTime);
+
+    /// Proposes the `op` that makes a `spawn`, with what level 2 adds to one.
+    fn spawn(
         &mut self,
         consensus: &mut Consensus<'_>,
-        spawn: Op<'_>,
-        entity: EntityId,
+        op: Op<'_>,
+        spawn: &Spawn<'_>,
+        time: SessionTime,
     ) -> Result<(), Error>;
 
     /// Proposes one of our characters, with its lock, to a session with these `limits`; false if it has no lock there.
@@ -231,13 +236,33 @@ impl Hooks for Game<'_> {
         self.transfers.end_with(|_| true);
     }
 
-    fn spawn_locked(
+    fn place_spawned(&self, entities: &mut Replicator<'_>, consensus: &Consensus<'_>, time: SessionTime) {
+        let mut spawned = None;
+        for step in consensus.last_applied().into_iter().flat_map(Steps::of) {
+            match (step, spawned) {
+                (Step::Write(Op::Spawn { entity, .. }), _) => spawned = Some(entity),
+                (Step::Place(update), Some(entity)) => read_sample(update, time)
+                    .into_iter()
+                    .for_each(|sample| entities.place(entity, sample, time)),
+                _ => {}
+            }
+        }
+    }
+
+    fn spawn(
         &mut self,
         consensus: &mut Consensus<'_>,
-        spawn: Op<'_>,
-        entity: EntityId,
+        op: Op<'_>,
+        spawn: &Spawn<'_>,
+        time: SessionTime,
     ) -> Result<(), Error> {
-        self.propose_quietly(consensus, &[Step::Write(spawn), Step::Lock(entity, true)]).map(drop)
+        self.draft.clear();
+        match self.draft.push_spawn(&consensus.ledger().limits, op, spawn, time) {
+            Ok(()) if self.draft.steps().count() > 1 => self.draft.propose(consensus, true),
+            Err(error) if spawn.locked => Err(error),
+            _ => consensus.propose(&op),
+        }
+        .map(drop)
     }
 
     fn respawn_locked(&mut self, consensus: &mut Consensus<'_>, row: usize, limits: &Limits) -> bool {

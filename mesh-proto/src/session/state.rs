@@ -91,8 +91,12 @@ impl Observer for Mirrors<'_, '_> {
             self.reporter.on_roster_change(consensus.ledger());
         }
         if touched != Touched::Nothing {
-            self.entities.follow_ledger(consensus, touched, self.clock.0.now(self.clock.1));
-            self.game.iter_mut().for_each(|game| game.on_change((self.entities, consensus), touched));
+            let time = self.clock.0.now(self.clock.1);
+            self.entities.follow_ledger(consensus, touched, time);
+            if let Some(game) = &mut self.game {
+                game.place_spawned(self.entities, consensus, time);
+                game.on_change((self.entities, consensus), touched);
+            }
             self.timers.fire(Timer::Heartbeat);
         }
     }

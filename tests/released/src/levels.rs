@@ -12,10 +12,10 @@ use crate::network::address;
 use crate::tally::Tally;
 
 /// What a joiner of 0.1 is first told by today's host.
-fn outcome(seed: u64, branch_after: Option<Duration>) -> String {
+fn outcome(seed: u64, change: fn(&mut today::Settings)) -> String {
     let (host_at, joiner_at): (SocketAddr, SocketAddr) = (address(0), address(1));
     let mut settings = today::Settings::new("levels", today::Security::Open);
-    settings.rules.branch_after = branch_after;
+    change(&mut settings);
     let mut host =
         today::Session::new(&settings, today::Seed::from_counter(&[1; 32], seed), today::Instant::ZERO)
             .expect("the settings are valid");
@@ -44,8 +44,13 @@ fn outcome(seed: u64, branch_after: Option<Duration>) -> String {
 }
 
 pub fn play(seed: u64, _: &Tally) -> Verdict {
-    let outcomes = [None, Some(Duration::from_secs(1))].map(|branch_after| outcome(seed, branch_after));
-    if outcomes == ["joined", "wrong_version"] {
+    let changes: [fn(&mut today::Settings); 3] = [
+        |_| {},
+        |settings| settings.rules.branch_after = Some(Duration::from_secs(1)),
+        |settings| settings.limits.components = 1,
+    ];
+    let outcomes = changes.map(|change| outcome(seed, change));
+    if outcomes == ["joined", "wrong_version", "wrong_version"] {
         Ok(())
     } else {
         Err(format!("in sessions of level 1 and 2, a joiner of 0.1 was told {outcomes:?}"))

@@ -116,3 +116,21 @@ fn a_wheel_that_is_too_fast_to_be_shown_is_refused_by_name() {
         [None, Some(Error::OutOfRange), Some(Error::OutOfRange)]
     );
 }
+
+#[test]
+fn an_entity_has_its_place_whenever_its_host_dies() {
+    let mut inherited = 0;
+    for millis in (0..120).step_by(10) {
+        let (mut sim, [host, heir, other]) = game();
+        let loot = sim.session_mut(host).spawn(at(7.0).tenure(mesh_proto::Tenure::Host)).unwrap();
+        sim.run_for(ms(millis));
+        sim.crash(host);
+        sim.run_for(ms(2000));
+        for entity in [heir, other].into_iter().filter_map(|node| sim.session(node).entity(loot)) {
+            assert_eq!(entity.pose.map(|pose| pose.position[0].round()), Some(7.0), "after {millis} ms");
+            inherited += 1;
+        }
+        sim.finish();
+    }
+    assert!(inherited >= 20, "{inherited}");
+}

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use mesh_proto::{Channel, Motion, Spawn, Ticket, To};
+use mesh_proto::{Channel, Motion, Spawn, Tenure, Ticket, To};
 
 use crate::stage::{Stage, address};
 use crate::{Recording, fixture, stories};
@@ -26,7 +26,8 @@ fn play(stage: &mut Stage) {
     stage.run_until(|stage| stage.heard(guest, "Joined"));
 
     let place = Motion::at([1.5, 2.0, 0.0]);
-    let [lift, hero] = [host, guest].map(|peer| stage[peer].spawn(Spawn::new(place).locked()).unwrap());
+    let [lift, hero] = [host, guest]
+        .map(|peer| stage[peer].spawn(Spawn::new(place).tenure(Tenure::Session).locked()).unwrap());
     stage[guest].set_component(hero, 1, b"hat").unwrap();
     stage[guest].spawn_transient(Spawn::new(place).data(b"zap"), Duration::from_secs(1)).unwrap();
     stage.run(100);

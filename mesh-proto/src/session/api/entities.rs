@@ -44,12 +44,10 @@ impl Session<'_> {
     /// [`Error::NotFinite`] or [`Error::OutOfRange`] for the tuning or the motion;
     /// [`Error::NoCapacity`] for a lock; [`Error::NotInSession`].
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
-        self.spawn_through(&spawn, &mut |game, consensus, op| match (spawn.locked, op) {
-            (true, Op::Spawn { entity, .. }) => game
-                .ok_or(Error::NoCapacity { limit: Limit::Locks })?
-                .hooks_mut()
-                .spawn_locked(consensus, op, entity),
-            _ => consensus.propose(&op).map(drop),
+        let time = self.time();
+        self.spawn_through(&spawn, &mut |game, consensus, op| match game {
+            Some(game) => game.hooks_mut().spawn(consensus, op, &spawn, time),
+            None => consensus.propose(&op).map(drop),
         })
     }
 

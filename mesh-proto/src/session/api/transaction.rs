@@ -174,14 +174,9 @@ impl<'m> Transaction<'_, 'm> {
     /// Spawns an entity, as [`Session::spawn`] does. Later steps may use its id. If the transaction fails, the entity
     /// vanishes with no event of its own.
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
+        let time = self.session.time();
         self.session.spawn_through(&spawn, &mut |game, consensus, op| {
-            let (draft, limits) = (&mut game.ok_or(Error::NotInSession)?.draft, &consensus.ledger().limits);
-            match op {
-                Op::Spawn { entity, .. } if spawn.locked => {
-                    draft.push_all(limits, &[Step::Write(op), Step::Lock(entity, true)])
-                }
-                _ => draft.push(limits, &Step::Write(op)),
-            }
+            game.ok_or(Error::NotInSession)?.draft.push_spawn(&consensus.ledger().limits, op, &spawn, time)
         })
     }
 

@@ -22,10 +22,10 @@ fn an_admission_that_the_network_delayed_does_not_undo_the_kick_after_it() {
     let mut login = Login::new(&mut Arena::Heap, &LIMITS);
     let admitted =
         || Verdict::Admitted { granted: ClientLimits::of(&LIMITS), now: SessionTime::ZERO, welcome: b"hi" };
-    assert_eq!(login.on_verdict(admitted()), Some(Some(SessionTime::ZERO)));
+    assert_eq!(login.on_verdict(admitted(), Default::default()), Some(Some(SessionTime::ZERO)));
 
-    login.on_verdict(Verdict::Kicked(b"bye"));
-    assert_eq!(login.on_verdict(admitted()), Some(None));
+    login.on_verdict(Verdict::Kicked(b"bye"), Default::default());
+    assert_eq!(login.on_verdict(admitted(), Default::default()), Some(None));
 
     assert_eq!(login.step(START, &mut router(1)), Err(Ok(LeaveReason::Kicked)));
     assert_eq!((login.is_idle(), login.text(), login.welcome()), (true, &b"bye"[..], &b""[..]));

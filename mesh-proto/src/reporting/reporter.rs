@@ -47,6 +47,8 @@ pub(crate) struct Reporter<'m> {
     pub pending: bool,
     /// How the membership has ended, until the game has read that.
     pub ending: Option<Ending>,
+    /// An unread ending before that one, if the game tried to join again first.
+    left_before: Option<LeaveReason>,
     /// Whether the game has yet to hear that we have joined, been seated again, or branched.
     joined: bool,
     replaced: bool,
@@ -141,13 +143,21 @@ impl<'m> Reporter<'m> {
         }
     }
 
-    /// The game has heard that the membership is over, and so knows of nothing any more.
-    pub fn forget(&mut self, entities: &mut Replicator<'_>) {
-        (self.host, self.in_minority, self.ending) = (None, false, None);
+    pub fn on_ended(&mut self, ending: Ending) {
+        let unread = self.ending.replace(ending).and_then(Result::ok);
+        self.left_before = self.left_before.or(unread).filter(|_| ending.is_err());
+    }
+
+    /// The game is hearing that the membership is over, and so knows of nothing any more. Returns why, if that is to
+    /// be told before the latest ending.
+    pub fn forget(&mut self, entities: &mut Replicator<'_>) -> Option<LeaveReason> {
+        (self.host, self.in_minority) = (None, false);
+        self.ending.take_if(|_| self.left_before.is_none());
         self.members.fill(None);
         self.sets.fill(KnownSet::default());
         (0..self.values.len()).for_each(|row| self.keys.set(row, &[]));
         (0..entities.tracks().len()).for_each(|row| _ = entities.report(row, None));
+        self.left_before.take()
     }
 
     /// An event about our own seat, which comes before any change of the ledger.
@@ -234,7 +244,15 @@ impl<'m> Reporter<'m> {
                 offer(agreed.changed, Change::Set(row));
             }
         }
-        first.map(|(_, change)| change)
+        let tracks = entities.tracks();
+        first.map(|(_, change)| match change {
+            // A character that a merge has crowded out of its row goes before it comes back in another.
+            Change::Entity(row) if tracks[row].reported.is_none() => {
+                let was = tracks.iter().position(|it| it.reported.map(|(id, _)| id) == tracks[row].id);
+                was.map_or(change, Change::EntityGone)
+            }
+            _ => change,
+        })
     }
 
     /// Turns a change into an event, and notes that the game has been told, unless that fails.

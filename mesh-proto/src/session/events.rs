@@ -68,7 +68,7 @@ impl State<'_> {
         let rejected = ending == Err(JoinFailure::Rejected);
         let (data, _) =
             lend(buffer, if rejected { self.membership.joiner.refusal_data() } else { &[] }, &[])?;
-        self.reporter.forget(&mut self.entities);
+        let ending = self.reporter.forget(&mut self.entities).map_or(ending, Ok);
         Ok(Some(
             ending.map_or_else(|reason| Event::JoinFailed { reason, data }, |reason| Event::Left { reason }),
         ))

@@ -257,12 +257,13 @@ impl Hooks for Game<'_> {
         time: SessionTime,
     ) -> Result<(), Error> {
         self.draft.clear();
-        match self.draft.push_spawn(&consensus.ledger().limits, op, spawn, time) {
+        let proposed = match self.draft.push_spawn(&consensus.ledger().limits, op, spawn, time) {
             Ok(()) if self.draft.steps().count() > 1 => self.draft.propose(consensus, true),
             Err(error) if spawn.locked => Err(error),
             _ => consensus.propose(&op),
-        }
-        .map(drop)
+        };
+        self.draft.clear();
+        proposed.map(drop)
     }
 
     fn respawn_locked(&mut self, consensus: &mut Consensus<'_>, row: usize, limits: &Limits) -> bool {

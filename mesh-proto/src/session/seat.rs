@@ -73,7 +73,8 @@ impl State<'_> {
     pub(super) fn end(&mut self, now: Instant, router: &mut Router<'_>, ending: Ending) {
         debug!("out of the session: {:?}", ending);
         self.observed(|consensus, mirrors| consensus.leave(mirrors));
-        (self.membership.absence, self.reporter.ending) = (Absence::default(), Some(ending));
+        self.membership.absence = Absence::default();
+        self.reporter.on_ended(ending);
         self.membership.joiner.stop();
         self.discovery.gathering.stop();
         self.discovery.lan.announce_to = None;

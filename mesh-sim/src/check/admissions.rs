@@ -19,6 +19,8 @@ struct Attempt {
     ended: Option<Duration>,
     /// The peers to which a link was open during it.
     linked: FxHashSet<PeerId>,
+    /// A merge may always use relays.
+    is_merge: bool,
 }
 
 /// Whom one boot of a node has reached, and in which of its joins.
@@ -38,10 +40,12 @@ impl Reach {
     }
 
     /// The node is joining, with these links open.
-    pub fn on_joining(&mut self, now: Duration, linked: impl Iterator<Item = PeerId>) {
+    pub fn on_joining(&mut self, now: Duration, is_merge: bool, linked: impl Iterator<Item = PeerId>) {
         match self.attempts.last_mut().filter(|attempt| attempt.ended.is_none()) {
             Some(attempt) => attempt.linked.extend(linked),
-            None => self.attempts.push(Attempt { began: now, ended: None, linked: linked.collect() }),
+            None => {
+                self.attempts.push(Attempt { began: now, ended: None, linked: linked.collect(), is_merge })
+            }
         }
     }
 
@@ -64,7 +68,9 @@ impl Reach {
         let reached = |attempt: &Attempt, &(id, node): &(PeerId, Option<Node>)| {
             let heard_at = node.and_then(|node| *self.heard_at.get(node.0)?);
             attempt.linked.contains(&id)
-                && (may_relay || heard_at.is_some_and(|at| at + STILL_RESPONSIVE >= attempt.began))
+                && (may_relay
+                    || attempt.is_merge
+                    || heard_at.is_some_and(|at| at + STILL_RESPONSIVE >= attempt.began))
         };
         self.attempts
             .iter()

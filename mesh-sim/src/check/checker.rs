@@ -123,7 +123,7 @@ impl Checker {
         let relayed = session.stats().relayed;
         self.rare_paths.relayed += relayed - std::mem::replace(&mut record.relayed, relayed);
         if !session.is_idle() && inside.is_none_or(|inside| inside.merging) {
-            record.reach.on_joining(self.now, session.linked());
+            record.reach.on_joining(self.now, inside.is_some(), session.linked());
             record.takeovers_at_join.get_or_insert(self.rare_paths.takeovers);
             self.refused.remove(&session.id());
         } else {
@@ -184,7 +184,7 @@ impl Checker {
         if record.id != id {
             return;
         }
-        let may_relay = session.rules().join_over_relay || record.last.is_some();
+        let may_relay = session.rules().join_over_relay;
         let remembers_all = self.ever_kicked.len() < session.limits().members.into();
         let was_kicked =
             record.last.is_some() && record.memberships == 1 && self.kicked.contains(&(id, inside.branch));
@@ -294,7 +294,11 @@ impl Checker {
                 if record.reads_late || session.member(member).is_some() {
                     record.known_members.insert(member);
                 }
-                if self.refused.contains(&member) {
+                // The fork that confirms an admission may also come after the other side's refusal.
+                let admitted_at = self.node_of(member).and_then(|it| self.records[it.0].admitted_at);
+                if self.refused.contains(&member)
+                    && admitted_at.is_none_or(|at| self.forks.last() < Some(&at))
+                {
                     self.report(Guarantee::G1, &[node], format!("{member} was refused and is in the roster"));
                 }
             }

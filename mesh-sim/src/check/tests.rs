@@ -104,7 +104,7 @@ fn a_link_from_an_earlier_join_is_no_round_trip() {
     let members = [0, 1].map(|slot| (id(slot), Some(Node(slot.into()))));
     let join = |reach: &mut Reach, at, slot: u8| {
         reach.on_datagram(Node(slot.into()), at);
-        reach.on_joining(at, [id(slot)].into_iter());
+        reach.on_joining(at, false, [id(slot)].into_iter());
     };
     let covers = |reach: &Reach, at| reach.covers(&members, false, (at, Duration::ZERO));
     let mut reach = Reach::default();

@@ -103,7 +103,9 @@ proptest! {
         let server = ledger.roster.seats[0].address.unwrap();
         ledger.config.booking = Some(Booking { server, room: config::RoomId([1; 8]), token: [1; 16] });
 
-        assert!(delta(&ledger, Index(1)).len() > saved(&ledger).len());
+        // Only a snapshot has the capacities, with a row and a tag.
+        let capacities = ledger.limits.game_if_any().map_or(0, |game| 2 + crate::wire::encoded_len(&game));
+        assert!(delta(&ledger, Index(1)).len() + capacities > saved(&ledger).len());
     }
 }
 

@@ -213,6 +213,7 @@ proptest! {
 /// Every row in use, and every field at its longest encoding.
 fn brimming(limits: &Limits) -> Ledger<'static> {
     let (mut ledger, last) = (founded(limits, limits), Index::MAX);
+    limits.has_game().then(|| ledger.add_dealings(&mut crate::base::Arena::Heap));
     let address = Some(Address::from("[2001:db8::1]:7000".parse::<core::net::SocketAddr>().unwrap()));
     (ledger.config.roster_at, ledger.config.rank.seniority) = (last, u32::MAX);
     for slot in (0..limits.members).map(Slot) {
@@ -238,6 +239,12 @@ fn brimming(limits: &Limits) -> Ledger<'static> {
     ledger.entities.rows.fill(EntityRow { id, tuning, granted: last, ..EntityRow::default() });
     (0..limits.entities.into())
         .for_each(|row| ledger.entities.data.set(row, &BYTES[..limits.spawn_bytes.into()]));
+    if let Some(Dealings { commands, locks, .. }) = ledger.dealings.as_deref_mut() {
+        commands.queues.fill(Queue { sent: u64::MAX, resolved: u64::MAX });
+        (0..commands.changed.len())
+            .for_each(|row| commands.put(last, row, &BYTES[..limits.command_bytes.into()]));
+        locks.rows.fill(LockRow { entity: id, wanted_by: SlotSet::only(Slot(63)), changed: last });
+    }
     ledger
 }
 

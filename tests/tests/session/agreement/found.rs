@@ -52,4 +52,7 @@ found! {
     a_transient_that_returns_after_a_merge_ends_first
     an_ordered_message_does_not_pass_in_a_split_to_be_read_after_the_merge
     a_member_that_changes_seats_in_a_snapshot_is_sent_components_again
+    a_fork_confirms_an_admission_after_the_other_side_has_refused
+    a_character_that_a_merge_crowds_out_goes_before_it_returns
+    a_removal_is_not_as_good_as_done_beside_a_seat_that_was_never_linked
 }

@@ -55,3 +55,20 @@ fn a_crashed_members_full_queue_does_not_keep_a_message_from_the_rest() {
     assert_eq!(sim.messages(alive), [b"news"]);
     sim.finish();
 }
+
+#[test]
+fn a_game_that_reads_late_hears_that_it_left_before_it_hears_that_its_next_join_failed() {
+    let (mut sim, [host, reader]) = session();
+    sim.stall_reader(reader, secs(2));
+    sim.session_mut(reader).leave();
+    sim.run_for(secs(1));
+    let (address, told) = (sim.address(host), sim.events(reader).len());
+    sim.session_mut(reader).join(address, b"").unwrap();
+    sim.session_mut(reader).leave();
+    sim.run_for(secs(2));
+
+    let events: Vec<_> = sim.events(reader)[told..].iter().map(|(_, event)| *event).collect();
+    let failure = Event::JoinFailed { reason: mesh_proto::JoinFailure::Cancelled, data: &[] };
+    assert_eq!(events, [Event::Left { reason: LeaveReason::Left }, failure]);
+    sim.finish();
+}

@@ -398,12 +398,15 @@ public:
 
     // Transactions and commands
 
-    Write transact(Span<const MeshStep> steps, MeshEntityId *spawned = nullptr) {
-        return write(mesh_session_transact, steps.data(), steps.size(), spawned);
+    // Unless `spawned` is left out, it needs a place for each step.
+    Write transact(Span<const MeshStep> steps, Span<MeshEntityId> spawned = {}) {
+        if (spawned.data() && spawned.size() < steps.size()) return {{MESH_STATUS_BUFFER_TOO_SMALL}, 0};
+        return write(mesh_session_transact, steps.data(), steps.size(), spawned.data());
     }
     Write resolve(MeshTicket ticket, Bytes answer, Span<const MeshStep> steps = {},
-                  MeshEntityId *spawned = nullptr) {
-        return write(mesh_session_resolve, ticket, answer, steps.data(), steps.size(), spawned);
+                  Span<MeshEntityId> spawned = {}) {
+        if (spawned.data() && spawned.size() < steps.size()) return {{MESH_STATUS_BUFFER_TOO_SMALL}, 0};
+        return write(mesh_session_resolve, ticket, answer, steps.data(), steps.size(), spawned.data());
     }
     Result<Span<std::uint8_t>> foresee(Bytes key, Span<std::uint8_t> into) {
         return list(into, mesh_session_foresee, key);

@@ -90,9 +90,11 @@ void a_transaction_is_applied_whole_or_not_at_all() {
     Game stage;
     Peer &ada = stage.add_member(), &bob = stage.add_member();
     const Place place(3);
-    MeshEntityId sword = 0;
+    std::array<MeshEntityId, 3> spawned{};
     const std::array buy{step::expect("sold", {}), step::set("sold", "yes"), step::spawn(place, ada->id())};
-    const auto write = bob->transact(buy, &sword);
+    CHECK(bob->transact(buy, {spawned.data(), 1}).code == MESH_STATUS_BUFFER_TOO_SMALL);
+    const auto write = bob->transact(buy, spawned);
+    const MeshEntityId sword = spawned[2];
     std::array<std::uint8_t, 8> value{};
     CHECK(bob->foresee("sold", value)->size() == 3 && *bob->foresee_entity(sword));
     CHECK(bob->send_after(mesh::After::write(*write), To::all(), Channel::reliable(0), "look"));

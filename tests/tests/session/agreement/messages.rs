@@ -67,7 +67,7 @@ fn a_game_that_reads_late_hears_that_it_left_before_it_hears_that_its_next_join_
     sim.session_mut(reader).leave();
     sim.run_for(secs(2));
 
-    let events: Vec<_> = sim.events(reader)[told..].iter().map(|(_, event)| *event).collect();
+    let events: Vec<_> = sim.events(reader)[told..].iter().map(|(_, event)| event.clone()).collect();
     let failure = Event::JoinFailed { reason: mesh_proto::JoinFailure::Cancelled, data: &[] };
     assert_eq!(events, [Event::Left { reason: LeaveReason::Left }, failure]);
     sim.finish();

@@ -48,8 +48,8 @@ def parse_item(lines: list[str]) -> Item:
         elif not text.startswith("//"):
             item.members.append(text)
     for text in map(str.strip, lines[end:]):
-        # A derive names each field's type in a `where` clause. With no parameters, that binds no caller.
-        text = text.partition(" where ")[0] if text.startswith("impl ") else text
+        # A derive names each field's type in a `where` clause. With no type parameters, that binds no caller.
+        text = text.partition(" where ")[0] if text.startswith(("impl ", "impl<'a> ")) else text
         impl = text if text.startswith("impl") else impl
         item.lines.append(f"{impl}: {text}" if text.startswith("type ") else text)
     return item

@@ -102,9 +102,10 @@ void a_transaction_is_applied_whole_or_not_at_all() {
     CHECK(stage.outcome(bob, write) == MESH_OUTCOME_CONFIRMED);
     CHECK(stage.outcome(bob, bob->transact(buy)) == MESH_OUTCOME_CONFLICT);
 
-    const std::array take{step::expect_entity(sword, true), step::claim(sword), step::set_locked(sword, true),
-                          step::give(sword, ada->id())};
+    const std::array take{step::expect_entity(sword, true), step::claim(sword)};
     CONFIRMED(bob, transact(take));
+    const std::array give{step::set_locked(sword, true), step::give(sword, ada->id())};
+    CONFIRMED(bob, transact(give));
     CHECK(ada->is_locked(sword));
     const std::array undo{step::expect("sold", mesh::Bytes("yes")), step::remove("sold"), step::despawn(sword)};
     CONFIRMED(ada, transact(undo));

@@ -12,6 +12,10 @@ const RIDER_TOLERANCE: f64 = 0.06;
 const TRANSIENT_TOLERANCE: f64 = 0.11;
 const LONG_LIFE: Duration = Duration::from_secs(60);
 
+fn is_near(a: [f64; 3], b: [f64; 3], most: f64) -> bool {
+    a.iter().zip(b).all(|(a, b)| (a - b).abs() <= most)
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Entities {
     /// What the game has written or been told.
@@ -135,6 +139,12 @@ impl Entities {
         for entity in mine.entities().filter(|it| it.owner == mine.id()).map(|it| it.id) {
             let [own, other] =
                 [mine, theirs].map(|it| ([0, 1, 2].map(|at| it.component(entity, at)), it.parent(entity)));
+            let (shown, rewound) = (theirs.pose(entity), theirs.pose_at(entity, theirs.view_time()).ok());
+            if shown.is_some_and(|shown| {
+                rewound.is_none_or(|it| !is_near(it.position, shown.position, RIDER_TOLERANCE))
+            }) {
+                return Err(format!("{entity} is shown at {shown:?}, and rewinds to {rewound:?}"));
+            }
             if own != other {
                 return Err(format!(
                     "the components and parent of {entity} are {own:?}, and are shown as {other:?}"
@@ -145,10 +155,7 @@ impl Entities {
             self.lasting.filter(|&(_, until)| mine.time() < until).map(|it| (it.0, TRANSIENT_TOLERANCE));
         for (entity, most) in self.rider.map(|it| (it, RIDER_TOLERANCE)).into_iter().chain(lasting) {
             let [own, other] = [mine, theirs].map(|it| it.pose(entity).map(|pose| pose.position));
-            if own
-                .zip(other)
-                .is_none_or(|(own, other)| own.iter().zip(other).any(|(a, b)| (a - b).abs() > most))
-            {
+            if own.zip(other).is_none_or(|(own, other)| !is_near(own, other, most)) {
                 return Err(format!("{entity} rests at {own:?} and is shown at {other:?}"));
             }
         }

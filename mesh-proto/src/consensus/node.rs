@@ -277,10 +277,6 @@ impl<'m> Consensus<'m> {
 
 #[cfg(feature = "testing")]
 impl Consensus<'_> {
-    pub fn is_mixed(&self) -> bool {
-        self.quorum.is_mixed()
-    }
-
     /// The seats that our unapplied entries would fill, and those whose occupants they would unseat.
     pub fn changing_seats(&self) -> [SlotSet; 2] {
         self.unapplied().fold([SlotSet::EMPTY; 2], |[filled, emptied], (_, entry)| {

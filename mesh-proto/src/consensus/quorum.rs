@@ -72,11 +72,6 @@ impl Quorum {
         (self.pending, self.has_level_one) = (pending, has_level_one);
     }
 
-    #[cfg(feature = "testing")]
-    pub fn is_mixed(&self) -> bool {
-        self.has_level_one
-    }
-
     pub fn has_pending_change(&self) -> bool {
         self.pending != PendingChange::None
     }

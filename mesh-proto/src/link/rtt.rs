@@ -11,6 +11,9 @@ const MAX_MICROS: u32 = 10_000_000;
 /// What the least round trip gains in 65 ms, which is 4 ms a second.
 const CREEP_MICROS: u32 = 256;
 
+/// A sample this far below half of the estimate is more than jitter.
+const PLUNGE_MICROS: u32 = 80_000;
+
 /// Times are in microseconds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rtt {
@@ -51,6 +54,11 @@ impl Rtt {
             return;
         }
         self.latest = sample.as_micros_u32().min(MAX_MICROS);
+        if self.smoothed > 2 * self.latest + PLUNGE_MICROS {
+            // A queue has drained, or a slow spell is over. Counted as jitter, that would lengthen every timeout.
+            (self.smoothed, self.variation) = (self.smoothed.midpoint(self.latest), self.variation / 4 * 3);
+            return;
+        }
         self.variation = (3 * self.variation + self.smoothed.abs_diff(self.latest)) / 4;
         self.smoothed = (7 * self.smoothed + self.latest) / 8;
     }

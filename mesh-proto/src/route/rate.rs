@@ -117,7 +117,10 @@ impl Rate {
             (period.least_delay.min(delay), period.samples.saturating_add(1));
         let elapsed = now.since(period.began);
         let round = PERIOD.max(rtt - Span::micros(delay.into()));
-        let is_over = period.samples >= SAMPLES && elapsed >= round;
+        // A few samples that are all slightly late may only have been reordered.
+        let is_doubtful = period.least_delay.saturating_sub(self.foreign) <= TARGET * 5 / 2;
+        let is_confirming = matches!(self.phase, Phase::Wary { .. }) && is_doubtful;
+        let is_over = period.samples >= if is_confirming { 4 * SAMPLES } else { SAMPLES } && elapsed >= round;
         let was_full = self.is_full;
         if is_over {
             self.judge(now, elapsed.as_micros_u32() / 1000, elapsed.as_micros_u32() / round.as_micros_u32());

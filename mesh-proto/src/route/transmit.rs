@@ -185,7 +185,10 @@ impl Router<'_> {
         let number = recovery.next_number;
         connection.candidate.take_if(|candidate| !candidate.owed && candidate.checks.has_lapsed(number));
         let (address, pause) = match (&connection.candidate, link.address) {
-            (Some(candidate), _) if candidate.owed => (candidate.address, recovery.rtt.timeout()),
+            // Nothing from there counts until then, so a timeout that a full queue has stretched would lose the peer.
+            (Some(candidate), _) if candidate.owed => {
+                (candidate.address, recovery.rtt.timeout().min(self.timing.suspect_after))
+            }
             (_, Some(address))
                 if connection.liveness.health != Health::Direct && connection.via.is_some() =>
             {

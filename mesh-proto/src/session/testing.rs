@@ -66,8 +66,6 @@ pub struct Inside {
     pub unseating: u64,
     /// The seats that are kept for members of another branch, and have no vote.
     pub held: u64,
-    /// Whether any voter may run release 0.1, for all that this member knows.
-    pub is_mixed: bool,
 }
 
 /// How much of each of a session's bounded resources is in use.
@@ -156,7 +154,6 @@ impl Session<'_> {
             seating,
             unseating,
             held: consensus.ledger().roster.held.0,
-            is_mixed: consensus.is_mixed(),
         })
     }
 

@@ -113,10 +113,10 @@ impl<G: Game> Sim<G> {
     }
 
     /// The size of the roster that these members count a majority of. A removal that they all hold counts as
-    /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three or the roster is mixed.
+    /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three.
     fn voting_seats(&self, node: Node, nodes: &[Node]) -> usize {
         let removed = |&node: &Node| {
-            let inside = self.session(node).inside().filter(|it| it.seating == 0 && !it.is_mixed);
+            let inside = self.session(node).inside().filter(|it| it.seating == 0);
             inside.map_or(0, |it| it.unseating)
         };
         let own =

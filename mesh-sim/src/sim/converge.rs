@@ -185,6 +185,9 @@ impl<G: Game> Sim<G> {
             let settled = settled
                 && sim.running().all(|(_, it)| it.members().all(|member| member.presence != Presence::Away));
             let components = sim.components(calm.beacons);
+            // An admission that was held up is yet to show in the roster.
+            let is_changing = |&node: &Node| sim.session(node).inside().is_some_and(|it| it.seating != 0);
+            let settled = settled && !components.iter().flatten().any(is_changing);
             let some_wait = components.iter().flatten().count() < sim.members().count();
             let settled = if some_wait { sim.now() > calm.since + calm.merge_within } else { settled };
             settled && components.iter().all(|component| sim.are_complete(component))

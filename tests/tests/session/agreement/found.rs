@@ -54,5 +54,8 @@ found! {
     a_member_that_changes_seats_in_a_snapshot_is_sent_components_again
     a_fork_confirms_an_admission_after_the_other_side_has_refused
     a_character_that_a_merge_crowds_out_goes_before_it_returns
-    a_removal_is_not_as_good_as_done_beside_a_seat_that_was_never_linked
+    a_check_of_a_new_address_is_repeated_before_the_peer_is_given_up
+    an_admission_that_was_held_up_is_waited_for
+    reordering_is_not_taken_for_a_full_uplink
+    timeouts_shorten_once_a_slow_spell_is_over
 }

@@ -232,7 +232,10 @@ impl<'m> Transients<'m> {
             let last = self
                 .rows(part)
                 .rposition(|row| !self.is_spent(row, now) || self.lives[row].reported.is_some());
-            self.used[part] = last.map_or(0, |last| last as u16 + 1);
+            let (rows, used) = (self.rows(part), last.map_or(0, |last| last + 1));
+            // Otherwise they would come back to life if a merge took the clock back.
+            self.lives[rows][used..].fill(Life::default());
+            self.used[part] = used as u16;
         }
     }
 

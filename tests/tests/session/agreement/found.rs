@@ -58,4 +58,5 @@ found! {
     an_admission_that_was_held_up_is_waited_for
     reordering_is_not_taken_for_a_full_uplink
     timeouts_shorten_once_a_slow_spell_is_over
+    a_shot_that_has_ended_stays_so_when_a_merge_takes_the_clock_back
 }

@@ -15,6 +15,8 @@ const SPACING_BYTES: u32 = 200_000;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Incoming {
     len: u32,
+    /// See [`Status::taking`].
+    taking: u8,
     /// Where the transfer starts in the blob, once it is accepted. The next two count from there.
     start: Option<u32>,
     /// The blocks that have all arrived, and the bytes that the game has read.
@@ -29,14 +31,29 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
-    pub fn new(len: u32) -> Incoming {
+    pub fn new(len: u32, taking: u8) -> Incoming {
         let (receipt, heard_at, spacing, report_at) = Default::default();
-        Incoming { len, start: None, have: 0, read: 0, receipt, heard_at, spacing, unreported: 0, report_at }
+        Incoming {
+            len,
+            taking,
+            start: None,
+            have: 0,
+            read: 0,
+            receipt,
+            heard_at,
+            spacing,
+            unreported: 0,
+            report_at,
+        }
     }
 
     /// How far the game has read, once it has accepted.
     pub fn done(&self) -> Option<u32> {
         Some(self.start? + self.read)
+    }
+
+    pub fn taking(&self) -> u8 {
+        self.taking
     }
 
     pub fn report_now(&mut self) {
@@ -120,6 +137,7 @@ impl Incoming {
         }
         (self.report_at, self.unreported) = (now + IDLE_EVERY, 0);
         Ok(Status {
+            taking: self.taking,
             stage: outcome.map_or(self.start.map_or(Stage::Deciding, Stage::Taking), Stage::Ended),
             have: self.have,
             limit: self.limit(window_blocks),

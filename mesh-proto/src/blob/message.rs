@@ -73,6 +73,8 @@ pub(super) struct Spacing {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Status {
+    /// A receiver that has lost its seat may take a late offer for a new one. This tells its two ends apart.
+    pub taking: u8,
     pub stage: Stage,
     /// How many blocks from the start have all arrived, and up to which there is room.
     pub have: u32,
@@ -93,6 +95,7 @@ pub(super) enum Message<'a> {
     },
     /// Whole blocks follow, or the last bytes.
     Data {
+        taking: u8,
         number: u32,
         block: u32,
         follows: bool,

@@ -17,7 +17,7 @@ const NARROW_FOR: [Span; 2] = [Span::millis(1000), Span::millis(16_000)];
 /// So many losses in a row suggest that the path is narrower, or far slower, than was thought.
 const SILENCE: u8 = 6;
 /// The most that is written ahead of a datagram's data.
-const HEAD: usize = 16;
+const HEAD: usize = 17;
 
 /// What the caller keeps for a transfer.
 pub(super) struct Stores<'a> {
@@ -28,6 +28,7 @@ pub(super) struct Stores<'a> {
 /// The part of a transfer that has been accepted. Places count from `start`.
 #[derive(Clone, Copy, Debug)]
 struct Stream {
+    taking: u8,
     start: u32,
     len: u32,
     /// The bytes that the game has given us, and whether it has been asked for more.
@@ -47,19 +48,20 @@ struct Stream {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Outgoing {
     len: u32,
-    is_answered: bool,
+    /// The receiver's end that has answered.
+    taking: Option<u8>,
     offer_at: Instant,
     stream: Option<Stream>,
 }
 
 impl Outgoing {
     pub fn new(len: u32) -> Outgoing {
-        Outgoing { len, is_answered: false, offer_at: Instant::ZERO, stream: None }
+        Outgoing { len, taking: None, offer_at: Instant::ZERO, stream: None }
     }
 
     /// Whether the receiver has been heard from.
     pub fn is_answered(&self) -> bool {
-        self.is_answered
+        self.taking.is_some()
     }
 
     pub fn is_sending(&self) -> bool {
@@ -107,13 +109,17 @@ impl Outgoing {
         (path, senders): (&BulkPath, usize),
         status: &Status,
     ) -> Option<BlobOutcome> {
-        (self.is_answered, self.offer_at) = (true, now + IDLE_EVERY);
+        if *self.taking.get_or_insert(status.taking) != status.taking {
+            return Some(BlobOutcome::Cancelled);
+        }
+        self.offer_at = now + IDLE_EVERY;
         let start = match status.stage {
             Stage::Deciding => return None,
             Stage::Taking(start) => start.min(self.len),
             Stage::Ended(outcome) => return Some(outcome),
         };
         let stream = self.stream.get_or_insert_with(|| Stream {
+            taking: status.taking,
             start,
             len: self.len - start,
             supplied: 0,
@@ -151,7 +157,7 @@ impl Outgoing {
             if now < self.offer_at {
                 return Err(next.min(self.offer_at));
             }
-            self.offer_at = now + if self.is_answered { IDLE_EVERY } else { path.rtt.timeout() };
+            self.offer_at = now + if self.is_answered() { IDLE_EVERY } else { path.rtt.timeout() };
             encode(&(serial, Message::Offer { len: self.len, about }), out).ok_or(self.offer_at)
         })
     }
@@ -205,7 +211,8 @@ impl Stream {
         let room = if now < self.narrow_until { path.sure_room } else { path.room };
         let most = (block + (room - HEAD) as u32 / BLOCK).min(end);
         let blocks = block..(block..most).find(|&it| !stores.window.is_marked(it)).unwrap_or(most);
-        let message = Message::Data { number, block, follows: self.pace.is_in_burst(now) };
+        let message =
+            Message::Data { taking: self.taking, number, block, follows: self.pace.is_in_burst(now) };
         let head = encode(&(serial, message), out).ok_or(lost_at)?;
         let len = head + ((blocks.end * BLOCK).min(self.len) - block * BLOCK) as usize;
         stores.window.get(block * BLOCK, &mut out[head..len]);

@@ -126,7 +126,9 @@ pub(crate) struct Transfers<'m> {
     records: Table<'m, Flight>,
     window: usize,
     neighbours: Table<'m, Neighbour>,
+    /// How many offers we have made, and been made.
     serial: u32,
+    takings: u8,
     /// The number of our next bulk datagram, on whichever link.
     number: u64,
     /// The row that last sent, which goes on until its burst is over.
@@ -159,6 +161,7 @@ impl<'m> Transfers<'m> {
             window,
             neighbours: arena.table(if rows > 0 { limits.members.into() } else { 0 }),
             serial: 0,
+            takings: 0,
             number: 0,
             turn: 0,
         }
@@ -299,8 +302,8 @@ impl<'m> Transfers<'m> {
         let senders = self.live().filter(|it| matches!(it.end, End::Sending(it) if it.is_sending())).count();
         let (transfer, mut stores, _) = self.parts(row)?;
         match (message, &mut transfer.end) {
-            (Message::Data { number, block, follows }, End::Receiving(incoming))
-                if transfer.outcome.is_none() =>
+            (Message::Data { taking, number, block, follows }, End::Receiving(incoming))
+                if transfer.outcome.is_none() && taking == incoming.taking() =>
             {
                 incoming.on_data(now, &mut stores.window, (number, follows), (block, rest))?
             }
@@ -328,8 +331,11 @@ impl<'m> Transfers<'m> {
         }
         match *message {
             Message::Offer { len, about } if serial > neighbour.offered => {
-                neighbour.offered = serial;
-                let end = End::Receiving(Incoming::new(Some(len).filter(|&len| len as usize <= LONGEST)?));
+                (neighbour.offered, self.takings) = (serial, self.takings.wrapping_add(1));
+                let end = End::Receiving(Incoming::new(
+                    Some(len).filter(|&len| len as usize <= LONGEST)?,
+                    self.takings,
+                ));
                 if self.add((BlobId::of(peer, serial), peer, serial), len, end, about).is_none() {
                     self.neighbours[slot.index()].unknown = Some(serial);
                 }

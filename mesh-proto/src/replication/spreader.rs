@@ -125,7 +125,7 @@ impl<'m> Spreader<'m> {
     /// The ledger has been replaced, and with it the clock.
     pub fn restart(&mut self, time: SessionTime) {
         self.details.restart(time);
-        self.transients.remove(|_| true);
+        self.transients.remove(|_, _| true);
     }
 
     /// Reports the motion of a rider of ours, and sends what has changed.

@@ -212,11 +212,11 @@ impl<'m> Transients<'m> {
         Ok(self.tracks.drive(row, motion, teleport, now).is_some())
     }
 
-    /// Removes at once those whose owners are `gone`.
-    pub fn remove(&mut self, gone: impl Fn(Option<PeerId>) -> bool) {
+    /// Removes at once those whose owners are `gone` from their parts.
+    pub fn remove(&mut self, gone: impl Fn(usize, Option<PeerId>) -> bool) {
         for part in 0..self.used.len() {
             let rows = self.rows(part);
-            self.lives[rows].iter_mut().filter(|life| gone(life.owner)).for_each(|life| life.id = None);
+            self.lives[rows].iter_mut().filter(|life| gone(part, life.owner)).for_each(|life| life.id = None);
         }
     }
 

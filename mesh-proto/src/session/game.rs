@@ -193,7 +193,7 @@ impl Hooks for Game<'_> {
         if touched == Touched::Roster {
             let roster = &consensus.ledger().roster;
             let is_gone = |peer: PeerId| roster.slot(peer).is_none();
-            self.spreader.transients.remove(|owner| owner.is_none_or(is_gone));
+            self.spreader.transients.remove(|part, owner| roster.id(Slot(part as u8)) != owner);
             self.transfers.end_with(is_gone);
         }
     }

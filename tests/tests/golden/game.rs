@@ -77,7 +77,7 @@ fn the_page_gives_each_field_of_a_game_the_meaning_that_the_game_gave_it() {
         "Queue(sent=1 resolved=1)",
         "Offer(len=5 about=<6d6170>)",
         "stage=Taking(start=1)",
-        "Data(number=0 block=0 follows=false bytes=<756e6573>)",
+        "Data(taking=1 number=0 block=0 follows=false bytes=<756e6573>)",
     ] {
         assert!(text.contains(expected), "no `{expected}` in\n{text}");
     }

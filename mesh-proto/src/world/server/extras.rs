@@ -90,7 +90,7 @@ impl<'m> Extras<'m> {
 
     pub fn on_client_gone(&mut self, link: LinkId, client: PeerId) {
         self.owed_transients.clear(self.outbox_of(link));
-        self.transients.remove(|owner| owner == Some(client));
+        self.transients.remove(|_, owner| owner == Some(client));
         self.has_transient_news = true;
     }
 

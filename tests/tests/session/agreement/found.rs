@@ -59,4 +59,6 @@ found! {
     reordering_is_not_taken_for_a_full_uplink
     timeouts_shorten_once_a_slow_spell_is_over
     a_shot_that_has_ended_stays_so_when_a_merge_takes_the_clock_back
+    a_member_that_changes_seats_leaves_no_shot_behind
+    a_receiver_that_was_seated_anew_does_not_take_up_a_running_blob
 }

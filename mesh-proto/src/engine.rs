@@ -78,6 +78,21 @@ pub(crate) trait Protocol: LinkHandler + Sized {
     fn poll_unlinked(&mut self, _: Instant, _: &mut Router<'_>, _: &mut [u8], until: Instant) -> Polled {
         Polled::Idle(until)
     }
+
+    /// Does one piece of work, the router's first.
+    #[inline(always)]
+    fn poll_freely(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+        match router.poll(now, out, self) {
+            Polled::Idle(until) => self.poll_unlinked(now, router, out, until),
+            polled => polled,
+        }
+    }
+
+    /// The same, for a machine that may have to wait for a shared medium.
+    #[inline(always)]
+    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+        self.poll_freely(now, router, out)
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -123,11 +138,7 @@ impl<P: Protocol> Engine<'_, P> {
         let mut deadline = now;
         for _ in 0..self.router.most_work() {
             self.run_timers();
-            let polled = match self.router.poll(now, packet, &mut self.state) {
-                Polled::Idle(until) => self.state.poll_unlinked(now, &mut self.router, packet, until),
-                polled => polled,
-            };
-            match polled {
+            match self.state.poll(now, &mut self.router, packet) {
                 Polled::Transmit(to, len) => return Command::Transmit { to, len },
                 Polled::Worked => {}
                 Polled::Idle(until) => {

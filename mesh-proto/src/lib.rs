@@ -122,7 +122,7 @@ pub use liveness::Timing;
 pub use membership::{JoinFailure, Presence, Screening};
 pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
 pub use reporting::Event;
-pub use ring::Pacing;
+pub use ring::{Medium, Pacing};
 pub use route::{PeerStats, Stats, UplinkStats};
 #[cfg(feature = "testing")]
 #[doc(hidden)]

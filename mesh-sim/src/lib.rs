@@ -158,12 +158,15 @@ pub mod world;
 
 /// The core, so that a test needs no second dependency.
 pub use mesh_proto as proto;
-pub use net::{Access, AccessPoint, Bottleneck, DelayTrace, Nat, NatKind, Pauses, Traffic, Weather};
+pub use net::{
+    Access, AccessPoint, AirStats, Bottleneck, CarrierSense, DelayTrace, Nat, NatKind, Pauses, Radio,
+    Traffic, Weather,
+};
 pub use node::Node;
 pub use parse_error::ParseError;
 #[cfg(feature = "proptest")]
 pub use scenario::Scenarios;
-pub use scenario::{Action, Report, Scenario, SecurityMode, Side, Step, Who};
+pub use scenario::{Action, Report, Scenario, SecurityMode, SharedMedium, Side, Step, Who};
 pub use sim::{Game, Router, Sim};
 pub use start::Start;
 pub use violation::{Guarantee, RarePaths, Violation};

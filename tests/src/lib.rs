@@ -4,6 +4,7 @@ pub mod action;
 pub mod asker;
 pub mod figures;
 pub mod networks;
+pub mod radio;
 pub mod soak;
 pub mod town;
 pub mod writes;

@@ -137,6 +137,10 @@ limits! {
     blob_window_bytes: u32, BlobWindowBytes;
     /// Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
     rewind: u8, Rewind;
+    /// The longest datagram that a shared medium carries: 100 to 1,200 bytes, or 0 for a peer that never calls
+    /// [`use_broadcast`](crate::Session::use_broadcast). If it is below `datagram_bytes`, longer packets travel in up to
+    /// 16 pieces, and all peers must set it.
+    medium_bytes: u16, MediumBytes;
 }
 
 /// The founder's part of [`Limits`], in field order, as it travels.
@@ -183,6 +187,7 @@ impl Limits {
         blobs: 0,
         blob_window_bytes: 0,
         rewind: 0,
+        medium_bytes: 1200,
     };
 
     /// Action games on desktops and consoles: [`Self::DEFAULT`] with 512 entities, and with components, transient
@@ -204,6 +209,31 @@ impl Limits {
         blobs: 16,
         blob_window_bytes: 524_288,
         rewind: 64,
+        ..Limits::DEFAULT
+    };
+
+    /// Handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages, in 160 kB.
+    pub const HANDHELD: Limits = Limits {
+        members: 8,
+        entities: 128,
+        keys: 64,
+        groups: 8,
+        channels: 2,
+        datagram_bytes: 512,
+        message_bytes: 1024,
+        key_bytes: 24,
+        value_bytes: 64,
+        profile_bytes: 48,
+        spawn_bytes: 16,
+        log_bytes: 2048,
+        joiners: 1,
+        queue: 16,
+        pool_bytes: 8192,
+        window_bytes: 0,
+        in_flight: 32,
+        relay_bytes: 1024,
+        history: 2,
+        addresses: 4,
         ..Limits::DEFAULT
     };
 
@@ -229,8 +259,13 @@ impl Limits {
         relay_bytes: 0,
         history: 1,
         addresses: 0,
+        medium_bytes: 0,
         ..Limits::DEFAULT
     };
+
+    /// Microcontrollers that [share a channel](crate::Session::use_broadcast): [`Self::SMALL`] with 250-byte datagrams,
+    /// as on ESP-NOW. Lower `medium_bytes` for a radio that carries less.
+    pub const RADIO: Limits = Limits { datagram_bytes: 250, medium_bytes: 250, ..Limits::SMALL };
 
     /// Small radios: 4 members, 8 entities and 250-byte datagrams.
     pub const TINY: Limits = Limits {
@@ -287,6 +322,15 @@ impl Limits {
             at += 1;
         }
         longest as usize
+    }
+
+    /// The longest datagram, if the medium carries less than a packet.
+    pub(crate) const fn short_medium(&self) -> Option<u16> {
+        if self.medium_bytes > 0 && self.medium_bytes < self.datagram_bytes {
+            Some(self.medium_bytes)
+        } else {
+            None
+        }
     }
 
     /// One link to each other member, and one to each joiner.

@@ -37,6 +37,9 @@ impl Limits {
             Limit::TransactionBytes => (if self.commands > 0 || self.locks > 0 { 64 } else { 0 }, 960),
             Limit::CommandBytes => (0, 928),
             Limit::OrderedChannels => (0, self.channels.into()),
+            Limit::MediumBytes if self.medium_bytes == 0 => (0, 1200),
+            // A packet has at most 16 pieces, each of which takes 30 bytes more.
+            Limit::MediumBytes => ((u32::from(self.datagram_bytes).div_ceil(16) + 30).max(100), 1200),
             Limit::Blobs | Limit::Rewind => (0, 128),
             Limit::BlobWindowBytes => (if self.blobs > 0 { 4096 } else { 0 }, 1 << 24),
         }

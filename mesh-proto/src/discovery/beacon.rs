@@ -31,6 +31,10 @@ pub(crate) struct Beacon<'a> {
     pub closed: bool,
     pub locked: bool,
     pub name: &'a [u8],
+    /// Whether every member is responsive, so that no seat waits for its device. Release 0.1 leaves zeros from here on.
+    pub is_whole: bool,
+    /// Whether it calls those whose beacons it hears, one at a time, and is not to be called.
+    pub calls_back: bool,
 }
 
 impl<'a> Beacon<'a> {
@@ -139,8 +143,13 @@ impl<'m> LanDiscovery<'m> {
         Some(listing.clone())
     }
 
-    /// Where a beacon is due and whether it asks; or else when one will be.
-    pub fn poll(&mut self, now: Instant, announces: bool) -> Result<(Address, bool), Instant> {
+    /// Where a beacon is due and whether it asks; or else when one will be. The next comes early by `jitter`.
+    pub fn poll(
+        &mut self,
+        now: Instant,
+        announces: bool,
+        jitter: impl FnOnce() -> Span,
+    ) -> Result<(Address, bool), Instant> {
         let due = |to: Option<Address>, at: Instant| if to.is_some() { at } else { Instant::NEVER };
         let announce_to = self.announce_to.filter(|_| announces);
         if let Some(asker) = self.asker.take() {
@@ -150,7 +159,7 @@ impl<'m> LanDiscovery<'m> {
             self.found.iter_mut().for_each(|place| _ = place.take_if(|&mut (_, read)| read));
             Ok((to, true))
         } else if let Some(to) = announce_to.filter(|_| now >= self.announce_at) {
-            self.announce_at = now + EVERY;
+            self.announce_at = now + (EVERY - jitter());
             Ok((to, false))
         } else {
             Err(due(self.ask, self.ask_at).min(due(announce_to, self.announce_at)))

@@ -7,7 +7,7 @@ use super::beacon::Beacon;
 use crate::base::{Address, Instant, PeerId, Span};
 use crate::consensus::Consensus;
 use crate::ledger::{BranchId, LeaveReason, Ledger, Rank, Rules, SessionId};
-use crate::link::{Handshake, LocalPeer};
+use crate::link::{Handshake, LinkId, LocalPeer, Refusal};
 use crate::membership::{
     BranchInfo, BranchStatus, Ending, JoinFailure, Joiner, Lobby, MergeRequest, Neighbours,
 };
@@ -46,6 +46,16 @@ pub(crate) enum Next {
     End(Ending),
 }
 
+/// Who hears a beacon.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listener {
+    pub ours: BranchInfo,
+    /// With one, it may have a seat in a session that is full.
+    pub has_device_id: bool,
+    /// See [`Beacon::calls_back`].
+    pub calls_back: bool,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Gathering {
     /// Those of a session that we found.
@@ -67,7 +77,9 @@ pub(crate) struct Gathering {
     /// When a beacon last spoke for our own branch.
     spoken_for_at: Instant,
     called_at: Instant,
+    /// Until then we ask nobody to seat us; or only not the branch that has refused, if one has.
     retry_at: Instant,
+    refused_by: Option<BranchId>,
     last_failure: Option<JoinFailure>,
     unreported: Option<JoinFailure>,
 }
@@ -154,20 +166,37 @@ impl Gathering {
         Some(MergeRequest { session, rank, party: consensus.present().len() as u8 })
     }
 
+    fn shuns(&self, now: Instant, rank: Rank) -> bool {
+        self.refused_by == Some(rank.branch) && now < self.retry_at
+    }
+
     /// A member of the best branch that we should join.
     pub fn better_branch(
         &self,
+        now: Instant,
         router: &Router<'_>,
         consensus: &Consensus<'_>,
         neighbours: &Neighbours<'_>,
     ) -> Option<PeerId> {
+        self.best_branch(now, router, consensus, neighbours).map(|(_, id)| id)
+    }
+
+    fn best_branch(
+        &self,
+        now: Instant,
+        router: &Router<'_>,
+        consensus: &Consensus<'_>,
+        neighbours: &Neighbours<'_>,
+    ) -> Option<(Rank, PeerId)> {
         let ours =
             self.branch_info(router.local.id, consensus).filter(|_| !consensus.is_between_branches())?;
-        let better = |theirs: &&BranchInfo| ours.yields_to(theirs) && theirs.rank.branch != ours.rank.branch;
+        let better = |theirs: &&BranchInfo| {
+            ours.yields_to(theirs) && theirs.rank.branch != ours.rank.branch && !self.shuns(now, theirs.rank)
+        };
         let ranked = neighbours
             .strangers(router, consensus)
             .filter_map(|(id, theirs)| Some((theirs.filter(better)?.rank, id)));
-        ranked.max().map(|(_, id)| id)
+        ranked.max()
     }
 
     /// Starts or stops a merge, as there is a `better` branch or not. Returns when to be called again.
@@ -180,7 +209,7 @@ impl Gathering {
     ) -> Instant {
         match better {
             Some(_) if joiner.is_active() => {}
-            Some(_) if now < self.retry_at => return self.retry_at,
+            Some(_) if now < self.retry_at && self.refused_by.is_none() => {}
             Some(contact) => {
                 debug!("merge: {:?} is in a better branch", contact);
                 consensus.drop_snapshot();
@@ -189,7 +218,7 @@ impl Gathering {
             None if joiner.is_admitted() && consensus.snapshot_source().is_some() => {}
             None => joiner.stop(),
         }
-        Instant::NEVER
+        if now < self.retry_at { self.retry_at } else { Instant::NEVER }
     }
 
     /// `by_beacon` says that nobody named the session, so that a refusal need not end the search.
@@ -197,34 +226,59 @@ impl Gathering {
         &mut self,
         now: Instant,
         reason: JoinFailure,
-        joiner: &mut Joiner<'_>,
+        (router, consensus): (&Router<'_>, &Consensus<'_>),
+        (neighbours, joiner): (&Neighbours<'_>, &mut Joiner<'_>),
         by_beacon: bool,
     ) -> Next {
-        use JoinFailure::{Kicked, NoAnswer, NoHost, TimedOut, Unreachable};
+        use JoinFailure::{Full, Kicked, NoAnswer, NoHost, TimedOut, Unreachable};
         debug!("join failed: {:?}", reason);
+        let asked = joiner.asking().and_then(|peer| neighbours.info(router.find(peer)?));
         joiner.stop();
         let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
         let next = match self.search {
             None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
             Some(Search::Joining) => return Next::End(Err(reason)),
             Some(_) if !by_beacon && !matches!(reason, NoAnswer | NoHost) => return Next::End(Err(reason)),
-            Some(_) if by_beacon && !passing => Next::Found { age: 0 },
+            Some(_) if by_beacon && !passing && reason != Full => Next::Found { age: 0 },
             _ => Next::Wait(now),
         };
         self.retry_at = now + if passing { RETRY_SOON } else { RETRY_LATER };
-        if self.last_failure.replace(reason) != Some(reason) {
-            self.unreported = Some(reason);
+        // Another session of the lobby may have room.
+        let refuser = asked.filter(|it| by_beacon && !passing && !self.belongs_with(consensus, it.session));
+        self.refused_by = refuser.map(|it| it.rank.branch);
+        if refuser.is_some() {
+            (self.seeking_since, self.deferred_at) = (now, now);
         }
+        self.report(reason);
         next
     }
 
-    /// Ends the calls that have served their purpose.
+    fn report(&mut self, reason: JoinFailure) {
+        if self.last_failure.replace(reason) != Some(reason) {
+            self.unreported = Some(reason);
+        }
+    }
+
+    /// Whether a session is ours, or the one that we came from.
+    fn belongs_with(&self, consensus: &Consensus<'_>, session: SessionId) -> bool {
+        consensus.is_member()
+            && (consensus.ledger().config.session == session || self.former == Some(session))
+    }
+
+    /// Ends the calls that have served their purpose, and the links to a branch that has refused us. Each of those
+    /// may be the only one that either end has for strangers.
     pub fn end_calls(
         &self,
+        now: Instant,
         router: &mut Router<'_>,
         consensus: &Consensus<'_>,
         neighbours: &mut Neighbours<'_>,
     ) {
+        let is_shunned = |&link: &LinkId| {
+            !consensus.peer(link).is_same_branch()
+                && neighbours.info(link).is_some_and(|it| self.shuns(now, it.rank))
+        };
+        router.ids().filter(is_shunned).for_each(|link| router.close(now, link));
         for call in router.calls.iter() {
             if let (CallPurpose::Lost(_) | CallPurpose::Participant, Progress::Linked(id)) =
                 (call.purpose, call.progress)
@@ -255,7 +309,11 @@ impl Gathering {
         (neighbours, joiner): (&Neighbours<'_>, &Joiner<'_>),
         by_beacon: bool,
     ) -> Next {
-        let joining = joiner.is_active() || self.better_branch(router, consensus, neighbours).is_some();
+        let joining = joiner.is_active() || self.better_branch(now, router, consensus, neighbours).is_some();
+        // A session that has no link to spare is taking others in, and our turn will come.
+        if by_beacon && router.calls.iter().any(|call| call.refusal == Some(Refusal::Busy)) {
+            self.seeking_since = now;
+        }
         let listened = now >= self.deferred_at + LISTEN || now.since(self.seeking_since) > LISTEN * 3;
         match if by_beacon {
             Ok(listened.then_some(0))
@@ -315,12 +373,22 @@ impl Gathering {
     pub fn on_beacon(
         &mut self,
         now: Instant,
-        router: &mut Router<'_>,
-        ours: BranchInfo,
+        (router, consensus, neighbours): (&mut Router<'_>, &Consensus<'_>, &Neighbours<'_>),
+        Listener { ours, has_device_id, calls_back }: Listener,
         (from, len): (Address, usize),
         beacon: &Beacon<'_>,
     ) {
-        if ours.lobby.is_none() || ours.lobby != beacon.lobby {
+        if ours.lobby.is_none() || ours.lobby != beacon.lobby || self.shuns(now, beacon.rank) {
+            return;
+        }
+        let is_full = beacon.members > 0
+            && consensus.present().len().max(1) + usize::from(beacon.members) > beacon.capacity.into();
+        let may_return = has_device_id && !beacon.is_whole && self.refused_by.is_none();
+        let is_foreign = !self.belongs_with(consensus, beacon.session);
+        if is_full && !may_return && is_foreign {
+            if consensus.is_member() && beacon.rank > ours.rank {
+                self.report(JoinFailure::Full);
+            }
             return;
         } else if beacon.rank.branch == ours.rank.branch {
             self.spoken_for_at = now;
@@ -328,16 +396,48 @@ impl Gathering {
             self.deferred_at = now;
         }
         let purpose = CallPurpose::Beacon(beacon.id);
+        let is_wanted = if is_foreign && beacon.rank < ours.rank {
+            calls_back && self.invites(now, router, consensus, beacon)
+        } else if is_foreign && beacon.calls_back && !is_full {
+            self.seeking_since = now;
+            false
+        } else {
+            let best = self.best_branch(now, router, consensus, neighbours);
+            let is_best =
+                best.is_none_or(|(rank, _)| beacon.rank > rank && beacon.rank.branch != rank.branch);
+            beacon.members > 0 && beacon.rank >= ours.rank && is_best && now >= self.called_at + RETRY_SOON
+        };
         match router.find(beacon.id).filter(|&link| router.link(link).is_open()) {
             Some(link) => router.suggest(now, link, from, len),
             // One that is too busy to answer must not take the turn of those whose beacons follow its own.
             None if router.calls.iter().any(|call| call.purpose == purpose && call.refusal.is_some()) => {}
-            None if beacon.members > 0 && beacon.rank >= ours.rank && now >= self.called_at + RETRY_SOON => {
+            None if is_wanted => {
                 self.called_at = now;
                 let _ = router.call(now, from, purpose, Handshake::PATIENCE);
             }
             None => {}
         }
+    }
+
+    /// Whether we speak for the best session in earshot, have room for a beacon's sender, and are not busy with another.
+    fn invites(
+        &self,
+        now: Instant,
+        router: &Router<'_>,
+        consensus: &Consensus<'_>,
+        beacon: &Beacon<'_>,
+    ) -> bool {
+        let Ledger { limits, roster, .. } = consensus.ledger();
+        let has_room = roster.taken.len() + usize::from(beacon.members.max(1)) <= limits.members.into();
+        let speaks = consensus.is_host() || (consensus.is_seated() && now > self.spoken_for_at + LISTEN);
+        let is_busy =
+            router.ids().any(|link| router.link(link).is_responsive() && consensus.peer(link).slot.is_none());
+        let is_free = !is_busy || now >= self.called_at + Handshake::PATIENCE;
+        speaks
+            && has_room
+            && is_free
+            && now >= self.deferred_at + LISTEN
+            && now >= self.called_at + RETRY_SOON
     }
 
     /// Whether we send beacons. While all is well the host speaks for the session, if it gathers at all.
@@ -361,6 +461,7 @@ impl Gathering {
             if consensus.is_seated() {
                 (beacon.members, beacon.capacity) = (roster.taken.len() as u8, limits.members);
                 (beacon.closed, beacon.locked) = (config.closed, local.is_locked());
+                beacon.is_whole = consensus.responsive() == roster.taken;
                 beacon.name = if self.listed { roster.profile(roster.host) } else { &[] };
             }
         }

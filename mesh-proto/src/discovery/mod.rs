@@ -9,7 +9,7 @@ mod tests;
 
 pub use beacon::Listing;
 pub(crate) use beacon::{Beacon, LanDiscovery};
-pub(crate) use gathering::{CALL_PARTICIPANT_FOR, Gathering, Next, Search};
+pub(crate) use gathering::{CALL_PARTICIPANT_FOR, Gathering, Listener, Next, Search};
 #[cfg(feature = "rendezvous")]
 pub use room::RoomFailure;
 #[cfg(feature = "rendezvous")]

@@ -13,12 +13,14 @@ mod rtt;
 
 pub use channel::Channel;
 pub(crate) use channel::{Channels, Inbox, Payload, Received, Serialized};
+pub(crate) use cipher::Cipher;
 pub(crate) use delivery::{AckReport, Carriers, Delivery, LatestPacket, PathSample};
 pub(crate) use handshake::{Handshake, LocalPeer, Side};
 pub(crate) use handshake_messages::{
     Accept, Call, Cookie, Echo, HandshakeMessage, Hello, LinkParams, Refusal, Refuse,
 };
 pub(crate) use packet_space::{PacketSpace, Rejected};
+pub(crate) use received::{Ack, ShortAck};
 pub(crate) use recovery::Sent;
 pub(crate) use rtt::Rtt;
 

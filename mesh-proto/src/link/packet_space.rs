@@ -1,10 +1,10 @@
 //! A connection's packets: its keys, its packet numbers, and what has been sent and received.
 
+use super::LinkParams;
 use super::cipher::Cipher;
-use super::received::{Ack, ReceivedPackets};
+use super::received::ReceivedPackets;
 use super::recovery::Recovery;
-use super::{AckReport, LinkParams, PathSample, Sent};
-use crate::base::{Instant, Span};
+use crate::base::Span;
 use crate::wire::{Flags, HEADER, Header, Level, RELAY_ROOM, TAG};
 
 /// Keeps the nonces of bulk datagrams apart from those of packets.
@@ -96,10 +96,6 @@ impl PacketSpace {
     /// What a bulk datagram takes beside its body: a header, a tag, and the high bits of its number.
     pub fn around_bulk(&self) -> usize {
         HEADER + self.tag_len() + size_of::<u32>()
-    }
-
-    pub fn on_ack(&mut self, now: Instant, body: &[u8], sent: &[Sent]) -> Option<(AckReport, PathSample)> {
-        Some(self.recovery.on_ack(now, &Ack::parse(body)?, sent))
     }
 
     /// Puts header and tag around the `frames` bytes at `out[HEADER..]`, and returns the length.

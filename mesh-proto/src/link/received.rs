@@ -30,6 +30,15 @@ impl Ack {
     }
 }
 
+/// An acknowledgement in 13 bits, with no delay, for a broadcast that holds one for each member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ShortAck {
+    /// The low bits of the largest number.
+    pub largest: u8,
+    /// Bit `n` of five is the packet `n + 1` before the largest.
+    pub earlier: u8,
+}
+
 #[derive(Clone, Copy, Debug)]
 #[repr(Rust, packed(4))]
 pub(crate) struct ReceivedPackets {
@@ -96,6 +105,27 @@ impl ReceivedPackets {
         if now >= self.ack_at || (useful && packet.leaving) {
             self.write_now(now, packet);
         }
+    }
+
+    pub fn short_ack(&self) -> ShortAck {
+        ShortAck {
+            largest: (self.expected as u8).wrapping_sub(1),
+            earlier: (self.received >> 1) as u8 & 0x1f,
+        }
+    }
+
+    /// A short acknowledgement is leaving. More packets than it reports still get a whole one, which measures the round
+    /// trip too; so unless it `is_timed`, those that it reports count towards that.
+    pub fn on_short_ack(&mut self, is_timed: bool) {
+        if let [a @ ..=6, b, c, _] = self.since_acks {
+            self.since_acks = if is_timed { [0, a, b, c] } else { self.since_acks };
+            self.ack_at = Instant::NEVER;
+        }
+    }
+
+    /// Has the peer count our wait for a turn as part of the round trip, so that it does not take that for a loss.
+    pub fn own_up_to_wait(&mut self, now: Instant) {
+        self.largest_at = Stamp::of(now);
     }
 
     pub fn write_now(&mut self, now: Instant, packet: &mut Packet<'_>) {

@@ -1,7 +1,7 @@
 //! What became of the packets that we sent: loss detection, after RFC 9002 section 6.
 
 use super::congestion::Congestion;
-use super::received::Ack;
+use super::received::{Ack, ShortAck};
 use super::rtt::Rtt;
 use super::{AckReport, PathSample};
 use crate::base::{Instant, Span};
@@ -88,6 +88,17 @@ impl Recovery {
         if tracked {
             self.congestion.on_sent(now, bytes as u32, self.rtt.smoothed(), max_rate);
         }
+    }
+
+    /// What the short acknowledgement in a peer's newest packet stands for; `None` if it could be of two packets.
+    /// Unless it `is_timed`, it gives no round trip.
+    pub fn expand(&self, short: ShortAck, is_timed: bool) -> Option<Ack> {
+        let newest = self.acks().newest;
+        (self.next_number - self.acked_until < 256).then(|| Ack {
+            largest: newest.wrapping_sub((newest as u8).wrapping_sub(short.largest).into()),
+            delay: if is_timed { Span::ZERO } else { Span::micros(u64::MAX) },
+            received: u64::from(short.earlier) << 1 | 1,
+        })
     }
 
     pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> (AckReport, PathSample) {

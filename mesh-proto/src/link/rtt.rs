@@ -80,6 +80,10 @@ impl Rtt {
         Span::micros(self.smoothed.into())
     }
 
+    pub fn least(&self) -> Span {
+        Span::micros(self.least.min(self.smoothed).into())
+    }
+
     pub fn thrice(&self) -> Span {
         Span::micros(u64::from(self.smoothed) * 3)
     }

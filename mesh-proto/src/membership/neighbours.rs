@@ -51,6 +51,11 @@ impl<'m> Neighbours<'m> {
         self.announced
     }
 
+    /// What the peer on a link says of its branch.
+    pub fn info(&self, link: LinkId) -> Option<&BranchInfo> {
+        self.rows[link.index()].info.as_ref()
+    }
+
     pub fn forget(&mut self, link: LinkId) {
         self.rows[link.index()] = Neighbour::default();
     }

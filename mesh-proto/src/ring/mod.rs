@@ -4,14 +4,18 @@
 //! token on. Turns are totally ordered and a member only takes one that is later than all it has
 //! seen, so a duplicate token dies at the first member that has seen further. The host plays no part.
 
+mod gate;
+mod medium;
+
+pub(crate) use gate::{Gate, Share};
+pub use medium::Medium;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Instant, Slot, SlotSet, Span};
-use crate::wire::{Kind, Packet, decode};
+use crate::wire::{Kind, Packet, decode, decode_prefix};
 
 /// Twenty rounds a second.
 const ROUND: Span = Span::millis(50);
-/// The successor is skipped once the token has been sent this often.
 const TRIES: u8 = 5;
 
 /// Who may send updates, and when.
@@ -23,7 +27,8 @@ pub enum Pacing {
     #[default]
     Free,
     /// Only the holder of a circulating token sends updates, at most 20 times a second. A round
-    /// costs one hop for each member, so this suits a LAN or a shared radio.
+    /// costs one hop for each member, so this suits a LAN or a shared radio. With
+    /// [`use_broadcast`](crate::Session::use_broadcast), all else waits for the turn too.
     Token,
 }
 
@@ -58,6 +63,8 @@ enum State {
     /// Someone else has the token, or nobody has.
     #[default]
     Waiting,
+    /// We have a shared medium to ourselves, until [`Ring::end_turn`].
+    Speaking,
     /// Our update is on its way out, or the round is being paced.
     Holding,
     /// The token has been sent `tries` times, and is sent again at `retry_at`.
@@ -72,6 +79,26 @@ pub(crate) struct RingView {
     pub others: SlotSet,
     /// The longest that any of them takes to reply.
     pub hop: Span,
+    /// `None` unless the ring rules a shared medium.
+    pub pace: Option<Pace>,
+}
+
+/// How the rounds follow one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pace {
+    /// From the start of one to the start of the next: at least, and at most if the turns are quick.
+    pub round: Span,
+    pub longest_round: Span,
+    /// The silence that is to follow this one.
+    pub gap: Span,
+    /// The successor is skipped once the token has been sent this often.
+    pub tries: u8,
+}
+
+impl RingView {
+    fn pace(&self) -> Pace {
+        self.pace.unwrap_or(Pace { round: ROUND, longest_round: ROUND, gap: Span::ZERO, tries: TRIES })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -99,18 +126,21 @@ impl Ring {
         *self = Ring { own_round: self.own_round, ..Ring::default() };
     }
 
-    fn see(&mut self, now: Instant, turn: Turn) {
+    fn see(&mut self, view: &RingView, turn: Turn) {
+        let (now, round) = (view.now, view.pace().round);
+        let made_up = if view.pace.is_some() { round * 2 } else { round / 2 };
         if turn.round > self.seen.round {
             // A late round is made up for, so that losses do not lower the rate.
-            self.round_began = (self.round_began + ROUND).clamp(now - ROUND / 2, now);
+            self.round_began = (self.round_began + round).clamp(now - made_up, now);
         }
         (self.seen, self.seen_at) = (turn, Some(now));
     }
 
     fn take(&mut self, view: &RingView, turn: Turn) {
         let round = turn.round.max(self.own_round.saturating_add(1));
-        self.see(view.now, Turn { round, slot: view.me });
-        (self.own_round, self.state) = (round, State::Holding);
+        self.see(view, Turn { round, slot: view.me });
+        let is_shared = view.pace.is_some() && !view.others.is_empty();
+        (self.own_round, self.state) = (round, if is_shared { State::Speaking } else { State::Holding });
         (self.owed, self.open) = (view.others, view.others);
     }
 
@@ -128,7 +158,10 @@ impl Ring {
         }
         let turn = decode::<Turn>(body)?.checked()?;
         if turn > self.seen {
-            self.see(view.now, turn);
+            self.see(view, turn);
+            if self.is_speaking() {
+                self.owed = SlotSet::EMPTY;
+            }
             // A turn between ours and our successor's acknowledges nothing, but there is a token.
             self.state = State::Waiting;
         }
@@ -148,10 +181,11 @@ impl Ring {
                 }
                 restart_at
             }
+            State::Speaking => Instant::NEVER,
             State::Holding if !self.owed.or(self.open).is_empty() => Instant::NEVER,
             State::Holding => self.pass_after(view, me),
             State::Passing { turn, tries, retry_at } => {
-                if !others.has(turn.slot) || (tries >= TRIES && now >= retry_at) {
+                if !others.has(turn.slot) || (tries >= view.pace().tries && now >= retry_at) {
                     self.pass_after(view, turn.slot)
                 } else {
                     retry_at
@@ -170,7 +204,10 @@ impl Ring {
     fn pass_after(&mut self, view: &RingView, slot: Slot) -> Instant {
         let next = view.others.or(SlotSet::only(view.me)).after(slot).unwrap_or(view.me);
         let turn = self.seen.then(next);
-        let due = if turn.round > self.seen.round { self.round_began + ROUND } else { view.now };
+        let Pace { round, gap, .. } = view.pace();
+        let gap_ends = self.seen_at.unwrap_or(view.now) + gap;
+        let due =
+            if turn.round > self.seen.round { (self.round_began + round).max(gap_ends) } else { view.now };
         if next != view.me {
             self.state = State::Passing { turn, tries: 0, retry_at: due };
         } else if due <= view.now {
@@ -186,7 +223,34 @@ impl Ring {
     fn patience(&self, view: &RingView) -> Span {
         let ours = self.seen.then(view.me);
         let before_us = view.others.filter(|&slot| self.seen.then(slot) < ours).count() as u32;
-        ROUND + view.hop * (u32::from(TRIES) + 1 + before_us)
+        view.pace().longest_round + view.hop * (u32::from(view.pace().tries) + 1 + before_us)
+    }
+
+    /// Whether it is our turn on a shared medium.
+    pub fn is_speaking(&self) -> bool {
+        self.state == State::Speaking
+    }
+
+    /// Ends that turn, whatever is left to say. Returns the member to which the token is due at once.
+    pub fn end_turn(&mut self, view: &RingView) -> Option<Slot> {
+        (self.state, self.owed, self.open) = (State::Holding, SlotSet::EMPTY, SlotSet::EMPTY);
+        self.seen_at = Some(view.now);
+        self.step(view).0.first()
+    }
+
+    /// A member that is owed the token or its acknowledgement, neither of which can wait for a turn.
+    pub fn waiting_for_us(&self, now: Instant) -> Option<Slot> {
+        match self.state {
+            State::Passing { turn, retry_at, .. } if retry_at <= now => Some(turn.slot),
+            _ => self.owed.first(),
+        }
+    }
+
+    /// The airtime that a Token frame says its round has taken so far.
+    pub fn airtime_in(body: &[u8]) -> Span {
+        Span::micros(
+            decode_prefix::<Token>(body).and_then(|(_, rest)| decode::<u32>(rest)).unwrap_or(0).into(),
+        )
     }
 
     /// Whether the token is on its way to this member.
@@ -211,17 +275,26 @@ impl Ring {
             || packet.put(Kind::TURN, &Turn { round: self.own_round, slot: me })
     }
 
-    /// Writes what a member is owed; true if [`Self::step`] should run again.
-    pub fn write(&mut self, now: Instant, to: Slot, reply_within: Span, packet: &mut Packet<'_>) -> bool {
+    /// Writes what a member is owed; true if [`Self::step`] should run again. A token takes along the `airtime` that
+    /// its round has taken so far, where that is counted.
+    pub fn write(
+        &mut self,
+        now: Instant,
+        (to, reply_within): (Slot, Span),
+        airtime: Option<Span>,
+        packet: &mut Packet<'_>,
+    ) -> bool {
         let told = self.owed.has(to) && packet.put(Kind::TURN, &self.seen);
         self.named_until = if told { packet.number + 1 } else { 0 };
         if told {
             self.owed.set(to, false);
         }
+        let own_round = self.own_round;
         if let State::Passing { turn, tries, retry_at } = &mut self.state
             && turn.slot == to
             && now >= *retry_at
-            && packet.put(Kind::TOKEN, &Token { turn: *turn, retry: *tries })
+            && let airtime = airtime.filter(|_| { turn.round } == own_round).map(Span::as_micros_u32)
+            && packet.put_trailed(Kind::TOKEN, &Token { turn: *turn, retry: *tries }, airtime)
         {
             (*tries, *retry_at) = (tries.saturating_add(1), now + reply_within);
             self.named_until = packet.number + 1;

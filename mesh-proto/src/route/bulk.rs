@@ -17,11 +17,13 @@ impl Router<'_> {
         let (packets, is_direct) = (&self.link(link).connection.as_ref()?.packets, self.is_direct(link));
         let whole = HEADER + self.channels.agreed_room().min(packets.frame_room()) + TAG;
         let body = |datagram: usize| datagram.min(whole) - packets.around_bulk();
+        // A datagram that is wrapped or cut takes the link's packet numbers.
+        let takes_numbers = !is_direct || whole > self.links.medium_bytes.into();
         Some(BulkPath {
             rtt: packets.recovery.rtt,
             room: body(self.packet_limit(link).map_or(whole, usize::from)),
             sure_room: body(usize::from(LEAST) - RELAY_ROOM),
-            most_in_flight: if is_direct { usize::MAX } else { self.links.in_flight / 4 },
+            most_in_flight: if takes_numbers { self.links.in_flight / 4 } else { usize::MAX },
             max_rate: self.links.max_rate,
             must_yield: self.links.uplink.next_turn_at() != Instant::NEVER,
         })

@@ -1,6 +1,6 @@
 //! A link's handshake: from a call or a held peer to an open connection.
 
-use super::link::{Connection, Path};
+use super::link::{Carriage, Connection, Path};
 use super::replies::Reply;
 use super::{CallPurpose, Change, LinkHandler, Progress, Router, Topology};
 use crate::base::{Instant, PeerId, Span, Stamp};
@@ -229,7 +229,9 @@ impl Router<'_> {
             checked_at: Stamp::default(),
             motion_first: false,
             closes_left: 0,
+            carriage: Carriage::Own,
         });
+        self.broadcast.iter_mut().for_each(|it| it.on_opened(id));
         self.offers.on_opened(id);
         self.reset_path_size(now, id);
         self.on_responsive(peer);
@@ -323,9 +325,9 @@ impl Router<'_> {
                 link.peer.and_then(|peer| accept.write_signed(&handler.key(peer)?, &theirs.random, out))
             }
             Side::Dialling { .. } => {
-                handshake.send_at = now + handshake.retry_after(now);
                 let (address, age) =
                     (link.unconfirmed_address.or(link.address), handshake.started_at.age(now));
+                handshake.send_at = now + handshake.retry_after(now).max(self.least_dial_pause(id, age));
                 let relays_turn =
                     address.is_none() || (age >= RELAY_AFTER && matches!(path, Path::Direct(_)));
                 let relay = if link.may_relay && relays_turn {

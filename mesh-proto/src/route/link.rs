@@ -26,6 +26,25 @@ pub(super) struct Candidate {
     pub credit: u16,
 }
 
+/// How a link's next packet travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Carriage {
+    /// In a datagram of its own.
+    Own,
+    /// The same, for once: it answers a probe, or is too long for a broadcast.
+    OwnOnce,
+    /// In a broadcast, if one leaves.
+    Shared,
+    /// In a broadcast, which the link may have reason to start.
+    SharedAndDue,
+}
+
+impl Carriage {
+    pub fn is_shared(self) -> bool {
+        matches!(self, Carriage::Shared | Carriage::SharedAndDue)
+    }
+}
+
 /// An established connection, and how it is faring.
 #[derive(Clone, Debug)]
 pub(super) struct Connection {
@@ -40,6 +59,7 @@ pub(super) struct Connection {
     pub motion_first: bool,
     /// Close frames still to be sent; zero unless the connection is being closed.
     pub closes_left: u8,
+    pub carriage: Carriage,
 }
 
 impl Connection {
@@ -153,6 +173,9 @@ pub struct PeerStats {
     /// How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
     /// or an earlier silence.
     pub patience: Duration,
+    /// Whether the peer is sent [broadcasts](crate::Session::use_broadcast) in place of datagrams of its own. Each counts
+    /// in full among the bytes of every link that it serves.
+    pub hears_broadcasts: bool,
 }
 
 /// Totals over a machine's life.

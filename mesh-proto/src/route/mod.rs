@@ -4,6 +4,7 @@
 //! packets, carries messages, and hands all other frames to the machine above it, its [`LinkHandler`].
 
 mod answer;
+mod broadcast;
 mod bulk;
 mod calls;
 mod dial;
@@ -13,6 +14,7 @@ mod link;
 mod messages;
 mod narrow;
 mod offers;
+mod packets;
 mod path_size;
 mod pieces;
 mod punch;
@@ -26,6 +28,8 @@ mod table;
 mod transmit;
 mod uplink;
 
+use broadcast::Broadcast;
+pub(crate) use broadcast::{Draft, Heading};
 pub(crate) use calls::{CallPurpose, Calls, Progress};
 use forwards::Forwards;
 pub(crate) use handler::{BulkPath, Change, Closing, LinkHandler, PacketContext};
@@ -38,13 +42,14 @@ use schedule::Schedule;
 use table::Links;
 pub(crate) use table::{Sizes, Topology};
 pub(crate) use transmit::Polled;
+pub(crate) use uplink::Ruler;
 #[cfg(feature = "rendezvous")]
 pub(crate) use {
     answer::cookie,
     offers::{ADDRESS_BYTES, OWN_ADDRESSES},
 };
 
-use crate::base::{Address, Arena, Error, Instant, Limits, PeerId, Random, Span, Table};
+use crate::base::{Address, Arena, Boxed, Error, Instant, Limits, PeerId, Random, Span, Table};
 use crate::link::{Channels, LinkId, LocalPeer, Rtt};
 use crate::liveness::{Health, Timeouts};
 
@@ -61,6 +66,7 @@ pub(crate) struct Router<'m> {
     schedule: Schedule<'m>,
     forwards: Forwards<'m>,
     replies: Replies<'m>,
+    broadcast: Option<Boxed<'m, Broadcast<'m>>>,
     /// Where a datagram is decrypted.
     scratch: Table<'m, u8>,
 }
@@ -94,6 +100,7 @@ impl<'m> Router<'m> {
             schedule: Schedule::new(arena, sizes.links),
             forwards: Forwards::new(arena, limits),
             replies: Replies::new(arena, sizes.replies),
+            broadcast: None,
             scratch: arena.table(limits.datagram_bytes.into()),
             local,
             random,
@@ -290,8 +297,10 @@ impl<'m> Router<'m> {
             link.connection.as_ref().map(|it| it.liveness.patience(&self.timing, &it.packets.recovery.rtt));
         let searched = || self.links.sizes.get(id.index())?.bytes();
         PeerStats {
-            path_bytes: packets.map_or(0, |packets| searched().unwrap_or(packets.datagram_bytes())),
+            path_bytes: packets
+                .map_or(0, |it| searched().unwrap_or(it.datagram_bytes()).min(self.links.medium_bytes)),
             patience: patience.unwrap_or(self.timing.suspect_after).into(),
+            hears_broadcasts: self.hears_broadcasts(id),
             address: link.address,
             relayed: link.health() == Health::Relayed,
             rtt: self.rtt(id).map_or(Span::ZERO, Rtt::smoothed).into(),

@@ -3,7 +3,7 @@
 use super::Router;
 use super::link::Path;
 use super::path_size::PathSize;
-use super::pieces::longest_datagram;
+use super::pieces::{count_of, longest_datagram};
 use crate::base::{Address, Instant};
 use crate::link::{AckReport, LinkId};
 use crate::liveness::Health;
@@ -51,7 +51,8 @@ impl Router<'_> {
     /// How many packets a link may have in flight. On a narrow path, the pieces of the last need records too.
     pub(super) fn usable_records(&self, id: LinkId) -> usize {
         let is_narrow = self.links.sizes.get(id.index()).is_some_and(PathSize::is_narrow);
-        self.links.in_flight.saturating_sub(if is_narrow { 3 } else { 0 })
+        let pieces = if is_narrow { 3 } else { count_of(self.local.datagram_bytes, self.links.medium_bytes) };
+        self.links.in_flight.saturating_sub(pieces.into())
     }
 
     pub(super) fn size_probe_at(&self, id: LinkId) -> Instant {
@@ -82,6 +83,22 @@ impl Router<'_> {
     pub(super) fn cut_if_long(&mut self, id: LinkId, (path, len): (Path, usize), out: &[u8]) -> bool {
         let limit = self.packet_limit(id).filter(|&limit| len > limit.into());
         limit.and_then(|limit| self.links.pieces.cut(id, path, &out[..len], limit)).is_some()
+    }
+
+    /// Passes on a datagram for the peer on a link, or keeps it to be sent in pieces if the medium is too short for it.
+    /// Each hop of a relayed packet cuts it afresh. No handshake is that long.
+    pub(super) fn fit_medium(
+        &mut self,
+        id: LinkId,
+        to: Address,
+        len: usize,
+        out: &[u8],
+    ) -> Option<(Address, usize)> {
+        if len <= self.links.medium_bytes.into() {
+            return Some((to, len));
+        }
+        self.links.pieces.cut(id, Path::Direct(to), &out[..len], self.links.medium_bytes);
+        None
     }
 
     #[inline(never)]

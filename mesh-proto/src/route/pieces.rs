@@ -43,9 +43,14 @@ struct Arrival {
     missing: u16,
 }
 
-/// The longest datagram that a packet of `len` bytes makes, where one may have `limit`.
+/// How many pieces a packet of `len` bytes makes, where a datagram may have `limit`.
+pub(super) fn count_of(len: u16, limit: u16) -> u16 {
+    if len <= limit { 0 } else { len.div_ceil(limit - OVERHEAD) }
+}
+
+/// The longest datagram that it makes.
 pub(super) fn longest_datagram(len: u16, limit: u16) -> u16 {
-    if len <= limit { len } else { len.div_ceil(len.div_ceil(limit - OVERHEAD)) + OVERHEAD }
+    if len <= limit { len } else { len.div_ceil(count_of(len, limit)) + OVERHEAD }
 }
 
 #[derive(Default)]
@@ -61,10 +66,10 @@ pub(super) struct Pieces<'m> {
 }
 
 impl<'m> Pieces<'m> {
-    /// How many packets may be arriving at once, and the bytes for them. Short datagrams are never cut.
+    /// How many packets may be arriving at once, and the bytes for them. Only a short medium cuts short datagrams.
     const fn shape(limits: &Limits, links: usize) -> (usize, usize) {
-        let count = 16 + links / 8;
-        if limits.datagram_bytes > LEAST {
+        let count = if limits.datagram_bytes > LEAST { 16 + links / 8 } else { 2 + links / 2 };
+        if limits.datagram_bytes > LEAST || limits.short_medium().is_some() {
             (count, (count + 1) * limits.datagram_bytes as usize)
         } else {
             (0, 0)

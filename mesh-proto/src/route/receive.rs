@@ -2,15 +2,15 @@
 
 use core::mem;
 
-use super::link::Path;
-use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router};
+use super::link::{Carriage, Path};
+use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router, Ruler};
 use crate::base::{Address, Instant};
-use crate::link::{AckReport, HandshakeMessage, LinkId, Rejected, Side};
+use crate::link::{Ack, AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
 use crate::wire::{Flags, Frames, HEADER, Header, IP_AND_UDP, Kind};
 
 /// A datagram that came inside another.
-enum Inner {
+pub(super) enum Inner {
     /// The peer on this link relayed it, and it lies here among the frames.
     Relayed(LinkId, core::ops::Range<usize>),
     /// Its last piece has come.
@@ -42,8 +42,8 @@ impl Router<'_> {
         self.scratch = scratch;
     }
 
-    /// Takes the `len` bytes at the start of `scratch`, and then what they held: a relayed datagram, which may be the
-    /// last piece of a packet.
+    /// Takes the `len` bytes at the start of `scratch`, and then what they held. The last piece of a packet may come
+    /// relayed, and a relayed datagram may come in pieces.
     fn unpack(
         &mut self,
         now: Instant,
@@ -53,7 +53,7 @@ impl Router<'_> {
         handler: &mut impl LinkHandler,
     ) -> Option<()> {
         let mut range = 0..len;
-        for _ in 0..3 {
+        for _ in 0..4 {
             range = match self.on_datagram(now, path, &mut scratch[range.clone()], handler)? {
                 Inner::Relayed(relay, inner) => {
                     path = Path::Via(relay);
@@ -106,7 +106,7 @@ impl Router<'_> {
             }
         };
         self.links.rows[id.index()].bytes.received += datagram.len() as u64;
-        self.on_packet(now, id, (path, datagram.len()), header, number, handler)?;
+        self.on_packet(now, id, (path, datagram.len()), header.flags, number, handler)?;
         self.on_frames(now, id, path, number, &datagram[HEADER..][..len], handler)
     }
 
@@ -156,29 +156,33 @@ impl Router<'_> {
         Ok((id, number, frames.len()))
     }
 
-    /// Notes that a genuine packet came, and by which path.
-    fn on_packet(
+    /// Notes that a genuine packet came, and by which path. True if it is the newest so far.
+    pub(super) fn on_packet(
         &mut self,
         now: Instant,
         id: LinkId,
         (path, len): (Path, usize),
-        header: Header,
+        flags: Flags,
         number: u64,
         handler: &mut impl LinkHandler,
-    ) -> Option<()> {
+    ) -> Option<bool> {
         let link = &mut self.links.rows[id.index()];
         let connection = link.connection.as_mut().filter(|connection| connection.closes_left == 0)?;
-        let newest = connection.packets.received.record(now, number, header.flags);
+        let newest = connection.packets.received.record(now, number, flags);
+        // A peer that probes may have stopped hearing our broadcasts.
+        if flags.has(Flags::ACK_NOW) && connection.carriage.is_shared() {
+            connection.carriage = Carriage::OwnOnce;
+        }
         // An address that is not yet checked is no path: nothing that we send goes there.
         if !matches!(path, Path::Direct(from) if link.address != Some(from)) {
             connection.liveness.on_packet(
                 now,
                 &self.timing,
                 matches!(path, Path::Direct(_)),
-                newest.then_some(header.flags),
+                newest.then_some(flags),
             );
         } else if newest {
-            connection.liveness.on_flags(header.flags);
+            connection.liveness.on_flags(flags);
         }
         match path {
             Path::Via(relay) => connection.via = Some(relay),
@@ -193,7 +197,7 @@ impl Router<'_> {
         }
         self.update_health(now, id, handler);
         self.schedule.wake(id, now);
-        Some(())
+        Some(newest)
     }
 
     /// True if the link's health changed.
@@ -212,7 +216,7 @@ impl Router<'_> {
         changed
     }
 
-    fn on_frames(
+    pub(super) fn on_frames(
         &mut self,
         now: Instant,
         id: LinkId,
@@ -225,7 +229,8 @@ impl Router<'_> {
         let (mut rest, mut inner, mut noted) = (Frames(frames), None, false);
         while let Some((kind, body)) = rest.next() {
             let well_formed = match kind {
-                Kind::ACK => self.on_ack(now, id, body, handler),
+                Kind::ACK => Ack::parse(body).and_then(|ack| self.on_ack(now, id, &ack, handler)),
+                Kind::GROUP_KEY => self.broadcast.as_mut().map_or(Some(()), |it| it.on_key(id, number, body)),
                 Kind::CLOSE => {
                     // A hub holds a link only to keep it from others, until its game has heard.
                     if self.topology() != super::Topology::Hub {
@@ -275,30 +280,30 @@ impl Router<'_> {
         })
     }
 
-    fn on_ack(
+    pub(super) fn on_ack(
         &mut self,
         now: Instant,
         id: LinkId,
-        body: &[u8],
+        ack: &Ack,
         handler: &mut impl LinkHandler,
     ) -> Option<()> {
         let link = &mut self.links.rows[id.index()];
         let connection = link.connection.as_mut()?;
-        let (acks, mut sample) = connection.packets.on_ack(
+        let (acks, mut sample) = connection.packets.recovery.on_ack(
             now,
-            body,
+            ack,
             &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight],
-        )?;
+        );
         if let Some(moved) = connection.candidate.take_if(|it| it.checks.arrived(&acks)) {
             debug!("path to {:?} moved from {:?} to {:?}", link.peer, link.address, moved.address);
             link.address = Some(moved.address);
         }
         let rtt = connection.packets.recovery.rtt.smoothed();
-        if self.packet_limit(id).is_some_and(|limit| sample.longest > limit) {
+        if sample.longest > self.packet_limit(id).unwrap_or(self.links.medium_bytes) {
             // Its pieces have been counted too.
             sample.delivered -= u32::from(sample.longest) + IP_AND_UDP;
         }
-        if self.links.uplink.rate.on_sample(now, &sample, rtt) {
+        if self.links.uplink.ruler == Ruler::Rate && self.links.uplink.rate.on_sample(now, &sample, rtt) {
             handler.on_uplink_change();
         }
         self.on_long_acked(now, id, &acks, sample.longest);
@@ -310,6 +315,7 @@ impl Router<'_> {
         if !acks.is_empty() {
             self.channels.on_acks(id, acks);
             self.offers.on_acks(id, acks);
+            self.broadcast.iter_mut().for_each(|it| it.on_acks(id, acks));
             handler.on_acks(id, acks);
         }
     }

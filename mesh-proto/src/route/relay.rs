@@ -71,6 +71,11 @@ impl Router<'_> {
         Some(())
     }
 
+    /// Whether a datagram waits to be passed on.
+    pub fn is_relaying(&self) -> bool {
+        !self.forwards.is_empty()
+    }
+
     /// Takes one datagram off the queue; `None` if it can no longer be passed on.
     #[inline(never)]
     pub(super) fn write_forward(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
@@ -90,7 +95,7 @@ impl Router<'_> {
         let link = &mut self.links.rows[id.index()];
         link.bytes.sent += len as u64;
         match (path, link.peer?) {
-            (Path::Direct(address), _) => Some((address, len)),
+            (Path::Direct(address), _) => self.fit_medium(id, address, len, out),
             (Path::Via(RENDEZVOUS), to) => {
                 let (address, pass) = self.rendezvous()?;
                 Some((address, Envelope { pass, from: self.local.id, to }.wrap(len, out)?))
@@ -116,6 +121,6 @@ impl Router<'_> {
         out[HEADER..INNER - 8].copy_from_slice(&[kind.0, body as u8 | 0x80, (body >> 7) as u8]);
         out[INNER - 8..INNER].copy_from_slice(&peer.to_bytes());
         let len = self.seal(now, cx, Flags::NONE, 3 + body, out)?;
-        Some((address, len))
+        self.fit_medium(cx, address, len, out)
     }
 }

@@ -48,6 +48,8 @@ pub(super) struct Links<'m> {
     /// What each link's path carries; empty if our datagrams are short enough for any.
     pub sizes: Table<'m, PathSize>,
     pub pieces: Pieces<'m>,
+    /// The longest datagram that any path carries.
+    pub medium_bytes: u16,
     pub uplink: Uplink<'m>,
     /// The game's cap on each link, in bytes a second.
     pub max_rate: u32,
@@ -64,7 +66,12 @@ pub(super) struct Links<'m> {
 
 impl<'m> Links<'m> {
     const fn searched(limits: &Limits, sizes: Sizes) -> usize {
-        if limits.datagram_bytes > LEAST { sizes.links } else { 0 }
+        if limits.datagram_bytes > LEAST && limits.short_medium().is_none() { sizes.links } else { 0 }
+    }
+
+    /// On a short medium most packets are pieces, each of which takes a record.
+    const fn records(limits: &Limits) -> usize {
+        if limits.short_medium().is_some() { 64 } else { limits.in_flight as usize }
     }
 
     pub const fn memory(limits: &Limits, sizes: Sizes) -> usize {
@@ -73,7 +80,7 @@ impl<'m> Links<'m> {
             + Pieces::memory(limits, sizes.links)
             + Uplink::memory(sizes.links)
             + Table::<Link>::memory(sizes.links)
-            + Table::<Sent>::memory(sizes.links * limits.in_flight as usize);
+            + Table::<Sent>::memory(sizes.links * Self::records(limits));
         #[cfg(feature = "world")]
         if matches!(sizes.topology, Topology::Hub) {
             return bytes + Directory::memory(sizes.links);
@@ -85,10 +92,11 @@ impl<'m> Links<'m> {
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, sizes: Sizes, random: &Random, max_rate: u32) -> Self {
         Links {
             rows: arena.table(sizes.links),
-            sent: arena.table(sizes.links * usize::from(limits.in_flight)),
-            in_flight: limits.in_flight.into(),
+            sent: arena.table(sizes.links * Self::records(limits)),
+            in_flight: Self::records(limits),
             sizes: arena.table(Self::searched(limits, sizes)),
             pieces: Pieces::new(arena, limits, sizes.links),
+            medium_bytes: limits.short_medium().unwrap_or(u16::MAX),
             uplink: Uplink::new(arena, sizes.links),
             max_rate,
             readable: Readable::new(arena, sizes.links),

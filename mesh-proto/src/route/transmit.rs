@@ -2,29 +2,23 @@
 
 use super::calls::Due;
 use super::link::Path;
-use super::path_size::LEAST;
-use super::uplink::{SMALL_TURN, Turn};
-use super::{Closing, LinkHandler, PacketContext, Router};
+use super::packets::Written;
+use super::uplink::Turn;
+use super::{Closing, LinkHandler, Router};
 use crate::base::{Address, Instant, Span, Stamp};
 use crate::link::{HandshakeMessage, LinkId};
 use crate::liveness::Health;
-use crate::wire::{Flags, HEADER, Kind, Packet, RELAY_ROOM, TAG};
+use crate::wire::{Flags, HEADER, Kind, Packet, TAG};
 
 /// The least sleep after a link had nothing to send, whatever its layers ask: no input can make
 /// the machine spin (G9).
-const MIN_SLEEP: Span = Span::micros(250);
+pub(super) const MIN_SLEEP: Span = Span::micros(250);
 
 pub(crate) enum Polled {
     Transmit(Address, usize),
     /// One piece of work was done without a datagram. The machine should run its timers and poll again.
     Worked,
     Idle(Instant),
-}
-
-/// What was written for one link, and when the link is next due.
-struct Written {
-    datagram: Option<(Path, usize)>,
-    next: Instant,
 }
 
 impl Router<'_> {
@@ -121,8 +115,13 @@ impl Router<'_> {
         if now >= probe_at {
             return again(self.write_size_probe(now, id, out));
         }
+        if self.hears_broadcasts(id)
+            && let Some(own_at) = self.leave_to_broadcast(now, id, turn.is_some())
+        {
+            return Written { datagram: None, next: next.min(probe_at).min(own_at) };
+        }
         let written =
-            self.write_packet(now, id, turn, out, handler).unwrap_or(Written { datagram: None, next });
+            self.write_packet(now, id, turn, None, out, handler).unwrap_or(Written { datagram: None, next });
         if written.datagram.is_some_and(|datagram| self.cut_if_long(id, datagram, out)) {
             return again(None);
         }
@@ -239,106 +238,23 @@ impl Router<'_> {
         via.map(Path::Via).or(direct)
     }
 
-    /// With no `turn`, the link joins the line for one, and only says what cannot wait.
-    fn write_packet(
+    /// Sends a packet that holds only what `write` puts in it, which must fit any medium.
+    pub fn send_frames(
         &mut self,
         now: Instant,
-        id: LinkId,
-        turn: Option<Turn>,
+        (id, flags): (LinkId, Flags),
         out: &mut [u8],
-        handler: &mut impl LinkHandler,
-    ) -> Option<Written> {
-        let records = id.index() * self.links.in_flight..(id.index() + 1) * self.links.in_flight;
-        let connection = self.links.rows[id.index()].connection.as_mut()?;
-        let acks = connection.packets.recovery.detect_losses(now, &self.links.sent[records.clone()]);
-        if acks.lost != 0 {
-            let longest = connection.packets.recovery.longest_lost(&acks, &self.links.sent[records.clone()]);
-            self.on_long_lost(now, id, longest);
-            self.on_acks(id, &acks, handler);
-        }
-
-        let usable = self.usable_records(id);
-        let link = &mut self.links.rows[id.index()];
-        let connection = link.connection.as_mut()?;
-        let (recovery, received) = (&connection.packets.recovery, &connection.packets.received);
-        let (rtt, responsive) = (recovery.rtt, connection.liveness.health != Health::Unresponsive);
-        let probing = now >= connection.liveness.probe_at(now, &self.timing, &rtt);
-        // A relay may take no more than the session's datagram size, however large both ends are.
-        let direct = connection.liveness.health == Health::Direct;
-        let room = connection.packets.frame_room().min(if direct {
-            usize::MAX
-        } else {
-            self.channels.agreed_room()
-        });
-        let mut packet = Packet::new(&mut out[HEADER..][..room], recovery.next_number);
-        packet.leaving = probing || now >= connection.liveness.keep_alive_at(now, &self.timing);
-        if turn.is_none() {
-            self.links.uplink.wait(id);
-            if !packet.leaving && !handler.is_urgent(id) {
-                return Some(Written {
-                    datagram: None,
-                    next: connection.liveness.next_deadline(now, &self.timing, &rtt),
-                });
-            }
-            packet.allow(SMALL_TURN);
-        }
-        packet.budget = responsive && now >= recovery.budget_at(usable);
-        if now >= received.ack_at {
-            connection.packets.received.write(now, &mut packet);
-        }
-        let cx = PacketContext {
-            now,
-            link: id,
-            peer: link.peer?,
-            address: link.address,
-            responsive,
-            level: connection.packets.level,
-            rtt: &rtt,
-        };
-        self.offers.write(id, self.local.id, &mut packet);
-        handler.write_control(&cx, &mut packet);
-        let (before, mut share) = (packet.len(), turn.and_then(Turn::share));
-        for _ in 0..2 {
-            share.into_iter().for_each(|bytes| packet.allow(bytes));
-            if connection.motion_first {
-                handler.write_motion(&cx, &mut packet);
-            }
-            self.channels.write(now, id, &mut packet);
-            if !connection.motion_first {
-                handler.write_motion(&cx, &mut packet);
-            }
-            // A turn that has nothing else goes to what is too long for a share.
-            if share.replace(usize::MAX).is_none() || packet.len() > before {
-                break;
-            }
-        }
-        let more = packet.overflowed && !packet.is_blank();
-        if packet.leaving {
-            packet.allow(usize::MAX);
-            connection.motion_first ^= more;
-            connection.packets.received.write(now, &mut packet);
-            handler.write_piggyback(&cx, &mut packet);
-        }
-
-        let (frames, held_back, mut next) = (packet.len(), packet.held_back, packet.deadline);
-        let mut datagram = None;
-        if packet.leaving {
-            // Only losses show that a path has narrowed, so a long packet is acknowledged whatever it holds.
-            packet.tracked |= frames > usize::from(LEAST) - HEADER - TAG - RELAY_ROOM;
-            let flags = Flags::NONE.with(Flags::ACK_SOON, packet.tracked).with(Flags::ACK_NOW, probing);
-            connection.liveness.on_sent(now, probing);
-            datagram = self.path(now, id, probing).zip(self.seal(now, id, flags, frames, out));
-        }
-        let connection = self.link(id).connection.as_ref()?;
-        let (recovery, sent) = (&connection.packets.recovery, &self.links.sent[records]);
-        if held_back && responsive {
-            next = next.min(recovery.budget_at(usable));
-        }
-        next = next
-            .min(recovery.loss_at(now, sent))
-            .min(connection.packets.received.ack_at)
-            .min(connection.liveness.next_deadline(now, &self.timing, &rtt));
-        Some(Written { datagram, next: if more && turn.is_some() { now } else { next } })
+        write: &mut dyn FnMut(&mut Packet<'_>),
+    ) -> Polled {
+        let number = self.link(id).connection.as_ref().map_or(0, |it| it.packets.recovery.next_number);
+        let mut packet = Packet::new(&mut out[HEADER..], number);
+        write(&mut packet);
+        let (frames, flags) = (packet.len(), flags.with(Flags::ACK_SOON, packet.tracked));
+        // Only a link that is awake notices a loss.
+        self.schedule.wake(id, now);
+        let datagram = self.path(now, id, false).zip(self.seal(now, id, flags, frames, out));
+        let datagram = datagram.and_then(|datagram| self.dispatch(now, id, datagram, out));
+        datagram.map_or(Polled::Worked, |(address, len)| self.count_sent(address, len))
     }
 
     /// Seals the `frames` bytes at `out[HEADER..]` as a link's next packet, and returns its length.

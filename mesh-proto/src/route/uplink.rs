@@ -42,8 +42,19 @@ impl Turn {
     }
 }
 
+/// What decides how much may be sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ruler {
+    Rate,
+    /// A token ring on a shared medium. The rate would take the wait for a turn for a queue, so it is left out.
+    Ring {
+        is_spent: bool,
+    },
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Uplink<'m> {
+    pub ruler: Ruler,
     pub rate: Rate,
     /// Whether the last datagram only had to get through our own router.
     pub opens_router: bool,
@@ -68,6 +79,7 @@ impl<'m> Uplink<'m> {
     pub fn new(arena: &mut Arena<'m>, links: usize) -> Self {
         let (paid_at, moves_by, first, last) = Default::default();
         Uplink {
+            ruler: Ruler::Rate,
             rate: Rate::new(),
             opens_router: false,
             paid_at,
@@ -82,7 +94,10 @@ impl<'m> Uplink<'m> {
 
     /// Whether a link may send without waiting.
     pub fn is_free(&self, now: Instant) -> bool {
-        self.waiting == 0 && self.paid_at <= now
+        match self.ruler {
+            Ruler::Rate => self.waiting == 0 && self.paid_at <= now,
+            Ruler::Ring { is_spent } => self.waiting == 0 && !is_spent,
+        }
     }
 
     /// Puts a link at the end of the line, unless it is in it.
@@ -99,7 +114,12 @@ impl<'m> Uplink<'m> {
 
     /// When the first link in the line has its turn.
     pub fn next_turn_at(&self) -> Instant {
-        if self.waiting == 0 { Instant::NEVER } else { self.paid_at.min(self.moves_by) }
+        match self.ruler {
+            _ if self.waiting == 0 => Instant::NEVER,
+            Ruler::Rate => self.paid_at.min(self.moves_by),
+            Ruler::Ring { is_spent: true } => Instant::NEVER,
+            Ruler::Ring { is_spent: false } => Instant::ZERO,
+        }
     }
 
     /// Takes the first link out of the line, which must not be empty.
@@ -116,6 +136,9 @@ impl<'m> Uplink<'m> {
 
     /// Pays for a datagram.
     pub fn on_sent(&mut self, now: Instant, len: usize) {
+        if self.ruler != Ruler::Rate {
+            return;
+        }
         let bytes = len as u32 + IP_AND_UDP;
         self.rate.on_sent(bytes, self.waited);
         if let Some(limit) = self.rate.limit() {

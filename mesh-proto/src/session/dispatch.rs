@@ -4,9 +4,10 @@ use super::state::{LinkState, State};
 use crate::base::{Instant, PeerId, Secret, Slot};
 use crate::consensus::{SnapshotChunk, VoterState};
 use crate::engine::Timer;
-use crate::link::{AckReport, Delivery, LinkId};
+use crate::link::{AckReport, Delivery, LinkId, Rtt};
 use crate::membership::{Admissions, Introduce, PendingAnswer};
 use crate::replication::TICK;
+use crate::ring::{Gate, Ring};
 use crate::route::{BulkPath, Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode};
 
@@ -83,6 +84,9 @@ impl LinkHandler for State<'_> {
                 self.timers.fire(Timer::Ring);
                 self.membership.members.on_reply_time(cx.rtt.reply_within());
                 self.ring.on_frame(&self.ring_view(cx.now), from, kind, body)?;
+                if kind == Kind::TOKEN && self.ring.is_speaking() {
+                    self.gate_mut()?.on_token(Ring::airtime_in(body));
+                }
             }
             Kind(0x10..=0x1f) => self.on_control(cx, number, kind, body)?,
             _ => {}
@@ -125,14 +129,8 @@ impl LinkHandler for State<'_> {
         }
         if self.has_ring()
             && let Some(to) = self.present_slot(cx.link)
-            && self.ring.write(
-                cx.now,
-                to,
-                cx.rtt.reply_within().min(self.membership.suspect_after / 2),
-                packet,
-            )
         {
-            self.timers.fire(Timer::Ring);
+            self.write_ring(cx.now, to, cx.rtt, packet);
         }
     }
 
@@ -162,6 +160,16 @@ impl LinkHandler for State<'_> {
 }
 
 impl State<'_> {
+    pub(super) fn write_ring(&mut self, now: Instant, to: Slot, rtt: &Rtt, packet: &mut Packet<'_>) {
+        let (gate, members) = (self.gate(), self.consensus.present().len());
+        let on_air = gate.filter(|it| it.is_scarce()).map(|it| it.turn_within(now, rtt.least(), members));
+        let within = on_air.unwrap_or(rtt.reply_within() * if gate.is_some() { 2 } else { 1 });
+        let within = within.min(self.membership.suspect_after / 2);
+        if self.ring.write(now, (to, within), gate.and_then(Gate::round_airtime), packet) {
+            self.timers.fire(Timer::Ring);
+        }
+    }
+
     fn present_slot(&self, link: LinkId) -> Option<Slot> {
         self.consensus.peer(link).slot.filter(|&slot| self.consensus.present().has(slot))
     }

@@ -10,6 +10,7 @@ mod game;
 mod protocol;
 mod seat;
 mod settings;
+mod sharing;
 mod state;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -21,11 +22,15 @@ use core::mem::MaybeUninit;
 pub use api::{After, Entity, Member, To, Transaction};
 use game::Game;
 pub use settings::Settings;
+use sharing::Sharing;
 use state::State;
 
-use crate::base::{Arena, Command, Error, Input, Instant, Limits, Machine, PeerId, Random, Seed, Timebase};
+use crate::base::{
+    Arena, Command, Error, Input, Instant, Limits, Machine, PeerId, Random, Seed, Table, Timebase,
+};
 use crate::engine::Engine;
 use crate::link::LocalPeer;
+use crate::ring::Gate;
 use crate::route::{Router, Sizes, Topology};
 
 /// One peer's part in a session: see the [crate's front page](crate) for how to drive it.
@@ -54,7 +59,9 @@ impl<'m> Session<'m> {
 
     const fn base_memory(limits: &Limits) -> usize {
         let limits = limits.fitted();
-        Arena::SLACK + Router::memory(&limits, sizes(&limits)) + State::memory(&limits)
+        let sharing = Router::broadcast_memory(&limits) + Table::<Sharing>::memory(1);
+        let sharing = if limits.medium_bytes > 0 { sharing } else { 0 };
+        Arena::SLACK + Router::memory(&limits, sizes(&limits)) + State::memory(&limits) + sharing
     }
 
     /// Builds an idle session in the caller's memory. It never allocates, then or later.
@@ -88,7 +95,12 @@ impl<'m> Session<'m> {
         if limits.has_game() {
             state.add_game(arena);
         }
-        let router = Router::new(arena, &limits, sizes(&limits), (local, random), timing, max_rate);
+        let mut router = Router::new(arena, &limits, sizes(&limits), (local, random), timing, max_rate);
+        if limits.medium_bytes > 0 {
+            let gate = Gate::new(limits.medium_bytes.min(limits.datagram_bytes), &timing);
+            state.sharing = Some(arena.boxed(Sharing { gate, entries: None }));
+            router.add_broadcast(arena, &limits);
+        }
         Ok(Session { engine: Engine { time, router, state } })
     }
 }

@@ -1,9 +1,10 @@
 //! What the engine asks of a session beyond its links: timers, beacons, the rendezvous and blobs.
 
 use super::state::State;
-use crate::base::{Address, Instant};
-use crate::discovery::Beacon;
+use crate::base::{Address, Instant, Span};
+use crate::discovery::{Beacon, Listener};
 use crate::engine::Protocol;
+use crate::ring::Gate;
 use crate::route::{Polled, Router};
 use crate::wire::Plain;
 
@@ -25,6 +26,10 @@ impl Protocol for State<'_> {
 
     fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
         match datagram.first() {
+            Some(Plain::BROADCAST..0x80) => match self.sharing.as_ref().and_then(|it| it.entries) {
+                Some(entries) => (entries.receive)(self, now, router, from, datagram),
+                None => router.count_received(datagram, true),
+            },
             Some(&Plain::BEACON) => self.on_beacon(now, router, from, datagram),
             #[cfg(feature = "rendezvous")]
             Some(&(Plain::TELL | Plain::RELAY)) => {
@@ -36,6 +41,14 @@ impl Protocol for State<'_> {
                 }
             }
             _ => router.receive(now, from, datagram, self),
+        }
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+        match self.sharing.as_ref().and_then(|it| it.entries) {
+            Some(entries) => (entries.poll)(self, now, router, out),
+            None => self.poll_freely(now, router, out),
         }
     }
 
@@ -55,15 +68,22 @@ impl Protocol for State<'_> {
             polled => polled,
         };
         match (polled, &mut self.game) {
-            (Polled::Idle(until), Some(game)) => game.hooks_mut().poll_bulk(now, router, out, until),
+            (Polled::Idle(until), Some(game)) if !router.is_turn_spent() => {
+                game.hooks_mut().poll_bulk(now, router, out, until)
+            }
             (polled, _) => polled,
         }
     }
 }
 
 impl State<'_> {
+    /// Where air is scarce, joins that all start at once would leave none for each other.
+    fn calls_back(&self) -> bool {
+        self.gate().is_some_and(Gate::is_scarce)
+    }
+
     fn on_beacon(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
-        let (discovery, local) = (&mut self.discovery, router.local);
+        let (calls_back, discovery, local) = (self.calls_back(), &mut self.discovery, router.local);
         let parsed = Beacon::parse(datagram, &discovery.key);
         router.count_received(datagram, parsed.is_some());
         let Some((beacon, genuine)) =
@@ -81,7 +101,14 @@ impl State<'_> {
             self.reporter.pending = true;
         }
         if let Some(ours) = self.membership.neighbours.announced().filter(|_| genuine) {
-            discovery.gathering.on_beacon(now, router, ours, (from, datagram.len()), &beacon);
+            let ours = Listener { ours, has_device_id: self.membership.joiner.device.is_some(), calls_back };
+            discovery.gathering.on_beacon(
+                now,
+                (router, &self.consensus, &self.membership.neighbours),
+                ours,
+                (from, datagram.len()),
+                &beacon,
+            );
         }
     }
 
@@ -93,10 +120,15 @@ impl State<'_> {
         out: &mut [u8],
         until: Instant,
     ) -> Polled {
-        let (discovery, ours) = (&mut self.discovery, self.membership.neighbours.announced());
-        match discovery.lan.poll(now, discovery.gathering.announces(now, &self.consensus)) {
+        let (calls_back, discovery, ours) =
+            (self.calls_back(), &mut self.discovery, self.membership.neighbours.announced());
+        // Devices that are switched on together would otherwise collide with every beacon.
+        let jitter =
+            || Span::millis(if calls_back { u8::from_le_bytes(router.random.bytes()).into() } else { 0 });
+        match discovery.lan.poll(now, discovery.gathering.announces(now, &self.consensus), jitter) {
             Ok((to, asks)) => {
                 let beacon = discovery.gathering.beacon(&router.local, &self.consensus, ours, asks);
+                let beacon = Beacon { calls_back: calls_back && beacon.members > 0, ..beacon };
                 beacon.write(&discovery.key, out).map_or(Polled::Worked, |len| router.count_sent(to, len))
             }
             Err(due_at) => Polled::Idle(until.min(due_at)),

@@ -3,6 +3,7 @@
 
 use super::game::{Game, Hooks};
 use super::settings::Settings;
+use super::sharing::Sharing;
 use crate::base::{Arena, Boxed, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::consensus::{Consensus, HostStatus, Observer};
@@ -66,6 +67,7 @@ pub(super) struct State<'m> {
     pub membership: Membership<'m>,
     pub discovery: Discovery<'m>,
     pub ring: Ring,
+    pub sharing: Option<Boxed<'m, Sharing>>,
     pub entities: Replicator<'m>,
     pub game: Option<Boxed<'m, Game<'m>>>,
     pub reporter: Reporter<'m>,
@@ -158,6 +160,7 @@ impl<'m> State<'m> {
                 rooms: Default::default(),
             },
             ring: Ring::default(),
+            sharing: None,
             entities: Replicator::new(arena, limits, settings.viewing, me),
             game: None,
             reporter: Reporter::new(arena, limits),

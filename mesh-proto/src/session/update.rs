@@ -201,7 +201,7 @@ impl State<'_> {
         let (gathering, membership, consensus) =
             (&mut self.discovery.gathering, &mut self.membership, &mut self.consensus);
         if gathering.search() != Some(Search::Joining) {
-            let better = gathering.better_branch(router, consensus, &membership.neighbours);
+            let better = gathering.better_branch(now, router, consensus, &membership.neighbours);
             let better = better.filter(|_| !membership.absence.is_leaving());
             self.timers.set(Timer::Control, gathering.merge(now, better, &mut membership.joiner, consensus));
         }
@@ -209,7 +209,10 @@ impl State<'_> {
             (gathering.merge_request(router.local.id, consensus), self.discovery.lan.announce_to.is_some());
         let next = membership.joiner.step(now, router, merge, router.timing.drop_after + Span::millis(5000));
         let next = next.map_or_else(
-            |reason| gathering.on_join_failed(now, reason, &mut membership.joiner, by_beacon),
+            |reason| {
+                let owners = (&membership.neighbours, &mut membership.joiner);
+                gathering.on_join_failed(now, reason, (router, consensus), owners, by_beacon)
+            },
             Next::Wait,
         );
         self.act(now, router, next);
@@ -224,7 +227,7 @@ impl State<'_> {
             );
             self.act(now, router, next);
         }
-        self.discovery.gathering.end_calls(router, &self.consensus, &mut self.membership.neighbours);
+        self.discovery.gathering.end_calls(now, router, &self.consensus, &mut self.membership.neighbours);
     }
 
     fn act(&mut self, now: Instant, router: &mut Router<'_>, next: Next) {
@@ -284,12 +287,18 @@ impl State<'_> {
 
     pub(super) fn ring_view(&self, now: Instant) -> RingView {
         // One slow link must not keep a dead ring from restarting: a needless restart is harmless.
-        let hop = self.membership.members.slowest_reply().min(self.membership.suspect_after / 5);
+        let (gate, members, reply) =
+            (self.gate(), self.consensus.present().len(), self.membership.members.slowest_reply());
+        let on_air = gate
+            .filter(|it| it.is_scarce())
+            .map(|it| it.turn_within(now, reply / members.max(1) as u32, members));
+        let hop = on_air.unwrap_or(reply).min(self.membership.suspect_after / 5);
         RingView {
             now,
             me: self.consensus.slot(),
             others: self.consensus.present().without(self.consensus.slot()),
             hop,
+            pace: gate.map(|it| it.pace(members)),
         }
     }
 

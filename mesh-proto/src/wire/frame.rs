@@ -23,6 +23,10 @@ impl Kind {
     pub const TIME_TELL: Kind = Kind(0x09);
     pub const PADDING: Kind = Kind(0x0a);
     pub const PIECE: Kind = Kind(0x0b);
+    pub const GROUP_KEY: Kind = Kind(0x0c);
+    /// These two are found only in broadcasts.
+    pub const STAND_IN: Kind = Kind(0x0d);
+    pub const HIGH_BITS: Kind = Kind(0x0e);
     pub const VOTER_STATE: Kind = Kind(0x10);
     pub const BRANCH_INFO: Kind = Kind(0x11);
     pub const APPEND: Kind = Kind(0x14);
@@ -50,6 +54,11 @@ impl Kind {
 
     pub fn on(self, channel: u8) -> Kind {
         Kind(self.0 | channel)
+    }
+
+    /// Whether the body starts with a position in its link's stream.
+    pub fn is_chunk(self) -> bool {
+        (Kind::RELIABLE_END.0..Kind::FENCE.0 + 8).contains(&self.0)
     }
 
     /// Splits a message frame's kind into its family and its channel.

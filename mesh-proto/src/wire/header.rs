@@ -23,6 +23,8 @@ impl Plain {
     #[cfg(feature = "rendezvous")]
     pub const TELL: u8 = 8;
     pub const RELAY: u8 = 9;
+    /// The six bits below this one are a broadcast's own.
+    pub const BROADCAST: u8 = 0x40;
 }
 
 /// The first byte of a packet on a link.
@@ -42,6 +44,15 @@ impl Flags {
     pub const HEARS_DIRECT: Flags = Flags(0x08);
     /// The datagram is part of a blob's transfer, and is numbered apart from the link's packets.
     pub const BULK: Flags = Flags(0x10);
+
+    /// The flags that a broadcast carries for each link, in the top three bits of a byte.
+    pub fn to_top_bits(self) -> u8 {
+        self.0 << 7 | (self.0 & 0x0c) << 3
+    }
+
+    pub fn from_top_bits(byte: u8) -> Flags {
+        Flags(byte >> 7 | byte >> 3 & 0x0c)
+    }
 
     pub fn has(self, flag: Flags) -> bool {
         self.0 & flag.0 != 0

@@ -24,6 +24,8 @@ pub(crate) struct Packet<'a> {
     pub held_back: bool,
     /// The earliest time at which some layer wants to write to this link again.
     pub deadline: Instant,
+    /// What a frame of known length takes of `room` beyond its own bytes: any frame, and a chunk.
+    tolls: [u8; 2],
 }
 
 /// Writes a frame's kind and length, and returns how many bytes that takes.
@@ -53,6 +55,7 @@ impl<'a> Packet<'a> {
             overflowed: false,
             held_back: false,
             deadline: Instant::NEVER,
+            tolls: [0; 2],
         }
     }
 
@@ -68,6 +71,16 @@ impl<'a> Packet<'a> {
     /// Lets no more than `bytes` be added, until this is called again. What does not fit then asks for another packet.
     pub fn allow(&mut self, bytes: usize) {
         self.room = self.len.saturating_add(bytes).min(self.frames.len());
+    }
+
+    /// Lets no more than `bytes` be added, nor more than could be before.
+    pub fn narrow(&mut self, bytes: usize) {
+        self.room = self.room.min(self.len.saturating_add(bytes));
+    }
+
+    /// Leaves room for what a broadcast adds to each message, and to each chunk.
+    pub fn set_tolls(&mut self, message: u8, chunk: u8) {
+        self.tolls = [message, chunk];
     }
 
     /// Lets `write` add no more than `bytes`.
@@ -115,11 +128,13 @@ impl<'a> Packet<'a> {
     /// Adds a frame of known length and returns its body to be filled.
     #[inline]
     pub fn frame(&mut self, kind: Kind, len: usize) -> Option<&mut [u8]> {
+        let toll = usize::from(self.tolls[usize::from(kind.0 >= Kind::RELIABLE_END.0)]);
         let end = self.len + Self::PREFIX + len;
-        let Some(place) = self.frames.get_mut(self.len..end).filter(|_| end <= self.room) else {
+        let Some(place) = self.frames.get_mut(self.len..end).filter(|_| end + toll <= self.room) else {
             self.overflowed = true;
             return None;
         };
+        self.room -= toll;
         let start = prefix(place.first_chunk_mut()?, kind, len);
         (self.len, self.leaving) = (self.len + start + len, true);
         place.get_mut(start..start + len)

@@ -12,6 +12,7 @@ use mesh_proto::{Address, Command, Input, Instant, Machine};
 use super::access::Access;
 use super::access_point::AccessPoint;
 use super::address::{self, address_of};
+use super::air::{Air, Frame};
 use super::internet::Internet;
 use super::links::Links;
 use super::outsider::Outsider;
@@ -50,6 +51,8 @@ impl<M: ?Sized> Hooks<M> for () {}
 #[derive(Clone, Debug)]
 pub(crate) struct Driver {
     pub links: Links,
+    /// `None` unless the nodes share a radio channel.
+    pub air: Option<Air>,
     pub internet: Internet,
     pub outsider: Outsider,
     pub queue: EventQueue,
@@ -63,6 +66,7 @@ impl Driver {
     pub fn new(seed: u64) -> Driver {
         Driver {
             links: Links::new(seed),
+            air: None,
             internet: Internet::default(),
             outsider: Outsider::default(),
             queue: EventQueue::default(),
@@ -109,6 +113,7 @@ impl Driver {
         let process = &mut self.processes[node.0];
         (process.is_on, process.stalled_until, process.wake_at) = (false, 0, u64::MAX);
         process.socket.clear();
+        self.air.iter_mut().for_each(|air| air.switch_off(node.0));
     }
 
     /// Starts a node's process afresh, whether or not it was on.
@@ -165,11 +170,33 @@ impl Driver {
     /// Moves time to the next event and returns it; or, if there is none by `end`, moves time to `end`.
     #[inline]
     pub fn next_event(&mut self, end: u64) -> Option<SimEvent> {
-        let due = self.queue.peek().is_some_and(|(at, _)| at <= end);
-        let (at, event) = if due { self.queue.pop() } else { None }.unzip();
-        debug_assert!(at.unwrap_or(end) >= self.now);
-        self.now = at.unwrap_or(end);
-        event
+        loop {
+            let due = self.queue.peek().is_some_and(|(at, _)| at <= end);
+            let (at, event) = if due { self.queue.pop() } else { None }.unzip();
+            debug_assert!(at.unwrap_or(end) >= self.now);
+            self.now = at.unwrap_or(end);
+            match event {
+                Some(SimEvent::Air(node)) => self.step_radio(node),
+                event => return event,
+            }
+        }
+    }
+
+    fn step_radio(&mut self, sender: Node) {
+        let (now, processes, queue) = (self.now, &self.processes, &mut self.queue);
+        let mut deliver = |links: &mut Links, frame: &Frame, node: usize| {
+            let arrivals = links.transmit(now, sender.0, node, frame.bytes.len());
+            for at in arrivals.into_iter().flatten() {
+                queue.schedule_arrival(at, frame.from, frame.to, (Node(node), false), &frame.bytes);
+            }
+            let Process { is_on, address, .. } = processes[node];
+            arrivals[0].is_some() && is_on && address == frame.to
+        };
+        if let Some(at) =
+            self.air.as_mut().and_then(|air| air.step(now, sender.0, &mut self.links, &mut deliver))
+        {
+            self.queue.schedule(at, SimEvent::Air(sender));
+        }
     }
 
     /// Takes a wake-up from the queue. Returns false if a later call has replaced it.
@@ -298,11 +325,24 @@ impl Driver {
             _ if is_broadcast => 0..count,
             _ => 0..0,
         };
-        let bytes = &self.packet[..len];
+        let hears = |node: usize| {
+            node != sender.0
+                && self.processes[node].hears_broadcasts
+                && self.internet.are_neighbours(sender.0, node)
+        };
+        let (bytes, receivers) =
+            (&self.packet[..len], receivers.filter(|&node| !is_broadcast || hears(node)));
+        if let Some(air) = &mut self.air {
+            let frame =
+                Frame { from, to, receivers: receivers.collect(), is_broadcast, bytes: bytes.to_vec() };
+            frame
+                .receivers
+                .iter()
+                .for_each(|&node| self.outsider.capture(self.queue.scheduled, Node(node), bytes));
+            let step_at = air.push(left_at, sender.0, frame);
+            return step_at.into_iter().for_each(|at| self.queue.schedule(at, SimEvent::Air(sender)));
+        }
         for node in receivers.map(Node) {
-            if is_broadcast && (node == sender || !self.internet.are_neighbours(sender.0, node.0)) {
-                continue;
-            }
             self.outsider.capture(self.queue.scheduled, node, bytes);
             for at in self.links.transmit(left_at, sender.0, node.0, len).into_iter().flatten() {
                 self.queue.schedule_arrival(at, from, to, (node, false), bytes);

@@ -177,14 +177,19 @@ impl Links {
         self.links.iter_mut().flatten().for_each(|link| link.cut = false);
     }
 
+    /// Whether anything at all gets from one node to another.
+    pub fn is_audible(&self, from: usize, to: usize) -> bool {
+        !self.links[from][to].cut && (self.sides.is_empty() || self.sides.get(&from) == self.sides.get(&to))
+    }
+
     /// When each copy of a datagram arrives.
     pub fn transmit(&mut self, now: u64, from: usize, to: usize, len: usize) -> [Option<u64>; 2] {
-        let parted = !self.sides.is_empty() && self.sides.get(&from) != self.sides.get(&to);
+        let is_audible = self.is_audible(from, to);
         let link = &mut self.links[from][to];
         let weather = link.weather.unwrap_or(self.weather);
         link.traffic.datagrams += 1;
         link.traffic.bytes += len as u64;
-        if link.cut || parted || link.loses(&weather) {
+        if !is_audible || link.loses(&weather) {
             return [None; 2];
         }
         let left_at = weather.bottleneck.map_or(Some(now), |it| it.pass(&mut link.busy_until, now, len));

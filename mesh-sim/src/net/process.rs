@@ -16,6 +16,7 @@ const SOCKET_BUFFER: usize = 256;
 pub(crate) struct Process {
     pub is_on: bool,
     pub address: Address,
+    pub hears_broadcasts: bool,
     /// How often its address has changed.
     pub moves: u8,
     /// When it is next driven. Any other wake-up for it in the queue is stale.
@@ -36,6 +37,7 @@ impl Process {
         Process {
             is_on: false,
             address: address_of(node, 0),
+            hears_broadcasts: true,
             moves: 0,
             wake_at: u64::MAX,
             stalled_until: 0,

@@ -23,6 +23,8 @@ pub(crate) enum SimEvent {
     Arrival(Box<Datagram>),
     Wake(Node),
     Tick,
+    /// A node's radio starts or ends a frame. The driver keeps these to itself.
+    Air(Node),
 }
 
 #[derive(Clone, Debug)]

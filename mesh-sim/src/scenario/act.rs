@@ -69,6 +69,7 @@ impl Scenario {
             Action::Network(Some(who), access) => sim.set_access(node(who)?, access),
             Action::Network(None, access) => sim.nodes().for_each(|node| sim.set_access(node, access)),
             Action::Replay(who) => sim.replay_delays(node(who)?, self.trace.as_ref()),
+            Action::Deafen(who) => sim.set_hears_broadcasts(node(who)?, false),
             Action::Heal => sim.heal(),
             Action::Crash(who) => sim.crash(node(who)?),
             Action::Reboot(who) => {

@@ -9,6 +9,7 @@ mod networks;
 mod nodes;
 mod rooms;
 mod run;
+mod shared_medium;
 mod shrink;
 #[cfg(feature = "proptest")]
 mod strategy;
@@ -22,5 +23,6 @@ pub use model::{Action, Scenario, SecurityMode, Side, Step, Who};
 #[cfg(feature = "world")]
 pub(crate) use networks::draw_access;
 pub use run::Report;
+pub use shared_medium::SharedMedium;
 #[cfg(feature = "proptest")]
 pub use strategy::Scenarios;

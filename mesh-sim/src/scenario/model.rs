@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing, Screening};
 
+use super::shared_medium::SharedMedium;
 use crate::net::{Access, DelayTrace, Weather};
 use crate::start::Start;
 
@@ -126,6 +127,8 @@ pub enum Action {
     Network(Option<Who>, Access),
     /// A node's delay follows the scenario's [`trace`](Scenario::trace), until the faults end.
     Replay(Who),
+    /// A node no longer hears broadcasts. That outlasts the faults, except on a radio or under [`Start::Gather`].
+    Deafen(Who),
 }
 
 impl Action {
@@ -139,7 +142,9 @@ impl Action {
         match self {
             Cut(a, b) | CutOneWay(a, b) => [Some(a), Some(b)],
             Isolate(who) | Crash(who) | Reboot(who) | ChangeAddress(who) | Leave(who) | Kick(who)
-            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) | Replay(who) => [Some(who), None],
+            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) | Replay(who) | Deafen(who) => {
+                [Some(who), None]
+            }
             Stall(who, _) | StallReader(who, _) | Away(who, _) | Await(who, _) | Act(who, _) => {
                 [Some(who), None]
             }
@@ -204,6 +209,8 @@ pub struct Scenario {
     pub security: SecurityMode,
     /// Who may send updates, and when.
     pub pacing: Pacing,
+    /// What the nodes broadcast on, if they do.
+    pub medium: Option<SharedMedium>,
     /// What a side without a majority does.
     pub on_split: OnSplit,
     /// Whether a newcomer may join over a relay.
@@ -244,6 +251,7 @@ impl Default for Scenario {
             start: Start::Join,
             security: SecurityMode::Key,
             pacing: Pacing::Free,
+            medium: None,
             on_split: OnSplit::Branch,
             join_over_relay: false,
             device_ids: false,

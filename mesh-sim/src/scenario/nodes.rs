@@ -26,6 +26,10 @@ impl Scenario {
             (self.join_over_relay, self.branch_after);
         settings.device = self.device_ids.then(|| DeviceId::new(&index.to_le_bytes()));
         settings.limits.datagram_bytes = self.datagram_bytes.clamp(250, 1200);
+        if let Some(medium) = self.medium {
+            settings.limits.medium_bytes = medium.bytes();
+            settings.limits.datagram_bytes = settings.limits.datagram_bytes.min(16 * (medium.bytes() - 30));
+        }
         settings.timing.drop_after = self.drop_after.max(settings.timing.suspect_after * 2);
         settings.host_preference = match random.u8(..12) {
             0 => HostPreference::Prefer,
@@ -50,6 +54,7 @@ impl Scenario {
         if sim.servers.contains_key(&node) {
             return;
         }
+        self.share_medium(sim, node);
         let mut random = rng_for(self.seed, sim.driver.now() ^ (node.0 as u64) << 48);
         let others: Vec<_> =
             sim.running().filter(|&(other, _)| other != node).map(|(other, _)| sim.address(other)).collect();

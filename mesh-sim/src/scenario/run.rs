@@ -6,6 +6,7 @@ use mesh_proto::{Limits, Security, Settings};
 
 use super::act::come_back;
 use super::model::{MAX_NODES, Scenario};
+use super::shared_medium::SharedMedium;
 use crate::sim::Screener;
 use crate::start::Start;
 use crate::workload::add_capacities;
@@ -67,6 +68,7 @@ impl Scenario {
     pub fn play<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) {
         sim.set_weather(self.weather);
         sim.set_tick(TICK);
+        self.medium.and_then(SharedMedium::radio).into_iter().for_each(|radio| sim.set_radio(radio));
         let nodes: Vec<Node> = (0..self.nodes.clamp(1, MAX_NODES)).map(|_| self.add(sim, settings)).collect();
         match self.start {
             Start::Join => _ = sim.session_mut(nodes[0]).found(),
@@ -93,6 +95,7 @@ impl Scenario {
         let draining = sim.driver.calm_access_points();
         sim.run_for(draining);
         sim.heal();
+        self.end_deafness(sim);
         sim.set_weather(Weather { delay: self.weather.delay, ..Weather::default() });
         for node in sim.nodes() {
             sim.stall(node, Duration::ZERO);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::model::{Action, MAX_NODES, Scenario, Side, Who};
-use crate::{Access, Weather};
+use crate::{Access, SharedMedium, Weather};
 
 impl Scenario {
     /// The simplest scenario that can be reached from this one while `fails` stays true: fewer
@@ -71,6 +71,8 @@ impl Scenario {
         edit(&|it| it.start = plain.start);
         edit(&|it| it.security = plain.security);
         edit(&|it| it.pacing = plain.pacing);
+        edit(&|it| it.medium = plain.medium);
+        edit(&|it| it.medium = it.medium.and(Some(SharedMedium::Lan)));
         edit(&|it| it.on_split = plain.on_split);
         edit(&|it| it.join_over_relay = plain.join_over_relay);
         edit(&|it| it.device_ids = plain.device_ids);

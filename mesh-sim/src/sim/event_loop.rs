@@ -52,7 +52,7 @@ impl<G: Game> Sim<G> {
     fn dispatch(&mut self, event: SimEvent) {
         match event {
             SimEvent::Wake(node) if self.driver.take_wake(node) => self.drive(node, None),
-            SimEvent::Wake(_) => {}
+            SimEvent::Wake(_) | SimEvent::Air(_) => {}
             SimEvent::Arrival(datagram) => {
                 if self.driver.reaches(&datagram) {
                     self.deliver(datagram.from, datagram.node, &datagram.bytes);

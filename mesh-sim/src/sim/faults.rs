@@ -111,7 +111,7 @@ impl<G: Game> Sim<G> {
     pub fn next_receiver(&self) -> Option<Node> {
         match self.driver.queue.peek()?.1 {
             SimEvent::Arrival(datagram) => Some(datagram.node),
-            SimEvent::Wake(_) | SimEvent::Tick => None,
+            SimEvent::Wake(_) | SimEvent::Tick | SimEvent::Air(_) => None,
         }
     }
 

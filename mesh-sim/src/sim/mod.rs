@@ -6,6 +6,7 @@ mod event_loop;
 mod faults;
 mod game;
 mod home_routers;
+mod radio;
 mod rendezvous;
 mod setup;
 mod state;

@@ -105,18 +105,18 @@ fn the_lesser_yields_only_within_a_session_a_merge_or_a_room() {
 fn questions_and_announcements_go_twice_a_second_and_an_answer_at_once() {
     let (mut lan, later) = (lan(), START + Span::millis(500));
     assert!(lan.is_quiet());
-    assert_eq!(lan.poll(START, true), Err(Instant::NEVER));
+    assert_eq!(lan.poll(START, true, || Span::ZERO), Err(Instant::NEVER));
 
     lan.on_question(address(1));
     assert!(!lan.is_quiet());
     (lan.ask, lan.announce_to) = (Some(address(2)), Some(address(3)));
     let due = [Ok((address(1), false)), Ok((address(2), true)), Ok((address(3), false)), Err(later)];
-    assert_eq!([(); 4].map(|()| lan.poll(START, true)), due);
+    assert_eq!([(); 4].map(|()| lan.poll(START, true, || Span::ZERO)), due);
 
     lan.ask = None;
     assert!(!lan.is_quiet());
-    assert_eq!(lan.poll(later, false), Err(Instant::NEVER));
-    assert_eq!(lan.poll(later, true), Ok((address(3), false)));
+    assert_eq!(lan.poll(later, false, || Span::ZERO), Err(Instant::NEVER));
+    assert_eq!(lan.poll(later, true, || Span::ZERO), Ok((address(3), false)));
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_session_is_listed_once_a_round_and_an_unread_listing_is_never_pushed_out() 
     answer(&mut lan, [2, 1]);
     assert_eq!(listed(&mut lan), [session(2)]);
 
-    lan.poll(START, false).unwrap();
+    lan.poll(START, false, || Span::ZERO).unwrap();
     answer(&mut lan, 1..20);
     assert_eq!(listed(&mut lan), (1..=9).map(session).collect::<Vec<_>>());
 }

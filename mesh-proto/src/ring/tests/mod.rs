@@ -33,12 +33,12 @@ impl Table {
             let arrivals = self.path.arrivals(now);
             for &mut (me, ref mut ring) in &mut self.members {
                 let (view, before) =
-                    (RingView { now, me, others: all.without(me), hop: HOP }, ring.own_round);
+                    (RingView { now, me, others: all.without(me), hop: HOP, pace: None }, ring.own_round);
                 for (from, _, (kind, body)) in arrivals.iter().filter(|(_, to, _)| *to == me) {
                     ring.on_frame(&view, *from, *kind, body).unwrap();
                 }
                 for to in ring.step(&view).0 {
-                    let frames = written(100, 0, |packet| _ = ring.write(now, to, HOP, packet));
+                    let frames = written(100, 0, |packet| _ = ring.write(now, (to, HOP), None, packet));
                     frames.into_iter().for_each(|frame| self.path.send(now, (me, to, frame)));
                     ring.close(to);
                 }

@@ -21,7 +21,13 @@ impl Member {
     }
 
     fn view(&self, millis: u64) -> RingView {
-        RingView { now: Instant::from_millis(1000 + millis), me: self.me, others: self.others, hop: HOP }
+        RingView {
+            now: Instant::from_millis(1000 + millis),
+            me: self.me,
+            others: self.others,
+            hop: HOP,
+            pace: None,
+        }
     }
 
     /// A Turn frame is a Token frame's first field.
@@ -38,7 +44,8 @@ impl Member {
             let (view, mut again) = (self.view(millis), false);
             let (owed, deadline) = self.ring.step(&view);
             for to in owed {
-                let frames = written(100, 0, |packet| again |= self.ring.write(view.now, to, HOP, packet));
+                let frames =
+                    written(100, 0, |packet| again |= self.ring.write(view.now, (to, HOP), None, packet));
                 sent.extend(frames.iter().map(|(kind, body)| (millis, to.0, *kind, decode(body).unwrap())));
                 again |= self.ring.is_open(to) && self.ring.close(to);
             }
@@ -89,7 +96,9 @@ fn the_token_stays_until_the_updates_to_every_member_have_gone() {
     member.hear(0, 0, Kind::TOKEN, turn(7, 1));
     let view = member.view(0);
     for to in member.others {
-        written(100, 0, |packet| assert_eq!(member.ring.write(view.now, to, HOP, packet), to == Slot(3)));
+        written(100, 0, |packet| {
+            assert_eq!(member.ring.write(view.now, (to, HOP), None, packet), to == Slot(3))
+        });
     }
     assert_eq!(written(100, 0, |packet| assert!(member.ring.write_turn(Slot(1), packet))), []);
     let named = written(100, 1, |packet| assert!(member.ring.write_turn(Slot(1), packet)));

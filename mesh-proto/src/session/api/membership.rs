@@ -104,7 +104,7 @@ impl Session<'_> {
 
     /// Finds or founds the session of `lobby` on the local network, by beacons to `local_network`.
     /// Devices with the same application, key and lobby end up in one session, in whatever order
-    /// they are switched on. All must listen on the port in `local_network`.
+    /// they are switched on. Once that is full, the rest make another. All must listen on the port in `local_network`.
     ///
     /// A peer that is already a member makes its session that of the lobby.
     ///

@@ -6,6 +6,7 @@ use crate::base::{Error, Limit, PeerId, SlotSet};
 use crate::consensus::WriteId;
 use crate::ledger::{EntityId, SetName};
 use crate::link::{Channel, Payload, Serialized};
+use crate::ring::Gate;
 use crate::session::Session;
 use crate::session::game::Fence;
 use crate::wire::encode_value;
@@ -80,10 +81,11 @@ impl Session<'_> {
         bytes: &[u8],
         mut missed: impl FnMut(PeerId),
     ) -> Result<(), Error> {
-        let seats = self.receivers(to.into(), channel)?;
-        self.send_to_seats(SlotSet::EMPTY, channel, Payload::Bytes(bytes))?;
+        let to = to.into();
+        let seats = self.receivers(to, channel)?;
+        self.send_to_seats((to, SlotSet::EMPTY), channel, Payload::Bytes(bytes))?;
         for slot in seats {
-            if self.send_to_seats(SlotSet::only(slot), channel, Payload::Bytes(bytes)).is_err() {
+            if self.send_to_seats((to, SlotSet::only(slot)), channel, Payload::Bytes(bytes)).is_err() {
                 self.consensus().ledger().roster.id(slot).into_iter().for_each(&mut missed);
             }
         }
@@ -178,7 +180,7 @@ impl Session<'_> {
                 (encode_value(&fence, &mut [0; 32])?, payload.len()?),
             )?;
         }
-        self.send_to_seats(seats, channel, payload)
+        self.send_to_seats((to, seats), channel, payload)
     }
 
     /// The longest message on a channel.
@@ -186,8 +188,17 @@ impl Session<'_> {
         self.engine.router.channels.max_len(channel)
     }
 
+    /// Has a shared medium open for a message, if those do not wait; and keeps one that is not for all out of broadcasts.
+    #[inline(never)]
+    fn prepare_medium(&mut self, to: To, seats: SlotSet) {
+        let (state, router) = (&mut self.engine.state, &mut self.engine.router);
+        state.gate_mut().into_iter().for_each(Gate::on_message);
+        let links = seats.filter(|_| to != To::All).filter_map(|slot| state.membership.members.link(slot));
+        links.for_each(|link| router.keep_private(link));
+    }
+
     fn send_payload(&mut self, to: To, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
-        self.send_to_seats(self.receivers(to, channel)?, channel, payload)
+        self.send_to_seats((to, self.receivers(to, channel)?), channel, payload)
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
@@ -206,7 +217,15 @@ impl Session<'_> {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    fn send_to_seats(&mut self, seats: SlotSet, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
+    fn send_to_seats(
+        &mut self,
+        (to, seats): (To, SlotSet),
+        channel: Channel,
+        payload: Payload<'_>,
+    ) -> Result<(), Error> {
+        if self.engine.state.gate().is_some() {
+            self.prepare_medium(to, seats);
+        }
         let members = &self.engine.state.membership.members;
         if !seats.minus(members.linked()).is_empty() {
             // Every link is taken for the moment, so this member has no queue yet.

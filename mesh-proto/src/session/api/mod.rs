@@ -4,6 +4,7 @@ mod blobs;
 mod components;
 mod entities;
 mod locks;
+mod medium;
 mod membership;
 mod messages;
 #[cfg(feature = "rendezvous")]

@@ -8,7 +8,7 @@ use std::str::{FromStr, SplitWhitespace};
 use std::time::Duration;
 
 use super::words::{
-    HEADER, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
+    HEADER, MEDIA, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
 };
 use super::write::Time;
 use crate::scenario::model::MAX_NODES;
@@ -23,10 +23,10 @@ const RATES: RangeInclusive<u64> = 8000..=1 << 34;
 const QUEUES: RangeInclusive<usize> = 0..=1 << 24;
 
 const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, game, screening, start, security, pacing, \
-    on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
+    medium, on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
-    close, open, network, replay";
+    close, open, network, replay, deafen";
 const NETWORKS: &str = "a network: wired, wifi, mobile, satellite, congested-home";
 const PARTS: &str = "a part of a network: uplink, downlink, upload, delay, jitter, loss, path-bytes, stalls, frame, \
     hitches";
@@ -96,6 +96,7 @@ impl Reader {
             "start" => scenario.start = words.one_of(STARTS)?,
             "security" => scenario.security = words.one_of(SECURITY_MODES)?,
             "pacing" => scenario.pacing = words.one_of(PACINGS)?,
+            "medium" => scenario.medium = Some(words.one_of(MEDIA)?),
             "on-split" => scenario.on_split = words.one_of(SPLITS)?,
             "join-over-relay" => scenario.join_over_relay = words.one_of(SWITCHES)?,
             "game" => scenario.game = words.one_of(SWITCHES)?,
@@ -291,6 +292,7 @@ impl<'a> Words<'a> {
             "open" => Action::Open,
             "network" if self.0.next_if_eq(&"all").is_some() => Action::Network(None, self.access()?),
             "network" => Action::Network(Some(self.who()?), self.access()?),
+            "deafen" => Action::Deafen(self.who()?),
             "replay" => Action::Replay(self.who()?),
             other => return Err(expected(ACTIONS, Some(other))),
         })

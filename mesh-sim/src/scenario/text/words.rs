@@ -3,6 +3,7 @@
 use mesh_proto::{OnSplit, Pacing, Screening};
 
 use crate::scenario::model::{SecurityMode, Who};
+use crate::scenario::shared_medium::SharedMedium;
 use crate::start::Start;
 
 pub(super) const HEADER: &str = "mesh-scenario";
@@ -23,6 +24,13 @@ pub(super) const SECURITY_MODES: Names<SecurityMode> = &[
     ("trust-transport", SecurityMode::TrustTransport),
 ];
 pub(super) const PACINGS: Names<Pacing> = &[("free", Pacing::Free), ("token", Pacing::Token)];
+pub(super) const MEDIA: Names<SharedMedium> = &[
+    ("lan", SharedMedium::Lan),
+    ("narrow", SharedMedium::Narrow),
+    ("esp-now", SharedMedium::EspNow),
+    ("802.15.4", SharedMedium::Ieee802154),
+    ("raw", SharedMedium::Raw),
+];
 pub(super) const SPLITS: Names<OnSplit> = &[("branch", OnSplit::Branch), ("wait", OnSplit::Wait)];
 pub(super) const SWITCHES: Names<bool> = &[("yes", true), ("no", false)];
 pub(super) const SCREENINGS: Names<Screening> = &[

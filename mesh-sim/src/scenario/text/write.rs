@@ -6,7 +6,7 @@ use std::time::Duration;
 use mesh_proto::Screening;
 
 use super::words::{
-    HEADER, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
+    HEADER, MEDIA, Names, PACINGS, ROLES, SCREENINGS, SECURITY_MODES, SPLITS, STARTS, SWITCHES, VERSION,
 };
 use crate::{Access, Action, Pauses, Scenario, Step, Weather, Who};
 
@@ -43,6 +43,7 @@ impl Display for Scenario {
         writeln!(f, "security {}", name(SECURITY_MODES, self.security))?;
         self.game.then(|| writeln!(f, "game {}", name(SWITCHES, true))).transpose()?;
         writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
+        self.medium.map_or(Ok(()), |medium| writeln!(f, "medium {}", name(MEDIA, medium)))?;
         writeln!(f, "on-split {}", name(SPLITS, self.on_split))?;
         writeln!(f, "join-over-relay {}", name(SWITCHES, self.join_over_relay))?;
         writeln!(f, "device-ids {}", name(SWITCHES, self.device_ids))?;
@@ -100,6 +101,7 @@ impl Display for Action {
             Action::Open => f.write_str("open"),
             Action::Network(Some(who), access) => write!(f, "network {who} {access}"),
             Action::Network(None, access) => write!(f, "network all {access}"),
+            Action::Deafen(who) => write!(f, "deafen {who}"),
             Action::Replay(who) => write!(f, "replay {who}"),
         }
     }

@@ -14,8 +14,14 @@ use crate::{Error, address};
 /// Up to eight tasks can wait at once. More still work, but keep the executor awake.
 pub struct Mesh<'d, M = Session<'static>> {
     pub(crate) shared: &'d Shared<M>,
-    pub(crate) stack: Stack<'d>,
-    pub(crate) port: u16,
+    pub(crate) network: Network<'d>,
+}
+
+/// What a handle needs to know in order to check an address, or to name everyone.
+#[derive(Clone, Copy)]
+pub(crate) enum Network<'d> {
+    Ip { stack: Stack<'d>, port: u16 },
+    Radio { broadcast: Address },
 }
 
 impl<M> Clone for Mesh<'_, M> {
@@ -95,24 +101,36 @@ impl<M: Machine> Mesh<'_, M> {
         self.shared.asleep().await;
     }
 
-    /// Returns `address` if the stack, as it is configured now, can send there. The runner drops a
-    /// datagram for any other without a word, so check an address before giving it to the machine.
+    /// Returns `address` if the radio, or the stack as it is configured now, can send there. The runner
+    /// drops a datagram for any other without a word, so check an address before giving it to the machine.
     ///
     /// # Errors
     /// [`Error::NotAnIpAddress`], [`Error::NoPort`], [`Error::FamilyDisabled`],
-    /// [`Error::NoLocalAddress`] or [`Error::NoGateway`].
+    /// [`Error::NoLocalAddress`] or [`Error::NoGateway`]; over a radio, [`Error::NotARadioAddress`].
     pub fn usable(&self, address: impl Into<Address>) -> Result<Address, Error> {
         let address = address.into();
-        address::check_route(self.stack, address::to_endpoint(address)?.addr.into())?;
+        match self.network {
+            Network::Ip { stack, .. } => {
+                address::check_route(stack, address::to_endpoint(address)?.addr.into())?
+            }
+            Network::Radio { broadcast } => {
+                if address.as_opaque().map(<[u8]>::len) != broadcast.as_opaque().map(<[u8]>::len) {
+                    return Err(Error::NotARadioAddress);
+                }
+            }
+        }
         Ok(address)
     }
 
     /// This port on every device of the local network: by IPv4 broadcast if the stack has an IPv4
-    /// address, and otherwise by IPv6 multicast to all nodes.
+    /// address, and otherwise by IPv6 multicast to all nodes. Over a radio, its broadcast address.
     ///
     /// # Errors
     /// [`Error::NoLocalAddress`].
     pub fn local_network(&self) -> Result<Address, Error> {
-        Ok(SocketAddr::new(address::everyone(self.stack)?, self.port).into())
+        match self.network {
+            Network::Ip { stack, port } => Ok(SocketAddr::new(address::everyone(stack)?, port).into()),
+            Network::Radio { broadcast } => Ok(broadcast),
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Runs `mesh` game sessions on a microcontroller, over [`embassy_net`], with no heap.
+//! Runs `mesh` game sessions on a microcontroller, over [`embassy_net`] or a [`Radio`], with no heap.
 //!
 //! [`new`] splits a [`Session`](proto::Session), or any other [`Machine`](proto::Machine), in two.
 //! The [`Runner`] gets a task of its own, where it moves datagrams and sleeps until the next
 //! datagram, deadline or call. The [`Mesh`] is a copyable handle for the game's tasks.
+//! [`over_radio`] does the same for a radio with no IP, and gives the same handle.
 //!
 //! # A first game
 //!
@@ -62,8 +63,8 @@
 //! # fn main() { run() }
 //! ```
 //!
-//! `firmware/`, beside this crate's source, is a whole game that runs in QEMU, and
-//! `docs/embedded.md` covers other boards, sizes and seeds.
+//! `firmware/`, beside this crate's source, is a whole game for QEMU, the Pico W and the ESP32-C3, and
+//! `docs/embedded.md` covers boards, radios, sizes and seeds.
 //!
 //! This crate's signatures name types of embassy-net 0.9 and rand_core 0.10. Later versions of those will
 //! come as features, beside these.
@@ -91,6 +92,7 @@ mod macros;
 mod address;
 mod error;
 mod handle;
+mod radio;
 mod runner;
 mod seed;
 mod session;
@@ -98,6 +100,7 @@ mod setup;
 mod shared;
 mod sockets;
 mod time;
+mod udp;
 mod unresolved;
 #[cfg(feature = "world")]
 mod world;
@@ -105,7 +108,8 @@ mod world;
 pub use error::Error;
 pub use handle::Mesh;
 pub use mesh_proto as proto;
-pub use runner::Runner;
+pub use radio::{Radio, RadioRunner};
 pub use seed::{SeedError, seed_from_rng};
-pub use setup::{Config, Resources, new};
+pub use setup::{Config, Resources, new, over_radio};
 pub use time::now;
+pub use udp::Runner;

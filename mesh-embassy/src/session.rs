@@ -15,7 +15,7 @@ impl Mesh<'_, Session<'_>> {
     }
 
     /// Starts to [find or found](Session::gather) the session of `lobby` on the local network, among
-    /// devices with the same port.
+    /// devices with the same port, or among those in range of the radio.
     ///
     /// # Errors
     /// Those of [`Self::local_network`] and of [`Session::gather`].

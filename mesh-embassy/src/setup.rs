@@ -2,12 +2,14 @@
 
 use embassy_net::Stack;
 use embassy_net::udp::PacketMetadata;
-use mesh_proto::{Limits, Machine, Session};
+use mesh_proto::{Address, Limits, Machine, Session};
 use smoltcp::config::IFACE_NEIGHBOR_CACHE_COUNT;
 
+use crate::handle::Network;
 use crate::shared::Shared;
 use crate::sockets::Buffers;
-use crate::{Error, Mesh, Runner};
+use crate::unresolved::UnresolvedTable;
+use crate::{Error, Mesh, Radio, RadioRunner, Runner};
 
 /// How a machine meets the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +39,7 @@ impl Config {
 ///
 /// `DATAGRAM_BYTES` is the machine's longest datagram. `BACKLOG` datagrams can arrive before the
 /// [`Runner`] next runs, and any more are lost. The buffers take a little over
-/// `(BACKLOG + 2) * DATAGRAM_BYTES` bytes.
+/// `(BACKLOG + 2) * DATAGRAM_BYTES` bytes. A [`Radio`] keeps its own backlog, so 1 is enough for it.
 pub struct Resources<const DATAGRAM_BYTES: usize, const BACKLOG: usize = 8, M = Session<'static>> {
     shared: Option<Shared<M>>,
     received_from: [PacketMetadata; BACKLOG],
@@ -94,12 +96,47 @@ pub fn new<'d, M: Machine, const DATAGRAM_BYTES: usize, const BACKLOG: usize>(
         return Err(Error::NoPort);
     }
 
-    let mesh = Mesh { shared: resources.shared.insert(Shared::new(machine)), stack, port: config.port };
+    let (shared, port) = (&*resources.shared.insert(Shared::new(machine)), config.port);
     let buffers = Buffers {
         received_from: &mut resources.received_from,
         received: resources.received.as_flattened_mut(),
         sending_to: &mut resources.sending_to,
         sending: &mut resources.sending,
     };
-    Ok((mesh, Runner::new(mesh, buffers, &mut resources.packet)))
+    let (packet, unresolved) = (&mut resources.packet, UnresolvedTable::new());
+    let runner = Runner { shared, stack, port, buffers, packet, unresolved };
+    Ok((Mesh { shared, network: Network::Ip { stack, port } }, runner))
+}
+
+/// Puts `machine` on a radio with no IP, and returns the game's handle and the runner that drives it.
+///
+/// ```
+/// # use mesh_embassy::{Error, Radio, Resources, proto::Session};
+/// # async fn play(radio: impl Radio, session: Session<'static>) -> Result<(), Error> {
+/// let mut resources = Resources::<250, 1>::new();
+/// let (mesh, mut runner) = mesh_embassy::over_radio(radio, session, &mut resources)?;
+/// mesh.gather("playground")?;
+/// runner.run().await
+/// # }
+/// ```
+///
+/// # Errors
+/// [`Error::SocketBufferTooSmall`] or [`Error::DatagramsTooLong`], with the size that would do;
+/// [`Error::NotARadioAddress`] if the radio's addresses are longer than 16 bytes.
+pub fn over_radio<'d, R: Radio, M: Machine, const DATAGRAM_BYTES: usize, const BACKLOG: usize>(
+    radio: R,
+    machine: M,
+    resources: &'d mut Resources<DATAGRAM_BYTES, BACKLOG, M>,
+) -> Result<(Mesh<'d, M>, RadioRunner<'d, R, M>), Error> {
+    if R::FRAME_BYTES < machine.datagram_bytes() {
+        return Err(Error::DatagramsTooLong { most: R::FRAME_BYTES });
+    }
+    if DATAGRAM_BYTES < machine.datagram_bytes() {
+        return Err(Error::SocketBufferTooSmall { needed: machine.datagram_bytes() });
+    }
+    let broadcast = Address::opaque(R::BROADCAST.as_ref()).ok_or(Error::NotARadioAddress)?;
+
+    let shared = &*resources.shared.insert(Shared::new(machine));
+    let runner = RadioRunner::new(shared, radio, &mut resources.received[0], &mut resources.packet);
+    Ok((Mesh { shared, network: Network::Radio { broadcast } }, runner))
 }

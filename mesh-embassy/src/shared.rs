@@ -71,7 +71,9 @@ impl<M: Machine> Shared<M> {
 
     /// The runner must follow this with [`Self::poll_command`], which wakes the game's tasks.
     pub fn handle(&self, input: Input<'_>) {
-        self.0.borrow_mut().machine.handle(now(), input);
+        let mut inner = self.0.borrow_mut();
+        inner.asleep = false;
+        inner.machine.handle(now(), input);
     }
 
     pub fn poll_command(&self, packet: &mut [u8]) -> Command {
@@ -80,6 +82,11 @@ impl<M: Machine> Shared<M> {
         inner.asleep = matches!(command, Command::Sleep { .. });
         inner.game.wake();
         command
+    }
+
+    /// The hop limit of the datagram that [`Self::poll_command`] has just written.
+    pub fn hop_limit(&self) -> Option<u8> {
+        self.0.borrow().machine.hop_limit()
     }
 
     /// Waits for the game to call a sleeping machine.

@@ -55,7 +55,9 @@ pub(crate) struct Stuck;
 
 impl Sender<'_> {
     /// Sends a datagram, and waits until the driver has it.
-    pub async fn send(&mut self, to: IpEndpoint, bytes: &[u8]) -> Result<(), Stuck> {
+    pub async fn send(&mut self, to: IpEndpoint, bytes: &[u8], hop_limit: Option<u8>) -> Result<(), Stuck> {
+        // The limit is the socket's, but its queue holds only this datagram. The stack panics at zero.
+        self.0.set_hop_limit(hop_limit.map(|hops| hops.max(1)));
         self.0.send_to(bytes, to).await.map_err(|_| Stuck)?;
         if with_timeout(SEND_TIMEOUT, self.0.flush()).await.is_ok() {
             return Ok(());

@@ -1,62 +1,15 @@
 //! The runner alone, under a machine that sends what it is told and notes what it is given.
 
-use std::collections::VecDeque;
-
 use embassy_net::udp::UdpSocket;
 use embassy_time::Timer;
-use mesh_embassy::Mesh;
-use mesh_embassy::proto::{Address, Command, Input, Instant, Machine};
+use mesh_embassy::proto::{Address, Instant};
 
+use crate::support::script::{Script, Scripted, heard, send_in};
 use crate::support::*;
-
-#[derive(Default)]
-struct Script {
-    now: Instant,
-    to_send: VecDeque<(Instant, Address)>,
-    heard: Vec<(Instant, Address)>,
-}
-
-impl Machine for Script {
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = now;
-        if let Input::Datagram { from, .. } = input {
-            self.heard.push((now, from));
-        }
-    }
-
-    fn poll_command(&mut self, now: Instant, _: &mut [u8]) -> Command {
-        match self.to_send.front().copied() {
-            Some((at, to)) if at <= now => {
-                self.to_send.pop_front();
-                Command::Transmit { to, len: self.datagram_bytes() }
-            }
-            next => Command::Sleep { until: next.map_or(Instant::NEVER, |(at, _)| at) },
-        }
-    }
-
-    fn datagram_bytes(&self) -> usize {
-        512
-    }
-}
-
-type Scripted = Mesh<'static, Script>;
 
 fn scripted(lan: &mut Lan, host: u8) -> Scripted {
     let host = lan.host(ipv4(host));
-    lan.drive(&host, Script::default()).0
-}
-
-/// Returns the time at which the datagram is due.
-fn send_in(mesh: Scripted, millis: u64, to: impl Into<Address>) -> Instant {
-    mesh.with(|script| {
-        let at = script.now + std::time::Duration::from_millis(millis);
-        script.to_send.push_back((at, to.into()));
-        at
-    })
-}
-
-fn heard(mesh: Scripted) -> Vec<(Instant, Address)> {
-    mesh.with(|script| std::mem::take(&mut script.heard))
+    lan.drive(&host, <Script>::default()).0
 }
 
 /// Hosts 1 and 2, which know each other's hardware addresses.
@@ -72,7 +25,7 @@ fn acquainted(lan: &mut Lan) -> [Scripted; 2] {
 fn the_runner_sleeps_until_a_call_a_deadline_or_a_datagram() {
     let mut lan = Lan::wired();
     let (host, b) = (lan.host(ipv4(1)), scripted(&mut lan, 2));
-    let (a, runner) = lan.drive(&host, Script::default());
+    let (a, runner) = lan.drive(&host, <Script>::default());
     lan.run_for(secs(3600));
     assert!(lan.executor.polls(runner) <= 2);
 
@@ -140,7 +93,7 @@ fn datagrams_are_received_after_another_socket_has_made_way() {
     let mut lan = Lan::wired();
     let (host, b) = (lan.host(ipv4(1)), scripted(&mut lan, 2));
     let older = UdpSocket::new(host.stack, &mut [], &mut [], &mut [], &mut []);
-    let (a, _) = lan.drive(&host, Script::default());
+    let (a, _) = lan.drive(&host, <Script>::default());
     lan.run_for(millis(1));
     drop(older);
 
@@ -182,7 +135,7 @@ fn datagrams_for_unusable_addresses_are_dropped_and_the_rest_go_on() {
 fn a_flush_ends_when_the_driver_has_everything() {
     let mut lan = Lan::wired();
     let (host, b) = (lan.host(ipv4(1)), scripted(&mut lan, 2));
-    let (a, _) = lan.drive(&host, Script::default());
+    let (a, _) = lan.drive(&host, <Script>::default());
     lan.finish(secs(1), async move {
         (0..3).for_each(|_| _ = send_in(a, 0, address(2)));
         a.flush().await;
@@ -190,4 +143,27 @@ fn a_flush_ends_when_the_driver_has_everything() {
     });
     lan.run_for(secs(1));
     assert_eq!(heard(b).len(), 3);
+}
+
+#[test]
+fn a_hop_limit_holds_for_its_own_datagram_only() {
+    let mut lan = Lan::wired();
+    let (host, _b) = (lan.host(ipv4(1)), scripted(&mut lan, 2));
+    let (a, _) = lan.drive(&host, <Script>::default());
+    for hop_limit in [None, Some(2), None, Some(0)] {
+        a.with(|script| script.hop_limit = hop_limit);
+        send_in(a, 0, address(2));
+        lan.run_for(secs(1));
+    }
+    assert_eq!(host.nic.take_hop_limits(), [64, 2, 64, 1]);
+}
+
+#[test]
+fn a_datagram_for_the_subnet_reaches_all_others_from_its_senders_address() {
+    let mut lan = Lan::wired();
+    let [a, b, c] = [1, 2, 3].map(|host| scripted(&mut lan, host));
+    let due = send_in(a, 0, address(255));
+    lan.run_for(secs(1));
+    let arrival = (due + std::time::Duration::from_micros(200), address(1).into());
+    assert_eq!([a, b, c].map(heard), [vec![], vec![arrival], vec![arrival]]);
 }

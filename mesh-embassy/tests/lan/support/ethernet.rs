@@ -12,6 +12,8 @@ use embassy_time::{Duration, Instant};
 struct Port {
     arriving: VecDeque<(Instant, Vec<u8>)>,
     unplugged: bool,
+    /// The time to live of each IPv4 packet that has been sent from here.
+    hop_limits: Vec<u8>,
     stack: Option<Waker>,
 }
 
@@ -56,6 +58,10 @@ impl Nic {
         port.arriving.clear();
         port.wake();
     }
+
+    pub fn take_hop_limits(&self) -> Vec<u8> {
+        std::mem::take(&mut self.switch.ports.borrow_mut()[self.port].hop_limits)
+    }
 }
 
 pub struct Frame(Vec<u8>);
@@ -71,6 +77,7 @@ impl driver::TxToken for Nic {
         let mut frame = vec![0; len];
         let result = write(&mut frame);
         let mut ports = self.switch.ports.borrow_mut();
+        ports[self.port].hop_limits.extend((frame[12..14] == [8, 0]).then(|| frame[22]));
         let (is_sent, is_to_many) = (!ports[self.port].unplugged, frame[0] & 1 == 1);
         for (number, port) in ports.iter_mut().enumerate() {
             if is_sent && !port.unplugged && number != self.port && (is_to_many || frame[..6] == mac(number))

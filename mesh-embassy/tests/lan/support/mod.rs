@@ -1,8 +1,10 @@
 //! Boards on a local network. What would be a `static` on a board is leaked here.
 
+pub mod air;
 pub mod dhcp;
 mod ethernet;
 mod executor;
+pub mod script;
 
 use std::cell::RefCell;
 use std::mem::MaybeUninit;

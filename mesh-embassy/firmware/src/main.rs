@@ -1,27 +1,25 @@
 //! A board that plays in the arena of the `mesh` command, with no allocator.
 //!
-//! `board` is all that knows the hardware, `game` is the game, and this file joins the two.
+//! `board` is all that knows the hardware, the crate `game` is the game, and this file joins the two.
 
 #![no_std]
 #![no_main]
 
 mod board;
-mod game;
 
 use core::mem::MaybeUninit;
-use core::net::Ipv4Addr;
+use core::net::{Ipv4Addr, SocketAddrV4};
 
 use embassy_executor::Spawner;
 use embassy_net::{ConfigV4, Ipv4Cidr, Stack, StackResources, StaticConfigV4};
 use embassy_time::{Duration, with_timeout};
-use mesh_embassy::proto::{Limits, Pacing, Security, Session, Settings};
+use game::{LIMITS, PORT, Player};
+use mesh_embassy::proto::Session;
 use mesh_embassy::{Config, Error, Resources};
 use static_cell::{ConstStaticCell, StaticCell};
 
 use crate::board::Board;
 
-const PORT: u16 = 7777;
-const LIMITS: Limits = Limits::SMALL;
 const MEMORY_BYTES: usize = Session::memory(&LIMITS);
 const DATAGRAM_BYTES: usize = LIMITS.datagram_bytes as usize;
 
@@ -54,18 +52,17 @@ async fn run(spawner: Spawner, board: Board) -> Result<(), Error> {
     let (stack, runner) = embassy_net::new(network, dhcp, SOCKETS.init(StackResources::new()), network_seed);
     spawner.spawn(network_task(runner).unwrap());
 
-    let mut settings = Settings::new("mesh-arena/1", Security::Open);
-    settings.limits = LIMITS;
-    settings.rules.pacing = Pacing::Token;
-    settings.listed = true;
-    let session = Session::new_in(MEMORY.take(), &settings, seed, mesh_embassy::now())?;
+    let session = Session::new_in(MEMORY.take(), &game::settings(LIMITS), seed, mesh_embassy::now())?;
 
     let config = Config::for_session(PORT, &LIMITS);
     let (mesh, runner) = mesh_embassy::new(stack, session, config, RESOURCES.init_with(Resources::new))?;
     spawner.spawn(mesh_task(runner).unwrap());
 
     get_address(stack).await;
-    game::play(mesh, name, contact).await
+    let own = stack.config_v4().ok_or(Error::NoLocalAddress)?.address;
+    log::info!("listening on {}:{PORT}", own.address());
+    let broadcast = SocketAddrV4::new(own.broadcast().unwrap_or(Ipv4Addr::BROADCAST), PORT).into();
+    game::play(mesh, Player { name, contact: contact.map(Into::into), broadcast }, ()).await
 }
 
 /// Waits a moment for DHCP. Without a server, the last two bytes of the hardware address make a
@@ -80,8 +77,5 @@ async fn get_address(stack: Stack<'_>) {
             gateway: None,
             dns_servers: [].into(),
         }));
-    }
-    if let Some(config) = stack.config_v4() {
-        log::info!("listening on {}:{PORT}", config.address.address());
     }
 }

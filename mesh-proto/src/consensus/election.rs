@@ -100,7 +100,7 @@ impl Election {
     pub fn follow_fork(&mut self, me: Slot, state: &VoterState) {
         if let Role::Host(Some(Fork { parent, kept })) = state.role
             && (parent, state.term) == (self.branch, self.term)
-            && kept.has(me)
+            && kept.without(state.slot).has(me)
         {
             (self.parent, self.branch) = (Some(parent), state.branch);
         }

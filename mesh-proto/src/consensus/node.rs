@@ -219,13 +219,16 @@ impl<'m> Consensus<'m> {
         }
         (peer.slot, peer.responsive, peer.level) =
             (slot.filter(|_| member), responsive, peer.level.max(level));
-        let state = peer.state.as_ref().filter(|_| seated);
-        state.into_iter().for_each(|state| self.election.follow_fork(self.own.slot, state));
         let seating = peer.slot.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
+        let is_seating = |state: &VoterState| Some((state.slot, state.admitted)) == seating;
+        // A seating that has ended may share its slot, and so its term, with the next.
+        let state =
+            peer.state.as_ref().filter(|it| seated && (is_seating(it) || it.admitted > self.log.applied));
+        state.into_iter().for_each(|state| self.election.follow_fork(self.own.slot, state));
         peer.relation = match state.filter(|state| state.branch == self.election.branch) {
-            Some(state) if Some((state.slot, state.admitted)) == seating => Relation::Member,
-            Some(state) if state.admitted > self.log.applied => Relation::Newcomer,
-            _ => Relation::Stranger,
+            Some(state) if is_seating(state) => Relation::Member,
+            Some(_) => Relation::Newcomer,
+            None => Relation::Stranger,
         };
     }
 

@@ -4,8 +4,9 @@ use super::at;
 use super::cluster::{Cluster, Steps, hear, outlook};
 use crate::base::{Instant, Random, Seed, SessionTime, Slot, SlotSet};
 use crate::consensus::branch::Cause;
-use crate::consensus::{Consensus, Outlook, VoterState};
-use crate::ledger::{BranchId, Entry, LeaveReason, Rank, Rules};
+use crate::consensus::voter::Fork;
+use crate::consensus::{Consensus, Outlook, Role, VoterState};
+use crate::ledger::{BranchId, Entry, Index, LeaveReason, Rank, Rules};
 use crate::link::LinkId;
 
 const OTHER: BranchId = BranchId([2; 4]);
@@ -38,6 +39,20 @@ fn a_peer_is_elsewhere_unless_it_is_in_our_branch_or_its_parent() {
     assert!(member.is_between_branches());
     member.unseat(LeaveReason::Dropped);
     assert!(!member.is_between_branches());
+}
+
+#[test]
+fn a_fork_is_not_followed_if_its_maker_has_lost_its_seat_or_has_taken_ours() {
+    let follows = |change: fn(VoterState) -> VoterState| {
+        let mut member = Cluster::member(1, 3);
+        let role = Role::Host(Some(Fork { parent: member.branch(), kept: (0..3).map(Slot).collect() }));
+        hear(&mut member, (2, 9000), |state| Some(change(VoterState { branch: OTHER, role, ..state })));
+        member.branch() == OTHER
+    };
+
+    assert!(follows(|state| state) && follows(|state| VoterState { admitted: Index::MAX, ..state }));
+    assert!(!follows(|state| VoterState { admitted: Index(1), ..state }));
+    assert!(!follows(|state| VoterState { slot: Slot(1), admitted: Index::MAX, ..state }));
 }
 
 #[test]

@@ -61,4 +61,5 @@ found! {
     a_shot_that_has_ended_stays_so_when_a_merge_takes_the_clock_back
     a_member_that_changes_seats_leaves_no_shot_behind
     a_receiver_that_was_seated_anew_does_not_take_up_a_running_blob
+    a_fork_by_the_last_occupant_of_a_seat_does_not_keep_the_next
 }

@@ -73,6 +73,13 @@ impl Elections {
         exceptions: &Exceptions<'_>,
     ) -> Verdict {
         let (branch, term, part) = (now.inside.branch, now.inside.term, now.inside.part);
+        // One of two goes on without the other, and so never hears of a term that the other won under the
+        // roster before. That term confirmed nothing, and the next occupant of the seat may use it again.
+        if exceptions.excuse_other_of_two(now) {
+            self.hosts.retain(|&(of, won), host| {
+                of != branch || won <= term || now.members().all(|id| id != *host)
+            });
+        }
         if before.is_some_and(|it| (it.inside.branch, it.inside.term, it.inside.part) == (branch, term, part))
         {
             return Ok(());

@@ -89,6 +89,8 @@ pub enum Sight {
     NotExcused,
     /// A host committed an entry before it had room for its own first.
     FullLogCommitted,
+    /// A term was won whose first host had been found gone by a member that never heard of it.
+    TermUsedAgain,
     Rejoined,
     CaughtUp,
 }

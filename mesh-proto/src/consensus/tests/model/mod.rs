@@ -1,6 +1,6 @@
 //! Searches of every order of events, within small bounds, among peers that run the real [`Consensus`].
 //!
-//! Each checks G4 and that no term has two hosts. Sessions wait on a split, so there is one branch.
+//! Each checks G4 and that no term has two hosts, unless one of two went on without the first. Sessions wait on a split, so there is one branch.
 //!
 //! | file | holds |
 //! | --- | --- |
@@ -131,6 +131,15 @@ fn one_of_two_leaves_while_a_third_joins() {
 fn two_reboot_and_hand_over() {
     let budget = Budget { handovers: 1, claims: 1, writes: 1, reboots: 2, admissions: 2, ..NONE };
     holds(Bounds::of(2, budget, &[DecidedAlone, SuccessorCommitted]));
+}
+
+/// Peer 0 has committed the removal of 2, whose promise then elects 1. Peer 0 never hears of that term, so the next
+/// occupant of seat 1 may win it again.
+#[test]
+fn a_term_that_a_removed_member_voted_for_is_used_again() {
+    let opening = &[Remove(0, 2), Exchange(0, 2), Claim(1, 0b100), Exchange(1, 2), Exchange(1, 2)];
+    let budget = Budget { claims: 1, writes: 1, reboots: 2, admissions: 1, ..NONE };
+    holds(Bounds { opening, victims: &[0, 1], ..Bounds::of(3, budget, &[DecidedAlone, TermUsedAgain]) });
 }
 
 #[test]

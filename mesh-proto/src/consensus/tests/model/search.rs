@@ -150,7 +150,7 @@ impl Model for Search {
         ];
         let sometimes = self.bounds.sights.iter().map(|sight| {
             sights!(sight; SuccessorCommitted SeatHadNoVote RestDecided DecidedAlone NotExcused
-                FullLogCommitted Rejoined CaughtUp)
+                FullLogCommitted TermUsedAgain Rejoined CaughtUp)
         });
         always.into_iter().chain(sometimes).collect()
     }

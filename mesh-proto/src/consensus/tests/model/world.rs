@@ -3,7 +3,7 @@
 use core::hash::{Hash, Hasher};
 use std::vec::Vec;
 
-use super::bounds::{ANY, Bounds, Budget};
+use super::bounds::{ANY, Bounds, Budget, Sight};
 use super::node::{Input, Node, PEERS};
 use super::states::{Cause, Known, PacketId, StateId, States};
 use crate::consensus::Role;
@@ -64,6 +64,8 @@ pub struct World {
     /// From entry 2 on: the hash of what was first applied there, and in which term.
     pub history: Vec<(u64, Term)>,
     pub hosts: Vec<(Term, u8)>,
+    /// The last term taken out of `hosts`, because one of two went on without its host and never heard of it.
+    pub unheard: Option<Term>,
     pub has_diverged: bool,
     pub sights: Sights,
 }
@@ -153,6 +155,7 @@ impl Play<'_> {
             }
         }
         if let Some(term) = effects.won {
+            world.sights.0 |= u16::from(world.unheard == Some(term)) << Sight::TermUsedAgain as u16;
             world.hosts.push((term, peer));
             world.hosts.sort();
         }
@@ -216,7 +219,12 @@ impl Play<'_> {
                 self.act(Action::Goodbye(a))
             }
             Action::Goodbye(a) => self.world.peers[usize::from(a)].take().map(drop),
-            Action::Notice(a, b) => self.input(a, Input::Gone(b)),
+            Action::Notice(a, b) => {
+                let known = self.term(a)?;
+                let unheard = self.world.hosts.extract_if(.., |&mut (term, host)| host == b && term > known);
+                self.world.unheard = self.world.unheard.max(unheard.last().map(|(term, _)| term));
+                self.input(a, Input::Gone(b))
+            }
         }
     }
 

@@ -55,7 +55,7 @@ impl<G: Game> Sim<G> {
             let roster = host_order(self.session(node));
             let sound = inside(node).is_some_and(|it| Some(it.branch) == branch && !it.out);
             sound
-                && 2 * nodes.len() > self.voting_seats(node, nodes)
+                && 2 * nodes.len() > self.voters(node, nodes).len()
                 && nodes.iter().all(|&other| roster.contains(&self.id(other)))
         })
     }
@@ -108,13 +108,13 @@ impl<G: Game> Sim<G> {
         nodes.iter().all(|&node| {
             let roster = host_order(self.session(node));
             2 * self.members().filter(|&it| roster.contains(&self.id(it))).count()
-                > self.voting_seats(node, nodes)
+                > self.voters(node, nodes).len()
         })
     }
 
-    /// The size of the roster that these members count a majority of. A removal that they all hold counts as
+    /// The roster that these members count a majority of. A removal that they all hold counts as
     /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three.
-    fn voting_seats(&self, node: Node, nodes: &[Node]) -> usize {
+    fn voters(&self, node: Node, nodes: &[Node]) -> Vec<PeerId> {
         let removed = |&node: &Node| {
             let inside = self.session(node).inside().filter(|it| it.seating == 0);
             inside.map_or(0, |it| it.unseating)
@@ -124,14 +124,19 @@ impl<G: Game> Sim<G> {
         let removed = nodes.iter().map(removed).fold(u64::MAX, |all, one| all & one);
         let held = self.session(node).inside().map_or(0, |it| it.held);
         let voters = self.session(node).members().count() - held.count_ones() as usize;
-        voters - if removed & own == 0 && voters >= 4 { (removed & !held).count_ones() as usize } else { 0 }
+        let left_out = held | if removed & own == 0 && voters >= 4 { removed } else { 0 };
+        self.session(node)
+            .members()
+            .filter(|it| left_out >> it.slot.index() & 1 == 0)
+            .map(|it| it.id)
+            .collect()
     }
 
     /// Until when some running member may rightly wait for absent ones, because their return would give it a majority.
     pub(super) fn waits_for_absent_until(&self) -> Duration {
         let running: Vec<PeerId> = self.members().map(|node| self.id(node)).collect();
         let until = |node: Node| {
-            let roster = host_order(self.session(node));
+            let roster = self.voters(node, &[node]);
             let absent = || roster.iter().filter_map(|&id| self.checker.absences.due_back(id));
             let may_come =
                 |id: &&PeerId| running.contains(id) || self.checker.absences.due_back(**id).is_some();

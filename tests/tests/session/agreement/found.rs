@@ -63,4 +63,5 @@ found! {
     a_receiver_that_was_seated_anew_does_not_take_up_a_running_blob
     a_fork_by_the_last_occupant_of_a_seat_does_not_keep_the_next
     a_term_that_confirmed_nothing_is_used_again_after_two_reboots
+    an_absent_member_and_a_held_removal_make_a_majority
 }

@@ -290,6 +290,11 @@ impl Consensus<'_> {
         })
     }
 
+    /// Whether the last count found a member that is of level 1, or may be.
+    pub fn is_mixed(&self) -> bool {
+        self.quorum.has_level_one
+    }
+
     /// The election, the entry that seated us, and how the log ends and how far it is applied.
     pub fn inspect(&self) -> (&Election, Index, [super::log::LogPosition; 2]) {
         (&self.election, self.own.admitted, [self.log.position(), self.log.position_at(self.log.applied)])

@@ -49,7 +49,7 @@ pub(super) struct Quorum {
     excused: Option<Slot>,
     pending: PendingChange,
     /// Whether any voter is of level 1, or may be.
-    has_level_one: bool,
+    pub has_level_one: bool,
     /// Since when the responsive members have been no majority.
     pub lost_at: Option<Instant>,
     /// Nobody is dropped before then.
@@ -80,7 +80,7 @@ impl Quorum {
         let (mut voters, mut votes) = (roster.voters(), members);
         match self.pending {
             PendingChange::Replace(slot) => votes.set(slot, false),
-            // A host of level 1 does not wait before such a removal.
+            // A host of level 1 does not wait before such a removal, and its candidates keep an old roster.
             PendingChange::Remove(slot) if Self::shrinks(voters) && !self.has_level_one => {
                 voters.set(slot, false)
             }

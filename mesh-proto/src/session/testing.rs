@@ -66,6 +66,8 @@ pub struct Inside {
     pub unseating: u64,
     /// The seats that are kept for members of another branch, and have no vote.
     pub held: u64,
+    /// Whether any member runs release 0.1, or has yet to be linked to it and so may.
+    pub is_mixed: bool,
 }
 
 /// How much of each of a session's bounded resources is in use.
@@ -154,6 +156,7 @@ impl Session<'_> {
             seating,
             unseating,
             held: consensus.ledger().roster.held.0,
+            is_mixed: consensus.is_mixed(),
         })
     }
 

@@ -113,7 +113,8 @@ impl<G: Game> Sim<G> {
     }
 
     /// The roster that these members count a majority of. A removal that they all hold counts as
-    /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three.
+    /// done, since whichever of them is elected will confirm it, unless it leaves fewer than three. A host that has yet
+    /// to link to every member must allow for release 0.1, and needs the full majority.
     fn voters(&self, node: Node, nodes: &[Node]) -> Vec<PeerId> {
         let removed = |&node: &Node| {
             let inside = self.session(node).inside().filter(|it| it.seating == 0);
@@ -124,7 +125,10 @@ impl<G: Game> Sim<G> {
         let removed = nodes.iter().map(removed).fold(u64::MAX, |all, one| all & one);
         let held = self.session(node).inside().map_or(0, |it| it.held);
         let voters = self.session(node).members().count() - held.count_ones() as usize;
-        let left_out = held | if removed & own == 0 && voters >= 4 { removed } else { 0 };
+        let is_mixed = |&it: &Node| self.session(it).inside().is_some_and(|it| it.is_mixed);
+        let is_host_mixed =
+            nodes.iter().all(is_mixed) || nodes.iter().any(|it| is_mixed(it) && self.session(*it).is_host());
+        let left_out = held | if removed & own == 0 && voters >= 4 && !is_host_mixed { removed } else { 0 };
         self.session(node)
             .members()
             .filter(|it| left_out >> it.slot.index() & 1 == 0)

@@ -352,7 +352,14 @@ impl Game for Workload {
         Self::check(sim)?;
         let blame = |nodes: &[Node], (guarantee, detail)| Violation::of(guarantee, nodes, detail);
         let branch = |session| seating(session).map(|it| it.0);
-        for (a, mine) in sim.running().filter(|(_, session)| session.has_majority()) {
+        // Those that have linked to every member may count a majority where their host cannot.
+        let is_stuck = |id| {
+            sim.running().any(|(_, it)| {
+                it.id() == id && it.inside().is_some_and(|it| it.is_mixed) && !it.has_majority()
+            })
+        };
+        for (a, mine) in sim.running().filter(|(_, it)| it.has_majority() && !it.host().is_some_and(is_stuck))
+        {
             sim.game().check_member(mine).map_err(|broken| blame(&[a], broken))?;
             for (b, theirs) in sim.running() {
                 if mine.member(theirs.id()).is_some() && branch(theirs) == branch(mine) {

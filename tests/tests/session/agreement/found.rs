@@ -64,4 +64,5 @@ found! {
     a_fork_by_the_last_occupant_of_a_seat_does_not_keep_the_next
     a_term_that_confirmed_nothing_is_used_again_after_two_reboots
     an_absent_member_and_a_held_removal_make_a_majority
+    a_host_that_never_met_a_member_waits_for_a_full_majority
 }

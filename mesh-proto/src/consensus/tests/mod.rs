@@ -16,6 +16,7 @@ mod proposals;
 mod quorum;
 mod seat;
 mod snapshot;
+mod writes;
 
 use std::vec::Vec;
 

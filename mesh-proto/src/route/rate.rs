@@ -157,6 +157,8 @@ impl Rate {
                 }
             }
             Phase::Rising(periods) if period.waited => {
+                // What goes out of turn may exceed the rate. If it got through with no queue, so will the rest.
+                self.limit = self.limit.max(sent.min(delivered));
                 // Slowly near the last capacity, and quickly if that has been left behind.
                 let until = (periods + rounds.min(10) as u8).min(32);
                 for pace in periods.min(until - 1) + 1..=until {

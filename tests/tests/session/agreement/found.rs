@@ -65,4 +65,5 @@ found! {
     a_term_that_confirmed_nothing_is_used_again_after_two_reboots
     an_absent_member_and_a_held_removal_make_a_majority
     a_host_that_never_met_a_member_waits_for_a_full_majority
+    a_rate_below_what_goes_out_of_turn_rises_at_once
 }

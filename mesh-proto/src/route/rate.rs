@@ -39,6 +39,15 @@ pub struct UplinkStats {
     pub is_full: bool,
 }
 
+/// What an acknowledgement has shown.
+#[derive(Clone, Copy, Default)]
+pub(super) struct News {
+    /// The uplink has become full, or ceased to be.
+    pub is_full_changed: bool,
+    /// A lasting delay has vanished faster than a queue drains. Links that still show it have a longer route.
+    pub was_no_queue: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
     /// The rate has been rising for so many rounds.
@@ -109,9 +118,9 @@ impl Rate {
         self.period.waited |= waited;
     }
 
-    /// Takes an acknowledgement on a link with this round trip; true if the uplink has become full, or ceased to be.
-    pub fn on_sample(&mut self, now: Instant, sample: &PathSample, rtt: Span) -> bool {
-        let (Some(delay), period) = (sample.queueing, &mut self.period) else { return false };
+    /// Takes an acknowledgement on a link with this round trip.
+    pub fn on_sample(&mut self, now: Instant, sample: &PathSample, rtt: Span) -> News {
+        let (Some(delay), period) = (sample.queueing, &mut self.period) else { return News::default() };
         period.delivered = period.delivered.saturating_add(sample.delivered);
         (period.least_delay, period.samples) =
             (period.least_delay.min(delay), period.samples.saturating_add(1));
@@ -121,21 +130,21 @@ impl Rate {
         let is_doubtful = period.least_delay.saturating_sub(self.foreign) <= TARGET * 5 / 2;
         let is_confirming = matches!(self.phase, Phase::Wary { .. }) && is_doubtful;
         let is_over = period.samples >= if is_confirming { 4 * SAMPLES } else { SAMPLES } && elapsed >= round;
-        let was_full = self.is_full;
-        if is_over {
-            self.judge(now, elapsed.as_micros_u32() / 1000, elapsed.as_micros_u32() / round.as_micros_u32());
+        if !is_over {
+            return News::default();
         }
-        self.is_full != was_full
+        self.judge(now, elapsed.as_micros_u32() / 1000, elapsed.as_micros_u32() / round.as_micros_u32())
     }
 
     /// Ends a period, which is several `rounds` long if samples were scarce.
     #[inline(never)]
-    fn judge(&mut self, now: Instant, millis: u32, rounds: u32) {
+    fn judge(&mut self, now: Instant, millis: u32, rounds: u32) -> News {
         let period = core::mem::replace(&mut self.period, Period::starting(now));
         let [sent, delivered] = [period.sent, period.delivered].map(|bytes| {
             bytes.checked_mul(1000).map_or((bytes / millis).saturating_mul(1000), |it| it / millis)
         });
-        let before = self.delay;
+        let (before, was_full) = (self.delay, self.is_full);
+        let had_lasted = self.foreign > TARGET || matches!(self.phase, Phase::Draining(_));
         let doubted = self.foreign / DOUBT_IN * millis.min(DOUBT_IN);
         (self.delay, self.foreign) = (period.least_delay, (self.foreign - doubted).min(period.least_delay));
         // Another flow's queue comes and goes by about half.
@@ -193,6 +202,9 @@ impl Rate {
                 Phase::Rising(8)
             }
         };
+        let has_vanished =
+            own <= TARGET / 2 && before.saturating_sub(self.delay).saturating_sub(TARGET) / 2000 > millis;
+        News { is_full_changed: self.is_full != was_full, was_no_queue: had_lasted && has_vanished }
     }
 
     /// Goes below `capacity`, the further the longer the queue is.

@@ -303,8 +303,15 @@ impl Router<'_> {
             // Its pieces have been counted too.
             sample.delivered -= u32::from(sample.longest) + IP_AND_UDP;
         }
-        if self.links.uplink.ruler == Ruler::Rate && self.links.uplink.rate.on_sample(now, &sample, rtt) {
+        let uplink = &mut self.links.uplink;
+        sample.queueing.take_if(|_| uplink.ruler != Ruler::Rate);
+        let news = uplink.rate.on_sample(now, &sample, rtt);
+        if news.is_full_changed {
             handler.on_uplink_change();
+        }
+        if news.was_no_queue {
+            let connections = self.links.rows.iter_mut().filter_map(|link| link.connection.as_mut());
+            connections.for_each(|it| it.packets.recovery.rtt.forget_least());
         }
         self.on_long_acked(now, id, &acks, sample.longest);
         self.on_acks(id, &acks, handler);

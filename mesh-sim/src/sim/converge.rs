@@ -209,6 +209,7 @@ impl<G: Game> Sim<G> {
             let is_idle = |it: &Session<'_>| {
                 it.inside().is_none_or(|it| it.unresolved == 0)
                     && !it.uplink_stats().is_full
+                    && it.holdings().blocks == 0
                     && it.blobs().next().is_none()
             };
             members.iter().all(|&it| is_idle(sim.session(it)))

@@ -67,4 +67,5 @@ found! {
     a_host_that_never_met_a_member_waits_for_a_full_majority
     a_rate_below_what_goes_out_of_turn_rises_at_once
     old_and_new_links_on_a_longer_route_do_not_throttle_the_uplink
+    a_message_that_is_still_queued_is_not_lost
 }

@@ -166,11 +166,18 @@ impl<G: Game> Sim<G> {
     /// Every side has a host, and branches that can find each other have merged.
     fn await_merges(&mut self, calm: Calm) -> Result<(), Violation> {
         let agreed = |sim: &Self| sim.components(calm.beacons).iter().all(|component| sim.agree(component));
-        let deadline = calm.since.max(self.waits_for_absent_until()) + calm.merge_within;
-        if self.holds_within(deadline.saturating_sub(self.now()), agreed) {
-            return Ok(());
+        let mut since = calm.since;
+        while !agreed(self) {
+            // A removal that is still on its way may yet let the absent make a majority.
+            since = since.max(self.waits_for_absent_until());
+            if self.now() >= since + calm.merge_within {
+                return Err(
+                    self.disagreement(&self.components(calm.beacons), "members did not agree in time")
+                );
+            }
+            self.run_for(LOOK_EVERY);
         }
-        Err(self.disagreement(&self.components(calm.beacons), "members did not agree in time"))
+        Ok(())
     }
 
     /// Joins that were under way end, and members that are gone lose their seats.

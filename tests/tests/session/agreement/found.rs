@@ -68,4 +68,5 @@ found! {
     a_rate_below_what_goes_out_of_turn_rises_at_once
     old_and_new_links_on_a_longer_route_do_not_throttle_the_uplink
     a_message_that_is_still_queued_is_not_lost
+    a_removal_that_arrives_late_makes_an_absence_worth_waiting_for
 }

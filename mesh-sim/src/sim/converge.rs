@@ -221,18 +221,16 @@ impl<G: Game> Sim<G> {
             };
             members.iter().all(|&it| is_idle(sim.session(it)))
         };
-        // A branch that was refused retries by itself. If it has merged or is trying to, wait again.
+        // A branch that was refused retries by itself, and one that owed no merge may still find another. If
+        // either has merged or is trying to, wait again.
         for _ in 0..self.devices.len() {
             let merges = self.rare_paths().merges;
             self.holds_within(calm.stretched(WRITES_WITHIN), drained);
             self.run_for(calm.stretched(REST_WITHIN));
             self.checker.turns.clear();
             self.run_for(calm.stretched(REST_WITHIN / 2).max(self.token_round()));
-            let retries = |node: Node| {
-                let record = &self.checker.records[node.0];
-                record.merge_was_refused && record.inside().is_some_and(|it| it.merging)
-            };
-            if self.rare_paths().merges == merges && !self.members().any(retries) {
+            let is_merging = |node: Node| self.session(node).inside().is_some_and(|it| it.merging);
+            if self.rare_paths().merges == merges && !self.members().any(is_merging) {
                 break;
             }
         }

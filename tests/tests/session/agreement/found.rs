@@ -69,4 +69,5 @@ found! {
     old_and_new_links_on_a_longer_route_do_not_throttle_the_uplink
     a_message_that_is_still_queued_is_not_lost
     a_removal_that_arrives_late_makes_an_absence_worth_waiting_for
+    a_merge_that_was_not_owed_is_under_way_at_the_end
 }

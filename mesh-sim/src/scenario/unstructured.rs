@@ -7,6 +7,7 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing, Screening};
 
 use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
+use super::shared_medium::SharedMedium;
 use super::networks::draw_access;
 use crate::Weather;
 use crate::random::rng_for;
@@ -100,6 +101,7 @@ impl<'a> Arbitrary<'a> for Scenario {
                 SecurityMode::Open,
             ])?,
             pacing: *input.choose(&[Pacing::Free, Pacing::Token])?,
+            medium: *input.choose(&[None, None, Some(SharedMedium::Lan), Some(SharedMedium::Narrow)])?,
             on_split: *input.choose(&[OnSplit::Branch, OnSplit::Wait])?,
             join_over_relay: input.arbitrary()?,
             device_ids: input.arbitrary()?,

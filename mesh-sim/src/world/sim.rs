@@ -199,7 +199,7 @@ impl WorldSim {
                     }
                     self.driver.queue.recycle(datagram);
                 }
-                SimEvent::Wake(_) | SimEvent::Tick => {}
+                SimEvent::Wake(_) | SimEvent::Tick | SimEvent::Air(_) => {}
             }
         }
     }

@@ -23,6 +23,8 @@ const UNOPPOSED: Span = Span::millis(300);
 const HEARSAY: Span = Span::millis(5000);
 /// How long a device listens for beacons before it founds a session.
 const LISTEN: Span = Span::millis(1200);
+/// How long it waits for its turn at a better session, whose beacons may be replays or may come from out of its own range.
+const QUEUE: Span = Span::millis(15_000);
 const RETRY_SOON: Span = Span::millis(300);
 const RETRY_LATER: Span = Span::millis(5000);
 
@@ -68,6 +70,8 @@ pub(crate) struct Gathering {
     /// The session that we merged in from.
     former: Option<SessionId>,
     seeking_since: Instant,
+    /// Whether a session with room has had us wait for our turn.
+    is_queued: bool,
     /// Our age in milliseconds, frozen when we first met another seeker; and when that was.
     met: Option<(u32, Instant)>,
     /// The best seeker that we know of, and since when.
@@ -221,18 +225,27 @@ impl Gathering {
         if now < self.retry_at { self.retry_at } else { Instant::NEVER }
     }
 
-    /// `by_beacon` says that nobody named the session, so that a refusal need not end the search.
+    /// The branch that our joiner is asking, if that is of another session.
+    pub fn foreign_branch(
+        &self,
+        (router, consensus): (&Router<'_>, &Consensus<'_>),
+        (neighbours, joiner): (&Neighbours<'_>, &Joiner<'_>),
+    ) -> Option<BranchId> {
+        let theirs = neighbours.info(router.find(joiner.asking()?)?)?;
+        (!self.belongs_with(consensus, theirs.session)).then_some(theirs.rank.branch)
+    }
+
+    /// `refuser` is the [`Self::foreign_branch`]. `by_beacon` says that nobody named the session, so that a refusal need not end the search.
     pub fn on_join_failed(
         &mut self,
         now: Instant,
         reason: JoinFailure,
-        (router, consensus): (&Router<'_>, &Consensus<'_>),
-        (neighbours, joiner): (&Neighbours<'_>, &mut Joiner<'_>),
+        refuser: Option<BranchId>,
+        joiner: &mut Joiner<'_>,
         by_beacon: bool,
     ) -> Next {
         use JoinFailure::{Full, Kicked, NoAnswer, NoHost, TimedOut, Unreachable};
         debug!("join failed: {:?}", reason);
-        let asked = joiner.asking().and_then(|peer| neighbours.info(router.find(peer)?));
         joiner.stop();
         let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
         let next = match self.search {
@@ -244,9 +257,8 @@ impl Gathering {
         };
         self.retry_at = now + if passing { RETRY_SOON } else { RETRY_LATER };
         // Another session of the lobby may have room.
-        let refuser = asked.filter(|it| by_beacon && !passing && !self.belongs_with(consensus, it.session));
-        self.refused_by = refuser.map(|it| it.rank.branch);
-        if refuser.is_some() {
+        self.refused_by = refuser.filter(|_| by_beacon && !passing);
+        if self.refused_by.is_some() {
             (self.seeking_since, self.deferred_at) = (now, now);
         }
         self.report(reason);
@@ -311,10 +323,9 @@ impl Gathering {
     ) -> Next {
         let joining = joiner.is_active() || self.better_branch(now, router, consensus, neighbours).is_some();
         // A session that has no link to spare is taking others in, and our turn will come.
-        if by_beacon && router.calls.iter().any(|call| call.refusal == Some(Refusal::Busy)) {
-            self.seeking_since = now;
-        }
-        let listened = now >= self.deferred_at + LISTEN || now.since(self.seeking_since) > LISTEN * 3;
+        self.is_queued |= router.calls.iter().any(|call| call.refusal == Some(Refusal::Busy));
+        let at_most = if self.is_queued { QUEUE } else { LISTEN * 3 };
+        let listened = now >= self.deferred_at + LISTEN || now.since(self.seeking_since) > at_most;
         match if by_beacon {
             Ok(listened.then_some(0))
         } else {
@@ -396,10 +407,10 @@ impl Gathering {
             self.deferred_at = now;
         }
         let purpose = CallPurpose::Beacon(beacon.id);
-        let is_wanted = if is_foreign && beacon.rank < ours.rank {
+        let is_wanted = if beacon.rank < ours.rank {
             calls_back && self.invites(now, router, consensus, beacon)
         } else if is_foreign && beacon.calls_back && !is_full {
-            self.seeking_since = now;
+            self.is_queued = true;
             false
         } else {
             let best = self.best_branch(now, router, consensus, neighbours);

@@ -25,6 +25,8 @@ pub(crate) struct Gate {
     bytes: i32,
     airtime: i32,
     is_excused: bool,
+    /// The same for its first broadcast, which comes after all else.
+    is_broadcast_excused: bool,
     /// The airtime of this round before our turn, and ours that no token has yet been told of.
     round_airtime: Span,
     own_airtime: Span,
@@ -66,6 +68,7 @@ impl Gate {
             bytes: 0,
             airtime: 0,
             is_excused: false,
+            is_broadcast_excused: false,
             round_airtime: Span::ZERO,
             own_airtime: Span::ZERO,
             is_flushing: false,
@@ -149,6 +152,7 @@ impl Gate {
             self.bytes = refill(self.bytes, self.medium.turn_bytes.into(), MAX_DEBT);
             self.airtime = refill(self.airtime, share, if self.is_capped() { MAX_DEBT } else { 0 });
             (self.turn, self.is_excused) = ((round, now), round.is_multiple_of(WHOLE_TURN_EVERY));
+            self.is_broadcast_excused = self.is_excused;
         }
         let beside_overhead = Span::micros(self.airtime.max(0) as u64) - self.medium.overhead.into();
         let by_air = beside_overhead.as_micros() * u64::from(self.medium.bits_per_second) / 8_000_000;
@@ -157,6 +161,11 @@ impl Gate {
         } else {
             0
         })
+    }
+
+    /// The bytes for the next broadcast of a turn of which so many are `left`.
+    pub fn ration(&mut self, left: usize) -> usize {
+        if core::mem::take(&mut self.is_broadcast_excused) { left.max(self.datagram_bytes) } else { left }
     }
 
     pub fn end_turn(&mut self, has_guest: bool) {
@@ -169,11 +178,16 @@ impl Gate {
     pub fn on_sent(&mut self, now: Instant, len: usize, share: Option<Share>) {
         let airtime = self.medium.airtime(len);
         if let Some(share) = share {
+            let (capped, burst) =
+                (|cost: Span| cost * 100 / self.medium.airtime_percent.into(), self.keep_alive / 2);
             let cost = match share {
-                Share::Member(members) => airtime * (2 * members as u32 + 2),
-                Share::Stranger(links) => airtime * 32 / (links as u32 + 1).min(8),
+                Share::Member(members) => capped(airtime * (2 * members as u32 + 2)),
+                // It has no broadcasts yet, and a cap must not stop it from keeping each link alive.
+                Share::Stranger(links) => {
+                    let cost = airtime * 32 / (links as u32 + 1).min(8);
+                    capped(cost).min(self.keep_alive / (links as u32 + 1)).max(cost)
+                }
             };
-            let (cost, burst) = (cost * 100 / self.medium.airtime_percent.into(), self.keep_alive / 2);
             self.paid_at = (self.paid_at.max(now - burst) + cost).min(now + self.keep_alive);
         } else {
             self.bytes = self.bytes.saturating_sub(len as i32);

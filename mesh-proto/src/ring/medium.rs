@@ -21,7 +21,7 @@ pub struct Medium {
     /// [`keep_alive`](crate::Timing::keep_alive).
     pub rounds_per_second: u8,
     /// The bytes that a member may send in a turn: at least 100. A datagram that goes beyond them is paid for by later
-    /// turns. Handshakes, probes and keep-alives are paid for too, but never held back.
+    /// turns. Handshakes, probes and keep-alives are paid for too, but never left out.
     pub turn_bytes: u16,
     /// The session's share of the air: 1 to 100. Rounds slow down to keep to it, as far as one in each `keep_alive`, and
     /// then turns shrink.

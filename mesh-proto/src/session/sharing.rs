@@ -86,7 +86,8 @@ impl State<'_> {
             polled => return Some(polled),
         }
         let kept = TOKEN[usize::from(self.gate()?.round_airtime().is_some())];
-        let mut draft = router.draft_broadcast(now, (true, allowance, kept), out, self);
+        let ration = self.gate_mut()?.ration(allowance);
+        let mut draft = router.draft_broadcast(now, (true, ration, kept), out, self);
         let mut is_followed = true;
         if draft.as_ref().is_none_or(|draft| draft.is_last() || draft.len() >= allowance) {
             let has_guest = router.ids().any(|link| self.is_guest(now, router, link));

@@ -210,8 +210,9 @@ impl State<'_> {
         let next = membership.joiner.step(now, router, merge, router.timing.drop_after + Span::millis(5000));
         let next = next.map_or_else(
             |reason| {
-                let owners = (&membership.neighbours, &mut membership.joiner);
-                gathering.on_join_failed(now, reason, (router, consensus), owners, by_beacon)
+                let refuser = gathering
+                    .foreign_branch((router, consensus), (&membership.neighbours, &membership.joiner));
+                gathering.on_join_failed(now, reason, refuser, &mut membership.joiner, by_beacon)
             },
             Next::Wait,
         );

@@ -72,10 +72,18 @@ impl Scenario {
             scenario.weather = Weather { delay: Duration::from_millis(1), ..scenario.weather };
             scenario.game &= medium == EspNow;
         }
-        if matches!(medium, Ieee802154 | Raw) {
+        // The game would fill any of these radios, and a channel that is full is a fault that has not ended.
+        let quiet = Action::Act(Who::Node(0), FALL_QUIET);
+        if medium == EspNow {
+            let at = random.usize(..=scenario.steps.len());
+            scenario.steps.insert(at, Step::new(Duration::ZERO, quiet));
+            scenario
+                .steps
+                .insert(at + 1, Step::new(Duration::from_secs(2), Action::Await(Who::Host, Duration::ZERO)));
+        } else if medium.radio().is_some() {
             scenario.nodes = scenario.nodes.min(4);
             scenario.steps.retain(|step| !matches!(step.action, Action::Act(..)));
-            scenario.steps.insert(0, Step::new(Duration::ZERO, Action::Act(Who::Node(0), FALL_QUIET)));
+            scenario.steps.insert(0, Step::new(Duration::ZERO, quiet));
         }
         scenario
     }

@@ -7,8 +7,8 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing, Screening};
 
 use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
-use super::shared_medium::SharedMedium;
 use super::networks::draw_access;
+use super::shared_medium::SharedMedium;
 use crate::Weather;
 use crate::random::rng_for;
 use crate::start::Start;

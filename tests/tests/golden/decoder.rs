@@ -32,6 +32,8 @@ pub struct Decoder {
     /// The blocks seen of each snapshot.
     snapshots: BTreeMap<String, BTreeMap<u64, Vec<u8>>>,
     entities: Option<u64>,
+    /// Every key that has been handed out for broadcasts.
+    group_keys: Vec<[u8; 32]>,
 }
 
 impl Flow {
@@ -43,20 +45,29 @@ impl Flow {
         }
         let ahead = u16::from_le_bytes([header[3], header[4]]).wrapping_sub(self.expected as u16) as i16;
         let number = stated.or(self.expected.checked_add_signed(ahead.into()))?;
-        let mut frames = body.to_vec();
-        if let Some(key) = self.key {
-            let tag: [u8; 16] = frames.split_off(body.len() - 16).try_into().ok()?;
-            let mut nonce = [0; 12];
-            nonce[4..].copy_from_slice(&number.to_le_bytes());
-            ChaCha20Poly1305::new(&key.into())
-                .decrypt_inout_detached(&nonce.into(), header, frames.as_mut_slice().into(), &tag.into())
-                .ok()?;
-        } else if frames.split_off(body.len() - 2) != self.mark {
-            return None;
-        }
+        let frames = match self.key {
+            Some(key) => unseal(key, number, packet)?,
+            None => body.strip_suffix(&self.mark)?.to_vec(),
+        };
         self.expected = self.expected.max(stated.map_or(number + 1, |_| 0));
         Some((number, frames))
     }
+}
+
+fn unseal(key: [u8; 32], number: u64, datagram: &[u8]) -> Option<Vec<u8>> {
+    let (header, body) = datagram.split_at(5);
+    let ((body, &tag), mut nonce) = (body.split_last_chunk::<16>()?, [0; 12]);
+    nonce[4..].copy_from_slice(&number.to_le_bytes());
+    let mut body = body.to_vec();
+    ChaCha20Poly1305::new(&key.into())
+        .decrypt_inout_detached(&nonce.into(), header, body.as_mut_slice().into(), &tag.into())
+        .ok()?;
+    Some(body)
+}
+
+fn kind_and_len(rest: &mut &[u8]) -> (u8, usize) {
+    let (kind, low) = (take(rest, 1)[0], usize::from(take(rest, 1)[0]));
+    (kind, if low < 0x80 { low } else { low - 0x80 + (usize::from(take(rest, 1)[0]) << 7) })
 }
 
 fn derive<const N: usize>(secret: &[u8; 32], info: &[&[u8]]) -> [u8; N] {
@@ -91,6 +102,7 @@ impl Decoder {
             flows: Vec::new(),
             snapshots: BTreeMap::new(),
             entities: None,
+            group_keys: Vec::new(),
         }
     }
 
@@ -104,6 +116,8 @@ impl Decoder {
             return vec![self.bulk(datagram)];
         } else if datagram[0] >= 0x80 {
             return self.packet(datagram);
+        } else if datagram[0] >= 0x40 {
+            return self.broadcast(datagram);
         }
         let value = self.plain(datagram);
         let within =
@@ -177,33 +191,62 @@ impl Decoder {
         let mut values = vec![Value::Shown(format!("Packet(flags={:#04x} number={number})", packet[0]))];
         let mut rest = &frames[..];
         while !rest.is_empty() {
-            let (kind, low) = (take(&mut rest, 1), usize::from(take(&mut rest, 1)[0]));
-            let len = if low < 0x80 { low } else { low - 0x80 + (usize::from(take(&mut rest, 1)[0]) << 7) };
-            let frame = GRAMMAR.whole("Frame", &[kind, take(&mut rest, len)].concat());
-            let within = match frame.name() {
-                "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
-                "Frame::Snapshot" | "Frame::Stream" => self.gather(&frame).into_iter().collect(),
-                "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
-                "Frame::Components" => components(frame.bytes("body")),
-                "Frame::Transient" => transient(frame.bytes("body")),
-                "Frame::Verdict" | "Frame::Contact" => {
-                    self.follow_world(&frame);
-                    Vec::new()
-                }
-                "Frame::View" if frame.bytes("update").is_empty() => Vec::new(),
-                "Frame::View" | "Frame::Move" => updates::read(frame.bytes("update"), 1),
-                "Frame::Updates" => {
-                    updates::read(frame.bytes("updates"), self.entities.expect("an admission"))
-                }
-                "Frame::Latest" | "Frame::ReliableEnd" | "Frame::ReliablePart" => {
-                    vec![Value::Shown(format!("Channel({})", kind[0] & 7))]
-                }
-                _ => Vec::new(),
-            };
-            values.push(frame);
-            values.extend(within);
+            let (kind, len) = kind_and_len(&mut rest);
+            values.extend(self.frame(kind, take(&mut rest, len)));
         }
         values
+    }
+
+    fn broadcast(&mut self, datagram: &[u8]) -> Vec<Value> {
+        let (flags, number) = (datagram[0], u32::from_le_bytes(datagram[1..5].try_into().unwrap()));
+        let items = self.group_keys.iter().find_map(|&key| unseal(key, number.into(), datagram));
+        let mut rest = &items.expect("a group key that opens the broadcast")[..];
+        let mut values = vec![Value::Shown(format!("Broadcast(flags={flags:#04x} number={number})"))];
+        while !rest.is_empty() {
+            let set = take(&mut rest, usize::from(flags & 7) + 1);
+            let links: Vec<usize> =
+                (0..8 * set.len()).filter(|link| set[link / 8] >> (link % 8) & 1 == 1).collect();
+            let (kind, len) = kind_and_len(&mut rest);
+            let each = match kind {
+                0x0d => 3,
+                0x0e => 4,
+                0x50..=0x67 => 2,
+                _ => 0,
+            };
+            let (starts, common) = (take(&mut rest, each * links.len()), take(&mut rest, len - each));
+            values.push(Value::Shown(format!("For({links:?})")));
+            for at in 0..if each == 0 { 1 } else { links.len() } {
+                values.extend(self.frame(kind, &[&starts[at * each..][..each], common].concat()));
+            }
+        }
+        values
+    }
+
+    fn frame(&mut self, kind: u8, body: &[u8]) -> Vec<Value> {
+        let frame = GRAMMAR.whole("Frame", &[&[kind], body].concat());
+        let within = match frame.name() {
+            "Frame::Forward" | "Frame::Forwarded" => self.decode(frame.bytes("datagram")),
+            "Frame::Snapshot" | "Frame::Stream" => self.gather(&frame).into_iter().collect(),
+            "Frame::Motion" => updates::read(frame.bytes("updates"), self.entities.expect("a snapshot")),
+            "Frame::Components" => components(frame.bytes("body")),
+            "Frame::Transient" => transient(frame.bytes("body")),
+            "Frame::GroupKey" => {
+                self.group_keys.push(frame.bytes("key").try_into().unwrap());
+                Vec::new()
+            }
+            "Frame::Verdict" | "Frame::Contact" => {
+                self.follow_world(&frame);
+                Vec::new()
+            }
+            "Frame::View" if frame.bytes("update").is_empty() => Vec::new(),
+            "Frame::View" | "Frame::Move" => updates::read(frame.bytes("update"), 1),
+            "Frame::Updates" => updates::read(frame.bytes("updates"), self.entities.expect("an admission")),
+            "Frame::Latest" | "Frame::ReliableEnd" | "Frame::ReliablePart" => {
+                vec![Value::Shown(format!("Channel({})", kind & 7))]
+            }
+            _ => Vec::new(),
+        };
+        [vec![frame], within].concat()
     }
 
     /// Keeps what it takes to read the rest of a world's traffic.

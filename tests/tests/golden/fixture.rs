@@ -38,6 +38,7 @@ pub fn highlights(tape: &[Sent], secret: [u8; 32]) -> Vec<Sent> {
         let values = decoder.decode(&sent.bytes);
         let groundwork = values.iter().filter_map(|value| match value.name() {
             "Datagram::Hello" | "Datagram::Accept" => Some(value.at("terms.random").to_string()),
+            "Frame::GroupKey" => Some(value.at("key").to_string()),
             "Frame::Snapshot" | "Frame::Stream" => {
                 Some(format!("{} {}", value.at("id"), value.at("first_block")))
             }

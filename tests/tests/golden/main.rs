@@ -79,8 +79,15 @@ static NARROW: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("level-2-narrow", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 9] {
+static SHARED: LazyLock<Recording> = LazyLock::new(|| {
+    let mut stage = Stage::default();
+    stories::shared_medium(&mut stage);
+    Recording::new("level-2-broadcast", stories::keyed(), stage.tape, fixture::highlights)
+});
+
+fn all() -> [&'static Recording; 10] {
     [
+        &SHARED,
         &VISITS[0],
         &VISITS[1],
         &TOUR,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mesh_proto::{
-    Channel, DeviceId, EntityState, HostPreference, Key, Limits, Motion, Pacing, Screening, Security,
+    Channel, DeviceId, EntityState, HostPreference, Key, Limits, Medium, Motion, Pacing, Screening, Security,
     Settings, Spawn, Tenure, To,
 };
 
@@ -118,6 +118,21 @@ pub fn narrow_path(stage: &mut Stage) {
     stage.longest = Some(512);
     stage[host].send(To::All, Channel::Reliable(0), &[7; 500]).unwrap();
     stage.run_until(|stage| stage.heard(guest, "Message"));
+}
+
+/// Three members broadcast under a token and a cap on airtime.
+pub fn shared_medium(stage: &mut Stage) {
+    let (mut settings, mut medium) = (settings(keyed()), Medium::ESP_NOW);
+    (settings.rules.pacing, settings.limits.medium_bytes, medium.airtime_percent) = (Pacing::Token, 250, 50);
+    let peers @ [a, b, c] = [(); 3].map(|()| stage.add(&settings));
+    for peer in peers {
+        stage[peer].use_broadcast(broadcast()).and_then(|()| stage[peer].set_medium(&medium)).unwrap();
+        stage[peer].gather("hall", broadcast()).unwrap();
+    }
+    stage.run_until(|stage| is_whole(stage, &peers));
+    stage.run(1000);
+    stage[a].send(To::All, Channel::Reliable(0), b"once").unwrap();
+    stage.run_until(|stage| stage.heard(b, "Message") && stage.heard(c, "Message"));
 }
 
 /// A session goes through everything that puts something new on the wire.

@@ -1,7 +1,7 @@
 //! Starting with no host agreed: matchmaking lists, and the local network.
 
 use mesh_proto::*;
-use mesh_sim::{Node, Sim, Weather};
+use mesh_sim::{Node, Sim, Traffic, Weather};
 use mesh_tests::*;
 
 /// Nodes that were switched on a second apart, oldest first.
@@ -191,4 +191,52 @@ fn a_member_that_is_not_host_can_open_its_session_to_a_room() {
     let newcomer = sim.add(&settings());
     gather(&mut sim, newcomer, "den");
     assert_settles_on(sim, &[a, b, newcomer], a);
+}
+
+#[test]
+fn devices_fill_one_session_and_then_open_another() {
+    for seed in 0..12 {
+        let (mut sim, mut settings) = (network(seed), settings());
+        (settings.limits.members, settings.limits.joiners) = (4, 1 + seed as u8 % 3);
+        sim.set_weather(Weather::delay(ms(5)).jitter(ms(5)).loss(0.05));
+        for device in 0..8 + seed % 2 * 4 {
+            settings.device = (seed % 4 < 2).then(|| DeviceId::new(&[device as u8]));
+            let node = sim.add(&settings);
+            gather(&mut sim, node, "den");
+            sim.run_for(ms(seed / 4 * 130));
+        }
+        let are_fours = |sim: &Sim| sim.running().all(|(_, it)| it.members().count() == 4);
+        assert!(sim.run_until(secs(10), are_fours).is_some(), "seed {seed}");
+
+        sim.run_for(secs(6));
+        let pairs = sim.nodes().flat_map(|from| sim.nodes().map(move |to| (from, to)));
+        let apart: Vec<_> = pairs.filter(|(from, to)| !sim.roster(*from).contains(to)).collect();
+        let sent = |sim: &Sim| apart.iter().map(|&(from, to)| sim.link_traffic(from, to)).sum::<Traffic>();
+        let before = sent(&sim);
+        sim.run_for(secs(10));
+        let between = sent(&sim) - before;
+        assert_eq!(
+            between.bytes,
+            96 * between.datagrams,
+            "only beacons pass between them: nobody goes on asking"
+        );
+        sim.finish();
+    }
+}
+
+#[test]
+fn a_device_that_restarts_takes_back_its_seat_in_a_full_session() {
+    let (mut sim, mut settings) = (network(1), settings());
+    settings.limits.members = 3;
+    let nodes @ [_, _, c] = [0, 1, 2].map(|device| {
+        settings.device = Some(DeviceId::new(&[device]));
+        let node = sim.add(&settings);
+        gather(&mut sim, node, "den");
+        sim.run_for(secs(3));
+        node
+    });
+    sim.reboot(c);
+    gather(&mut sim, c, "den");
+
+    assert!(sim.unite(&nodes, secs(4)).is_some());
 }

@@ -11,6 +11,7 @@ mod ledger;
 mod link;
 mod lobby;
 mod networks;
+mod radio;
 mod ring;
 mod seeds;
 mod survival;

@@ -3,13 +3,13 @@
 use crate::base::{Arena, Limits};
 use crate::discovery::{Gathering, Next};
 use crate::ledger::{HostPreference, LeaveReason, Rules};
-use crate::membership::JoinFailure::{self, Full, Kicked, NoHost};
+use crate::membership::JoinFailure::{self, Full, Kicked, NoHost, Rejected};
 use crate::membership::Joiner;
 use crate::membership::tests::START;
 
 fn fail(gathering: &mut Gathering, reason: JoinFailure, by_beacon: bool) -> Next {
     let mut joiner = Joiner::new(&mut Arena::Heap, &Limits::TINY, None, HostPreference::Normal);
-    gathering.on_join_failed(START, reason, &mut joiner, by_beacon)
+    gathering.on_join_failed(START, reason, None, &mut joiner, by_beacon)
 }
 
 #[test]
@@ -19,7 +19,12 @@ fn a_refused_seeker_founds_its_own_session_unless_the_game_named_this_one() {
 
     assert_eq!(fail(&mut gathering, NoHost, false), Next::Wait(START));
     assert_eq!(fail(&mut gathering, Full, false), Next::End(Err(Full)));
-    assert_eq!(fail(&mut gathering, Full, true), Next::Found { age: 0 });
+    assert_eq!(fail(&mut gathering, Rejected, true), Next::Found { age: 0 });
+    assert_eq!(
+        fail(&mut gathering, Full, true),
+        Next::Wait(START),
+        "those that are left over found one together"
+    );
 }
 
 #[test]

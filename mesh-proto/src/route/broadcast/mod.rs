@@ -52,6 +52,8 @@ pub(super) struct Broadcast<'m> {
     probe_every: Option<Span>,
     keys: OurKeys,
     number: u32,
+    /// The link with which the next broadcast starts.
+    first: u32,
     /// How many datagrams the machine had sent after the last broadcast was drafted.
     drafted_after: u64,
     offer_at: Instant,
@@ -75,8 +77,7 @@ impl<'m> Broadcast<'m> {
 
     /// Takes a GroupKey frame; `None` if it is malformed.
     pub fn on_key(&mut self, link: LinkId, number: u64, body: &[u8]) -> Option<()> {
-        let row = self.rows.get_mut(link.index()).filter(|_| self.to.is_some());
-        row.map_or(Some(()), |row| row.theirs.on_frame(number, body))
+        self.rows.get_mut(link.index()).map_or(Some(()), |row| row.theirs.on_frame(number, body))
     }
 
     #[inline(never)]
@@ -98,12 +99,13 @@ impl<'m> Router<'m> {
     pub fn add_broadcast(&mut self, arena: &mut Arena<'m>, limits: &Limits) {
         let (rows, packet) =
             (arena.table(Broadcast::rows(limits)), arena.table(limits.datagram_bytes.into()));
-        let (to, probe_every, keys, number, drafted_after, offer_at, left_over) = Default::default();
+        let (to, probe_every, keys, number, first, drafted_after, offer_at, left_over) = Default::default();
         self.broadcast = Some(arena.boxed(Broadcast {
             to,
             probe_every,
             keys,
             number,
+            first,
             drafted_after,
             offer_at,
             rows,
@@ -117,6 +119,8 @@ impl<'m> Router<'m> {
             && broadcast.to.replace(address).is_none()
         {
             broadcast.keys = OurKeys::new(&mut self.random);
+            // Nobody has noted whom the messages that wait are for.
+            broadcast.rows.iter_mut().for_each(|row| row.is_private = true);
         }
     }
 

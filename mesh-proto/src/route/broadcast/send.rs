@@ -97,7 +97,7 @@ impl Router<'_> {
                 needed += self.naming_bytes(id)?;
             }
         }
-        let (width, start) = (links.checked_ilog2()? as usize / 8 + 1, broadcast.number);
+        let (width, start) = (links.checked_ilog2()? as usize / 8 + 1, broadcast.first);
         let (end, prefixes) = (
             longest - HEADER - TAG,
             (width + 2) * (1 + usize::from(needed > STAND_IN * links.count_ones() as usize)),
@@ -123,12 +123,14 @@ impl Router<'_> {
         let tolls =
             (width as u8 - 1, width as u8 - 1 + 2 * (links.count_ones() as u8 - 1).min(reserved as u8 / 3));
 
-        // Links take turns at coming first, since the first have the most room for what can ride along.
+        // Links take turns at coming first, since the first have the most room for what can ride along. One that
+        // was left out comes first next time.
         let count = 64 - links.leading_zeros();
         let order = (0..count)
             .map(|at| LinkId(((start % count + at) % count) as u16))
             .filter(|id| links >> id.0 & 1 == 1);
         let mut buffer = mem::take(&mut self.broadcast.as_mut()?.packet);
+        let mut left_out = None;
         for is_due in [true, false] {
             for id in order.clone() {
                 let (carriage, broadcast) = (self.carriage(id), self.broadcast.as_ref()?);
@@ -139,7 +141,7 @@ impl Router<'_> {
                 };
                 let is_full = draft.has_left_over || draft.bundle.len + self.naming_bytes(id)? > room;
                 if is_wanted && is_full {
-                    draft.is_last &= !is_due;
+                    left_out = left_out.or(is_due.then_some(id));
                 } else if is_wanted && carriage.is_shared() {
                     let part =
                         Part { room: frames, tolls, leaving: is_started || is_turn, ..Part::default() };
@@ -149,7 +151,9 @@ impl Router<'_> {
                 }
             }
         }
-        self.broadcast.as_mut()?.packet = buffer;
+        draft.is_last &= left_out.is_none();
+        let (broadcast, next) = (self.broadcast.as_mut()?, (start + u32::from(draft.named != 0)) % count);
+        (broadcast.packet, broadcast.first) = (buffer, left_out.map_or(next, |id| id.0.into()));
         Some(draft)
     }
 
@@ -204,13 +208,16 @@ impl Router<'_> {
             &mut self.broadcast.as_mut()?.rows[id.index()],
             self.links.rows[id.index()].connection.as_mut()?,
         );
-        row.overflows = if part.overflowed { row.overflows + u8::from(!draft.is_rationed) } else { 0 };
+        row.overflows = if part.overflowed { row.overflows.saturating_add(1) } else { 0 };
         connection.carriage = match row.overflows {
             _ if !part.overflowed => Carriage::Shared,
-            ..MAX_OVERFLOWS if part.tracked || draft.is_rationed => Carriage::SharedAndDue,
-            _ => Carriage::OwnOnce,
+            _ if draft.is_rationed => Carriage::SharedAndDue,
+            ..MAX_OVERFLOWS if part.tracked => Carriage::SharedAndDue,
+            _ => {
+                row.overflows = 0;
+                Carriage::OwnOnce
+            }
         };
-        row.overflows %= MAX_OVERFLOWS;
         draft.is_last &= !part.overflowed;
         let is_idle = !part.leaving && !part.overflowed;
         self.schedule

@@ -1,0 +1,27 @@
+//! Seeded fault runs on shared media.
+
+use mesh_sim::Scenario;
+
+#[test]
+fn a_hundred_seeds_break_no_guarantee() {
+    for seed in 0..100 {
+        assert_eq!(Scenario::on_shared_medium(seed).run().violations, [], "seed {seed}");
+    }
+}
+
+fn holds(scenario: &str) {
+    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
+    assert_eq!(scenario.run().violations, []);
+}
+
+#[test]
+fn a_device_that_has_left_and_gathers_again_is_called_back() {
+    holds(
+        "seed 607
+        nodes 2
+        start gather
+        medium 802.15.4
+        after 2400ms leave host
+        after 1s     join",
+    );
+}

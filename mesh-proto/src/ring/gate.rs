@@ -146,21 +146,23 @@ impl Gate {
 
     /// It is our turn in this `round` of so many `members`. Returns the bytes that are left of it.
     pub fn speak(&mut self, now: Instant, round: u64, members: usize) -> usize {
-        if self.turn.0 != round {
+        let is_new = self.turn.0 != round;
+        if is_new {
             let share = self.turn_airtime(members).as_micros_u32().min(1 << 24) as i32;
             let refill = |left: i32, each: i32, turns: i32| left.clamp(-turns * each, 0) + each;
             self.bytes = refill(self.bytes, self.medium.turn_bytes.into(), MAX_DEBT);
             self.airtime = refill(self.airtime, share, if self.is_capped() { MAX_DEBT } else { 0 });
             (self.turn, self.is_excused) = ((round, now), round.is_multiple_of(WHOLE_TURN_EVERY));
-            self.is_broadcast_excused = self.is_excused;
         }
         let beside_overhead = Span::micros(self.airtime.max(0) as u64) - self.medium.overhead.into();
         let by_air = beside_overhead.as_micros() * u64::from(self.medium.bits_per_second) / 8_000_000;
-        (by_air.min(self.bytes.max(0) as u64) as usize).max(if self.is_excused {
-            self.datagram_bytes
-        } else {
-            0
-        })
+        let least = if self.is_excused { self.datagram_bytes } else { 0 };
+        let left = least.max(by_air.min(self.bytes.max(0) as u64) as usize);
+        // Datagrams for single peers go first, and must not starve what is for all.
+        if is_new {
+            self.is_broadcast_excused = left >= self.datagram_bytes;
+        }
+        left
     }
 
     /// The bytes for the next broadcast of a turn of which so many are `left`.

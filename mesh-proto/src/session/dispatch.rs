@@ -140,7 +140,9 @@ impl LinkHandler for State<'_> {
             return;
         };
         let wanted = self.is_pending_for(to) && packet.claim_budget();
-        if wanted && (!paced || self.ring.write_turn(self.consensus.slot(), packet)) {
+        // Messages may use up the budget between turns, so each turn has one packet regardless.
+        let is_due = wanted || (paced && cx.responsive && self.is_pending_for(to));
+        if is_due && (!paced || self.ring.write_turn(self.consensus.slot(), packet)) {
             self.write_entities(to, packet);
         }
         if paced && !(wanted && self.is_pending_for(to)) && self.ring.close(to) {

@@ -39,7 +39,7 @@ struct Row {
     listener: Listener,
     /// Whether the link holds a message that not every member may read.
     is_private: bool,
-    /// How many broadcasts in a row have been too short for what the link had.
+    /// How many broadcasts have been too short for what the link had, since it last had a datagram for that reason.
     overflows: u8,
     /// When a broadcast last carried the link's packet.
     carried_at: Instant,

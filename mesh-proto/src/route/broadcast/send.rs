@@ -21,7 +21,7 @@ const HIGH_BITS: usize = 4;
 /// The bytes of frames that a broadcast holds, however many links it could name and however little of a turn is left.
 const LEAST_ROOM: usize = 36;
 /// A link has a packet of its own after this many broadcasts that were too short, in case what is left never fits.
-const MAX_OVERFLOWS: u8 = 16;
+const MAX_OVERFLOWS: u8 = 32;
 
 /// A broadcast that is being written. Bit `n` of a set is link `n`. It must be sent within the same poll.
 pub(crate) struct Draft {
@@ -208,7 +208,7 @@ impl Router<'_> {
             &mut self.broadcast.as_mut()?.rows[id.index()],
             self.links.rows[id.index()].connection.as_mut()?,
         );
-        row.overflows = if part.overflowed { row.overflows.saturating_add(1) } else { 0 };
+        row.overflows = row.overflows.saturating_add(part.overflowed.into());
         connection.carriage = match row.overflows {
             _ if !part.overflowed => Carriage::Shared,
             _ if draft.is_rationed => Carriage::SharedAndDue,

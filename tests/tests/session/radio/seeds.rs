@@ -15,6 +15,23 @@ fn holds(scenario: &str) {
 }
 
 #[test]
+fn long_components_leave_although_messages_and_motion_use_up_every_turn() {
+    holds(
+        "seed 96
+        nodes 5
+        start participate
+        security key
+        game yes
+        pacing token
+        medium narrow
+        on-split branch
+        datagram-bytes 250
+        drop-after 2s
+        weather delay 260ms loss 0.2 burst 1",
+    );
+}
+
+#[test]
 fn a_device_that_has_left_and_gathers_again_is_called_back() {
     holds(
         "seed 607

@@ -54,6 +54,13 @@ pub trait Machine {
     /// The length of the largest datagram that the machine sends or takes.
     fn datagram_bytes(&self) -> usize;
 
+    /// The most bytes that a [`Command::Transmit`] names, and so what the network must carry. It is below
+    /// [`Self::datagram_bytes`] for a session with a smaller [`medium_bytes`](crate::Limits::medium_bytes), which still
+    /// needs the longer buffer to write a packet before cutting it.
+    fn transmit_bytes(&self) -> usize {
+        self.datagram_bytes()
+    }
+
     /// The IP time to live for the datagram that [`Self::poll_command`] has just written, if it is only meant to open
     /// this device's own router. An adapter may ignore this, but then some pairs of home routers stay closed.
     fn hop_limit(&self) -> Option<u8> {

@@ -134,6 +134,13 @@ impl Machine for Session<'_> {
         self.engine.router.datagram_bytes()
     }
 
+    fn transmit_bytes(&self) -> usize {
+        match self.limits().medium_bytes {
+            0 => self.datagram_bytes(),
+            medium_bytes => self.datagram_bytes().min(medium_bytes.into()),
+        }
+    }
+
     fn hop_limit(&self) -> Option<u8> {
         self.engine.router.hop_limit()
     }

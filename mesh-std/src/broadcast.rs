@@ -20,6 +20,10 @@ pub const fn local_network(port: u16) -> SocketAddr {
     SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::BROADCAST, port))
 }
 
+/// Where a session on a shared medium sends its broadcasts. Nothing listens on port 0, so the socket can tell these from
+/// beacons, and fills in its own port and the members' subnets as they are at the time.
+pub(crate) const MEMBERS: SocketAddr = local_network(0);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Subnet {
     pub broadcast: Ipv4Addr,
@@ -49,6 +53,13 @@ impl Subnets {
         Subnets { bound, list: Vec::new(), stale_at: Instant::now() }
     }
 
+    /// Whether a broadcast can reach another socket with the same port. One that is bound to every address leaves no
+    /// room for a second on loopback.
+    pub fn can_reach_others(&mut self) -> bool {
+        let is_specific = !self.bound.is_unspecified();
+        self.current().iter().any(|subnet| is_specific || !subnet.broadcast.is_loopback())
+    }
+
     /// Empty if the platform will not list its interfaces.
     pub fn current(&mut self) -> &[Subnet] {
         let now = Instant::now();
@@ -61,6 +72,13 @@ impl Subnets {
             (self.list, self.stale_at) = (choose(all.collect(), self.bound), now + REFRESH_EVERY);
         }
         &self.list
+    }
+}
+
+/// Those of a socket that is bound to every address.
+impl Default for Subnets {
+    fn default() -> Subnets {
+        Subnets::new(Ipv4Addr::UNSPECIFIED)
     }
 }
 

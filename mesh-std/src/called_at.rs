@@ -1,25 +1,40 @@
 //! At which of this machine's addresses each peer calls it.
 //!
 //! A socket that is bound to all of them would otherwise answer from whichever the system prefers, and the peer's
-//! router would not let that in.
+//! router would not let that in. A member also knows the sender of a broadcast only by the address that it calls.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use crate::broadcast::Subnets;
 
 /// More than the clients of any world. Between this many and twice as many of the latest callers are remembered.
 const GENERATION: usize = 1 << 16;
+/// How many of this machine's addresses are remembered as called. A further one replaces the oldest.
+const OWN_ADDRESSES: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct CalledAt {
     recent: HashMap<SocketAddr, IpAddr>,
     older: HashMap<SocketAddr, IpAddr>,
+    own: Vec<IpAddr>,
+    subnets: Subnets,
 }
 
 impl CalledAt {
-    /// A subnet's broadcast address cannot be told from ours, but no system sends from it.
+    /// Ignores a datagram that was for everyone, since nothing can be sent from such an address.
     pub fn note(&mut self, peer: SocketAddr, ours: IpAddr) {
-        if ours.is_multicast() || matches!(ours.to_canonical(), IpAddr::V4(ip) if ip.is_broadcast()) {
-            return;
+        if !self.own.contains(&ours) {
+            let is_broadcast = |ip: Ipv4Addr| {
+                ip.is_broadcast() || self.subnets.current().iter().any(|subnet| subnet.broadcast == ip)
+            };
+            if ours.is_multicast() || ipv4(ours).is_some_and(is_broadcast) {
+                return;
+            }
+            if self.own.len() == OWN_ADDRESSES {
+                self.own.remove(0);
+            }
+            self.own.push(ours);
         }
         if self.recent.len() == GENERATION {
             self.older = std::mem::take(&mut self.recent);
@@ -30,12 +45,23 @@ impl CalledAt {
     pub fn get(&self, peer: SocketAddr) -> Option<IpAddr> {
         self.recent.get(&peer).or_else(|| self.older.get(&peer)).copied()
     }
+
+    /// Each of this machine's addresses that has been called, with the broadcast address of its subnet.
+    pub fn broadcasts(&mut self) -> impl Iterator<Item = (IpAddr, Ipv4Addr)> {
+        let subnets = self.subnets.current();
+        self.own.iter().filter_map(|&ours| {
+            let ip = ipv4(ours)?;
+            subnets.iter().find(|subnet| subnet.contains(ip)).map(|subnet| (ours, subnet.broadcast))
+        })
+    }
+}
+
+fn ipv4(ip: IpAddr) -> Option<Ipv4Addr> {
+    if let IpAddr::V4(ip) = ip.to_canonical() { Some(ip) } else { None }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::net::Ipv4Addr;
-
     use super::*;
 
     #[test]

@@ -49,6 +49,7 @@
 //! | sleep until something happens | [`Peer::wait`], [`Peer::waker`] |
 //! | stay responsive while the game stalls | [`Peer::into_background`] |
 //! | find sessions with no address given | [`Peer::allow_broadcast`], [`local_network`] |
+//! | send what is meant for all once, on a local network | [`Peer::use_shared_medium`] |
 //! | go on after the system has taken the socket away | [`Peer::rebind`] |
 //! | try a game on a bad network | [`Peer::delay_datagrams`] |
 //! | run a world or a rendezvous | [`Peer::bind`] with its settings |

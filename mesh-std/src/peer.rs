@@ -10,6 +10,7 @@ use mesh_proto::{Instant, Seed, Session};
 
 use crate::background::Background;
 use crate::blueprint::Blueprint;
+use crate::broadcast::MEMBERS;
 use crate::delays::{Delays, Way};
 use crate::driver::Driver;
 use crate::events::EventSource;
@@ -141,6 +142,25 @@ impl<M: EventSource> Peer<M> {
         M: Send + 'static,
     {
         Background::start(self.driver, self.sleeper)
+    }
+}
+
+impl Peer {
+    /// Has the session [send what is meant for all once](Session::use_broadcast), to the broadcast address of the
+    /// members' subnet and this socket's port. So all members must use one port. Those that do not, or are elsewhere,
+    /// are served over their links.
+    ///
+    /// It includes [`Self::allow_broadcast`], and lasts through [`Self::rebind`] and [`Self::into_background`].
+    ///
+    /// # Errors
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if one IPv6 address is bound;
+    /// [`AddrNotAvailable`](io::ErrorKind::AddrNotAvailable) if no IPv4 subnet has a broadcast address, as with a /32, a
+    /// point-to-point link, or every address of a machine that has only loopback;
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) around [`NoCapacity`](crate::Error::NoCapacity) if
+    /// [`medium_bytes`](crate::Limits::medium_bytes) is zero; or the system's.
+    pub fn use_shared_medium(&mut self) -> io::Result<()> {
+        self.driver.transport.allow_shared_medium()?;
+        self.use_broadcast(MEMBERS).map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))
     }
 }
 

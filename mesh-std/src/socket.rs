@@ -8,7 +8,7 @@ use mio::{Interest, Registry};
 use quinn_udp::{Transmit, UdpSocketState};
 use socket2::{Domain, Protocol, SockRef, Type};
 
-use crate::broadcast::{Subnet, Subnets};
+use crate::broadcast::{MEMBERS, Subnet, Subnets, local_network};
 use crate::called_at::CalledAt;
 use crate::inbox::Inbox;
 use crate::sleep::{DATAGRAM, Sleeper};
@@ -136,6 +136,32 @@ impl Socket {
         (self.subnets, self.listeners) = (Some(subnets), listeners);
         Ok(())
     }
+
+    /// Makes sure that [`MEMBERS`] leads somewhere.
+    pub fn allow_shared_medium(&mut self) -> io::Result<()> {
+        self.allow_broadcast()?;
+        match self.subnets.as_mut().is_some_and(Subnets::can_reach_others) {
+            true => Ok(()),
+            false => {
+                Err(io::Error::new(ErrorKind::AddrNotAvailable, "no IPv4 subnet with a broadcast address"))
+            }
+        }
+    }
+
+    /// Broadcasts from each address that members know this socket by, and so to no subnet that has none of them.
+    /// `None` if no address has been noted, as on a socket that is bound to only one.
+    fn send_to_members(&mut self, bytes: &[u8]) -> Option<io::Result<()>> {
+        let ((udp, state), local) = (self.udp.as_ref()?, self.local);
+        let each = self.called_at.broadcasts().map(|(ours, broadcast)| {
+            let destination = in_family_of(local, (broadcast, local.port()).into());
+            state.try_send(udp.into(), &datagram(bytes, ours, destination))
+        });
+        each.reduce(Result::or)
+    }
+}
+
+fn datagram(contents: &[u8], source: IpAddr, destination: SocketAddr) -> Transmit<'_> {
+    Transmit { destination, ecn: None, contents, segment_size: None, src_ip: Some(source) }
 }
 
 /// An IPv6 socket reaches IPv4 peers by their mapped addresses.
@@ -148,14 +174,16 @@ fn in_family_of(local: SocketAddr, to: SocketAddr) -> SocketAddr {
 
 impl Transport for Socket {
     fn send(&mut self, bytes: &[u8], to: SocketAddr, hop_limit: Option<u8>) -> io::Result<()> {
+        if to == MEMBERS && self.subnets.is_some() {
+            let everyone = local_network(self.local.port());
+            return self.send_to_members(bytes).unwrap_or_else(|| self.send(bytes, everyone, None));
+        }
         let (udp, state) = self.udp.as_ref().ok_or_else(unbound)?;
         let send = |to| {
             let destination = in_family_of(self.local, to);
-            let from =
-                |src_ip| Transmit { destination, ecn: None, contents: bytes, segment_size: None, src_ip };
             match self.called_at.get(destination) {
                 // The machine may no longer have that address.
-                Some(ip) if state.try_send(udp.into(), &from(Some(ip))).is_ok() => Ok(()),
+                Some(ip) if state.try_send(udp.into(), &datagram(bytes, ip, destination)).is_ok() => Ok(()),
                 _ => udp.send_to(bytes, destination).map(drop),
             }
         };

@@ -38,3 +38,40 @@ fn long_messages_cross_a_slow_and_narrow_path_and_its_size_is_found() {
             .is_some_and(|it| (684..=700).contains(&it.path_bytes) && it.rtt.as_millis() >= 39)
     });
 }
+
+/// On Linux, all of 127.0.0.0/8 is loopback, and its broadcasts go nowhere else.
+#[test]
+#[cfg(target_os = "linux")]
+fn members_with_one_port_are_served_by_broadcast_and_one_with_another_over_its_link() {
+    let sharing = |last: u8, port: u16| {
+        let mut peer = Peer::bind((Ipv4Addr::new(127, 0, 0, last), port), &settings()).unwrap();
+        peer.use_shared_medium().unwrap();
+        peer
+    };
+    let mut host = sharing(1, 0);
+    host.found().unwrap();
+    let (address, host) = (host.local_addr(), host.into_background().unwrap());
+    let near = join(sharing(2, address.port()), address);
+    let (near_id, _near) = (near.id(), near.into_background().unwrap());
+    let mut apart = join(sharing(3, 0), address);
+
+    hears(&mut apart, &host, b"over the link");
+
+    let (apart_id, _apart) = (apart.id(), apart.into_background().unwrap());
+    eventually(&host, |session| {
+        [near_id, apart_id].map(|id| session.peer_stats(id).map(|it| it.hears_broadcasts))
+            == [Some(true), Some(false)]
+    });
+}
+
+#[test]
+fn a_shared_medium_needs_ipv4_and_medium_bytes() {
+    let mut small = settings();
+    small.limits = Limits::SMALL;
+    let error = Peer::bind("127.0.0.1:0", &small).unwrap().use_shared_medium().unwrap_err();
+    assert_eq!(error.downcast().ok(), Some(Error::NoCapacity { limit: Limit::MediumBytes }));
+    if has_ipv6() {
+        let error = Peer::bind("[::1]:0", &settings()).unwrap().use_shared_medium().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+    }
+}

@@ -6,6 +6,7 @@ mod console;
 mod demo;
 mod find;
 mod interrupt;
+mod limits;
 mod member;
 mod options;
 mod output;
@@ -52,6 +53,8 @@ enum Command {
     Reckon(reckon::Args),
     /// Play seeded faults against simulated sessions, and check every guarantee
     Sim(sim::Args),
+    /// Print the memory that a set of limits costs, and which fields cost most
+    Limits(limits::Args),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
         Command::World(command) => world::run(&command, output),
         Command::Completions { shell } => complete(shell),
         Command::Reckon(args) => reckon::run(&args, output),
+        Command::Limits(args) => limits::run(&args, output),
         Command::Sim(args) => sim::run(&args, output),
     };
     result.unwrap_or_else(|error| {

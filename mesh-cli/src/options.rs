@@ -30,7 +30,10 @@ macro_rules! choice {
     };
 }
 
-choice!(LimitsWord => Limits { Default => DEFAULT, Small => SMALL, Tiny => TINY });
+choice!(LimitsWord => Limits { Default => DEFAULT, Handheld => HANDHELD, Small => SMALL, Radio => RADIO, Tiny => TINY });
+choice!(PresetWord => Limits {
+    Default => DEFAULT, Game => GAME, Handheld => HANDHELD, Small => SMALL, Radio => RADIO, Tiny => TINY
+});
 choice!(TimingWord => Timing { Default => DEFAULT, Wifi => WIFI, LowPower => LOW_POWER });
 choice!(PreferenceWord => HostPreference { Never => Never, Normal => Normal, Prefer => Prefer });
 choice!(PacingWord => Pacing { Free => Free, Token => Token });
@@ -61,7 +64,12 @@ pub struct Secret {
 
 impl Identity {
     pub fn bind_address(&self) -> Result<Option<SocketAddr>> {
-        self.bind.as_deref().map(address::local).transpose()
+        self.bind_address_on(address::DEFAULT_PORT)
+    }
+
+    /// `usual_port` is for a `--bind` that names none.
+    pub fn bind_address_on(&self, usual_port: u16) -> Result<Option<SocketAddr>> {
+        self.bind.as_deref().map(|text| address::local_on(text, usual_port)).transpose()
     }
 
     pub fn security(&self) -> Result<Security> {
@@ -100,7 +108,7 @@ pub struct Behaviour {
     /// How long a silent member keeps its seat [default: 10, or 30 at low power]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     drop_after: Option<Duration>,
-    /// Capacities. A session that boards are to join must be founded `small` or `tiny`
+    /// Capacities. A session that boards are to join must be founded `small`, `radio` or `tiny`
     #[arg(long, value_enum, default_value = "default")]
     limits: LimitsWord,
     /// How many members there may be [default: 16; `join` takes the session's]

@@ -45,6 +45,15 @@ fn a_saved_seed_replays_the_same() {
 }
 
 #[test]
+fn shared_medium_seeds_are_the_simulators_alone_and_in_a_run() {
+    let alone = summary(&["--shared-medium", "--seed", "3", "--save", "shared.scenario"]);
+    let saved = fs::read_to_string(path("shared.scenario")).unwrap();
+    assert_eq!(saved, mesh_sim::Scenario::on_shared_medium(3).to_string());
+    assert_eq!(summary(&["--shared-medium", "--seeds", "1", "--first", "3"]), alone);
+    assert_eq!(sim(&["--shared-medium", "shared.scenario"]).0, 2);
+}
+
+#[test]
 fn a_failure_is_reported_shrunk_and_drawn() {
     fs::write(path("doomed.scenario"), DOOMED).unwrap();
     let (status, lines, _) =

@@ -100,6 +100,7 @@ pub struct Link {
     pub bytes_received: u64,
     pub queued_bytes: usize,
     pub peak_queued_bytes: usize,
+    pub hears_broadcasts: bool,
 }
 
 #[derive(Serialize)]
@@ -128,6 +129,7 @@ impl From<PeerStats> for Link {
             bytes_received: link.bytes_received,
             queued_bytes: link.queued_bytes,
             peak_queued_bytes: link.peak_queued_bytes,
+            hears_broadcasts: link.hears_broadcasts,
         }
     }
 }
@@ -194,6 +196,9 @@ impl fmt::Display for Status {
         write!(f, "members: {}", self.members.len())?;
         for peer in &self.peers {
             write!(f, "; {}{}", peer.name, if self.host == Some(peer.id) { " (host)" } else { "" })?;
+            if peer.link.as_ref().is_some_and(|link| link.hears_broadcasts) {
+                f.write_str(" (hears broadcasts)")?;
+            }
             if let Some(position) = self.position_of(peer.id) {
                 write!(f, " at {position:.2?}")?;
             }

@@ -2,10 +2,11 @@
 
 mod player;
 
+use std::io::{self, ErrorKind, Write};
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use mesh_std::{Error, Peer, Session};
 
 pub use self::player::Player;
@@ -30,6 +31,8 @@ pub enum Command {
         member: Member,
         #[command(flatten)]
         rules: Rules,
+        #[command(flatten)]
+        medium: Medium,
     },
     /// Join a session through any of its members, or by its room code
     #[command(after_help = INPUT_HELP)]
@@ -41,6 +44,8 @@ pub enum Command {
         room: Room,
         #[command(flatten)]
         member: Member,
+        #[command(flatten)]
+        medium: Medium,
     },
     /// Meet the peers of a matchmaking list, with no host agreed
     #[command(after_help = INPUT_HELP)]
@@ -66,6 +71,8 @@ pub enum Command {
         member: Member,
         #[command(flatten)]
         rules: Rules,
+        #[command(flatten)]
+        medium: Medium,
     },
 }
 
@@ -77,6 +84,38 @@ pub struct Member {
     behaviour: Behaviour,
     #[command(flatten)]
     upnp: Upnp,
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Medium {
+    /// Send what is meant for all once, to the subnet's broadcast address. All members use one port: with no --bind,
+    /// `join` binds its contact's
+    #[arg(long = "shared-medium")]
+    is_shared: bool,
+}
+
+impl Medium {
+    /// The port that a joiner binds unless told otherwise. It has no `contact` if it comes by room code.
+    fn joiners_port(self, contact: Option<SocketAddr>) -> Result<u16> {
+        if !self.is_shared {
+            return Ok(0);
+        }
+        let Some(contact) = contact else { return Ok(DEFAULT_PORT) };
+        ensure!(
+            contact.ip().to_canonical().is_ipv4(),
+            Usage(format!("--shared-medium needs an IPv4 contact, not {contact}: IPv6 has no broadcast"))
+        );
+        Ok(contact.port())
+    }
+
+    fn explain_bind(self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref().map(io::Error::kind) {
+            Some(ErrorKind::AddrInUse) if self.is_shared => error.context(
+                "with --shared-medium all members use one port, so each needs an address of its own",
+            ),
+            _ => error,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -115,18 +154,33 @@ impl Member {
     }
 
     /// Binds an idle peer, on `port` unless told otherwise.
-    fn open(&self, rules: Option<&Rules>, port: u16, reach: Reach<'_>) -> Result<(Peer, Mailbox)> {
+    fn open(
+        &self,
+        rules: Option<&Rules>,
+        port: u16,
+        reach: Reach<'_>,
+        medium: Medium,
+    ) -> Result<(Peer, Mailbox)> {
         let mut settings = self.identity.settings()?;
         self.behaviour.apply(&mut settings, rules.is_some())?;
         if let Some(rules) = rules {
             rules.apply(&mut settings);
         }
+        if medium.is_shared && settings.limits.medium_bytes == 0 {
+            settings.limits.medium_bytes = settings.limits.datagram_bytes;
+        }
 
-        let mut peer = match (self.identity.bind_address()?, reach) {
-            (Some(local), _) => options::bind(local, &settings)?,
-            (None, Reach::These(others)) => options::bind(address::any(port, others), &settings)?,
-            (None, Reach::Anyone) => options::bind_both_families(port, &settings)?,
+        let given = self.identity.bind_address_on(if medium.is_shared { port } else { DEFAULT_PORT })?;
+        let bound = match (given, reach) {
+            (Some(local), _) => options::bind(local, &settings),
+            (None, Reach::These(others)) => options::bind(address::any(port, others), &settings),
+            (None, Reach::Anyone) => options::bind_both_families(port, &settings),
         };
+        let mut peer: Peer = bound.map_err(|error| medium.explain_bind(error))?;
+        if medium.is_shared {
+            let local = peer.local_addr();
+            peer.use_shared_medium().with_context(|| format!("cannot use --shared-medium from {local}"))?;
+        }
         peer.set_profile(self.identity.name.as_bytes())
             .map_err(|error| Usage(format!("--name is {error}")))?;
         let ip = peer.local_addr().ip();
@@ -143,18 +197,26 @@ impl Member {
 
 fn start(command: &Command) -> Result<(Peer, Mailbox)> {
     match command {
-        Command::Host { room, member, rules } => {
+        Command::Host { room, member, rules, medium } => {
             let room = room.resolve(member)?;
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&[]) };
-            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, reach)?;
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, reach, *medium)?;
             peer.found()?;
             room.map(|(server, code)| peer.open_room(server, code)).transpose().map_err(bad_code)?;
             Ok((peer, mailbox))
         }
-        Command::Join { address, room, member } => {
+        Command::Join { address, room, member, medium } => {
             let (room, contact) = (room.resolve(member)?, member.resolve(address.as_slice())?);
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&contact) };
-            let (mut peer, mailbox) = member.open(None, 0, reach)?;
+            let port = medium.joiners_port(contact.first().copied())?;
+            let (mut peer, mailbox) = member.open(None, port, reach, *medium)?;
+            if medium.is_shared && room.is_none() && peer.local_addr().port() != port {
+                let warning = "this member will hear no broadcasts, and is served over its links";
+                let _ = writeln!(
+                    io::stderr(),
+                    "warning: --bind does not have the contact's port {port}: {warning}"
+                );
+            }
             match room {
                 Some((server, code)) => peer.join_room(server, code, b"").map_err(bad_code)?,
                 None => peer.join(contact[0], b"")?,
@@ -163,14 +225,15 @@ fn start(command: &Command) -> Result<(Peer, Mailbox)> {
         }
         Command::Participate { addresses, member, rules } => {
             let others = member.resolve(addresses)?;
-            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&others))?;
+            let (mut peer, mailbox) =
+                member.open(Some(rules), DEFAULT_PORT, Reach::These(&others), Medium::default())?;
             match others.into_iter().try_for_each(|address| peer.add_participant(address)) {
                 Err(Error::Full) => Err(Usage("there are more addresses than --max-members".into()).into()),
                 result => Ok(result.map(|()| (peer, mailbox))?),
             }
         }
-        Command::Auto { lobby, broadcast, member, rules } => {
-            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]))?;
+        Command::Auto { lobby, broadcast, member, rules, medium } => {
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::These(&[]), *medium)?;
             let port = peer.local_addr().port();
             let everyone = options::broadcast_address(&mut peer, broadcast.as_deref(), port)?;
             peer.gather(lobby, everyone)?;

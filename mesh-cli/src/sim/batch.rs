@@ -16,6 +16,19 @@ use super::trial::Trial;
 use crate::interrupt;
 use crate::output::Output;
 
+/// What seeds stand for.
+#[derive(Clone, Copy)]
+pub struct Suite {
+    pub draw: fn(u64) -> Scenario,
+    command: &'static str,
+}
+
+impl Suite {
+    pub const USUAL: Suite = Suite { draw: Scenario::from_seed, command: "mesh sim" };
+    pub const SHARED_MEDIUM: Suite =
+        Suite { draw: Scenario::on_shared_medium, command: "mesh sim --shared-medium" };
+}
+
 /// A line on standard error, if that is a terminal, which goes when it is dropped.
 pub fn progress(len: Option<u64>, template: &str, output: Output) -> ProgressBar {
     let target = if output.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
@@ -24,7 +37,12 @@ pub fn progress(len: Option<u64>, template: &str, output: Output) -> ProgressBar
 }
 
 /// Prints each failure as it is found. An interrupt ends the run with the seeds that are under way.
-pub fn run(seeds: RangeInclusive<u64>, jobs: Option<NonZeroUsize>, output: Output) -> Result<Tally> {
+pub fn run(
+    suite: Suite,
+    seeds: RangeInclusive<u64>,
+    jobs: Option<NonZeroUsize>,
+    output: Output,
+) -> Result<Tally> {
     let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let count = seeds.end() - seeds.start() + 1;
     let progress = progress(Some(count), "{wide_bar} {human_pos} of {human_len}, {eta} left{msg}", output);
@@ -36,7 +54,7 @@ pub fn run(seeds: RangeInclusive<u64>, jobs: Option<NonZeroUsize>, output: Outpu
             let sender = sender.clone();
             let work = move || {
                 std::iter::from_fn(next_seed)
-                    .all(|seed| sender.send((seed, Trial::run(&Scenario::from_seed(seed)))).is_ok())
+                    .all(|seed| sender.send((seed, Trial::run(&(suite.draw)(seed)))).is_ok())
             };
             thread::Builder::new().spawn_scoped(scope, work).context("cannot start a thread")?;
         }
@@ -48,15 +66,15 @@ pub fn run(seeds: RangeInclusive<u64>, jobs: Option<NonZeroUsize>, output: Outpu
             progress.inc(1);
             if !trial.failures.is_empty() {
                 progress.set_message(format!(", {} failing", tally.failing_seeds));
-                progress.suspend(|| report(seed, &trial, output))?;
+                progress.suspend(|| report(suite, seed, &trial, output))?;
             }
         }
         Ok(tally)
     })
 }
 
-fn report(seed: u64, trial: &Trial, output: Output) -> io::Result<()> {
-    let replay = format!("mesh sim --seed {seed}");
+fn report(suite: Suite, seed: u64, trial: &Trial, output: Output) -> io::Result<()> {
+    let replay = format!("{} --seed {seed}", suite.command);
     trial.failures.iter().try_for_each(|it| lines::print_failure(output, seed, it, Some(&replay)))?;
     lines::print_more(output, [format!("replay: {replay}").as_str()])
 }

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use mesh_sim::{Action, ParseError, Scenario, Step, Who};
 
+use self::batch::Suite;
 use self::lines::Line;
 use self::tally::Tally;
 use self::trial::{Failure, Trial};
@@ -35,6 +36,9 @@ pub struct Args {
     /// Replay one seed
     #[arg(long, conflicts_with = "batch")]
     seed: Option<u64>,
+    /// Draw scenarios whose nodes broadcast, on a LAN or a radio
+    #[arg(long, conflicts_with = "file")]
+    shared_medium: bool,
     /// Round trips for the scenario's `replay` steps, or for its host if it has none: CSV of the time sent and the
     /// round trip, in milliseconds
     #[arg(long, value_name = "FILE", requires = "file")]
@@ -73,15 +77,16 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     trial::quieten_panics();
     interrupt::catch(Waker::noop().clone())?;
     let start = Instant::now();
+    let suite = if args.shared_medium { Suite::SHARED_MEDIUM } else { Suite::USUAL };
     let (tally, subject) = match (&args.file, args.seed) {
         (Some(path), _) => replay(with_trace(load(path, "scenario")?, args.trace.as_deref())?, output)?,
-        (None, Some(seed)) => replay(Scenario::from_seed(seed), output)?,
+        (None, Some(seed)) => replay((suite.draw)(seed), output)?,
         (None, None) => {
             let Batch { seeds, first, jobs, .. } = args.batch;
             let last = first.checked_add(seeds - 1);
             let last = last.ok_or_else(|| Usage(format!("seeds end at {}", u64::MAX)))?;
-            let tally = batch::run(first..=last, jobs, output)?;
-            (tally, tally.lowest_failing.map(Scenario::from_seed))
+            let tally = batch::run(suite, first..=last, jobs, output)?;
+            (tally, tally.lowest_failing.map(suite.draw))
         }
     };
     let elapsed = start.elapsed();

@@ -1,5 +1,6 @@
-//! The binary from end to end. All traffic is unicast on loopback; `.ci/network` covers broadcast.
+//! The binary from end to end. All traffic stays on loopback; `.ci/network` covers real subnets.
 
+mod limits;
 mod process;
 mod reckon;
 mod refusals;

@@ -219,6 +219,8 @@ enum MeshLimit
     MESH_LIMIT_BLOB_WINDOW_BYTES = 32,
     // `rewind`
     MESH_LIMIT_REWIND = 33,
+    // `medium_bytes`
+    MESH_LIMIT_MEDIUM_BYTES = 34,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -987,6 +989,10 @@ typedef struct MeshLimits {
     uint32_t blob_window_bytes;
     // Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
     uint32_t rewind;
+    // The longest datagram that a shared medium carries: 100 to 1,200 bytes, or 0 for a peer that never calls
+    // `mesh_session_use_broadcast`. If it is below `datagram_bytes`, longer packets travel in up to 16 pieces, and all
+    // peers must set it. The packet buffer must still hold `datagram_bytes`.
+    uint32_t medium_bytes;
 } MeshLimits;
 
 // A limit that is out of its range.
@@ -1371,6 +1377,29 @@ typedef struct MeshEntity {
     struct MeshBytes data;
 } MeshEntity;
 
+// The channel that members share, and how a token ring is to use it. Start from a preset, such as
+// `mesh_medium_esp_now`, and change fields. Everyone in a session should use the same values.
+typedef struct MeshMedium {
+    // `sizeof(MeshMedium)`.
+    uint32_t size;
+    // The channel's rate: at least 9,600.
+    uint32_t bits_per_second;
+    // What each datagram takes of the air beside its bytes, for a preamble, a header and an acknowledgement: up to 50 ms.
+    MeshDuration overhead;
+    // The most rounds of the token in a second: up to 200, and at least one in each `keep_alive`.
+    uint32_t rounds_per_second;
+    // The bytes that a member may send in a turn: 100 to 65,535. A datagram that goes beyond them is paid for by later
+    // turns. Handshakes, probes and keep-alives are paid for too, but never held back.
+    uint32_t turn_bytes;
+    // The session's share of the air: 1 to 100. Rounds slow down to keep to it, as far as one in each `keep_alive`, and
+    // then turns shrink.
+    uint32_t airtime_percent;
+    // Whether the radio listens before it sends. If not, whatever is sent out of turn first waits a random time.
+    bool senses_carrier;
+    // Whether messages wait for the turn. If not, they leave sooner and take more of the air.
+    bool messages_wait;
+} MeshMedium;
+
 // One member of the session.
 typedef struct MeshMember {
     // `sizeof(MeshMember)`.
@@ -1409,7 +1438,30 @@ typedef struct MeshPeerStats {
     size_t peak_queued_bytes;
     // Whether traffic goes through a relay.
     bool relayed;
+    // How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
+    // or an earlier silence.
+    MeshDuration patience;
+    // The longest datagram that the path is believed to carry. Longer packets travel in pieces, and so are lost
+    // more often. It is zero while there is no connection.
+    uint32_t path_bytes;
+    // Whether the peer is sent broadcasts in place of datagrams of its own. Each counts in full among the bytes of
+    // every link that it serves.
+    bool hears_broadcasts;
+    // Zero.
+    uint8_t reserved[3];
 } MeshPeerStats;
+
+// How this device's way out to the network is doing.
+typedef struct MeshUplinkStats {
+    // `sizeof(MeshUplinkStats)`.
+    uint32_t size;
+    // The most that is sent, in bytes a second with IP and UDP headers; zero while no limit has shown.
+    uint32_t rate;
+    // How long datagrams have lately waited in queues, on the link where that was shortest.
+    MeshDuration queueing_delay;
+    // Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
+    bool is_full;
+} MeshUplinkStats;
 
 // Totals over a machine's life.
 typedef struct MeshStats {
@@ -1568,8 +1620,15 @@ MeshStatus mesh_limits_default(struct MeshLimits *limits);
 // transactions, commands, locks, ordered messages, blobs and rewind.
 MeshStatus mesh_limits_game(struct MeshLimits *limits);
 
+// Limits for handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages.
+MeshStatus mesh_limits_handheld(struct MeshLimits *limits);
+
 // Limits for microcontrollers: 8 members and 32 entities.
 MeshStatus mesh_limits_small(struct MeshLimits *limits);
+
+// Limits for microcontrollers that share a channel: the small ones with 250-byte datagrams, as on ESP-NOW, and with
+// `medium_bytes`. Lower that for a radio that carries less.
+MeshStatus mesh_limits_radio(struct MeshLimits *limits);
 
 // Limits for small radios: 4 members, 8 entities and 250-byte datagrams.
 MeshStatus mesh_limits_tiny(struct MeshLimits *limits);
@@ -1687,6 +1746,12 @@ MeshStatus mesh_session_poll_command(struct MeshSession *session,
                                      uint8_t *packet,
                                      size_t capacity,
                                      struct MeshCommand *command);
+
+// The IP time to live for the datagram that `mesh_session_poll_command` has just written, if it is only meant to open
+// this device's own router; otherwise `MESH_STATUS_NONE`. An engine may ignore this, but then some pairs of home
+// routers stay closed.
+MeshStatus mesh_session_hop_limit(const struct MeshSession *session,
+                                  uint32_t *hops);
 
 // The length of the largest datagram that the session sends or takes.
 MeshStatus mesh_session_datagram_bytes(const struct MeshSession *session,
@@ -1840,6 +1905,35 @@ MeshStatus mesh_session_decline_request(struct MeshSession *session,
                                         MeshEntityId entity,
                                         MeshPeerId member,
                                         MeshWriteId *write);
+
+// Wi-Fi and wired networks.
+MeshStatus mesh_medium_lan(struct MeshMedium *medium);
+
+// ESP-NOW at 1 Mbit/s.
+MeshStatus mesh_medium_esp_now(struct MeshMedium *medium);
+
+// IEEE 802.15.4 at 250 kbit/s.
+MeshStatus mesh_medium_ieee_802_15_4(struct MeshMedium *medium);
+
+// A radio of 250 kbit/s with no carrier sense and no retries.
+MeshStatus mesh_medium_raw(struct MeshMedium *medium);
+
+// From now on, sends what is meant for all members once, to an `address` that they all listen on: turns, motion,
+// keep-alives, the log and messages to all. Members that do not call this, or do not hear it, are served over their
+// links as before. Hand in a broadcast with the same `address` as its sender's other datagrams.
+//
+// Under `MESH_PACING_TOKEN`, a member then sends only in its turn. It needs `medium_bytes`, which is zero in the small
+// and the tiny limits.
+MeshStatus mesh_session_use_broadcast(struct MeshSession *session,
+                                      const struct MeshAddress *address);
+
+// Describes the channel of `mesh_session_use_broadcast`, and sets how the ring uses it. It may be changed at any time,
+// and needs `medium_bytes`.
+//
+// A session starts with `mesh_medium_ieee_802_15_4` if its datagrams have up to 127 bytes, with `mesh_medium_esp_now`
+// up to 250, and otherwise with `mesh_medium_lan`.
+MeshStatus mesh_session_set_medium(struct MeshSession *session,
+                                   const struct MeshMedium *medium);
 
 // Whether this peer is neither in a session nor on its way into one.
 MeshStatus mesh_session_is_idle(const struct MeshSession *session,
@@ -2067,6 +2161,10 @@ MeshStatus mesh_session_peer_stats(const struct MeshSession *session,
                                    MeshPeerId member,
                                    struct MeshPeerStats *stats);
 
+// How this device's way out to the network is doing. `MESH_EVENT_KIND_UPLINK_FULL` says when to send less.
+MeshStatus mesh_session_uplink_stats(const struct MeshSession *session,
+                                     struct MeshUplinkStats *stats);
+
 // Totals over this peer's life, with the counts of bad datagrams.
 MeshStatus mesh_session_stats(const struct MeshSession *session,
                               struct MeshStats *stats);
@@ -2221,6 +2319,10 @@ MeshStatus mesh_world_client_poll_command(struct MeshWorldClient *client,
                                           size_t capacity,
                                           struct MeshCommand *command);
 
+// As `mesh_session_hop_limit`.
+MeshStatus mesh_world_client_hop_limit(const struct MeshWorldClient *client,
+                                       uint32_t *hops);
+
 // The length of the largest datagram that the client sends or takes.
 MeshStatus mesh_world_client_datagram_bytes(const struct MeshWorldClient *client,
                                             size_t *bytes);
@@ -2362,6 +2464,10 @@ MeshStatus mesh_world_client_server_stats(const struct MeshWorldClient *client,
 MeshStatus mesh_world_client_peer_stats(const struct MeshWorldClient *client,
                                         MeshClientId other,
                                         struct MeshPeerStats *stats);
+
+// How this device's way out to the network is doing.
+MeshStatus mesh_world_client_uplink_stats(const struct MeshWorldClient *client,
+                                          struct MeshUplinkStats *stats);
 
 // Totals over this client's life, with the counts of bad datagrams.
 MeshStatus mesh_world_client_stats(const struct MeshWorldClient *client,

@@ -86,6 +86,7 @@ using Entity = Sized<MeshEntity>;
 using Event = Sized<MeshEvent>;
 using Input = Sized<MeshInput>;
 using Limits = Sized<MeshLimits>;
+using Medium = Sized<MeshMedium>;
 using Member = Sized<MeshMember>;
 using Motion = Sized<MeshMotion>;
 using PeerStats = Sized<MeshPeerStats>;
@@ -97,6 +98,7 @@ using Spawn = Sized<MeshSpawn>;
 using Stats = Sized<MeshStats>;
 using Timing = Sized<MeshTiming>;
 using Tuning = Sized<MeshTuning>;
+using UplinkStats = Sized<MeshUplinkStats>;
 using Viewing = Sized<MeshViewing>;
 using WorldEntity = Sized<MeshWorldEntity>;
 
@@ -233,6 +235,7 @@ public:
     Result<Event> poll_event(Span<std::uint8_t> buffer) {
         return ask<Event>(mesh_session_poll_event, buffer.data(), buffer.size());
     }
+    Result<std::uint32_t> hop_limit() const { return ask<std::uint32_t>(mesh_session_hop_limit); }
     Result<std::size_t> datagram_bytes() const { return ask<std::size_t>(mesh_session_datagram_bytes); }
 
     // Membership
@@ -255,6 +258,11 @@ public:
     Status kick(MeshPeerId member) { return act(mesh_session_kick, member); }
     Status hand_over(MeshPeerId member) { return act(mesh_session_hand_over, member); }
     Write set_closed(bool closed) { return write(mesh_session_set_closed, closed); }
+
+    // A shared medium
+
+    Status use_broadcast(const Address &address) { return act(mesh_session_use_broadcast, &address); }
+    Status set_medium(const MeshMedium &medium) { return act(mesh_session_set_medium, &medium); }
 
     // Room codes
 
@@ -289,6 +297,7 @@ public:
     MeshSessionTime time() const { return *ask<MeshSessionTime>(mesh_session_time); }
     MeshDuration time_uncertainty() const { return *ask<MeshDuration>(mesh_session_time_uncertainty); }
     Result<PeerStats> peer_stats(MeshPeerId id) const { return ask<PeerStats>(mesh_session_peer_stats, id); }
+    UplinkStats uplink_stats() const { return *ask<UplinkStats>(mesh_session_uplink_stats); }
     Stats stats() const { return *ask<Stats>(mesh_session_stats); }
 
     // Messages
@@ -462,6 +471,7 @@ public:
     Result<ClientEvent> poll_event(Span<std::uint8_t> buffer) {
         return ask<ClientEvent>(mesh_world_client_poll_event, buffer.data(), buffer.size());
     }
+    Result<std::uint32_t> hop_limit() const { return ask<std::uint32_t>(mesh_world_client_hop_limit); }
     Result<std::size_t> datagram_bytes() const { return ask<std::size_t>(mesh_world_client_datagram_bytes); }
 
     // Membership
@@ -477,6 +487,7 @@ public:
     Result<PeerStats> peer_stats(MeshClientId other) const {
         return ask<PeerStats>(mesh_world_client_peer_stats, other);
     }
+    UplinkStats uplink_stats() const { return *ask<UplinkStats>(mesh_world_client_uplink_stats); }
     Stats stats() const { return *ask<Stats>(mesh_world_client_stats); }
 
     // Messages and groups

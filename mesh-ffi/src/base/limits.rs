@@ -89,6 +89,10 @@ pub struct MeshLimits {
     pub blob_window_bytes: u32,
     /// Updates kept for each entity, for `pose_at`: up to 128. An entity has at most one for each time that it is moved.
     pub rewind: u32,
+    /// The longest datagram that a shared medium carries: 100 to 1,200 bytes, or 0 for a peer that never calls
+    /// `mesh_session_use_broadcast`. If it is below `datagram_bytes`, longer packets travel in up to 16 pieces, and all
+    /// peers must set it. The packet buffer must still hold `datagram_bytes`.
+    pub medium_bytes: u32,
 }
 
 /// Names one field of `MeshLimits`.
@@ -164,6 +168,8 @@ pub enum MeshLimit {
     BlobWindowBytes = 32,
     /// `rewind`
     Rewind = 33,
+    /// `medium_bytes`
+    MediumBytes = 34,
 }
 
 /// A limit that is out of its range.
@@ -260,6 +266,7 @@ limits! {
     blobs Blobs,
     blob_window_bytes BlobWindowBytes,
     rewind Rewind,
+    medium_bytes MediumBytes,
 }
 
 impl MeshLimits {
@@ -284,11 +291,26 @@ pub unsafe extern "C" fn mesh_limits_game(limits: *mut MeshLimits) -> MeshStatus
     fill(limits, Limits::GAME.into())
 }
 
+/// Limits for handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_handheld(limits: *mut MeshLimits) -> MeshStatus {
+    arguments!(limits);
+    fill(limits, Limits::HANDHELD.into())
+}
+
 /// Limits for microcontrollers: 8 members and 32 entities.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_limits_small(limits: *mut MeshLimits) -> MeshStatus {
     arguments!(limits);
     fill(limits, Limits::SMALL.into())
+}
+
+/// Limits for microcontrollers that share a channel: the small ones with 250-byte datagrams, as on ESP-NOW, and with
+/// `medium_bytes`. Lower that for a radio that carries less.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_radio(limits: *mut MeshLimits) -> MeshStatus {
+    arguments!(limits);
+    fill(limits, Limits::RADIO.into())
 }
 
 /// Limits for small radios: 4 members, 8 entities and 250-byte datagrams.

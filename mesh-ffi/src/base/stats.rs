@@ -1,6 +1,6 @@
 //! Counters.
 
-use mesh_proto::{PeerStats, Stats};
+use mesh_proto::{PeerStats, Stats, UplinkStats};
 
 use crate::{MeshAddress, MeshDuration, micros};
 
@@ -28,9 +28,20 @@ pub struct MeshPeerStats {
     pub peak_queued_bytes: usize,
     /// Whether traffic goes through a relay.
     pub relayed: bool,
+    /// How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
+    /// or an earlier silence.
+    pub patience: MeshDuration,
+    /// The longest datagram that the path is believed to carry. Longer packets travel in pieces, and so are lost
+    /// more often. It is zero while there is no connection.
+    pub path_bytes: u32,
+    /// Whether the peer is sent broadcasts in place of datagrams of its own. Each counts in full among the bytes of
+    /// every link that it serves.
+    pub hears_broadcasts: bool,
+    /// Zero.
+    pub reserved: [u8; 3],
 }
 
-record!(MeshPeerStats);
+record!(MeshPeerStats(first_size = core::mem::offset_of!(MeshPeerStats, patience)));
 
 impl From<PeerStats> for MeshPeerStats {
     fn from(stats: PeerStats) -> Self {
@@ -44,6 +55,36 @@ impl From<PeerStats> for MeshPeerStats {
             queued_bytes: stats.queued_bytes,
             peak_queued_bytes: stats.peak_queued_bytes,
             relayed: stats.relayed,
+            patience: micros(stats.patience),
+            path_bytes: stats.path_bytes.into(),
+            hears_broadcasts: stats.hears_broadcasts,
+            ..Self::default()
+        }
+    }
+}
+
+/// How this device's way out to the network is doing.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct MeshUplinkStats {
+    /// `sizeof(MeshUplinkStats)`.
+    pub size: u32,
+    /// The most that is sent, in bytes a second with IP and UDP headers; zero while no limit has shown.
+    pub rate: u32,
+    /// How long datagrams have lately waited in queues, on the link where that was shortest.
+    pub queueing_delay: MeshDuration,
+    /// Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
+    pub is_full: bool,
+}
+
+record!(MeshUplinkStats);
+
+impl From<UplinkStats> for MeshUplinkStats {
+    fn from(stats: UplinkStats) -> Self {
+        MeshUplinkStats {
+            rate: stats.rate.unwrap_or(0),
+            queueing_delay: micros(stats.queueing_delay),
+            is_full: stats.is_full,
             ..Self::default()
         }
     }

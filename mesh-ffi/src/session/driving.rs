@@ -83,6 +83,15 @@ pub unsafe extern "C" fn mesh_session_poll_command(
     mutate(session, |it| machine::poll_command(it, now, packet, command))
 }
 
+/// The IP time to live for the datagram that `mesh_session_poll_command` has just written, if it is only meant to open
+/// this device's own router; otherwise `MESH_STATUS_NONE`. An engine may ignore this, but then some pairs of home
+/// routers stay closed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_hop_limit(session: *const MeshSession, hops: *mut u32) -> MeshStatus {
+    arguments!(session, hops);
+    get_value(&session, hops, |it| it.hop_limit().map(u32::from).ok_or(MeshStatus::None))
+}
+
 /// The length of the largest datagram that the session sends or takes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_datagram_bytes(

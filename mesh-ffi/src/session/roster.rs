@@ -8,7 +8,8 @@ use super::propose;
 use crate::boundary::{enum_value, get_list, get_record, get_value};
 use crate::{
     MeshBytes, MeshDuration, MeshHostPreference, MeshLimits, MeshPeerId, MeshPeerStats, MeshRules,
-    MeshSession, MeshSessionTime, MeshStats, MeshStatus, MeshWriteId, micros, peer_id, peer_number,
+    MeshSession, MeshSessionTime, MeshStats, MeshStatus, MeshUplinkStats, MeshWriteId, micros, peer_id,
+    peer_number,
 };
 
 /// Tells one session from another.
@@ -231,6 +232,16 @@ pub unsafe extern "C" fn mesh_session_peer_stats(
         it.member(member).filter(|_| member != it.id()).ok_or(MeshStatus::UnknownPeer)?;
         Ok(it.peer_stats(member).ok_or(MeshStatus::None)?.into())
     })
+}
+
+/// How this device's way out to the network is doing. `MESH_EVENT_KIND_UPLINK_FULL` says when to send less.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_uplink_stats(
+    session: *const MeshSession,
+    stats: *mut MeshUplinkStats,
+) -> MeshStatus {
+    arguments!(session, stats);
+    get_record(&session, stats, |it| Ok(it.uplink_stats().into()))
 }
 
 /// Totals over this peer's life, with the counts of bad datagrams.

@@ -87,6 +87,16 @@ pub unsafe extern "C" fn mesh_world_client_poll_command(
     mutate(client, |it| machine::poll_command(it, now, packet, command))
 }
 
+/// As `mesh_session_hop_limit`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_world_client_hop_limit(
+    client: *const MeshWorldClient,
+    hops: *mut u32,
+) -> MeshStatus {
+    arguments!(client, hops);
+    get_value(&client, hops, |it| it.hop_limit().map(u32::from).ok_or(MeshStatus::None))
+}
+
 /// The length of the largest datagram that the client sends or takes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_world_client_datagram_bytes(

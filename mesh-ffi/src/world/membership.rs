@@ -5,7 +5,7 @@ use mesh_proto::world::{ClientId, WorldClient};
 use crate::boundary::{get_record, get_value, mutate, mutate_infallibly};
 use crate::{
     MeshAddress, MeshBytes, MeshClientId, MeshLimits, MeshPeerStats, MeshSessionTime, MeshStats, MeshStatus,
-    MeshWorldClient,
+    MeshUplinkStats, MeshWorldClient,
 };
 
 /// Joins the world whose server is at `address`. The server's game sees `data`, of up to `profile_bytes`.
@@ -97,6 +97,16 @@ pub unsafe extern "C" fn mesh_world_client_peer_stats(
 ) -> MeshStatus {
     arguments!(client, stats);
     get_record(&client, stats, |it| Ok(it.peer_stats(ClientId(other)).ok_or(MeshStatus::UnknownPeer)?.into()))
+}
+
+/// How this device's way out to the network is doing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_world_client_uplink_stats(
+    client: *const MeshWorldClient,
+    stats: *mut MeshUplinkStats,
+) -> MeshStatus {
+    arguments!(client, stats);
+    get_record(&client, stats, |it| Ok(it.uplink_stats().into()))
 }
 
 /// Totals over this client's life, with the counts of bad datagrams.

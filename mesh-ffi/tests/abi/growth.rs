@@ -55,6 +55,21 @@ fn structs_from_the_first_header_end_before_what_was_added() {
     assert_eq!((event.kind, event.component), (MeshEventKind::EntitySpawned, 7));
 }
 
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn peer_stats_from_the_first_header_end_before_patience() {
+    let platform = Platform::<2>::joined();
+    let other = got(|out| unsafe { mesh_session_id(platform.sessions[1], out) });
+    let [first, latest] = [96, 112].map(|size| {
+        let mut stats = MeshPeerStats { size, patience: 7, path_bytes: 7, ..Default::default() };
+        ok(unsafe { mesh_session_peer_stats(platform.sessions[0], other, &mut stats) });
+        stats
+    });
+    assert!(first.bytes_sent > 0 && first.bytes_sent == latest.bytes_sent);
+    assert_eq!((first.patience, first.path_bytes), (7, 7));
+    assert_eq!((latest.patience, latest.path_bytes), (500_000, 250));
+}
+
 /// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
 #[test]
 #[cfg(target_pointer_width = "64")]
@@ -64,8 +79,9 @@ fn the_sizes_that_were_published_stay() {
     }
     sizes! {
         MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 368 MeshInput 56
-        MeshKeyValue 32 MeshLimits 136 MeshMember 40 MeshMotion 104 MeshPeerStats 96 MeshPose 96 MeshRules 20
+        MeshKeyValue 32 MeshLimits 140 MeshMember 40 MeshMotion 104 MeshPeerStats 112 MeshPose 96 MeshRules 20
         MeshSeed 48 MeshSettings 104 MeshSpawn 48 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
         MeshClientEvent 136 MeshClientSettings 80 MeshWorldEntity 40 MeshBlob 40 MeshStep 64 MeshTicket 16
+        MeshMedium 32 MeshUplinkStats 24
     }
 }

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <memory>
@@ -37,16 +38,25 @@ inline mesh::Address at_port(std::size_t port) {
 // Stands for the local network's broadcast address.
 inline const mesh::Address everyone = at_port(100);
 
+// What a peer has transmitted.
+struct Sent {
+    std::size_t unicasts = 0, broadcasts = 0, with_hop_limit = 0, longest = 0;
+};
+
 template <class Machine, class Event> class Network {
 public:
     struct Peer {
         Buffer memory;
         Machine machine;
         std::vector<std::pair<Event, Buffer>> events;
-        bool is_cut_off = false;
+        bool is_cut_off = false, hears_broadcasts = true;
+        Sent sent;
 
         Machine *operator->() { return &machine; }
     };
+
+    // Where every datagram seems to come from, but for its port.
+    mesh::Address address = at_port(1);
 
     explicit Network(bool is_game = false) : servers_(servers_new(server_key, is_game), servers_drop) {}
 
@@ -94,10 +104,11 @@ private:
         }
         mesh::Input input;
         input.kind = MESH_INPUT_KIND_DATAGRAM;
-        input.address = at_port(from);
+        input.address = address;
+        input.address.port = from;
         input.bytes = bytes;
         for (std::size_t index = 0; index < peers_.size(); index++) {
-            const bool is_for_it = to == everyone.port || to == 1 + index;
+            const bool is_for_it = to == everyone.port ? peers_[index].hears_broadcasts : to == 1 + index;
             if (is_for_it && !peers_[index].is_cut_off) CHECK(peers_[index]->handle(now_, input));
         }
     }
@@ -109,6 +120,12 @@ private:
             const auto command = peers_[index]->poll_command(now_, packet);
             CHECK(command);
             if (command->kind == MESH_COMMAND_KIND_SLEEP) return;
+            Sent &sent = peers_[index].sent;
+            const auto hops = peers_[index]->hop_limit();
+            CHECK(hops ? *hops == 2 : hops.code == MESH_STATUS_NONE);
+            if (hops) sent.with_hop_limit++;
+            (command->to.port == everyone.port ? sent.broadcasts : sent.unicasts)++;
+            sent.longest = std::max(sent.longest, command->len);
             if (peers_[index].is_cut_off) continue;
             deliver(static_cast<std::uint16_t>(1 + index), command->to.port, {packet.data(), command->len});
         }

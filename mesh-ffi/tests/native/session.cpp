@@ -1,4 +1,4 @@
-// Every method of mesh::Session that game.cpp leaves, with the events that it leads to.
+// Every method of mesh::Session that game.cpp and medium.cpp leave, with the events that it leads to.
 
 #include <array>
 #include <cstring>
@@ -156,6 +156,7 @@ void the_roster_shows_how_members_stand() {
     const auto apart = std::llabs(static_cast<long long>(cyd->time() - bob->time()));
     CHECK(bob->time() > 0 && apart <= static_cast<long long>(cyd->time_uncertainty()));
     CHECK(cyd->peer_stats(bob->id())->address.port == 2 && cyd->peer_stats(bob->id())->bytes_sent > 0);
+    CHECK(cyd->uplink_stats().rate == 0 && !cyd->uplink_stats().is_full);
     CHECK(cyd->stats().datagrams_received > 0 && cyd->stats().malformed == 0);
     CHECK(ada->leave() && NEXT(cyd, MEMBER_LEFT).leave_reason == MESH_LEAVE_REASON_LEFT);
 }

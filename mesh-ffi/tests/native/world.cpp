@@ -46,6 +46,7 @@ void the_server_says_who_may_stay() {
     CHECK(NEXT(impostor, JOIN_FAILED).join_failure == MESH_JOIN_FAILURE_WRONG_KEY);
 
     Peer &ada = add_player(world, 4), &bob = add_player(world, 5);
+    CHECK(ada->uplink_stats().rate == 0 && ada->server_stats()->patience >= 2000000);
     CHECK(ada->time() > 0 && ada->server_stats()->address.port == world_port && ada->stats().bytes_sent > 0);
     CHECK(ada->send(Channel::reliable(0), "kick me"));
     const auto kicked = NEXT(ada, LEFT);

@@ -32,7 +32,7 @@ pub enum Error {
     Machine(mesh_proto::Error),
     /// The machine's datagrams are longer than the [radio's frames](crate::Radio::FRAME_BYTES).
     DatagramsTooLong {
-        /// The greatest value of `Limits::datagram_bytes`.
+        /// The greatest value of `Limits::datagram_bytes`, or of a session's `Limits::medium_bytes`.
         most: usize,
     },
     /// The address is not opaque, or not as long as the radio's own, which have at most 16 bytes.
@@ -63,7 +63,10 @@ impl fmt::Display for Error {
             Error::NoGateway => f.write_str("an address outside the local network needs a gateway"),
             Error::Machine(error) => error.fmt(f),
             Error::DatagramsTooLong { most } => {
-                write!(f, "this radio needs a `datagram_bytes` of at most {most}")
+                write!(
+                    f,
+                    "this radio needs a `datagram_bytes`, or a session's `medium_bytes`, of at most {most}"
+                )
             }
             Error::NotARadioAddress => {
                 f.write_str("an opaque address of the radio's own length, at most 16 bytes, is needed")

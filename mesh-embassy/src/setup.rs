@@ -120,6 +120,9 @@ pub fn new<'d, M: Machine, const DATAGRAM_BYTES: usize, const BACKLOG: usize>(
 /// # }
 /// ```
 ///
+/// For frames of 100 to 249 bytes, give the session that [`medium_bytes`](Limits::medium_bytes). The buffers must still
+/// hold its `datagram_bytes`, since it writes a packet whole before cutting it.
+///
 /// # Errors
 /// [`Error::SocketBufferTooSmall`] or [`Error::DatagramsTooLong`], with the size that would do;
 /// [`Error::NotARadioAddress`] if the radio's addresses are longer than 16 bytes.
@@ -128,7 +131,7 @@ pub fn over_radio<'d, R: Radio, M: Machine, const DATAGRAM_BYTES: usize, const B
     machine: M,
     resources: &'d mut Resources<DATAGRAM_BYTES, BACKLOG, M>,
 ) -> Result<(Mesh<'d, M>, RadioRunner<'d, R, M>), Error> {
-    if R::FRAME_BYTES < machine.datagram_bytes() {
+    if R::FRAME_BYTES < machine.transmit_bytes() {
         return Err(Error::DatagramsTooLong { most: R::FRAME_BYTES });
     }
     if DATAGRAM_BYTES < machine.datagram_bytes() {

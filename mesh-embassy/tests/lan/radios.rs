@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use mesh_embassy::proto::{Address, Channel, Event, Limits, Machine, Session, To};
+use mesh_embassy::proto::{Address, Channel, Event, Limits, Machine, Pacing, Session, To};
 use mesh_embassy::{Error, Mesh, Radio, Resources};
 
 use crate::support::air::{Air, mac};
@@ -83,6 +83,52 @@ fn gather_and_talk<const BOARDS: usize, const PEERS: usize>() -> Air {
 fn eight_boards_gather_and_talk_and_each_radio_is_told_of_each_peer_once() {
     let air = gather_and_talk::<8, 19>();
     assert_eq!((0..8).map(|number| air.station(number).peers_added).collect::<Vec<_>>(), [7; 8]);
+}
+
+#[test]
+fn boards_gather_and_talk_by_broadcast_on_a_radio_of_100_bytes() {
+    for pacing in [Pacing::Free, Pacing::Token] {
+        let (mut lan, air, mut settings) = (Lan::wired(), Air::default(), settings());
+        (settings.limits, settings.rules.pacing) = (Limits::RADIO, pacing);
+        settings.limits.medium_bytes = 100;
+        let boards = [(); 4].map(|()| {
+            let session = lan.session(&settings);
+            drive(&mut lan, air.radio_carrying::<0, 100>(), session)
+        });
+        for board in boards {
+            let everyone = board.local_network().unwrap();
+            board.with(|session| session.use_broadcast(everyone)).unwrap();
+            board.gather("playground").unwrap();
+        }
+        expect_one_session(&mut lan, &boards);
+        // Each is longer than a frame, and the radio panics at a frame that is too long.
+        expect_messages_pass(&mut lan, &boards);
+        lan.expect(secs(5), "each board serves the others by broadcast", || {
+            let hearers = |it: &mut Session<'_>| {
+                it.members()
+                    .filter_map(|member| it.peer_stats(member.id))
+                    .filter(|link| link.hears_broadcasts)
+                    .count()
+            };
+            boards.iter().all(|board| board.with(hearers) == 3)
+        });
+    }
+}
+
+#[test]
+fn a_short_radio_needs_medium_bytes_that_fit_it_and_buffers_for_whole_packets() {
+    let (mut lan, mut settings) = (Lan::wired(), settings());
+    settings.limits = Limits::RADIO;
+    let radio = || Air::default().radio_carrying::<0, 100>();
+    for medium_bytes in [0, 101, 250] {
+        settings.limits.medium_bytes = medium_bytes;
+        let refusal =
+            mesh_embassy::over_radio(radio(), lan.session(&settings), leak(Resources::<250, 1>::new()));
+        assert_eq!(refusal.unwrap_err(), Error::DatagramsTooLong { most: 100 });
+    }
+    settings.limits.medium_bytes = 100;
+    let refusal = mesh_embassy::over_radio(radio(), lan.session(&settings), leak(Resources::<100, 1>::new()));
+    assert_eq!(refusal.unwrap_err(), Error::SocketBufferTooSmall { needed: 250 });
 }
 
 #[test]

@@ -16,13 +16,14 @@ use mesh_embassy::{Error, Mesh};
 
 /// The port that the `mesh` command uses unless it is given another.
 pub const PORT: u16 = 7777;
-pub const LIMITS: Limits = Limits::SMALL;
-/// For ESP-NOW, whose frames hold 250 bytes.
-pub const RADIO_LIMITS: Limits = {
-    let mut limits = LIMITS;
-    limits.datagram_bytes = 250;
+/// `SMALL`, with room to broadcast. That room is each peer's own, so a session founded with `--limits small` matches.
+pub const LIMITS: Limits = {
+    let mut limits = Limits::SMALL;
+    limits.medium_bytes = limits.datagram_bytes;
     limits
 };
+/// For ESP-NOW, whose frames hold 250 bytes.
+pub const RADIO_LIMITS: Limits = Limits::RADIO;
 
 /// The room that `mesh auto` uses unless it is given another.
 const LOBBY: &str = "";
@@ -70,6 +71,7 @@ pub async fn play(mesh: Mesh<'_>, player: Player<'_>, mut controls: impl Control
     let id = mesh.with(|session| session.set_profile(name.as_bytes()).map(|_| session.id()))?;
     info!("{name} is {id}");
     let broadcast = mesh.usable(broadcast)?;
+    mesh.with(|session| session.use_broadcast(broadcast))?;
     info!("everyone is at {broadcast}");
     let enter = || contact.map_or_else(|| mesh.gather(LOBBY), |contact| mesh.join(contact, b""));
     enter()?;

@@ -69,6 +69,11 @@ fn boards_light_up_in_company_see_each_other_and_wink_once_at_a_press() {
     for (mesh, panel) in boards {
         assert!(panel.is_lit.get());
         assert_eq!(mesh.with(|session| session.entities().filter(|it| it.pose.is_some()).count()), 3);
+        let hearers = mesh.with(|session| {
+            let links = session.members().filter_map(|member| session.peer_stats(member.id));
+            links.filter(|link| link.hears_broadcasts).count()
+        });
+        assert_eq!(hearers, 2);
         panel.winks.set(0);
     }
 

@@ -35,6 +35,10 @@ pub struct Air(Rc<RefCell<Vec<Station>>>);
 impl Air {
     /// Radios are numbered from zero, in the order in which they are made.
     pub fn radio<const PEERS: usize>(&self) -> MockRadio<PEERS> {
+        self.radio_carrying()
+    }
+
+    pub fn radio_carrying<const PEERS: usize, const BYTES: usize>(&self) -> MockRadio<PEERS, BYTES> {
         let mut stations = self.0.borrow_mut();
         stations.push(Station::default());
         MockRadio { air: self.clone(), number: stations.len() as u8 - 1 }
@@ -58,7 +62,7 @@ impl Air {
     }
 }
 
-pub struct MockRadio<const PEERS: usize> {
+pub struct MockRadio<const PEERS: usize, const BYTES: usize = 250> {
     air: Air,
     number: u8,
 }
@@ -67,12 +71,12 @@ fn count_down(count: &mut usize) -> bool {
     count.checked_sub(1).map(|fewer| *count = fewer).is_some()
 }
 
-impl<const PEERS: usize> Radio for MockRadio<PEERS> {
+impl<const PEERS: usize, const BYTES: usize> Radio for MockRadio<PEERS, BYTES> {
     type Address = Mac;
     type Error = &'static str;
 
     const BROADCAST: Mac = [0xff; 6];
-    const FRAME_BYTES: usize = 250;
+    const FRAME_BYTES: usize = BYTES;
     const PEERS: usize = PEERS;
 
     async fn send(&mut self, to: Mac, frame: &[u8]) -> Result<(), &'static str> {

@@ -210,6 +210,8 @@ impl<G: Game> Sim<G> {
     /// Stops the game, and lets its last writes, messages and updates arrive.
     fn come_to_rest(&mut self, calm: Calm) {
         self.game.on_rest();
+        // A side that waits on a split is no component while its members' rosters differ, as they do during a kick.
+        let agreed = self.components(calm.beacons).concat();
         // Writes that piled up during the faults go through a short log a few at a time.
         let drained = |sim: &Self| {
             let members = sim.components(calm.beacons).concat();
@@ -219,7 +221,7 @@ impl<G: Game> Sim<G> {
                     && it.holdings().blocks == 0
                     && it.blobs().next().is_none()
             };
-            members.iter().all(|&it| is_idle(sim.session(it)))
+            members.iter().chain(&agreed).all(|&it| is_idle(sim.session(it)))
         };
         // A branch that was refused retries by itself, and one that owed no merge may still find another. If
         // either has merged or is trying to, wait again.

@@ -70,4 +70,5 @@ found! {
     a_message_that_is_still_queued_is_not_lost
     a_removal_that_arrives_late_makes_an_absence_worth_waiting_for
     a_merge_that_was_not_owed_is_under_way_at_the_end
+    a_late_kick_does_not_end_the_wait_for_writes
 }

@@ -77,7 +77,8 @@ impl End {
         self.taken.push(number);
         for (kind, body) in Frames(frames) {
             if kind == Kind::ACK {
-                let (acks, _) = self.connection.on_ack(now, body, &self.sent).unwrap();
+                let (acks, _) =
+                    self.connection.recovery.on_ack(now, &super::Ack::parse(body).unwrap(), &self.sent);
                 self.on_acks(acks);
             } else {
                 self.channels.on_frame(LINK, number, kind, body).unwrap();

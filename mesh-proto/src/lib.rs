@@ -56,9 +56,10 @@
 //! | `alloc` | `Session::new`, which owns its memory; and `game` |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt |
 //! | `game` | the capacities of [`Limits::GAME`]; without it they must be zero, and their code is not linked |
+//! | `identity` | `Identity`: links that prove who is at each end, bans and invitations |
 //! | `log` | logging through the `log` crate |
 //! | `ring` | sealing by ring: the same bytes, faster; it needs a C compiler |
-//! | `rendezvous` | room codes, several addresses for each member, and the `Rendezvous` server |
+//! | `rendezvous` | room codes, public rooms, several addresses for each member, and the `Rendezvous` server |
 //! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
 //! | `testing` | `fork`, an exact copy of a machine, for model checkers; driving both copies repeats nonces |
@@ -106,16 +107,20 @@ mod wire;
 #[cfg(feature = "world")]
 pub mod world;
 
+#[cfg(feature = "identity")]
+pub use base::Identity;
 pub use base::{
     Address, Command, DeviceId, Error, Input, Instant, Key, Limit, Limits, Machine, PeerId, Security, Seed,
     SessionTime, Slot,
 };
+pub use base::{Fingerprint, PublicIdentity};
 pub use blob::{Blob, BlobId, BlobOutcome};
 pub use consensus::WriteId;
 pub use dealing::CommandId;
 pub use discovery::Listing;
 pub use ledger::{
-    EntityId, HostPreference, LeaveReason, OnSplit, Outcome, Rules, SessionId, Spawn, Tenure, Ticket,
+    EntityId, HostPreference, LeaveReason, OnSplit, Outcome, Rules, SessionId, Spawn, Standing, Tenure,
+    Ticket,
 };
 pub use link::Channel;
 pub use liveness::Timing;
@@ -130,8 +135,8 @@ pub use session::testing;
 pub use session::{After, Entity, Member, Session, Settings, To, Transaction};
 #[cfg(feature = "rendezvous")]
 pub use {
-    discovery::RoomFailure,
-    rendezvous::{Rendezvous, RendezvousSettings},
+    discovery::{Page, PublicRoom, RoomFailure},
+    rendezvous::{Rendezvous, RendezvousSettings, RendezvousStats},
 };
 
 /// Reads a message, a component, a command or anything else that was written as a serde value.

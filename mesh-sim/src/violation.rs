@@ -33,6 +33,8 @@ pub enum Guarantee {
     Game,
     /// A command takes effect at most once and its sender learns how it ended; a transaction applies whole or not at all.
     G12,
+    /// Each member is known by its own identity, a banned one is not seated, and no ban is forgotten.
+    G13,
 }
 
 /// A guarantee that was broken, by whom, and when.

@@ -69,9 +69,10 @@ pub struct Asker {
 }
 
 impl Asker {
-    /// A peer with an address, id and pass of its own, that has no cookie yet.
+    /// A peer with a /64, id and pass of its own, that has no cookie yet.
     pub fn new(number: u32) -> Asker {
-        let address = SocketAddr::from((std::net::Ipv6Addr::from(0x2001_0db8 << 96 | u128::from(number)), 7));
+        let address =
+            SocketAddr::from((std::net::Ipv6Addr::from(0x2001_0db8 << 96 | u128::from(number) << 64), 7));
         let [id, pass] = [1, 2].map(|kind| (kind << 32 | u64::from(number)).to_le_bytes());
         Asker { address: address.into(), id, pass, cookie: [0; 8] }
     }
@@ -93,6 +94,18 @@ impl Asker {
         };
         let (room, card) = (room.to_le_bytes(), [vec![card], vec![0xca; card.into()]].concat());
         [&[7, 1][..], &self.pass, &self.cookie, &room, &self.id, &purpose, &card].concat()
+    }
+
+    /// A Query of the application whose name hashes to `application`: for the first page of the list, or else for one of
+    /// four seats. `label` is a code and tags, one to a line.
+    pub fn query(&self, application: [u8; 8], wants_list: bool, label: &[u8]) -> Vec<u8> {
+        let want: &[u8] = if wants_list { &[0, 0, 0xfc, 3] } else { &[1, 0, 0, 0, 0, 0, 0, 0, 0] };
+        let mut key = [0; 4];
+        Hkdf::<Sha256>::new(Some(b"mesh"), &[7; 32])
+            .expand(&[&b"audience"[..], &application].concat(), &mut key)
+            .unwrap();
+        let notice = [&[1, 1, 4, 0, label.len() as u8], label].concat();
+        [&[12, 1][..], &self.pass, &self.cookie, &application, &key, want, &notice].concat()
     }
 
     /// A Relay datagram for another peer.

@@ -11,7 +11,7 @@ pub mod writes;
 
 use std::time::Duration;
 
-use mesh_proto::{Event, JoinFailure, Key, Limits, Outcome, PeerId, Security, Settings};
+use mesh_proto::{Event, Identity, JoinFailure, Key, Limits, Outcome, PeerId, Security, Settings};
 use mesh_sim::{Game, Node, Sim, Weather};
 
 /// This many milliseconds.
@@ -30,6 +30,26 @@ pub fn settings() -> Settings {
     let limits = &mut settings.limits;
     (limits.entities, limits.keys, limits.channels, limits.pool_bytes) =
         (16, 64, 2, Limits::DEFAULT.pool_bytes / 2);
+    settings
+}
+
+/// What an application's name is on the wire.
+pub fn application(name: &str) -> [u8; 8] {
+    name.bytes()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+        .to_le_bytes()
+}
+
+/// The identity of this number.
+pub fn identity(number: u8) -> Identity {
+    Identity::from_bytes([number; 32])
+}
+
+/// [`settings`] with no key, the [`identity`] of this number, and a list of four.
+pub fn identified(number: u8) -> Settings {
+    let mut settings = settings();
+    (settings.security, settings.identity, settings.limits.identities) =
+        (Security::Open, Some(identity(number)), 4);
     settings
 }
 

@@ -25,6 +25,7 @@ pub struct Suite {
 
 impl Suite {
     pub const USUAL: Suite = Suite { draw: Scenario::from_seed, command: "mesh sim" };
+    pub const IDENTITIES: Suite = Suite { draw: Scenario::with_identities, command: "mesh sim --identities" };
     pub const SHARED_MEDIUM: Suite =
         Suite { draw: Scenario::on_shared_medium, command: "mesh sim --shared-medium" };
 }

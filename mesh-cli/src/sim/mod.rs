@@ -39,6 +39,9 @@ pub struct Args {
     /// Draw scenarios whose nodes broadcast, on a LAN or a radio
     #[arg(long, conflicts_with = "file")]
     shared_medium: bool,
+    /// Draw scenarios whose nodes have identities, and ban some of them
+    #[arg(long, conflicts_with_all = ["file", "shared_medium"])]
+    identities: bool,
     /// Round trips for the scenario's `replay` steps, or for its host if it has none: CSV of the time sent and the
     /// round trip, in milliseconds
     #[arg(long, value_name = "FILE", requires = "file")]
@@ -77,7 +80,11 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     trial::quieten_panics();
     interrupt::catch(Waker::noop().clone())?;
     let start = Instant::now();
-    let suite = if args.shared_medium { Suite::SHARED_MEDIUM } else { Suite::USUAL };
+    let suite = match (args.shared_medium, args.identities) {
+        (true, _) => Suite::SHARED_MEDIUM,
+        (_, true) => Suite::IDENTITIES,
+        _ => Suite::USUAL,
+    };
     let (tally, subject) = match (&args.file, args.seed) {
         (Some(path), _) => replay(with_trace(load(path, "scenario")?, args.trace.as_deref())?, output)?,
         (None, Some(seed)) => replay((suite.draw)(seed), output)?,

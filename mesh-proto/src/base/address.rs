@@ -79,6 +79,16 @@ impl Address {
         }
     }
 
+    /// What all of one subscriber's addresses have in common: an IPv4 address, or an IPv6 /64.
+    #[cfg(feature = "rendezvous")]
+    pub(crate) fn subscriber(&self) -> &[u8] {
+        match self.bytes[0] {
+            V4 => &self.bytes[..5],
+            V6 => &self.bytes[..9],
+            _ => self.wire(),
+        }
+    }
+
     pub(crate) fn is_public_v4(self) -> bool {
         self.bytes[0] == V4 && self.nearness() == 0
     }

@@ -34,9 +34,14 @@ impl<'m> ByteColumn<'m> {
 
     /// Callers refuse long values by name first; one that still gets here is cut to fit.
     pub fn set(&mut self, row: usize, value: &[u8]) {
-        let len = value.len().min(self.width);
+        self.set_from(row, 0, value);
+    }
+
+    /// The same, after the row's first `kept` bytes.
+    pub fn set_from(&mut self, row: usize, kept: usize, value: &[u8]) {
+        let len = value.len().min(self.width - kept);
         let strip = &mut self.bytes[row * (self.width + 2)..];
-        strip[..2].copy_from_slice(&(len as u16).to_le_bytes());
-        strip[2..][..len].copy_from_slice(&value[..len]);
+        strip[..2].copy_from_slice(&((kept + len) as u16).to_le_bytes());
+        strip[2 + kept..][..len].copy_from_slice(&value[..len]);
     }
 }

@@ -67,7 +67,8 @@ pub enum Error {
     OutOfRange,
     /// A value could not be serialised, or bytes were not the type asked for.
     Encoding,
-    /// The call needs a capacity that is zero. The founder sets it, or starts from [`Limits::GAME`](crate::Limits::GAME).
+    /// The call needs a capacity that is zero. The founder sets it, or starts from [`Limits::GAME`](crate::Limits::GAME)
+    /// or [`Limits::PUBLIC`](crate::Limits::PUBLIC).
     NoCapacity {
         /// The field to set.
         limit: Limit,
@@ -82,6 +83,8 @@ pub enum Error {
     Locked,
     /// The time is before the oldest update that is kept.
     Forgotten,
+    /// A session with identities does not broadcast, since whoever can read a broadcast can forge one.
+    HasIdentities,
 }
 
 impl fmt::Display for Error {
@@ -118,6 +121,7 @@ impl fmt::Display for Error {
             Error::UnknownCommand => "the command is not waiting to be resolved",
             Error::UnknownBlob => "no such blob",
             Error::Locked => "the entity is locked",
+            Error::HasIdentities => "a session with identities cannot broadcast",
             Error::Forgotten => "that time is before the oldest update that is kept",
         })
     }

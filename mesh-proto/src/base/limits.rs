@@ -14,7 +14,7 @@ macro_rules! limits {
     ($($(#[$doc:meta])* $field:ident: $type:ty, $name:ident;)*) => {
         /// The capacities of a session. Start from a preset and change fields.
         ///
-        /// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the
+        /// The fields up to `log_bytes`, and those from `components` to `listing_bytes`, are set for everyone by the
         /// founder: a peer with a smaller value is refused by name, and one with a larger value keeps to the
         /// founder's. The others are each peer's own. If any of the latter group is above zero, as in
         /// [`Limits::GAME`], peers of release 0.1 cannot join.
@@ -132,6 +132,12 @@ limits! {
     ordered_channels: u8, OrderedChannels;
     /// Blobs that a member may be sending and receiving at once, counting one for each receiver: up to 128.
     blobs: u8, Blobs;
+    /// Identities that are banned or invited: up to 8,192, under the `identity` feature. A peer with an identity needs
+    /// at least 1, and for one without this counts as zero.
+    identities: u16, Identities;
+    /// A public room's code and tags, with one byte more for each tag: up to 160, under the `rendezvous` feature. A peer
+    /// needs it to list such rooms too.
+    listing_bytes: u8, ListingBytes;
     /// The part of a blob that may be on its way or unread: with `blobs`, from 4,096 bytes to 16 MiB. About this
     /// much moves in each round trip, and each of `blobs` takes this much memory.
     blob_window_bytes: u32, BlobWindowBytes;
@@ -147,9 +153,9 @@ limits! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SharedLimits(pub(super) [u16; Limit::LogBytes as usize + 1]);
 
-/// The founder's limits that level 2 added, from `components` to `blobs`. They travel only if any is above zero.
+/// The founder's limits that level 2 added, from `components` to `listing_bytes`. They travel if any is above zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct GameLimits(pub(super) [u16; Limit::Blobs as usize - Limit::Components as usize + 1]);
+pub(crate) struct GameLimits(pub(super) [u16; Limit::ListingBytes as usize - Limit::Components as usize + 1]);
 
 impl Limits {
     /// Desktops and consoles: 16 members, 256 entities, 16 kB messages.
@@ -185,6 +191,8 @@ impl Limits {
         locks: 0,
         ordered_channels: 0,
         blobs: 0,
+        identities: 0,
+        listing_bytes: 0,
         blob_window_bytes: 0,
         rewind: 0,
         medium_bytes: 1200,
@@ -211,6 +219,11 @@ impl Limits {
         rewind: 64,
         ..Limits::DEFAULT
     };
+
+    /// Games among strangers: [`Self::DEFAULT`] with 1,024 bans and invitations, and with public rooms.
+    ///
+    /// Those need the cargo features `identity` and `rendezvous`.
+    pub const PUBLIC: Limits = Limits { identities: 1024, listing_bytes: 160, ..Limits::DEFAULT };
 
     /// Handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages, in 160 kB.
     pub const HANDHELD: Limits = Limits {
@@ -283,7 +296,7 @@ impl Limits {
     pub(crate) fn longest_proposal(&self) -> usize {
         let write = usize::from(self.key_bytes) + usize::from(self.value_bytes) + 14;
         let others = self.profile_bytes.max(self.transaction_bytes + 1) + 3;
-        write.max(others.into()).max(usize::from(self.spawn_bytes) + 32).max(46)
+        write.max(others.into()).max(usize::from(self.spawn_bytes) + 32).max(46 + self.listing_len())
     }
 
     /// Lowers the sizes that must fit one datagram.
@@ -299,7 +312,11 @@ impl Limits {
             transaction_bytes,
             command_bytes: least(self.command_bytes, transaction_bytes.saturating_sub(32)),
             value_bytes: least(self.value_bytes, room.saturating_sub(self.key_bytes as u16)),
-            profile_bytes: least(self.profile_bytes, room.saturating_sub(40) / 2),
+            profile_bytes: least(
+                self.profile_bytes,
+                room.saturating_sub(40 + self.identity_len() as u16) / 2,
+            ),
+            listing_bytes: least(self.listing_bytes as u16, room.saturating_sub(60)) as u8,
             spawn_bytes: least(self.spawn_bytes, room.saturating_sub(30)),
             ..*self
         }
@@ -315,6 +332,7 @@ impl Limits {
             self.component_bytes,
             self.transient_bytes as u16,
             self.command_bytes,
+            self.listing_bytes as u16,
         ];
         let (mut longest, mut at) = (0, 0);
         while at < lengths.len() {
@@ -342,7 +360,7 @@ impl Limits {
         SharedLimits(core::array::from_fn(|at| self.get(Limit::ALL[at]) as u16))
     }
 
-    /// Whether any of the founder's limits is one that release 0.1 lacks. Without the feature this is a constant, and
+    /// Whether there is any capacity for an action game. Without the feature this is a constant, and
     /// so the linker leaves out the code for them.
     #[inline(always)]
     pub(crate) const fn has_game(&self) -> bool {
@@ -353,12 +371,39 @@ impl Limits {
         cfg!(feature = "game") && narrow as u16 | counts | bytes != 0
     }
 
+    #[inline(always)]
+    pub(crate) const fn has_identities(&self) -> bool {
+        cfg!(feature = "identity") && self.identities > 0
+    }
+
+    #[inline(always)]
+    pub(crate) const fn has_listing(&self) -> bool {
+        cfg!(feature = "rendezvous") && self.listing_bytes > 0
+    }
+
+    /// Whether any of the founder's limits needs level 2.
+    #[inline(always)]
+    pub(crate) const fn has_level_two(&self) -> bool {
+        self.has_game() || self.has_identities() || self.has_listing()
+    }
+
+    /// What a member's identity adds to its admission.
+    #[inline(always)]
+    pub(crate) const fn identity_len(&self) -> usize {
+        if self.has_identities() { 32 } else { 0 }
+    }
+
+    /// What a listing adds to a booking.
+    pub(crate) const fn listing_len(&self) -> usize {
+        if self.has_listing() { 2 + self.listing_bytes as usize } else { 0 }
+    }
+
     pub(crate) fn game(&self) -> GameLimits {
         GameLimits(core::array::from_fn(|at| self.get(Limit::ALL[Limit::Components as usize + at]) as u16))
     }
 
     pub(crate) fn game_if_any(&self) -> Option<GameLimits> {
-        self.has_game().then(|| self.game())
+        self.has_level_two().then(|| self.game())
     }
 
     /// The updates that are kept for each entity.

@@ -7,6 +7,7 @@ mod address;
 mod column;
 mod error;
 mod id;
+mod identity;
 mod limits;
 #[cfg(any(feature = "world", feature = "rendezvous"))]
 mod lists;
@@ -24,10 +25,11 @@ pub(crate) use column::ByteColumn;
 pub use error::Error;
 pub use id::{DeviceId, PeerId, Slot};
 pub(crate) use id::{SlotSet, fingerprint};
+#[cfg(feature = "identity")]
+pub use identity::Identity;
+pub use identity::{Fingerprint, PublicIdentity};
 pub(crate) use limits::{GameLimits, MAX_CHANNELS, SharedLimits};
 pub use limits::{Limit, Limits};
-#[cfg(feature = "world")]
-pub(crate) use lists::bucket;
 pub(crate) use machine::lend;
 pub use machine::{Command, Input, Machine};
 pub(crate) use memory::{Arena, Boxed, Table};
@@ -38,7 +40,7 @@ pub use time::{Instant, SessionTime};
 pub(crate) use time::{Span, Stamp, Timebase};
 #[cfg(any(feature = "world", feature = "rendezvous"))]
 pub(crate) use {
-    lists::{Directory, Lists},
+    lists::{Directory, Lists, bucket},
     rate::RateLimiter,
 };
 

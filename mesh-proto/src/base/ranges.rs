@@ -12,6 +12,8 @@ impl Limits {
             {
                 (0, 0)
             }
+            Limit::Identities => (0, if cfg!(feature = "identity") { 8192 } else { 0 }),
+            Limit::ListingBytes => (0, if cfg!(feature = "rendezvous") { 160 } else { 0 }),
             Limit::Members => (2, 64),
             Limit::Entities | Limit::Keys | Limit::Attachments | Limit::Locks => (0, 8192),
             Limit::Groups | Limit::TransientBytes | Limit::Commands => (0, 255),
@@ -38,6 +40,8 @@ impl Limits {
             Limit::CommandBytes => (0, 928),
             Limit::OrderedChannels => (0, self.channels.into()),
             Limit::MediumBytes if self.medium_bytes == 0 => (0, 1200),
+            // A handshake is never cut.
+            Limit::MediumBytes if self.has_identities() => (160, 1200),
             // A packet has at most 16 pieces, each of which takes 30 bytes more.
             Limit::MediumBytes => ((u32::from(self.datagram_bytes).div_ceil(16) + 30).max(100), 1200),
             Limit::Blobs | Limit::Rewind => (0, 128),
@@ -48,7 +52,8 @@ impl Limits {
     /// The most bytes of the game's own data in one ledger entry.
     fn entry_data(&self) -> u16 {
         let write = u16::from(self.key_bytes).saturating_add(self.value_bytes);
-        write.max(self.profile_bytes.saturating_mul(2)).max(self.spawn_bytes).max(self.transaction_bytes)
+        let admission = self.profile_bytes.saturating_mul(2).saturating_add(self.identity_len() as u16);
+        write.max(admission).max(self.spawn_bytes).max(self.transaction_bytes).max(self.listing_len() as u16)
     }
 
     /// Checks every field against its range.
@@ -68,6 +73,18 @@ impl Limits {
     /// `NoCapacity` if a limit is zero.
     pub(crate) fn require(&self, limit: Limit) -> Result<(), Error> {
         if self.get(limit) > 0 { Ok(()) } else { Err(Error::NoCapacity { limit }) }
+    }
+
+    /// These limits, for a peer that has an identity or has none.
+    ///
+    /// # Errors
+    /// `NoCapacity` if it has one and `identities` is zero.
+    #[cfg(feature = "identity")]
+    pub(crate) fn for_identity(&self, has_one: bool) -> Result<Limits, Error> {
+        match has_one {
+            true => self.require(Limit::Identities).map(|()| *self),
+            false => Ok(Limits { identities: 0, ..*self }),
+        }
     }
 
     /// These limits, lowered to a session's; or the first that is too small for it.

@@ -18,4 +18,10 @@ impl RateLimiter {
         }
         allowed
     }
+
+    /// How far ahead of its rate it is.
+    #[cfg(feature = "rendezvous")]
+    pub fn lead(&self, now: Instant) -> Span {
+        self.spent_until.since(now)
+    }
 }

@@ -19,7 +19,7 @@ impl Consensus<'_> {
     pub fn on_connection(&mut self, link: LinkId) {
         let peer = &mut self.peers[link.index()];
         let our_state = if self.own.announced.is_some() { Delivery::Pending } else { Delivery::Acked };
-        *peer = Peer { id: peer.id, slot: peer.slot, level: peer.level, our_state, ..Peer::default() };
+        peer.restart(our_state);
         if self.receiver.source() == peer.id {
             self.receiver.delivery = Delivery::Pending;
         }
@@ -222,10 +222,13 @@ impl Consensus<'_> {
         due: fn(Delivery) -> bool,
         packet: &mut Packet<'_>,
     ) {
-        let peer = &mut self.peers[cx.link.index()];
+        let (peer, state) = (&mut self.peers[cx.link.index()], self.own.announced.map(|it| (it, it.uplink)));
+        // A member that has fallen behind may know nothing else of whoever leads our term.
+        let leader = || self.election.host.or(self.ledger.roster.id(self.election.term.slot));
+        let leader = (self.ledger.limits.has_identities() && state.is_some()).then(leader).flatten();
         if due(peer.our_state)
             && peer.our_state.may_go_in(packet)
-            && packet.put(Kind::VOTER_STATE, &self.own.announced.map(|state| (state, state.uplink)))
+            && packet.put_trailed(Kind::VOTER_STATE, &state, leader)
         {
             peer.our_state.sent(packet);
             peer.told_at = Stamp::of(cx.now);
@@ -249,7 +252,7 @@ impl Consensus<'_> {
             return;
         }
         if (self.election.is_host() && peer.is_same_branch())
-            || peer.state.is_some_and(|it| it.is_candidate_in(epoch))
+            || (!peer.is_doubted() && peer.state.is_some_and(|it| it.is_candidate_in(epoch)))
         {
             peer.sender.write(now, &self.log, epoch, patience, packet);
         }

@@ -202,9 +202,15 @@ impl<'m> Consensus<'m> {
     pub fn bind(&mut self, link: LinkId, id: Option<PeerId>) -> bool {
         let changed = self.peers[link.index()].id != id;
         if changed {
-            self.peers[link.index()] = Peer { id, ..Peer::default() };
+            self.peers[link.index()] = Peer::of(id);
         }
         changed
+    }
+
+    /// Notes whether a peer's word that it has a seat is to be doubted, for the next [`Self::classify`].
+    #[cfg(feature = "identity")]
+    pub fn doubt(&mut self, link: LinkId, is_doubted: bool) {
+        self.peers[link.index()].doubt(is_doubted);
     }
 
     /// Works out a peer's seat and relation from the roster and from what it says of itself.
@@ -222,8 +228,9 @@ impl<'m> Consensus<'m> {
         let seating = peer.slot.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
         let is_seating = |state: &VoterState| Some((state.slot, state.admitted)) == seating;
         // A seating that has ended may share its slot, and so its term, with the next.
-        let state =
-            peer.state.as_ref().filter(|it| seated && (is_seating(it) || it.admitted > self.log.applied));
+        let state = peer.state.as_ref().filter(|it| {
+            seated && (is_seating(it) || (it.admitted > self.log.applied && !peer.is_doubted()))
+        });
         state.into_iter().for_each(|state| self.election.follow_fork(self.own.slot, state));
         peer.relation = match state.filter(|state| state.branch == self.election.branch) {
             Some(state) if is_seating(state) => Relation::Member,
@@ -252,6 +259,12 @@ impl<'m> Consensus<'m> {
     /// Queues one of the game's writes.
     pub fn propose(&mut self, op: &Op<'_>) -> Result<WriteId, Error> {
         self.proposals.push(op)
+    }
+
+    /// Queues a write of our own, whose outcome the game is not told.
+    #[cfg(any(feature = "identity", feature = "rendezvous"))]
+    pub fn propose_quietly(&mut self, op: &Op<'_>) -> Result<(), Error> {
+        self.proposals.push(op).map(|_| self.proposals.hush_last())
     }
 
     /// Proposes the spawn of the entity in `row` anew; false if there is no room for it or its data.

@@ -27,6 +27,8 @@ pub(crate) struct Peer {
     pub slot: Option<Slot>,
     pub relation: Relation,
     pub(super) responsive: bool,
+    /// In a session with identities: nothing shows that it has been seated, so its word on that is not taken.
+    is_doubted: bool,
     /// It outlasts a connection, so that a crash does not bring back the rules of level 1.
     pub(super) level: Level,
     pub state: Option<VoterState>,
@@ -41,8 +43,27 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
+    pub(super) fn of(id: Option<PeerId>) -> Peer {
+        Peer { id, ..Peer::default() }
+    }
+
+    /// Forgets all that was said on a connection.
+    pub(super) fn restart(&mut self, our_state: Delivery) {
+        let Peer { id, slot, level, is_doubted, .. } = *self;
+        *self = Peer { id, slot, level, is_doubted, our_state, ..Peer::default() };
+    }
+
+    #[cfg(feature = "identity")]
+    pub(super) fn doubt(&mut self, is_doubted: bool) {
+        self.is_doubted = is_doubted;
+    }
+
     pub fn is_same_branch(&self) -> bool {
         self.relation != Relation::Stranger
+    }
+
+    pub fn is_doubted(&self) -> bool {
+        cfg!(feature = "identity") && self.is_doubted
     }
 
     pub fn level(&self) -> Level {

@@ -15,6 +15,8 @@ use crate::wire::{Kind, Packet, decode, decode_prefix, encode, encoded_len};
 pub(crate) const WINDOW: usize = 32;
 /// About what the log adds to a proposal.
 pub(super) const ENTRY_HEAD: usize = 16;
+/// A bit beside a record's outcome.
+const QUIET: u8 = 4;
 
 /// Names one write, to match it with its [`Event::WriteResolved`](crate::Event::WriteResolved).
 /// Ids count up from zero, and writes resolve in that order.
@@ -106,8 +108,20 @@ impl<'m> ProposalQueue<'m> {
     pub fn push<T: Serialize>(&mut self, proposal: &T) -> Result<WriteId, Error> {
         let id = self.next_id();
         let record = self.records.push(1 + encoded_len(proposal)).ok_or(Error::Full)?;
+        record[0] = 0;
         encode(proposal, &mut record[1..]);
         Ok(id)
+    }
+
+    #[cfg(any(feature = "identity", feature = "rendezvous"))]
+    pub fn hush_last(&mut self) {
+        self.records.get_mut(self.records.len() - 1).into_iter().for_each(|record| record[0] = QUIET);
+    }
+
+    /// Whether the oldest proposal is one that the game did not make.
+    pub fn is_first_quiet(&self) -> bool {
+        cfg!(any(feature = "identity", feature = "rendezvous"))
+            && self.records.get(0).is_some_and(|it| it[0] & QUIET != 0)
     }
 
     /// The unresolved proposal that is `ahead` places after the next to be applied.
@@ -122,7 +136,7 @@ impl<'m> ProposalQueue<'m> {
     /// Resolves the oldest unresolved proposal.
     pub fn resolve(&mut self, outcome: Outcome) {
         if let Some(record) = self.records.get_mut(self.resolved) {
-            record[0] = outcome as u8;
+            record[0] |= outcome as u8;
             self.resolved += 1;
             self.applied += 1;
             (self.sent, self.progressed) = (self.sent.saturating_sub(1), true);

@@ -90,6 +90,12 @@ impl VoterState {
         Some(state.map(|state| VoterState { uplink: UplinkClass(*rest.first().unwrap_or(&0)), ..state }))
     }
 
+    /// Whom a frame names as its term's host or candidate, in a session with identities.
+    #[cfg(feature = "identity")]
+    pub fn leader_in(body: &[u8]) -> Option<crate::base::PeerId> {
+        crate::wire::decode::<Option<(VoterState, UplinkClass, _)>>(body)?.map(|(.., leader)| leader)
+    }
+
     pub fn is_candidate_in(&self, epoch: Epoch) -> bool {
         self.role == Role::Candidate && (self.branch, self.term) == (epoch.branch, epoch.term)
     }

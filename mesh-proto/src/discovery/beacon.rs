@@ -28,10 +28,21 @@ pub(crate) struct Beacon<'a> {
     pub session: SessionId,
     pub members: u8,
     pub capacity: u8,
+    pub door: Door,
+    pub name: &'a [u8],
+    pub hints: Hints,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Door {
     pub closed: bool,
     pub locked: bool,
-    pub name: &'a [u8],
-    /// Whether every member is responsive, so that no seat waits for its device. Release 0.1 leaves zeros from here on.
+}
+
+/// Release 0.1 leaves zeros in the place of these.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Hints {
+    /// Whether every member is responsive, so that no seat waits for its device.
     pub is_whole: bool,
     /// Whether it calls those whose beacons it hears, one at a time, and is not to be called.
     pub calls_back: bool,
@@ -126,7 +137,7 @@ impl<'m> LanDiscovery<'m> {
     }
 
     pub fn on_answer(&mut self, from: Address, beacon: &Beacon<'_>) {
-        let Beacon { session, members, capacity, closed, locked, name, .. } = *beacon;
+        let Beacon { session, members, capacity, door: Door { closed, locked }, name, .. } = *beacon;
         let known = self.found.iter().flatten().any(|(listing, _)| listing.session == session);
         let spare = self.found.iter_mut().filter(|place| place.as_ref().is_none_or(|&(_, read)| read));
         if let (Some(place), Ok(name), false) =

@@ -54,7 +54,7 @@ pub(crate) struct Listener {
     pub ours: BranchInfo,
     /// With one, it may have a seat in a session that is full.
     pub has_device_id: bool,
-    /// See [`Beacon::calls_back`].
+    /// See [`Hints::calls_back`](super::beacon::Hints::calls_back).
     pub calls_back: bool,
 }
 
@@ -394,7 +394,7 @@ impl Gathering {
         }
         let is_full = beacon.members > 0
             && consensus.present().len().max(1) + usize::from(beacon.members) > beacon.capacity.into();
-        let may_return = has_device_id && !beacon.is_whole && self.refused_by.is_none();
+        let may_return = has_device_id && !beacon.hints.is_whole && self.refused_by.is_none();
         let is_foreign = !self.belongs_with(consensus, beacon.session);
         if is_full && !may_return && is_foreign {
             if consensus.is_member() && beacon.rank > ours.rank {
@@ -409,7 +409,7 @@ impl Gathering {
         let purpose = CallPurpose::Beacon(beacon.id);
         let is_wanted = if beacon.rank < ours.rank {
             calls_back && self.invites(now, router, consensus, beacon)
-        } else if is_foreign && beacon.calls_back && !is_full {
+        } else if is_foreign && beacon.hints.calls_back && !is_full {
             self.is_queued = true;
             false
         } else {
@@ -471,8 +471,8 @@ impl Gathering {
             (beacon.lobby, beacon.rank, beacon.session) = (ours.lobby, ours.rank, ours.session);
             if consensus.is_seated() {
                 (beacon.members, beacon.capacity) = (roster.taken.len() as u8, limits.members);
-                (beacon.closed, beacon.locked) = (config.closed, local.is_locked());
-                beacon.is_whole = consensus.responsive() == roster.taken;
+                (beacon.door.closed, beacon.door.locked) = (config.closed, local.is_locked());
+                beacon.hints.is_whole = consensus.responsive() == roster.taken;
                 beacon.name = if self.listed { roster.profile(roster.host) } else { &[] };
             }
         }

@@ -11,8 +11,9 @@ pub use beacon::Listing;
 pub(crate) use beacon::{Beacon, LanDiscovery};
 pub(crate) use gathering::{CALL_PARTICIPANT_FOR, Gathering, Listener, Next, Search};
 #[cfg(feature = "rendezvous")]
-pub use room::RoomFailure;
-#[cfg(feature = "rendezvous")]
 pub(crate) use room::{
-    Ask, CARD_BYTES, Purpose, RoomAddress, RoomState, RoomTag, Rooms, Tell, Visitor, proof, room_id,
+    Ask, Audience, Browser, BrowserNews, CARD_BYTES, Found, LABEL_BYTES, Label, Notice, Placement, Purpose,
+    Query, RoomAddress, RoomState, RoomTag, Rooms, Tell, Visitor, Want, new_booking, proof, room_id,
 };
+#[cfg(feature = "rendezvous")]
+pub use room::{Page, PublicRoom, RoomFailure};

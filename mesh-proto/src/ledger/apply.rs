@@ -1,7 +1,7 @@
 //! What each entry does. One that makes no sense does nothing, on every member alike.
 
 use super::{Admission, EntityId, EntityRow, Entry, GroupChange, LeaveReason, Ledger, Op, SetName, Tenure};
-use super::{Index, Outcome, Steps, Touched};
+use super::{Index, Outcome, StandingRow, Steps, Touched};
 use crate::base::{SessionTime, Slot, SlotSet};
 use crate::wire::{Level, decode};
 
@@ -65,7 +65,8 @@ impl Ledger<'_> {
     }
 
     fn admit(&mut self, index: Index, admission: &Admission<'_>) {
-        let (slot, longest) = (admission.slot, admission.profile.len().max(admission.welcome.len()));
+        let welcome = admission.welcome.len().wrapping_sub(self.capacity.identity_len());
+        let (slot, longest) = (admission.slot, admission.profile.len().max(welcome));
         let elsewhere = self.roster.slot(admission.id).is_some_and(|seated| seated != slot);
         if slot.0 >= self.limits.members || longest > self.limits.profile_bytes.into() || elsewhere {
             return;
@@ -112,7 +113,24 @@ impl Ledger<'_> {
                 self.roster.seats[by.index()].changed = index;
             }
             Op::Prefer(preference) => self.roster.seats[by.index()].preference = preference,
-            Op::Book(booking) => self.config.booking = booking,
+            Op::Book(booking) => {
+                self.config.booking = booking;
+                self.register_mut().into_iter().for_each(|it| it.listing.set(0, &[]));
+            }
+            Op::Publish(_, listing) if listing.len().max(1) > self.limits.listing_bytes.into() => {
+                return None;
+            }
+            Op::Publish(booking, listing) => {
+                self.register_mut()?.listing.set(0, listing);
+                self.config.booking = Some(booking);
+            }
+            Op::List(..) | Op::InviteOnly(_) if !self.limits.has_identities() => return None,
+            Op::List(identity, standing) => {
+                let row = StandingRow { identity, standing, branch: self.config.rank.branch, changed: index };
+                let capacity = self.limits.identities;
+                return Some(self.register_mut()?.set(row, capacity));
+            }
+            Op::InviteOnly(is_on) => self.register_mut()?.is_invite_only = is_on,
             Op::Close(closed) => self.config.closed = closed,
             Op::Ready { barrier, ready } => {
                 return Some(self.ready(index, by, at, SetName::Barrier(barrier), ready));

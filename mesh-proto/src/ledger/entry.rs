@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Index;
-use super::{Admission, Booking, Condition, EntityId, HostPreference, LeaveReason, Rank, Tenure};
-use crate::base::{PeerId, SessionTime, Slot, SlotSet};
+use super::{Admission, Booking, Condition, EntityId, HostPreference, LeaveReason, Rank, Standing, Tenure};
+use crate::base::{PeerId, PublicIdentity, SessionTime, Slot, SlotSet};
 use crate::motion::Tuning;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -73,6 +73,10 @@ pub(crate) enum Op<'a> {
         quiet: bool,
         steps: &'a [u8],
     },
+    /// Books a room that is listed under this code and these tags. This and the rest are of level 2.
+    Publish(Booking, &'a [u8]),
+    List(PublicIdentity, Option<Standing>),
+    InviteOnly(bool),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

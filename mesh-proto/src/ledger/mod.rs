@@ -12,6 +12,7 @@ mod entry;
 mod locks;
 mod outcome;
 mod position;
+mod register;
 mod roster;
 mod sets;
 mod snapshot;
@@ -32,6 +33,8 @@ pub(crate) use locks::{LockRow, Locks};
 pub use outcome::Outcome;
 pub(crate) use outcome::Touched;
 pub(crate) use position::{BranchId, Index, Term};
+pub use register::Standing;
+pub(crate) use register::{Register, StandingRow};
 pub(crate) use roster::{Admission, Departure, Roster, Seat};
 pub use roster::{HostPreference, LeaveReason};
 pub(crate) use sets::{SetName, Sets};
@@ -41,7 +44,7 @@ pub use step::Ticket;
 pub(crate) use step::{Step, Steps};
 pub(crate) use values::{Condition, Values};
 
-use crate::base::{Arena, Boxed, Limits, Slot};
+use crate::base::{Arena, Boxed, Limits, PublicIdentity, Slot};
 use crate::wire::Level;
 
 /// What only transactions change.
@@ -70,13 +73,18 @@ pub(crate) struct Ledger<'m> {
     pub values: Values<'m>,
     pub sets: Sets<'m>,
     pub entities: Entities<'m>,
-    /// `None` unless this peer has some capacity of level 2.
+    /// `None` unless this peer has some capacity for an action game.
     pub dealings: Option<Boxed<'m, Dealings<'m>>>,
+    register: Option<Boxed<'m, Register<'m>>>,
 }
 
 impl<'m> Ledger<'m> {
     pub const fn memory(limits: &Limits) -> usize {
-        Roster::memory(limits) + Values::memory(limits) + Sets::memory(limits) + Entities::memory(limits)
+        Roster::memory(limits)
+            + Values::memory(limits)
+            + Sets::memory(limits)
+            + Entities::memory(limits)
+            + Register::memory(limits)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
@@ -89,16 +97,49 @@ impl<'m> Ledger<'m> {
             sets: Sets::new(arena, limits),
             entities: Entities::new(arena, limits),
             dealings: None,
+            register: Register::is_needed(limits)
+                .then(|| Register::new(arena, limits))
+                .map(|it| arena.boxed(it)),
         }
     }
 
     /// The level that every member must speak.
     pub fn level(&self) -> Level {
-        if self.config.rules.branch_after.is_some() || self.limits.has_game() {
+        if self.config.rules.branch_after.is_some() || self.limits.has_level_two() {
             Level::TWO
         } else {
             Level::ONE
         }
+    }
+
+    /// `None` unless the session has identities or may be listed.
+    #[inline(always)]
+    pub fn register(&self) -> Option<&Register<'m>> {
+        self.register.as_deref().filter(|_| Register::is_needed(&self.limits))
+    }
+
+    #[inline(always)]
+    fn register_mut(&mut self) -> Option<&mut Register<'m>> {
+        self.register.as_deref_mut().filter(|_| Register::is_needed(&self.capacity))
+    }
+
+    pub fn standing(&self, identity: &PublicIdentity) -> Option<Standing> {
+        self.register()?.standing(identity)
+    }
+
+    pub fn is_invite_only(&self) -> bool {
+        self.register().is_some_and(|it| it.is_invite_only)
+    }
+
+    /// The identity of the member in a seat. It leads the data with which that was accepted.
+    pub fn identity(&self, slot: Slot) -> Option<PublicIdentity> {
+        (self.capacity.has_identities() && self.roster.taken.has(slot)).then_some(())?;
+        PublicIdentity::leading(self.roster.welcomes.get(slot.index()))
+    }
+
+    /// What the host's game accepted the member in a seat with.
+    pub fn welcome(&self, slot: Slot) -> &[u8] {
+        self.roster.welcomes.get(slot.index()).get(self.capacity.identity_len()..).unwrap_or_default()
     }
 
     /// The spawn that would make the entity in `row` anew, if its data is within `spawn_bytes`.
@@ -121,6 +162,7 @@ impl<'m> Ledger<'m> {
     pub fn reset(&mut self, config: SessionConfig, limits: Limits) {
         (self.config, self.limits) = (config, limits);
         self.roster.clear();
+        self.register_mut().into_iter().for_each(Register::clear);
         self.values.rows.fill(Default::default());
         self.sets.rows.fill(Default::default());
         self.entities.rows.fill(Default::default());

@@ -69,6 +69,7 @@ pub(crate) struct Admission<'a> {
     pub device: Option<DeviceId>,
     pub preference: HostPreference,
     pub profile: &'a [u8],
+    /// In a session with identities, the peer's leads it.
     pub welcome: &'a [u8],
 }
 
@@ -125,7 +126,7 @@ pub(crate) struct Roster<'m> {
     pub(super) seats: Table<'m, Seat>,
     pub(super) departures: Table<'m, Departure>,
     pub(super) profiles: ByteColumn<'m>,
-    /// The data with which each member was accepted.
+    /// Each member's identity, in a session that has those, and then the data with which it was accepted.
     pub(super) welcomes: ByteColumn<'m>,
 }
 
@@ -134,7 +135,8 @@ impl<'m> Roster<'m> {
         let members = limits.members as usize;
         Table::<Seat>::memory(members)
             + Table::<Departure>::memory(members)
-            + 2 * ByteColumn::memory(members, limits.profile_bytes as usize)
+            + ByteColumn::memory(members, limits.profile_bytes as usize)
+            + ByteColumn::memory(members, limits.profile_bytes as usize + limits.identity_len())
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
@@ -146,7 +148,11 @@ impl<'m> Roster<'m> {
             seats: arena.table(members),
             departures: arena.table(members),
             profiles: ByteColumn::new(arena, members, limits.profile_bytes.into()),
-            welcomes: ByteColumn::new(arena, members, limits.profile_bytes.into()),
+            welcomes: ByteColumn::new(
+                arena,
+                members,
+                usize::from(limits.profile_bytes) + limits.identity_len(),
+            ),
         }
     }
 
@@ -181,10 +187,6 @@ impl<'m> Roster<'m> {
         self.profiles.get(slot.index())
     }
 
-    pub fn welcome(&self, slot: Slot) -> &[u8] {
-        self.welcomes.get(slot.index())
-    }
-
     /// A peer's most recent departure, if it is still remembered.
     pub fn departure(&self, id: PeerId) -> Option<&Departure> {
         self.departures.iter().find(|departure| departure.id == id && departure.at != Index::ZERO)
@@ -209,6 +211,11 @@ impl<'m> Roster<'m> {
     pub fn may_have_kicked(&self, id: PeerId, members: u8) -> bool {
         let kicks = self.departures.iter().filter(|it| it.reason == LeaveReason::Kicked).count();
         self.departure(id).is_none() && self.slot(id).is_none() && kicks + 1 >= members.into()
+    }
+
+    /// Whether a peer has a seat, or is remembered to have lost one only by silence.
+    pub fn is_or_may_return(&self, id: PeerId) -> bool {
+        self.slot(id).is_some() || self.departure(id).is_some_and(|it| it.reason == LeaveReason::Dropped)
     }
 
     /// The departures that are still remembered.

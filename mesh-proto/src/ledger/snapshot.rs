@@ -1,6 +1,6 @@
 //! The ledger as bytes: a head, and then one item for each row that has ever been used.
 //!
-//! A *delta* leaves out the values, entities, commands and locks that have not changed since some entry. Its head is an
+//! A *delta* leaves out the values, entities, commands, locks and standings that have not changed since some entry. Its head is an
 //! item, so a snapshot with deltas appended is a snapshot of the last one's state.
 
 use core::time::Duration;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::Departure;
 use super::sets::SetRow;
-use super::{Commands, EntityRow, Ledger, LockRow, Queue, Seat, SessionConfig};
+use super::{Commands, EntityRow, Ledger, LockRow, Queue, Register, Seat, SessionConfig, StandingRow};
 use super::{Index, Term};
 use crate::base::{GameLimits, Limits, PeerId, Slot, SlotSet};
 use crate::wire::{decode_prefix, encode};
@@ -42,6 +42,9 @@ enum Item<'a> {
     Queue(Queue),
     Command(Index, &'a [u8]),
     Lock(LockRow),
+    /// Whether only the invited may join, and the room's listing.
+    Door(bool, &'a [u8]),
+    Standing(StandingRow),
 }
 
 /// A snapshot or a delta that has arrived.
@@ -79,12 +82,19 @@ impl Ledger<'_> {
             var(len) + len as usize
         }
         let (head, seat, departure, value, set, entity) = (135, 100, 21, 12, 40, 42);
-        let (capacities, queue, command, lock) = (24, 22, 13, 32);
+        let (capacities, queue, command, lock) = (27, 22, 13, 32);
         let dealings = capacities
             + limits.members as usize * queue
             + Commands::rows(limits) * (command + text(limits.command_bytes))
             + limits.locks as usize * lock;
+        let (door, standing) = (3, 51);
+        let register = capacities
+            + door
+            + text(limits.listing_bytes as u16)
+            + limits.identities as usize * standing
+            + limits.members as usize * (limits.identity_len() + 1);
         head + if limits.has_game() { dealings } else { 0 }
+            + if Register::is_needed(limits) { register } else { 0 }
             + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
             + limits.keys as usize
                 * (value + var(limits.keys) + limits.key_bytes as usize + text(limits.value_bytes))
@@ -102,7 +112,10 @@ impl Ledger<'_> {
             commands.map(|(row, _)| 8 + dealings.commands.texts.get(row).len()).sum::<usize>()
                 + 16 * dealings.locks.rows.iter().filter(|lock| lock.changed > since).count()
         });
+        let standings =
+            self.register().map_or(0, |it| it.rows.iter().filter(|row| row.changed > since).count());
         dealings
+            + 44 * standings
             + values
                 .map(|(row, _)| 8 + self.values.key(row).len() + self.values.value(row).len())
                 .sum::<usize>()
@@ -123,7 +136,7 @@ impl Ledger<'_> {
         if let Some(after) = self.config.rules.branch_after {
             put(0, true, Item::BranchAfter(after.as_secs() as u32 * 1000 + after.subsec_millis()))?;
         }
-        put(0, since == Index::ZERO && self.limits.has_game(), Item::Capacities(self.limits.game()))?;
+        put(0, since == Index::ZERO && self.limits.has_level_two(), Item::Capacities(self.limits.game()))?;
         let roster = &self.roster;
         for (row, seat) in roster.seats.iter().enumerate() {
             let (slot, departure) = (Slot(row as u8), roster.departures[row]);
@@ -158,6 +171,12 @@ impl Ledger<'_> {
                 put(row, lock.changed > since, Item::Lock(*lock))?;
             }
         }
+        if let Some(register) = self.register() {
+            put(0, true, Item::Door(register.is_invite_only, register.listing()))?;
+            for (row, standing) in register.rows.iter().enumerate() {
+                put(row, standing.changed > since, Item::Standing(*standing))?;
+            }
+        }
         Some(len)
     }
 
@@ -189,17 +208,22 @@ impl Ledger<'_> {
                 }
                 Item::BranchAfter(millis) => millis <= 25 * 3_600_000,
                 Item::Capacities(game) => {
-                    let is_first = !image.is_delta && !limits.has_game();
+                    let is_first = !image.is_delta && !limits.has_level_two();
                     limits = limits.with_game(game);
                     is_first && self.capacity.holds(game)
                 }
                 Item::Queue(_) => limits.has_game() && row < limits.members.into(),
                 Item::Command(..) => row < Commands::rows(&limits),
                 Item::Lock(_) => row < limits.locks.into(),
+                Item::Door(_, listing) => {
+                    Register::is_needed(&limits) && listing.len() <= limits.listing_bytes.into()
+                }
+                Item::Standing(_) => row < limits.identities.into(),
             };
             fits.then_some(())
         })?;
-        latest.filter(|&(_, host)| seats.has(host)).map(|(term, _)| (term, limits, mine))
+        let is_our_kind = limits.has_identities() == self.capacity.has_identities();
+        latest.filter(|&(_, host)| is_our_kind && seats.has(host)).map(|(term, _)| (term, limits, mine))
     }
 
     /// Takes on the state of an image that has passed [`Self::preview`], and returns its last term.
@@ -236,6 +260,8 @@ impl Ledger<'_> {
                 Item::Queue(queue) => self.dealings.as_mut()?.commands.queues[row] = queue,
                 Item::Command(changed, text) => self.dealings.as_mut()?.commands.put(changed, row, text),
                 Item::Lock(lock) => self.dealings.as_mut()?.locks.rows[row] = lock,
+                Item::Door(is_invite_only, listing) => self.register_mut()?.set_door(is_invite_only, listing),
+                Item::Standing(standing) => self.register_mut()?.rows[row] = standing,
                 Item::BranchAfter(millis) => {
                     self.config.rules.branch_after =
                         Some(Duration::new((millis / 1000).into(), millis % 1000 * 1_000_000));

@@ -11,6 +11,8 @@ use crate::wire::VERSION;
 const SUITE_KEY: u8 = 1;
 const SUITE_OPEN: u8 = 2;
 const SUITE_TRUSTED: u8 = 3;
+const SUITE_KEY_IDENTITY: u8 = 4;
+const SUITE_IDENTITY: u8 = 5;
 
 /// What this end says about itself in every handshake.
 #[derive(Clone, Copy, Debug)]
@@ -64,12 +66,29 @@ impl LocalPeer {
         LocalPeer { id, application, suite, datagram_bytes }
     }
 
+    /// The same peer, if it had an identity. Its links are then always sealed.
+    pub fn with_identity(self) -> LocalPeer {
+        LocalPeer { suite: if self.is_locked() { SUITE_KEY_IDENTITY } else { SUITE_IDENTITY }, ..self }
+    }
+
+    pub fn has_identity(&self) -> bool {
+        cfg!(feature = "identity") && Self::needs(self.suite).1
+    }
+
+    /// Whether a suite needs a key, and whether an identity.
+    pub fn needs(suite: u8) -> (bool, bool) {
+        (
+            matches!(suite, SUITE_KEY | SUITE_KEY_IDENTITY),
+            matches!(suite, SUITE_KEY_IDENTITY | SUITE_IDENTITY),
+        )
+    }
+
     pub fn seals(&self) -> bool {
         self.suite != SUITE_TRUSTED
     }
 
     pub fn is_locked(&self) -> bool {
-        self.suite == SUITE_KEY
+        Self::needs(self.suite).0
     }
 
     pub fn call(&self, echo: Echo) -> Call {
@@ -101,6 +120,8 @@ impl LocalPeer {
             Some(Refusal::Version)
         } else if application != self.application {
             Some(Refusal::Application)
+        } else if self.has_identity() && !Self::needs(suite).1 {
+            Some(Refusal::NoIdentity)
         } else {
             (suite != self.suite).then_some(Refusal::Key)
         }

@@ -73,6 +73,9 @@ pub(crate) enum Refusal {
     Application,
     Key,
     Busy,
+    /// It travels as `Key`, which release 0.1 knows, and then a 1.
+    #[serde(skip)]
+    NoIdentity,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -112,7 +115,12 @@ impl HandshakeMessage {
                 accept.params.level = Level::trailing(rest);
                 HandshakeMessage::Accept(accept)
             }
-            Plain::REFUSE => HandshakeMessage::Refuse(decode(body)?),
+            Plain::REFUSE => HandshakeMessage::Refuse(match decode_prefix(body)? {
+                (Refuse { echo, reason: Refusal::Key }, [1, ..]) => {
+                    Refuse { echo, reason: Refusal::NoIdentity }
+                }
+                (refuse, _) => refuse,
+            }),
             _ => return None,
         })
     }
@@ -128,6 +136,10 @@ impl HandshakeMessage {
             HandshakeMessage::Accept(accept) => {
                 (Plain::ACCEPT, encode(&(accept, accept.params.level), body)?)
             }
+            #[cfg(feature = "identity")]
+            HandshakeMessage::Refuse(Refuse { echo, reason: Refusal::NoIdentity }) => {
+                (Plain::REFUSE, encode(&(echo, Refusal::Key, 1u8), body)?)
+            }
             HandshakeMessage::Refuse(refuse) => (Plain::REFUSE, encode(refuse, body)?),
         };
         Some(1 + len)
@@ -135,7 +147,11 @@ impl HandshakeMessage {
 
     /// Writes the datagram and its MAC. `context` is the Hello's randomness.
     pub fn write_signed(&self, key: &Secret, context: &[u8; 16], out: &mut [u8]) -> Option<usize> {
-        let len = self.write(out)?;
+        Self::sign(key, context, self.write(out)?, out)
+    }
+
+    /// Adds the MAC to the first `len` bytes of `out`.
+    pub fn sign(key: &Secret, context: &[u8; 16], len: usize, out: &mut [u8]) -> Option<usize> {
         let mac: Mac = key.derive(&[b"greeting", context, &out[..len]]);
         *out[len..].first_chunk_mut()? = mac;
         Some(len + mac.len())

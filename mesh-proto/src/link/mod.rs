@@ -6,6 +6,8 @@ mod congestion;
 mod delivery;
 mod handshake;
 mod handshake_messages;
+#[cfg(feature = "identity")]
+mod noise;
 mod packet_space;
 mod received;
 mod recovery;
@@ -19,6 +21,8 @@ pub(crate) use handshake::{Handshake, LocalPeer, Side};
 pub(crate) use handshake_messages::{
     Accept, Call, Cookie, Echo, HandshakeMessage, Hello, LinkParams, Refusal, Refuse,
 };
+#[cfg(feature = "identity")]
+pub(crate) use noise::{Agreement, Noise};
 pub(crate) use packet_space::{PacketSpace, Rejected};
 pub(crate) use received::{Ack, ShortAck};
 pub(crate) use recovery::Sent;

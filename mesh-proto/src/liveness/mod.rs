@@ -100,6 +100,12 @@ impl Liveness {
         !self.proven && self.health != Health::Unresponsive
     }
 
+    /// Whether any sealed packet has arrived.
+    #[cfg(feature = "identity")]
+    pub fn is_proven(&self) -> bool {
+        self.proven
+    }
+
     /// Whether the direct path has lately shown that it works.
     pub fn has_heard_directly(&self, now: Instant, timing: &Timeouts) -> bool {
         now < self.heard_direct_at + timing.probe_after

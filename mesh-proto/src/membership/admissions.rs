@@ -4,7 +4,9 @@
 
 use super::applicant::{AdmissionContext, Applicant, INTRODUCE_EVERY, Question, Screening, Stage};
 use super::frames::{Answer, Introduce, JoinFailure, Report, Request};
-use crate::base::{Arena, ByteColumn, DeviceId, Error, GameLimits, Instant, Limits, PeerId, Slot, Table};
+use crate::base::{
+    Arena, ByteColumn, DeviceId, Error, GameLimits, Instant, Limits, PeerId, PublicIdentity, Slot, Table,
+};
 use crate::ledger::{Admission, BranchId, LeaveReason, Ledger};
 use crate::route::PacketContext;
 use crate::wire::{Kind, Packet, decode, decode_prefix};
@@ -54,7 +56,7 @@ pub(crate) struct Admissions<'m> {
     applicants: Table<'m, Option<Applicant>>,
     profiles: ByteColumn<'m>,
     data: ByteColumn<'m>,
-    /// What the game said when it accepted or rejected.
+    /// The joiner's identity if it has one, and then what the game said when it accepted or rejected.
     answers: ByteColumn<'m>,
 }
 
@@ -62,7 +64,8 @@ impl<'m> Admissions<'m> {
     pub const fn memory(limits: &Limits) -> usize {
         let joiners = limits.joiners as usize;
         Table::<Option<Applicant>>::memory(joiners)
-            + 3 * ByteColumn::memory(joiners, limits.profile_bytes as usize)
+            + 2 * ByteColumn::memory(joiners, limits.profile_bytes as usize)
+            + ByteColumn::memory(joiners, limits.profile_bytes as usize + limits.identity_len())
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, screening: Screening) -> Self {
@@ -73,7 +76,7 @@ impl<'m> Admissions<'m> {
             applicants: arena.table(joiners),
             profiles: ByteColumn::new(arena, joiners, width),
             data: ByteColumn::new(arena, joiners, width),
-            answers: ByteColumn::new(arena, joiners, width),
+            answers: ByteColumn::new(arena, joiners, width + limits.identity_len()),
         }
     }
 
@@ -171,6 +174,11 @@ impl<'m> Admissions<'m> {
         } else if kicked && request.merge.is_some() {
             return Err(ShortAnswer::Refuse(JoinFailure::Kicked));
         }
+        let identity = context.sender.filter(|_| limits.has_identities());
+        identity
+            .iter()
+            .try_for_each(|it| applicant.check_standing(context.ledger, it))
+            .map_err(ShortAnswer::Refuse)?;
         // A member at the joiner's own address is its former self, which is about to be dropped.
         let is_former_self =
             |slot: Slot| cx.address.is_some() && context.addresses[slot.index()] == cx.address;
@@ -190,7 +198,7 @@ impl<'m> Admissions<'m> {
         self.applicants[at] = Some(applicant);
         self.profiles.set(at, request.profile);
         self.data.set(at, request.data);
-        self.answers.set(at, &[]);
+        self.answers.set(at, identity.map(PublicIdentity::to_bytes).as_ref().map_or(&[], |it| it));
         Ok(())
     }
 
@@ -214,7 +222,10 @@ impl<'m> Admissions<'m> {
             if applicant.branch == self.merging {
                 applicant.party = 0;
             }
-            match applicant.advance(context) {
+            let identity = PublicIdentity::leading(self.answers.get(at))
+                .filter(|_| context.ledger.limits.has_identities());
+            let standing = identity.iter().try_for_each(|it| applicant.check_standing(context.ledger, it));
+            match standing.and_then(|()| applicant.advance(context)) {
                 Ok(Some(slot)) if !context.busy_elsewhere => {
                     if admit(&applicant.admission(slot, self.profiles.get(at), self.answers.get(at))) {
                         debug!("join: admitting {:?} to seat {:?}", applicant.id, slot.0);
@@ -251,14 +262,14 @@ impl<'m> Admissions<'m> {
     }
 
     /// Takes the game's answer.
-    pub fn decide(&mut self, id: PeerId, accepted: bool, data: &[u8]) -> Result<(), Error> {
+    pub fn decide(&mut self, id: PeerId, accepted: bool, data: &[u8], limits: &Limits) -> Result<(), Error> {
         let at = self.find(id).ok_or(Error::UnknownPeer)?;
         let applicant = self.applicants[at].as_mut().ok_or(Error::UnknownPeer)?;
         let Stage::Screening { question, .. } = applicant.stage else { return Err(Error::UnknownPeer) };
         applicant.needs_approval &= question == Question::Requested;
         applicant.stage = if accepted { Stage::Reaching } else { Stage::Refused(JoinFailure::Rejected) };
         applicant.answer_due |= !accepted;
-        self.answers.set(at, data);
+        self.answers.set_from(at, limits.identity_len(), data);
         Ok(())
     }
 
@@ -291,7 +302,9 @@ impl<'m> Admissions<'m> {
         for (at, applicant) in self.applicants.iter_mut().enumerate() {
             let Some(applicant) = applicant else { continue };
             if applicant.id == to && applicant.answer_due {
-                applicant.answer_due = !applicant.write_answer(context, self.answers.get(at), packet);
+                let data =
+                    self.answers.get(at).get(context.ledger.limits.identity_len()..).unwrap_or_default();
+                applicant.answer_due = !applicant.write_answer(context, data, packet);
             } else if let Some(slot) = slot.filter(|&slot| applicant.introduce.has(slot)) {
                 // One to a packet, so that the member needs no queue for them.
                 packet.overflowed |= introduced;

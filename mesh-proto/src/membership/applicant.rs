@@ -2,8 +2,8 @@
 
 use super::frames::{Answer, Introduce, JoinFailure, Report, Request};
 use super::patience::{DECIDE_WITHIN, HOLD};
-use crate::base::{Address, DeviceId, Instant, PeerId, Slot, SlotSet, Span};
-use crate::ledger::{Admission, BranchId, HostPreference, Index, Ledger};
+use crate::base::{Address, DeviceId, Instant, PeerId, PublicIdentity, Slot, SlotSet, Span};
+use crate::ledger::{Admission, BranchId, HostPreference, Index, Ledger, Standing};
 use crate::wire::{Kind, Packet, encode};
 
 pub(super) const INTRODUCE_EVERY: Span = Span::millis(250);
@@ -49,6 +49,8 @@ pub(crate) struct AdmissionContext<'a, 'm> {
     pub responsive: SlotSet,
     /// Where we reach each member, by slot.
     pub addresses: &'a [Option<Address>],
+    /// What the sender of the frame in hand has proven, in a session with identities.
+    pub sender: Option<PublicIdentity>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +76,8 @@ pub(super) struct Applicant {
     /// The branch that it comes from, and how many more of it are to be found room for.
     pub branch: Option<BranchId>,
     pub party: u8,
+    /// Whether it says that it comes from this session, and whether it is let back in for that.
+    is_of_session: bool,
     returning: bool,
     pub stage: Stage,
     pub needs_approval: bool,
@@ -98,17 +102,23 @@ impl Applicant {
         screening: Screening,
     ) -> Self {
         let Ledger { config, limits, roster, .. } = context.ledger;
-        let returning = request.merge.is_some_and(|merge| merge.session == config.session)
-            && !roster.may_have_kicked(id, limits.members);
+        let is_of_session = request.merge.is_some_and(|merge| merge.session == config.session);
+        let returning = is_of_session
+            && if limits.has_identities() {
+                roster.is_or_may_return(id)
+            } else {
+                !roster.may_have_kicked(id, limits.members)
+            };
         let screens = |when| !returning && (screening == when || screening == Screening::Twice);
         let asking = Stage::Screening { question: Question::Requested, asked: false };
         Applicant {
             id,
             address,
-            device: request.device,
+            device: context.sender.as_ref().map(PublicIdentity::device).or(request.device),
             preference: request.preference,
             branch: request.merge.map(|merge| merge.rank.branch),
             party: request.merge.map_or(0, |merge| merge.party),
+            is_of_session,
             returning,
             stage: if screens(Screening::OnRequest) { asking } else { Stage::Reaching },
             needs_approval: screens(Screening::OnceVerified),
@@ -136,6 +146,18 @@ impl Applicant {
     /// Fetching the state is neither silence nor the game's delay in deciding.
     pub fn on_fetch(&mut self, now: Instant) {
         (self.heard_at, self.started_at) = (now, now);
+    }
+
+    /// Whether the session's list lets in the `identity` that this joiner has proven.
+    pub fn check_standing(&self, ledger: &Ledger<'_>, identity: &PublicIdentity) -> Result<(), JoinFailure> {
+        let has_seat = self.returning || ledger.roster.slot_of_device(self.device).is_some();
+        match ledger.standing(identity) {
+            // One of our own members is told as of a kick, so that it stops asking.
+            Some(Standing::Banned) if self.is_of_session => Err(JoinFailure::Kicked),
+            Some(Standing::Banned) => Err(JoinFailure::Banned),
+            None if ledger.is_invite_only() && !has_seat => Err(JoinFailure::NotInvited),
+            _ => Ok(()),
+        }
     }
 
     /// Whether it is seated, or has stopped asking. The roster changes one entry at a time, so its next change

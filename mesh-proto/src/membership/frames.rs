@@ -48,6 +48,14 @@ pub enum JoinFailure {
     UnknownRoom,
     /// The rendezvous did not answer.
     NoRendezvous,
+    /// The session has identities, and the joiner has none.
+    NoIdentity,
+    /// The host or the server has another identity than the one that the joiner insists on.
+    WrongIdentity,
+    /// The session has banned the joiner's identity; or, in a merge, this side has banned a member of the other.
+    Banned,
+    /// The session is for the invited only.
+    NotInvited,
 }
 
 impl JoinFailure {
@@ -71,6 +79,10 @@ impl JoinFailure {
             JoinFailure::Cancelled => "cancelled",
             JoinFailure::UnknownRoom => "unknown_room",
             JoinFailure::NoRendezvous => "no_rendezvous",
+            JoinFailure::NoIdentity => "no_identity",
+            JoinFailure::WrongIdentity => "wrong_identity",
+            JoinFailure::Banned => "banned",
+            JoinFailure::NotInvited => "not_invited",
         }
     }
 }
@@ -95,6 +107,10 @@ impl fmt::Display for JoinFailure {
             JoinFailure::Cancelled => "the join was cancelled",
             JoinFailure::UnknownRoom => "there is no room with this code",
             JoinFailure::NoRendezvous => "the rendezvous did not answer",
+            JoinFailure::NoIdentity => "the other side needs an identity",
+            JoinFailure::WrongIdentity => "the other side has another identity than the one expected",
+            JoinFailure::Banned => "an identity is banned",
+            JoinFailure::NotInvited => "only the invited may join",
         })
     }
 }
@@ -110,6 +126,7 @@ impl From<Refusal> for JoinFailure {
             Refusal::Version => JoinFailure::WrongVersion,
             Refusal::Application => JoinFailure::WrongApplication,
             Refusal::Key => JoinFailure::WrongKey,
+            Refusal::NoIdentity => JoinFailure::NoIdentity,
             Refusal::Busy => JoinFailure::TimedOut,
         }
     }

@@ -124,9 +124,34 @@ impl<'m> Joiner<'m> {
         self.texts.set(DATA, data);
     }
 
-    /// What the host's game said with its last rejection.
+    /// What the host's game said with its last rejection, or with a kick.
     pub fn refusal_data(&self) -> &[u8] {
         self.texts.get(REFUSAL)
+    }
+
+    pub fn on_reason(&mut self, reason: &[u8]) {
+        self.texts.set(REFUSAL, reason);
+    }
+
+    /// Whom we ask, and the members that we have been told to reach.
+    #[cfg(feature = "identity")]
+    pub fn counterparts(&self) -> impl Iterator<Item = PeerId> {
+        let targets = self.join.as_ref().map_or(SlotSet::EMPTY, |join| join.required.and(join.heard_of));
+        targets.map(|slot| self.targets[slot.index()].id).chain(self.asking())
+    }
+
+    /// Whether a host has named a peer as a member during this join.
+    #[cfg(feature = "identity")]
+    pub fn has_heard_of(&self, peer: PeerId) -> bool {
+        self.join
+            .as_ref()
+            .is_some_and(|join| { join.heard_of }.any(|slot| self.targets[slot.index()].id == peer))
+    }
+
+    /// Ends the join at its next step.
+    #[cfg(feature = "identity")]
+    pub fn give_up(&mut self, reason: JoinFailure) {
+        self.join.iter_mut().for_each(|join| join.refused = Some(reason));
     }
 
     pub fn is_active(&self) -> bool {
@@ -174,6 +199,7 @@ impl<'m> Joiner<'m> {
 
     pub fn on_seated(&mut self) {
         (self.join, self.attempt) = (None, self.attempt.wrapping_add(1));
+        self.on_reason(&[]);
     }
 
     /// Whether a chunk is of a state that we are to be seated in. That is as good as an answer, and leaves
@@ -193,7 +219,13 @@ impl<'m> Joiner<'m> {
         true
     }
 
-    pub fn on_answer(&mut self, cx: &PacketContext<'_>, number: u64, body: &[u8]) -> Option<()> {
+    /// A peer that is not `believed` may only point to another.
+    pub fn on_answer(
+        &mut self,
+        cx: &PacketContext<'_>,
+        (number, believed): (u64, bool),
+        body: &[u8],
+    ) -> Option<()> {
         let ((serial, answer), mut list) = decode_prefix::<(u8, Answer<'_>)>(body)?;
         let current = |join: &&mut JoinProgress| join.asking == Some(cx.peer) && serial == self.serial;
         let Some(join) = self.join.as_mut().filter(current) else { return Some(()) };
@@ -210,11 +242,12 @@ impl<'m> Joiner<'m> {
                 (join.host, join.report) = (Some((host, since)), None);
             }
             Answer::NoHost => (join.host, join.report, join.move_on) = (None, None, true),
+            _ if !believed => join.refused = Some(JoinFailure::WrongIdentity),
             Answer::Wait => (join.served_at, join.host) = (now, None),
             Answer::Again => (join.report, join.send_at) = (None, now),
             Answer::Refuse(reason, data) => {
                 join.refused = Some(reason);
-                self.texts.set(REFUSAL, data);
+                self.texts.set(REFUSAL, if join.merge.is_none() { data } else { &[] });
             }
             Answer::Reach { roster_at, required, relay } => {
                 let blank = Report { serial, attempt: self.attempt, roster_at, ..Report::default() };
@@ -315,13 +348,24 @@ impl<'m> Joiner<'m> {
         encoded_len(&self.request(&Limits::DEFAULT)) + 20
     }
 
-    pub fn write(&mut self, cx: &PacketContext<'_>, limits: &Limits, packet: &mut Packet<'_>) {
+    /// A peer that is not `believed` is asked without the game's own words.
+    pub fn write(
+        &mut self,
+        cx: &PacketContext<'_>,
+        (limits, believed): (&Limits, bool),
+        packet: &mut Packet<'_>,
+    ) {
         let Some(join) = self.join.as_ref().filter(|join| join.asking == Some(cx.peer)) else { return };
         let mut send_at = join.send_at;
         if cx.now >= send_at {
             let written = match &join.report {
                 Some(report) => packet.put(Kind::REPORT, report),
-                None => packet.put_trailed(Kind::REQUEST, &self.request(limits), limits.game_if_any()),
+                None => {
+                    let request = self.request(limits);
+                    let request =
+                        if believed { request } else { Request { profile: &[], data: &[], ..request } };
+                    packet.put_trailed(Kind::REQUEST, &request, limits.game_if_any())
+                }
             };
             if written {
                 send_at = cx.now + cx.rtt.timeout().max(REPEAT);

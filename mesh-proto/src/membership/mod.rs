@@ -8,6 +8,7 @@
 //! | [`Absence`] | when our own leaving is complete |
 //! | [`Relief`] | when a host's uplink is too slow for the role |
 //! | [`Neighbours`] | what peers of other branches are told, and which links are kept |
+//! | `Trust` | with identities, whose word counts |
 //!
 //! A merge is a join by each member of the lesser branch. The joiner repeats what it last said until
 //! it gets an answer, and the host answers with where things stand, so no frame need be reliable.
@@ -24,6 +25,8 @@ mod patience;
 mod relief;
 #[cfg(test)]
 pub(crate) mod tests;
+#[cfg(feature = "identity")]
+mod trust;
 
 pub(crate) use absence::Absence;
 pub(crate) use admissions::{Admissions, PendingAnswer};
@@ -40,3 +43,5 @@ pub(crate) use neighbours::Neighbours;
 pub(crate) use patience::DECIDE_WITHIN;
 pub(crate) use patience::{CALL_CONTACT_FOR, HOLD, reach_within};
 pub(crate) use relief::Relief;
+#[cfg(feature = "identity")]
+pub(crate) use trust::Trust;

@@ -101,7 +101,7 @@ impl<'m> Neighbours<'m> {
         self.rows[link.index()].our_info != Delivery::Acked
     }
 
-    /// The responsive peers that are not of our branch, with what each says of its own.
+    /// The responsive peers that are not of our branch, with what each says of its own, if that is believed.
     pub fn strangers<'a>(
         &'a self,
         router: &'a Router<'_>,
@@ -110,13 +110,22 @@ impl<'m> Neighbours<'m> {
         let links = router
             .ids()
             .filter(|&link| router.link(link).is_responsive() && !consensus.peer(link).is_same_branch());
-        links.filter_map(|link| Some((consensus.peer(link).id?, self.rows[link.index()].info.as_ref())))
+        links.filter_map(|link| Some((consensus.peer(link).id?, self.believed(consensus, link))))
+    }
+
+    /// What a peer says of its branch. One that is doubted only counts in a lobby that is open to anyone.
+    fn believed(&self, consensus: &Consensus<'_>, link: LinkId) -> Option<&BranchInfo> {
+        let (ledger, lobby) = (consensus.ledger(), self.announced.and_then(|it| it.lobby));
+        let is_open = || lobby.is_some() && !ledger.config.closed && !ledger.is_invite_only();
+        self.info(link)
+            .filter(|theirs| !consensus.peer(link).is_doubted() || (is_open() && theirs.lobby == lobby))
     }
 
     /// Why our own seating has ended, if a peer says that it has.
     pub fn removal(&self, consensus: &Consensus<'_>) -> Option<LeaveReason> {
-        self.rows.iter().find_map(|row| {
-            let (admitted, reason) = row.info.as_ref()?.removal?;
+        self.rows.iter().zip(LinkId::all(self.rows.len())).find_map(|(row, link)| {
+            let (admitted, reason) =
+                row.info.as_ref()?.removal.filter(|_| !consensus.peer(link).is_doubted())?;
             consensus.is_own_seating(row.info?.rank.branch, admitted).then_some(reason)
         })
     }
@@ -170,9 +179,11 @@ impl<'m> Neighbours<'m> {
             // A peer that has said nothing yet may be a member, which has no use for it.
             let stranger = !consensus.is_seated() || peer.state.is_some() || row.info.is_some();
             let told = (info.is_some() && !peer.is_same_branch() && stranger).then(|| {
-                let claims_seat = peer
-                    .state
-                    .is_some_and(|it| [consensus.branch(), ledger.config.rank.branch] == [it.branch; 2]);
+                let claims_seat = peer.state.is_some_and(|it| {
+                    // One that is doubted may have been seated by an entry that we have yet to get.
+                    [consensus.branch(), ledger.config.rank.branch] == [it.branch; 2]
+                        && !(peer.is_doubted() && it.admitted > consensus.applied())
+                });
                 let departure =
                     ledger.roster.departure(peer.id.filter(|_| claims_seat && consensus.is_seated())?);
                 Some(departure.map_or(LeaveReason::Dropped, |it| it.reason))

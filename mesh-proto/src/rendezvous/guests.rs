@@ -1,6 +1,7 @@
 //! The peers that may be relayed, each to the others in its room.
 
-use super::leases::Leases;
+use super::leases::{Asker, Leases};
+use super::subscribers::{Holding, Subscribers};
 use crate::base::{Address, Arena, Instant, RateLimiter};
 use crate::discovery::Ask;
 use crate::ledger::RoomId;
@@ -26,20 +27,24 @@ impl<'m> Guests<'m> {
     }
 
     pub fn new(arena: &mut Arena<'m>, peers: usize, rate: u32, salt: u64) -> Self {
-        Guests { by_id: Leases::new(arena, peers, salt), rate }
+        Guests { by_id: Leases::new(arena, peers, salt, Holding::RelayPlace), rate }
     }
 
-    pub fn expire(&mut self, now: Instant) -> Instant {
-        self.by_id.expire(now)
+    pub fn expire(&mut self, now: Instant, all: &mut Subscribers<'_>) -> Instant {
+        self.by_id.expire(now, all)
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_id.len
     }
 
     /// Notes where a peer is; false if there is no room, or its id is another's.
-    pub fn admit(&mut self, now: Instant, address: Address, ask: &Ask<'_>) -> bool {
-        let earlier = self.by_id.get(now, ask.id.to_bytes()).copied();
+    pub fn admit(&mut self, asker: &mut Asker<'_, '_>, address: Address, ask: &Ask<'_>) -> bool {
+        let earlier = self.by_id.get(asker.now, ask.id.to_bytes()).copied();
         let sending = earlier.map_or(RateLimiter::default(), |guest| guest.sending);
         earlier.is_none_or(|guest| guest.pass == ask.pass)
             && self.by_id.put(
-                now,
+                asker,
                 ask.id.to_bytes(),
                 Guest { room: ask.room, address, pass: ask.pass, sending },
             )

@@ -2,8 +2,11 @@
 
 mod guests;
 mod leases;
+mod listings;
 mod outbox;
 mod rooms;
+mod settings;
+mod subscribers;
 #[cfg(test)]
 mod tests;
 
@@ -11,51 +14,24 @@ use core::fmt;
 use core::mem::MaybeUninit;
 
 use guests::Guests;
+use leases::Asker;
+use listings::Listings;
 use outbox::{DATAGRAM_BYTES, Outbox};
 use rooms::Rooms;
+pub use settings::{RendezvousSettings, RendezvousStats};
+use subscribers::Subscribers;
 
 use crate::base::{Address, Arena, Command, Error, Input, Instant, Machine, Random, Seed, Span};
-use crate::discovery::{Ask, Purpose, RoomState, RoomTag, Tell, Visitor};
+use crate::discovery::{Ask, Found, Purpose, Query, RoomState, RoomTag, Tell, Visitor, Want};
 use crate::route::{Stats, cookie};
 use crate::wire::{Envelope, Plain, VERSION};
 
-/// The most rooms, and the most peers that may be relayed.
-const MOST: u32 = 10_000_000;
-
-/// What a [`Rendezvous`] is built from. Start from [`RendezvousSettings::DEFAULT`] and change fields.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub struct RendezvousSettings {
-    /// The most rooms: 1 to 10 million.
-    pub rooms: u32,
-    /// The most members of rooms that are offered relaying: up to 10 million. Zero turns it off.
-    pub relay_peers: u32,
-    /// The most bytes a second that are relayed from each.
-    pub relay_rate: u32,
-}
-
-impl RendezvousSettings {
-    /// 100,000 rooms and no relaying; 64 kB a second for each peer if that is turned on.
-    pub const DEFAULT: RendezvousSettings =
-        RendezvousSettings { rooms: 100_000, relay_peers: 0, relay_rate: 64_000 };
-
-    fn check(&self) -> Result<(), Error> {
-        let bytes = Rooms::memory(1) as u64 * u64::from(self.rooms)
-            + Guests::memory(1) as u64 * u64::from(self.relay_peers);
-        let in_range = (1..=MOST).contains(&self.rooms) && self.relay_peers <= MOST && Arena::can_hold(bytes);
-        if in_range { Ok(()) } else { Err(Error::OutOfRange) }
-    }
-}
-
-impl Default for RendezvousSettings {
-    fn default() -> Self {
-        Self::DEFAULT
-    }
-}
+/// What a request for a list or a match counts as.
+const QUERY_COST: usize = 10;
 
 /// Introduces those who call [`join_room`](crate::Session::join_room) to those who have called
-/// [`open_room`](crate::Session::open_room), so that both can punch through their routers.
+/// [`open_room`](crate::Session::open_room), so that both can punch through their routers. It also lists
+/// the rooms that are [public](crate::Session::open_public_room), and matches players into them.
 ///
 /// It serves any application, holds no session's key, and has no events: an adapter is all it needs. A
 /// room lasts 20 s from when its host last spoke, so a restarted server is whole again in seconds.
@@ -64,8 +40,11 @@ pub struct Rendezvous<'m> {
     random: Random,
     rooms: Rooms<'m>,
     guests: Guests<'m>,
+    listings: Listings<'m>,
+    subscribers: Subscribers<'m>,
     outbox: Outbox<'m>,
     stats: Stats,
+    served: RendezvousStats,
 }
 
 impl<'m> Rendezvous<'m> {
@@ -74,7 +53,16 @@ impl<'m> Rendezvous<'m> {
         Arena::SLACK
             + Rooms::memory(settings.rooms as usize)
             + Guests::memory(settings.relay_peers as usize)
+            + Listings::memory(settings.listings())
+            + Subscribers::memory(settings)
             + Outbox::MEMORY
+    }
+
+    fn check(settings: &RendezvousSettings) -> Result<(), Error> {
+        let bytes = Rooms::memory(1) as u64 * u64::from(settings.rooms)
+            + Guests::memory(1) as u64 * u64::from(settings.relay_peers)
+            + (1 << 27);
+        if settings.is_in_range() && Arena::can_hold(bytes) { Ok(()) } else { Err(Error::OutOfRange) }
     }
 
     /// Builds a server in the caller's memory. It never allocates, then or later.
@@ -87,7 +75,7 @@ impl<'m> Rendezvous<'m> {
         seed: Seed,
         now: Instant,
     ) -> Result<Self, Error> {
-        settings.check()?;
+        Self::check(settings)?;
         Ok(Self::build(&mut Arena::new(memory, Self::memory(settings))?, settings, seed, now))
     }
 
@@ -99,7 +87,10 @@ impl<'m> Rendezvous<'m> {
             random,
             rooms: Rooms::new(arena, settings.rooms as usize, salt),
             guests: Guests::new(arena, settings.relay_peers as usize, settings.relay_rate, salt),
+            listings: Listings::new(arena, settings.listings(), salt),
+            subscribers: Subscribers::new(arena, settings, salt),
             outbox: Outbox::new(arena),
+            served: RendezvousStats::default(),
             stats: Stats::default(),
         }
     }
@@ -107,13 +98,16 @@ impl<'m> Rendezvous<'m> {
     /// An exact copy, which goes on independently.
     #[cfg(feature = "testing")]
     pub fn fork(&self) -> Self {
-        let Rendezvous { now, random, rooms, guests, outbox, stats } = self;
+        let Rendezvous { now, random, rooms, guests, listings, subscribers, outbox, stats, served } = self;
         Rendezvous {
             now: *now,
             random: random.clone(),
             rooms: rooms.clone(),
             guests: guests.clone(),
+            listings: listings.clone(),
+            subscribers: subscribers.clone(),
             outbox: outbox.clone(),
+            served: *served,
             stats: *stats,
         }
     }
@@ -123,9 +117,15 @@ impl<'m> Rendezvous<'m> {
         self.rooms.len()
     }
 
-    /// Totals over the server's life. Datagrams beyond the relay's rate count as `overflowed`.
+    /// Totals over the server's life. Datagrams beyond the relay's rate or an address's count as `overflowed`.
     pub fn stats(&self) -> Stats {
         self.stats
+    }
+
+    /// What it holds and has served, for an operator.
+    pub fn room_stats(&self) -> RendezvousStats {
+        let (rooms, public_rooms, relay_peers) = (self.rooms.len(), self.listings.len(), self.guests.len());
+        RendezvousStats { rooms, public_rooms, relay_peers, ..self.served }
     }
 
     /// Writes a datagram for `to`, unless it would be longer than `most`.
@@ -151,18 +151,44 @@ impl<'m> Rendezvous<'m> {
         self.stats.overflowed += u64::from(!queued);
     }
 
-    fn on_ask(&mut self, from: Address, ask: &Ask<'_>, len: usize) {
+    /// Whether `from` has shown that it receives, by `given`; `None` if it is not to be answered.
+    fn screen(&mut self, from: Address, given: [u8; 8], cost: usize) -> Option<bool> {
+        let is_verified = (0..2).any(|ago| given == cookie(&self.random, self.now, ago, from));
+        let (who, cost) = (self.subscribers.of(from), if is_verified { cost } else { 1 });
+        let is_admitted = self.subscribers.admits(self.now, who, (cost, is_verified), self.outbox.is_busy());
+        self.served.limited_requests += u64::from(!is_admitted);
+        self.stats.overflowed += u64::from(!is_admitted);
+        is_admitted.then_some(is_verified)
+    }
+
+    fn on_ask(&mut self, from: Address, ask: &Ask<'_>, len: usize) -> Option<()> {
         let room = RoomTag::of(ask.room);
         // An address that has not shown that it is real gets no more than it sent, and leaves no state (G9).
-        if !(0..2).any(|ago| ask.cookie == cookie(&self.random, self.now, ago, from)) {
-            return self.tell(from, (ask.pass, room), RoomState::Retry, None, false, len);
+        if !self.screen(from, ask.cookie, 1)? {
+            self.tell(from, (ask.pass, room), RoomState::Retry, None, false, len);
+            return None;
         }
-        let (state, holder) = self.rooms.on_ask(self.now, from, ask);
-        if matches!(ask.purpose, Purpose::Release { .. }) {
-            return;
+        let asker = &mut Asker { now: self.now, who: self.subscribers.of(from), all: &mut self.subscribers };
+        let was_open = self.rooms.has(self.now, ask.room);
+        let (state, holder) = match ask.purpose {
+            Purpose::Hold { .. }
+                if ask.extra.public.is_some() && !self.listings.has_room(asker, ask.room) =>
+            {
+                (RoomState::Full, None)
+            }
+            _ => self.rooms.on_ask(asker, from, ask),
+        };
+        match (ask.purpose, state) {
+            (Purpose::Release { .. }, RoomState::Unknown) if was_open => {
+                self.listings.update(asker, ask.room, None)
+            }
+            (_, RoomState::Held) => self.listings.update(asker, ask.room, ask.extra.public),
+            _ => self.served.refused_rooms += u64::from(state == RoomState::Full),
         }
-        let relays =
-            matches!(state, RoomState::Open | RoomState::Held) && self.guests.admit(self.now, from, ask);
+        (!matches!(ask.purpose, Purpose::Release { .. })).then_some(())?;
+        let is_in = holder.is_some() || matches!(state, RoomState::Open | RoomState::Held);
+        let relays = is_in && self.guests.admit(asker, from, ask);
+        let knocked = holder.as_ref().filter(|_| self.rooms.may_knock(asker, ask.room));
         self.tell(
             from,
             (ask.pass, room),
@@ -171,17 +197,55 @@ impl<'m> Rendezvous<'m> {
             relays,
             DATAGRAM_BYTES,
         );
-        if let Some(holder) = holder.filter(|_| self.rooms.may_knock(self.now, ask.room)) {
-            let visitor = Visitor { id: ask.id, address: from, card: ask.card };
-            self.tell(
-                holder.address,
-                (holder.pass, room),
-                RoomState::Knocked,
-                Some(visitor),
-                false,
-                DATAGRAM_BYTES,
-            );
+        let (holder, visitor) = (knocked?, Visitor { id: ask.id, address: from, card: ask.card });
+        self.tell(
+            holder.address,
+            (holder.pass, room),
+            RoomState::Knocked,
+            Some(visitor),
+            false,
+            DATAGRAM_BYTES,
+        );
+        self.served.introductions += 1;
+        Some(())
+    }
+
+    fn on_query(&mut self, from: Address, query: &Query<'_>, len: usize) -> Option<()> {
+        let (now, is_verified) = (self.now, self.screen(from, query.cookie, QUERY_COST)?);
+        let queued = match query.want {
+            _ if !is_verified => {
+                let retry = Found::Retry(cookie(&self.random, now, 0, from));
+                self.outbox.push(from, |out| retry.write(query.pass, out).filter(|&it| it <= len))
+            }
+            Want::List(page, bytes) => {
+                self.served.pages += 1;
+                let most = usize::from(bytes).clamp(250, DATAGRAM_BYTES);
+                self.outbox.push(from, |out| self.listings.write_page(now, query, page, &mut out[..most]))
+            }
+            Want::Seat(avoided) => {
+                let asker = &mut Asker { now, who: self.subscribers.of(from), all: &mut self.subscribers };
+                let room =
+                    self.listings.find_seat(asker, query, &avoided, |room| self.rooms.has(now, room))?;
+                self.served.matches += 1;
+                self.outbox.push(from, |out| Found::Seat(room).write(query.pass, out))
+            }
+        };
+        self.stats.overflowed += u64::from(!queued);
+        Some(())
+    }
+
+    /// Answers a request of another version, which starts with the asker's `pass`.
+    fn on_other_version(&mut self, from: Address, (kind, pass): (u8, [u8; 8]), len: usize) -> Option<()> {
+        self.screen(from, [0; 8], 1)?;
+        match kind {
+            Plain::ASK => {
+                self.tell(from, (pass, RoomTag::default()), RoomState::WrongVersion, None, false, len)
+            }
+            _ => {
+                _ = self.outbox.push(from, |out| Found::WrongVersion.write(pass, out).filter(|&it| it <= len))
+            }
         }
+        Some(())
     }
 
     fn on_envelope(&mut self, from: Address, envelope: Envelope, inner: &[u8]) {
@@ -190,6 +254,7 @@ impl<'m> Rendezvous<'m> {
             return;
         };
         let queued = within_rate
+            && !self.outbox.is_nearly_full()
             && self.outbox.push(to, |out| {
                 out.get_mut(..inner.len())?.copy_from_slice(inner);
                 Envelope { pass, ..envelope }.wrap(inner.len(), out)
@@ -200,21 +265,17 @@ impl<'m> Rendezvous<'m> {
     fn on_datagram(&mut self, from: Address, datagram: &[u8]) {
         self.stats.datagrams_received += 1;
         self.stats.bytes_received += datagram.len() as u64;
-        match (datagram, Envelope::parse(datagram), Ask::parse(datagram)) {
-            _ if datagram.len() > DATAGRAM_BYTES => self.stats.oversized += 1,
-            (_, Some((envelope, inner)), _) => self.on_envelope(from, envelope, inner),
-            ([Plain::ASK, version, rest @ ..], ..) if *version != VERSION && rest.len() >= 8 => {
-                let pass = core::array::from_fn(|at| rest[at]);
-                self.tell(
-                    from,
-                    (pass, RoomTag::default()),
-                    RoomState::WrongVersion,
-                    None,
-                    false,
-                    datagram.len(),
-                );
+        let len = datagram.len();
+        match (datagram, Envelope::parse(datagram), Ask::parse(datagram), Query::parse(datagram)) {
+            _ if len > DATAGRAM_BYTES => self.stats.oversized += 1,
+            (_, Some((envelope, inner)), ..) => self.on_envelope(from, envelope, inner),
+            (&[kind @ (Plain::ASK | Plain::QUERY), version, ref rest @ ..], ..)
+                if version != VERSION && rest.len() >= 8 =>
+            {
+                self.on_other_version(from, (kind, core::array::from_fn(|at| rest[at])), len);
             }
-            (_, _, Some(ask)) => self.on_ask(from, &ask, datagram.len()),
+            (_, _, Some(ask), _) => _ = self.on_ask(from, &ask, len),
+            (.., Some(query)) if query.notice.room().is_some() => _ = self.on_query(from, &query, len),
             _ => self.stats.malformed += 1,
         }
     }
@@ -222,7 +283,8 @@ impl<'m> Rendezvous<'m> {
     /// Moves the time, and returns when the next lease ends.
     fn advance(&mut self, now: Instant) -> Instant {
         self.now = self.now.max(now);
-        self.rooms.expire(self.now).min(self.guests.expire(self.now))
+        let (now, all) = (self.now, &mut self.subscribers);
+        self.rooms.expire(now, all).min(self.guests.expire(now, all)).min(self.listings.expire(now, all))
     }
 }
 
@@ -233,7 +295,7 @@ impl Rendezvous<'static> {
     /// # Errors
     /// As [`Self::new_in`].
     pub fn new(settings: &RendezvousSettings, seed: Seed, now: Instant) -> Result<Self, Error> {
-        settings.check()?;
+        Self::check(settings)?;
         Ok(Self::build(&mut Arena::Heap, settings, seed, now))
     }
 }

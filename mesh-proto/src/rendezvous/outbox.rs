@@ -21,6 +21,16 @@ impl<'m> Outbox<'m> {
         Outbox { labels: arena.table(PLACES), bytes: arena.table(PLACES * DATAGRAM_BYTES), head: 0, len: 0 }
     }
 
+    /// Whether half of it is taken. The rest is for those who ask little.
+    pub fn is_busy(&self) -> bool {
+        self.len >= PLACES / 2
+    }
+
+    /// Whether a relayed datagram would leave too few places for answers.
+    pub fn is_nearly_full(&self) -> bool {
+        self.len >= PLACES - PLACES / 8
+    }
+
     /// Queues what `write` writes; false if it writes nothing, or there is no place.
     pub fn push(&mut self, to: Address, write: impl FnOnce(&mut [u8]) -> Option<usize>) -> bool {
         let at = (self.head + self.len) % PLACES;

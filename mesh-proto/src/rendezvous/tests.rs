@@ -5,7 +5,8 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::leases::Leases;
+use super::leases::{Asker, Leases};
+use super::subscribers::{Holding, Subscribers};
 use super::{Rendezvous, RendezvousSettings};
 use crate::base::tests::seeded;
 use crate::base::{Address, Arena, Command, Input, Instant, Machine, PeerId, Seed, Span};
@@ -42,7 +43,8 @@ impl AdmissionContext {
     ) -> (usize, Vec<(Address, Vec<u8>)>) {
         let (id, pass, room) = (PeerId::from_bytes([peer; 8]), [peer; 8], RoomId([room; 8]));
         let (mut packet, mut sent) = ([0; 1200], Vec::new());
-        let ask = Ask { version: VERSION, pass, cookie, room, id, purpose, card: &[] };
+        let ask =
+            Ask { version: VERSION, pass, cookie, room, id, purpose, card: &[], extra: Default::default() };
         let asked = ask.write(&mut packet).unwrap();
         self.server.handle(self.now, Input::Datagram { from: address(peer), bytes: &packet[..asked] });
         while let Command::Transmit { to, len } = self.server.poll_command(self.now, &mut packet) {
@@ -71,21 +73,26 @@ proptest! {
         salt: u64,
         steps in prop::collection::vec((0..9000u64, 0..8u8, any::<Option<u32>>()), 0..80),
     ) {
-        let mut leases = Leases::new(&mut Arena::Heap, rows, salt);
+        let settings = RendezvousSettings { rooms: 1, rooms_per_address: 3, ..RendezvousSettings::DEFAULT };
+        let all = &mut Subscribers::new(&mut Arena::Heap, &settings, salt);
+        let payers = [all.of(address(0)), all.of(address(1))];
+        let mut leases = Leases::new(&mut Arena::Heap, rows, salt, Holding::Room);
         let (mut model, mut now) = (BTreeMap::<u8, (u32, Instant)>::new(), Instant::ZERO);
         for (wait, key, value) in steps {
             now = now + Span::millis(wait);
             model.retain(|_, (_, until)| now < *until);
             prop_assert_eq!(leases.get(now, [key; 8]).copied(), model.get(&key).map(|entry| entry.0));
             let next = model.values().map(|entry| entry.1).min();
-            prop_assert_eq!(leases.expire(now), next.unwrap_or(Instant::NEVER));
+            prop_assert_eq!(leases.expire(now, all), next.unwrap_or(Instant::NEVER));
 
             if let Some(value) = value {
-                let fits = model.contains_key(&key) || model.len() < rows;
-                prop_assert_eq!(leases.put(now, [key; 8], value), fits);
+                let payer = |value: u32| payers[value as usize % 2];
+                let held = model.iter().filter(|&(&other, entry)| other != key && payer(entry.0) == payer(value));
+                let fits = (model.contains_key(&key) || model.len() < rows) && held.count() < 3;
+                prop_assert_eq!(leases.put(&mut Asker { now, who: payer(value), all }, [key; 8], value), fits);
                 model.extend(fits.then_some((key, (value, now + LEASE))));
             } else {
-                leases.remove([key; 8]);
+                leases.remove([key; 8], all);
                 model.remove(&key);
             }
             prop_assert_eq!(leases.len, model.len());

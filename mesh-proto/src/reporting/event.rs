@@ -313,4 +313,23 @@ pub enum Event<'a> {
         /// How it ended.
         outcome: BlobOutcome,
     },
+    /// One room of the page that [`list_rooms`](crate::Session::list_rooms) asked for.
+    #[cfg(feature = "rendezvous")]
+    RoomListed(crate::discovery::PublicRoom<'a>),
+    /// That page is complete.
+    #[cfg(feature = "rendezvous")]
+    PageEnded {
+        /// The next page, unless this was the last.
+        next: Option<crate::discovery::Page>,
+    },
+    /// The rendezvous did not give that page.
+    #[cfg(feature = "rendezvous")]
+    PageFailed {
+        /// Why.
+        reason: crate::discovery::RoomFailure,
+    },
+    /// The session's list has no room for a ban that this member has brought through a merge. It keeps the ban, enforces it
+    /// while it is host, and adds it once there is room.
+    #[cfg(feature = "identity")]
+    ListFull,
 }

@@ -167,7 +167,7 @@ impl<'m> Reporter<'m> {
         buffer: &'b mut [u8],
     ) -> Result<Option<Event<'b>>, Error> {
         if self.joined {
-            let (welcome, _) = lend(buffer, consensus.ledger().roster.welcome(consensus.slot()), &[])?;
+            let (welcome, _) = lend(buffer, consensus.ledger().welcome(consensus.slot()), &[])?;
             self.joined = false;
             return Ok(Some(Event::Joined { slot: consensus.slot(), welcome }));
         }

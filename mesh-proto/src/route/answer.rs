@@ -1,13 +1,15 @@
 //! Answering a Hello: a cookie for a stranger, a refusal, or the start of a handshake.
 
-use super::link::Path;
+use super::link::{Link, Path};
 use super::replies::Reply;
 use super::{Closing, LinkHandler, Router};
-use crate::base::{Address, Instant, Random};
+use crate::base::{Address, Instant, Random, Span};
 use crate::link::{Cookie, Handshake, HandshakeMessage, Hello, LinkId, Refusal, Refuse, Side};
 
 /// A cookie is good for one to two periods of this many microseconds (17 s).
 const COOKIE_PERIOD_BITS: u32 = 24;
+/// The least time between two new answers on one link, where each takes three X25519.
+const ANSWER_EVERY: Span = Span::millis(80);
 
 /// What only someone who receives at `address` can know.
 pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: Address) -> [u8; 8] {
@@ -17,12 +19,12 @@ pub(crate) fn cookie(random: &Random, now: Instant, periods_ago: u64, address: A
 
 impl Router<'_> {
     pub(super) fn reply(&mut self, path: Path, reply: Reply) {
-        let queued = matches!(path, Path::Direct(address) if self.replies.push(address, reply));
+        let queued = matches!(path, Path::Direct(address) if self.waiting.replies.push(address, reply));
         self.stats.overflowed += u64::from(!queued);
     }
 
     pub(super) fn next_reply(&mut self, now: Instant) -> Option<(Address, HandshakeMessage)> {
-        let (address, reply) = self.replies.pop()?;
+        let (address, reply) = self.waiting.replies.pop()?;
         let message = match reply {
             Reply::Refuse(echo, reason) => HandshakeMessage::Refuse(Refuse { echo, reason }),
             Reply::Cookie(echo) => HandshakeMessage::Cookie(Cookie {
@@ -37,7 +39,10 @@ impl Router<'_> {
     /// Whether a Hello comes from where it seems to: a relay or a member vouches, or a cookie does.
     fn is_verified(&self, now: Instant, path: Path, hello: &Hello) -> bool {
         let Path::Direct(address) = path else { return true };
-        self.find(hello.from).is_some_and(|id| self.link(id).is_held(now) && self.is_named(id, address))
+        // An answer with identities is costly, so a name only serves while we are ourselves trying to reach that peer.
+        let is_wanted =
+            |link: &Link| link.is_held(now) && !(self.local.has_identity() && link.is_responsive());
+        self.find(hello.from).is_some_and(|id| is_wanted(self.link(id)) && self.is_named(id, address))
             || hello
                 .cookie
                 .is_some_and(|given| (0..2).any(|ago| given == cookie(&self.random, now, ago, address)))
@@ -87,6 +92,7 @@ impl Router<'_> {
             self.reply(path, Reply::Refuse(echo, Refusal::Busy));
             return Some(());
         };
+        let has_identity = self.local.has_identity();
         let we_lead = (handler.leads(), hello.from) > (hello.leads, self.local.id);
         let link = &mut self.links.rows[id.index()];
         if let Some(connection) = link.open_connection() {
@@ -110,10 +116,24 @@ impl Router<'_> {
                 if let Path::Direct(address) = path
                     && link.address != Some(address)
                 {
-                    (link.address, link.unconfirmed_address, handshake.send_at) = (Some(address), None, now);
+                    handshake.send_at = now;
+                    // With identities, a Hello has yet to prove whose it is.
+                    (link.address, link.unconfirmed_address) =
+                        if has_identity { (link.address, Some(address)) } else { (Some(address), None) };
                 }
             }
-            _ => self.begin(now, id, Side::Answering { theirs: hello.params }, path),
+            Some((handshake @ Handshake { side: Side::Answering { .. }, .. }, _))
+                if has_identity && handshake.started_at.age(now) < ANSWER_EVERY =>
+            {
+                return Some(());
+            }
+            _ => {
+                self.begin(now, id, Side::Answering { theirs: hello.params }, path);
+                #[cfg(feature = "identity")]
+                if has_identity {
+                    self.prepare_reply(id, (hello, datagram), handler);
+                }
+            }
         }
         // A repeat that took a relay may come last, though the dialler has had our Accept directly.
         if let (Path::Direct(address), link) = (path, &mut self.links.rows[id.index()])

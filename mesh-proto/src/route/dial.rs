@@ -3,7 +3,7 @@
 use super::link::{Carriage, Connection, Path};
 use super::replies::Reply;
 use super::{CallPurpose, Change, LinkHandler, Progress, Router, Topology};
-use crate::base::{Instant, PeerId, Span, Stamp};
+use crate::base::{Address, Instant, PeerId, Span, Stamp};
 use crate::link::{
     Accept, Call, Cookie, Echo, Handshake, HandshakeMessage, Hello, LinkId, LinkParams, LocalPeer,
     PacketSpace, Refuse, Side,
@@ -174,7 +174,12 @@ impl Router<'_> {
         let genuine = matches!(handshake.side, Side::Dialling { .. })
             && HandshakeMessage::is_signed(datagram, &key, &handshake.ours.random);
         let packets = self.packets(now, id, &accept.params, handler).filter(|_| genuine)?;
-        // The source of an Accept proves nothing, but tells which of those that were dialled answered.
+        self.settle_dialled_address(id, path);
+        self.open(now, id, packets, &accept.params, path, handler)
+    }
+
+    /// The source of an answer proves nothing, but tells which of those that were dialled gave it.
+    pub(super) fn settle_dialled_address(&mut self, id: LinkId, path: Path) {
         let (via, answered) = match path {
             Path::Via(relay) => (Some(relay), None),
             Path::Direct(from) => (None, Some(from).filter(|&from| self.is_named(id, from))),
@@ -183,10 +188,23 @@ impl Router<'_> {
         link.address =
             answered.or(link.unconfirmed_address.take().filter(|_| via.is_none())).or(link.address);
         link.unconfirmed_address = None;
-        self.open(now, id, packets, &accept.params, path, handler)
     }
 
-    /// The connection that a link's handshake leads to.
+    /// Where a dialler is, whose Hello was `answered_by` one path and whose next word has come by `path`.
+    pub(super) fn answered_address(&self, id: LinkId, answered_by: Path, path: Path) -> Option<Address> {
+        let link = self.link(id);
+        match answered_by {
+            Path::Direct(address) => Some(address),
+            Path::Via(_) => link.unconfirmed_address.filter(|&it| path == Path::Direct(it)).or(link.address),
+        }
+    }
+
+    pub(super) fn settle_answered_address(&mut self, id: LinkId, address: Option<Address>) {
+        let link = &mut self.links.rows[id.index()];
+        (link.address, link.unconfirmed_address) = (address, None);
+    }
+
+    /// The connection that a link's handshake leads to under the shared key alone, which never serves for identities.
     pub(super) fn packets(
         &self,
         now: Instant,
@@ -195,7 +213,8 @@ impl Router<'_> {
         handler: &impl LinkHandler,
     ) -> Option<PacketSpace> {
         let link = self.link(id);
-        let ((handshake, _), peer) = (link.handshake.as_ref()?, link.peer?);
+        let ((handshake, _), peer) =
+            (link.handshake.as_ref()?, link.peer.filter(|_| !self.local.has_identity())?);
         let cipher = self.local.cipher(&handler.key(peer)?, peer, handshake, theirs);
         Some(PacketSpace::new(cipher, &handshake.ours, theirs, handshake.sent_at.age(now)))
     }
@@ -321,8 +340,7 @@ impl Router<'_> {
         let len = match handshake.side {
             Side::Answering { theirs } => {
                 handshake.send_at = Instant::NEVER;
-                let accept = HandshakeMessage::Accept(LocalPeer::accept(&theirs, handshake.ours));
-                link.peer.and_then(|peer| accept.write_signed(&handler.key(peer)?, &theirs.random, out))
+                self.write_accept(id, (&handshake.ours, &theirs), out, handler)
             }
             Side::Dialling { .. } => {
                 let (address, age) =
@@ -336,15 +354,33 @@ impl Router<'_> {
                     None
                 };
                 path = relay.map(Path::Via).or(address.map(Path::Direct)).unwrap_or(Path::Via(id));
-                self.write_hello(id, out, handler)
+                // A Hello that has no way to go is not worth a key.
+                (path != Path::Via(id) || !self.local.has_identity())
+                    .then(|| self.write_hello(id, out, handler))
+                    .flatten()
             }
         };
         self.links.rows[id.index()].handshake = Some((handshake, path));
         Some((path, len?))
     }
 
-    pub(super) fn write_hello(
+    fn write_accept(
         &self,
+        id: LinkId,
+        (ours, theirs): (&LinkParams, &LinkParams),
+        out: &mut [u8],
+        handler: &impl LinkHandler,
+    ) -> Option<usize> {
+        let key = handler.key(self.link(id).peer?)?;
+        #[cfg(feature = "identity")]
+        if self.local.has_identity() {
+            return self.write_reply(id, (ours, theirs), &key, out);
+        }
+        HandshakeMessage::Accept(LocalPeer::accept(theirs, *ours)).write_signed(&key, &theirs.random, out)
+    }
+
+    pub(super) fn write_hello(
+        &mut self,
         id: LinkId,
         out: &mut [u8],
         handler: &impl LinkHandler,
@@ -355,6 +391,10 @@ impl Router<'_> {
         };
         let resumes = link.connection.as_ref().map(|connection| connection.packets.name);
         let hello = Hello { leads: handler.leads(), resumes, cookie, ..self.local.hello(peer, ours) };
+        #[cfg(feature = "identity")]
+        if self.local.has_identity() {
+            return self.write_noise_hello(id, &hello, &handler.key(peer)?, out);
+        }
         HandshakeMessage::Hello(hello).write_signed(&handler.key(peer)?, &ours.random, out)
     }
 }

@@ -67,6 +67,17 @@ pub(crate) trait LinkHandler {
     /// The key that this peer must hold.
     fn key(&self, peer: PeerId) -> Option<Secret>;
 
+    /// A peer has proven an identity. Unless this refuses it, its connection opens next.
+    #[cfg(feature = "identity")]
+    fn on_proof(&mut self, _: LinkId, _: PeerId, _: crate::base::PublicIdentity) -> bool {
+        true
+    }
+
+    /// Whether the peer on a link is only believed about itself.
+    fn doubts(&self, _: LinkId) -> bool {
+        false
+    }
+
     /// Whether to relay a datagram of `len` bytes from one link to another.
     fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool;
 

@@ -138,6 +138,12 @@ impl Link {
         now < self.held_until
     }
 
+    /// Whether it is dialled for a while, unlike a member's, and has not answered.
+    #[cfg(feature = "rendezvous")]
+    pub(super) fn is_passing_dial(&self, now: Instant) -> bool {
+        self.connection.is_none() && self.is_held(now) && self.held_until != Instant::NEVER
+    }
+
     /// Whether the slot could serve another peer at no cost.
     pub fn is_idle(&self, now: Instant) -> bool {
         self.connection.is_none() && self.handshake.is_none() && !self.is_held(now)

@@ -17,6 +17,13 @@ impl Router<'_> {
         self.channels.send(now, links, channel, payload, |link| self.schedule.wake(link, now))
     }
 
+    /// Tells the peer on a link why it is being kicked, unless its queue is full.
+    pub fn send_reason(&mut self, now: Instant, link: LinkId, reason: &[u8]) {
+        self.channels.send_reason(now, link, reason);
+        self.keep_private(link);
+        self.schedule.wake(link, now);
+    }
+
     /// Has every link's messages go past the fences that `may_pass`.
     pub fn pass_fences(&mut self, now: Instant, may_pass: &dyn Fn(PeerId, &[u8], bool) -> bool) {
         for link in self.ids() {

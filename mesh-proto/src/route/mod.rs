@@ -10,6 +10,8 @@ mod calls;
 mod dial;
 mod forwards;
 mod handler;
+#[cfg(feature = "identity")]
+mod identities;
 mod link;
 mod messages;
 mod narrow;
@@ -17,6 +19,8 @@ mod offers;
 mod packets;
 mod path_size;
 mod pieces;
+#[cfg(feature = "identity")]
+mod prove;
 mod punch;
 mod rate;
 mod readable;
@@ -53,6 +57,13 @@ use crate::base::{Address, Arena, Boxed, Error, Instant, Limits, PeerId, Random,
 use crate::link::{Channels, LinkId, LocalPeer, Rtt};
 use crate::liveness::{Health, Timeouts};
 
+/// Datagrams that belong to no link of ours, until the next poll.
+#[cfg_attr(feature = "testing", derive(Clone))]
+struct Waiting<'m> {
+    forwards: Forwards<'m>,
+    replies: Replies<'m>,
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Router<'m> {
     pub local: LocalPeer,
@@ -64,8 +75,7 @@ pub(crate) struct Router<'m> {
     offers: Offers<'m>,
     stats: Stats,
     schedule: Schedule<'m>,
-    forwards: Forwards<'m>,
-    replies: Replies<'m>,
+    waiting: Waiting<'m>,
     broadcast: Option<Boxed<'m, Broadcast<'m>>>,
     /// Where a datagram is decrypted.
     scratch: Table<'m, u8>,
@@ -98,8 +108,10 @@ impl<'m> Router<'m> {
             offers: Offers::new(arena, limits, sizes.links),
             stats: Stats::default(),
             schedule: Schedule::new(arena, sizes.links),
-            forwards: Forwards::new(arena, limits),
-            replies: Replies::new(arena, sizes.replies),
+            waiting: Waiting {
+                forwards: Forwards::new(arena, limits),
+                replies: Replies::new(arena, sizes.replies),
+            },
             broadcast: None,
             scratch: arena.table(limits.datagram_bytes.into()),
             local,
@@ -123,6 +135,8 @@ impl<'m> Router<'m> {
             self.channels.clear_outbound(id);
             self.channels.clear_inbound(id);
             self.offers.forget(id);
+            #[cfg(feature = "identity")]
+            self.links.identities.iter_mut().for_each(|it| it.forget(id));
             self.links.rows[id.index()].generation = u16::from_le_bytes(self.random.bytes());
             Some(id)
         })

@@ -46,6 +46,9 @@ impl Router<'_> {
         if known.is_some_and(|link| link.health() == Health::Direct) {
             return;
         }
+        if known.is_none_or(|link| !link.is_held(now)) && self.would_crowd_out(now, seen) {
+            return;
+        }
         if !self.offers.in_use() {
             self.readdress(peer, Some(seen));
         }
@@ -57,6 +60,16 @@ impl Router<'_> {
             rest.copy_from_slice(list);
             self.offer(now, id, Some(seen), &all[..at + list.len()]);
         }
+    }
+
+    /// Whether dialling `address` would give our last spare link to a subscriber that has yet to answer on another.
+    fn would_crowd_out(&self, now: Instant, address: Address) -> bool {
+        let mut links = self.links.rows.iter();
+        links.clone().filter(|link| !link.is_held(now)).count() < 2
+            && links.any(|link| {
+                link.is_passing_dial(now)
+                    && link.address.is_some_and(|it| it.subscriber() == address.subscriber())
+            })
     }
 
     /// Writes the addresses that the game offers.
@@ -86,9 +99,17 @@ impl Router<'_> {
         Some(())
     }
 
-    pub(super) fn on_addresses(&mut self, now: Instant, from: LinkId, body: &[u8]) -> Option<()> {
+    pub(super) fn on_addresses(
+        &mut self,
+        now: Instant,
+        from: LinkId,
+        is_doubted: bool,
+        body: &[u8],
+    ) -> Option<()> {
         let (peer, list) = decode_prefix(body)?;
-        self.find(peer).map_or(Some(()), |id| self.offer(now, id, self.link(from).address, list))
+        self.find(peer)
+            .filter(|&id| id == from || !is_doubted)
+            .map_or(Some(()), |id| self.offer(now, id, self.link(from).address, list))
     }
 
     /// Tells the asker and the peer that it asks after where the other is.
@@ -101,7 +122,7 @@ impl Router<'_> {
             let offered = self.offers.row(about.index()).filter(|&address| Some(address) != link.address);
             let len = write_list(link.address.into_iter().chain(offered.take(OWN_ADDRESSES)), &mut list)?;
             self.stats.overflowed +=
-                u64::from(!self.forwards.push(Kind::ADDRESSES, link.peer?, to, &list[..len]));
+                u64::from(!self.waiting.forwards.push(Kind::ADDRESSES, link.peer?, to, &list[..len]));
         }
         Some(())
     }

@@ -15,6 +15,9 @@ pub(super) enum Inner {
     Relayed(LinkId, core::ops::Range<usize>),
     /// Its last piece has come.
     Whole(usize),
+    /// It may have come before the Proof that has just opened this link.
+    #[cfg(feature = "identity")]
+    Early(LinkId),
 }
 
 impl Router<'_> {
@@ -59,6 +62,8 @@ impl Router<'_> {
                     path = Path::Via(relay);
                     range.start + HEADER + inner.start..range.start + HEADER + inner.end
                 }
+                #[cfg(feature = "identity")]
+                Inner::Early(id) => 0..self.links.identities.as_mut()?.take_early((id, path), scratch)?,
                 Inner::Whole(at) => 0..self.links.pieces.take(at, scratch)?.len(),
             };
         }
@@ -85,6 +90,12 @@ impl Router<'_> {
                     let taken = self.on_handshake(now, path, &message, datagram, handler);
                     self.stats.unauthenticated += u64::from(taken.is_none());
                 }
+                #[cfg(feature = "identity")]
+                None if matches!(datagram, [crate::wire::Plain::REPLY | crate::wire::Plain::PROOF, ..]) => {
+                    let opened = self.on_noise(now, path, datagram, handler);
+                    self.stats.unauthenticated += u64::from(opened.is_none());
+                    return opened.map(Inner::Early);
+                }
                 None => self.stats.malformed += 1,
             }
             return None;
@@ -96,6 +107,10 @@ impl Router<'_> {
         }
         let (id, number, len) = match self.authenticate(now, path, header, datagram, handler) {
             Ok(opened) => opened,
+            #[cfg(feature = "identity")]
+            Err(Rejected::Forged) if self.keep_if_early(path, header.label, datagram).is_some() => {
+                return None;
+            }
             Err(Rejected::Forged) => {
                 self.stats.unauthenticated += 1;
                 return None;
@@ -142,16 +157,11 @@ impl Router<'_> {
         else {
             return Err(Rejected::Forged);
         };
-        let address = if let Path::Direct(address) = answered_by {
-            Some(address)
-        } else {
-            link.unconfirmed_address.filter(|&it| path == Path::Direct(it)).or(link.address)
-        };
+        let address = self.answered_address(id, answered_by, path);
         let packets = self.packets(now, id, &theirs, handler).filter(|_| !misplaced(address));
         let packets = packets.ok_or(Rejected::Forged)?;
         let (number, frames) = packets.open(header, datagram)?;
-        let link = &mut self.links.rows[id.index()];
-        (link.address, link.unconfirmed_address) = (address, None);
+        self.settle_answered_address(id, address);
         self.open(now, id, packets, &theirs, path, handler);
         Ok((id, number, frames.len()))
     }
@@ -241,7 +251,9 @@ impl Router<'_> {
                 }
                 // Relaying is one hop, so neither is taken from a relayed packet.
                 Kind::FORWARD if direct => self.on_forward(now, id, body, handler),
-                Kind::ADDRESSES if self.offers.in_use() => self.on_addresses(now, id, body),
+                Kind::ADDRESSES if self.offers.in_use() => {
+                    self.on_addresses(now, id, handler.doubts(id), body)
+                }
                 Kind::WHERE if direct && self.offers.in_use() => self.on_where(id, body),
                 Kind::FORWARDED if direct && self.is_relay(id) => {
                     let end = frames.len() - rest.0.len();

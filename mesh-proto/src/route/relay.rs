@@ -65,7 +65,7 @@ impl Router<'_> {
         if let Some(target) = self.find(PeerId::from_bytes(target)).filter(|&link| self.is_direct(link))
             && handler.forwards(now, source, target, inner.len())
         {
-            let queued = self.forwards.push(Kind::FORWARDED, self.link(source).peer?, target, inner);
+            let queued = self.waiting.forwards.push(Kind::FORWARDED, self.link(source).peer?, target, inner);
             self.stats.overflowed += u64::from(!queued);
         }
         Some(())
@@ -73,13 +73,13 @@ impl Router<'_> {
 
     /// Whether a datagram waits to be passed on.
     pub fn is_relaying(&self) -> bool {
-        !self.forwards.is_empty()
+        !self.waiting.forwards.is_empty()
     }
 
     /// Takes one datagram off the queue; `None` if it can no longer be passed on.
     #[inline(never)]
     pub(super) fn write_forward(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
-        let (kind, source, target, len) = self.forwards.pop(out)?;
+        let (kind, source, target, len) = self.waiting.forwards.pop(out)?;
         self.stats.relayed += u64::from(kind == Kind::FORWARDED);
         self.wrap(now, target, kind, source, len, out)
     }

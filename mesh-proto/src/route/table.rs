@@ -1,5 +1,7 @@
 //! The table of links, and which of them serves which peer.
 
+#[cfg(feature = "identity")]
+use super::identities::Identities;
 use super::link::Link;
 use super::path_size::{LEAST, PathSize};
 use super::pieces::Pieces;
@@ -58,6 +60,8 @@ pub(super) struct Links<'m> {
     /// A rendezvous that relays, and the pass that it knows us by.
     #[cfg(feature = "rendezvous")]
     pub rendezvous: Option<(crate::base::Address, [u8; 8])>,
+    #[cfg(feature = "identity")]
+    pub identities: Option<crate::base::Boxed<'m, Identities<'m>>>,
     /// A hub's links by peer. The others are few enough to search.
     #[cfg(feature = "world")]
     directory: Option<Directory<'m>>,
@@ -81,6 +85,8 @@ impl<'m> Links<'m> {
             + Uplink::memory(sizes.links)
             + Table::<Link>::memory(sizes.links)
             + Table::<Sent>::memory(sizes.links * Self::records(limits));
+        #[cfg(feature = "identity")]
+        let bytes = bytes + Identities::memory(limits, sizes.links);
         #[cfg(feature = "world")]
         if matches!(sizes.topology, Topology::Hub) {
             return bytes + Directory::memory(sizes.links);
@@ -103,6 +109,8 @@ impl<'m> Links<'m> {
             topology: sizes.topology,
             #[cfg(feature = "rendezvous")]
             rendezvous: None,
+            #[cfg(feature = "identity")]
+            identities: None,
             #[cfg(feature = "world")]
             directory: (sizes.topology == Topology::Hub).then(|| {
                 Directory::new(arena, sizes.links, u64::from_le_bytes(random.private().derive(&[b"salt"])))
@@ -153,5 +161,7 @@ impl<'m> Links<'m> {
 impl Drop for Links<'_> {
     fn drop(&mut self) {
         self.rows.iter_mut().for_each(|link| link.connection = None);
+        #[cfg(feature = "identity")]
+        self.identities.iter_mut().for_each(|it| it.wipe());
     }
 }

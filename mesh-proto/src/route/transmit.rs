@@ -36,7 +36,7 @@ impl Router<'_> {
             self.write_piece(now, out)
         } else if let Some((address, reply)) = self.next_reply(now) {
             reply.write(out).map(|len| (address, len))
-        } else if !self.forwards.is_empty() {
+        } else if !self.waiting.forwards.is_empty() {
             self.write_forward(now, out)
         } else if let Some(due) = self.calls.poll(now) {
             match due {
@@ -86,8 +86,13 @@ impl Router<'_> {
             return again(None);
         }
         let mut next = Instant::NEVER;
+        #[cfg(feature = "identity")]
+        match self.write_proof(now, id, out) {
+            Ok(proof) => return again(proof),
+            Err(proof_at) => next = next.min(proof_at),
+        }
         if self.link(id).health() != Health::Direct || self.link(id).handshake.is_some() {
-            next = self.update_handshake(now, id, handler);
+            next = next.min(self.update_handshake(now, id, handler));
             if let Some(message) = self.write_handshake(now, id, out, handler) {
                 self.links.uplink.opens_router = self.is_first_punch(now, id, message.0);
                 return again(Some(message));

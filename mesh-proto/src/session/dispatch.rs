@@ -5,7 +5,7 @@ use crate::base::{Instant, PeerId, Secret, Slot};
 use crate::consensus::{SnapshotChunk, VoterState};
 use crate::engine::Timer;
 use crate::link::{AckReport, Delivery, LinkId, Rtt};
-use crate::membership::{Admissions, Introduce, PendingAnswer};
+use crate::membership::{AdmissionContext, Admissions, Introduce, PendingAnswer};
 use crate::replication::TICK;
 use crate::ring::{Gate, Ring};
 use crate::route::{BulkPath, Change, LinkHandler, PacketContext};
@@ -29,6 +29,16 @@ impl LinkHandler for State<'_> {
         Some(self.discovery.key.clone())
     }
 
+    #[cfg(feature = "identity")]
+    fn on_proof(&mut self, link: LinkId, id: PeerId, identity: crate::base::PublicIdentity) -> bool {
+        let ledger = self.consensus.ledger();
+        self.membership.trust.as_mut().is_some_and(|trust| trust.on_proof(ledger, link, id, identity))
+    }
+
+    fn doubts(&self, link: LinkId) -> bool {
+        self.consensus.peer(link).is_doubted()
+    }
+
     fn forwards(&mut self, _: Instant, _: LinkId, _: LinkId, _: usize) -> bool {
         true
     }
@@ -45,6 +55,7 @@ impl LinkHandler for State<'_> {
         self.links[link.index()] = LinkState { has_control, was_reset, path_wanted, ..LinkState::default() };
         self.membership.neighbours.on_connection(self.wall, link, self.consensus.peer(link), change);
         self.consensus.on_connection(link);
+        self.weigh(link, id);
     }
 
     fn on_dialling(&mut self) {
@@ -57,7 +68,7 @@ impl LinkHandler for State<'_> {
 
     fn is_urgent(&self, link: LinkId) -> bool {
         self.consensus.has_news_for(link)
-            || self.present_slot(link).is_some_and(|to| self.ring.is_passing_to(to))
+            || self.present_slot(link).is_some_and(|to| self.turns.ring.is_passing_to(to))
     }
 
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
@@ -83,10 +94,13 @@ impl LinkHandler for State<'_> {
                 };
                 self.timers.fire(Timer::Ring);
                 self.membership.members.on_reply_time(cx.rtt.reply_within());
-                self.ring.on_frame(&self.ring_view(cx.now), from, kind, body)?;
-                if kind == Kind::TOKEN && self.ring.is_speaking() {
+                self.turns.ring.on_frame(&self.ring_view(cx.now), from, kind, body)?;
+                if kind == Kind::TOKEN && self.turns.ring.is_speaking() {
                     self.gate_mut()?.on_token(Ring::airtime_in(body));
                 }
+            }
+            Kind::REASON if self.consensus.host() == Some(cx.peer) => {
+                self.membership.joiner.on_reason(body.get(2..)?)
             }
             Kind(0x10..=0x1f) => self.on_control(cx, number, kind, body)?,
             _ => {}
@@ -136,16 +150,14 @@ impl LinkHandler for State<'_> {
 
     fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
         let paced = self.has_ring();
-        let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.ring.is_open(to)) else {
+        let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.turns.ring.is_open(to)) else {
             return;
         };
         let wanted = self.is_pending_for(to) && packet.claim_budget();
-        // Messages may use up the budget between turns, so each turn has one packet regardless.
-        let is_due = wanted || (paced && cx.responsive && self.is_pending_for(to));
-        if is_due && (!paced || self.ring.write_turn(self.consensus.slot(), packet)) {
+        if wanted && (!paced || self.turns.ring.write_turn(self.consensus.slot(), packet)) {
             self.write_entities(to, packet);
         }
-        if paced && !(wanted && self.is_pending_for(to)) && self.ring.close(to) {
+        if paced && !(wanted && self.is_pending_for(to)) && self.turns.ring.close(to) {
             self.timers.fire(Timer::Ring);
         }
     }
@@ -167,7 +179,7 @@ impl State<'_> {
         let on_air = gate.filter(|it| it.is_scarce()).map(|it| it.turn_within(now, rtt.least(), members));
         let within = on_air.unwrap_or(rtt.reply_within() * if gate.is_some() { 2 } else { 1 });
         let within = within.min(self.membership.suspect_after / 2);
-        if self.ring.write(now, (to, within), gate.and_then(Gate::round_airtime), packet) {
+        if self.turns.ring.write(now, (to, within), gate.and_then(Gate::round_airtime), packet) {
             self.timers.fire(Timer::Ring);
         }
     }
@@ -219,6 +231,7 @@ impl State<'_> {
     /// Takes a frame of consensus or of membership. What follows from it is left to the control timer.
     fn on_control(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         self.timers.fire(Timer::Control);
+        let believed = self.believes(cx);
         let (time, consensus, membership) = (self.time(), &mut self.consensus, &mut self.membership);
         let (slot, same_branch) = (consensus.peer(cx.link).slot, consensus.peer(cx.link).is_same_branch());
         match kind {
@@ -226,6 +239,9 @@ impl State<'_> {
                 let state = VoterState::parse(body)?;
                 if let Some((secs, slot)) = consensus.on_voter_state(cx.link, number, state).zip(slot) {
                     membership.members.on_away(cx.now, slot, secs);
+                }
+                if consensus.peer(cx.link).state == state {
+                    self.note_leader(cx.link, body);
                 }
             }
             Kind::BRANCH_INFO => membership.neighbours.on_branch_info(cx.link, number, body)?,
@@ -241,13 +257,13 @@ impl State<'_> {
             }
             Kind::SNAPSHOT | Kind::STREAM => {
                 let (chunk, blocks) = SnapshotChunk::parse(kind, body)?;
-                let awaited = membership.joiner.on_chunk(cx, self.wall, &chunk);
+                let awaited = believed && membership.joiner.on_chunk(cx, self.wall, &chunk);
                 if awaited || !membership.joiner.is_active() {
                     consensus.on_chunk(cx, awaited, &chunk, blocks)?;
                 }
             }
             Kind::REQUEST | Kind::REPORT => self.on_application(cx, kind, body)?,
-            Kind::ANSWER => membership.joiner.on_answer(cx, number, body)?,
+            Kind::ANSWER => membership.joiner.on_answer(cx, (number, believed), body)?,
             Kind::INTRODUCE if same_branch => {
                 let joiner: Introduce = decode(body)?;
                 let address = joiner.address.map(|address| address.as_told_by(cx.address));
@@ -259,7 +275,8 @@ impl State<'_> {
     }
 
     fn on_application(&mut self, cx: &PacketContext<'_>, kind: Kind, body: &[u8]) -> Option<()> {
-        let ((serial, attempt, device), consensus) = (Admissions::identify(kind, body)?, &mut self.consensus);
+        let ((serial, attempt, device), sender) = (Admissions::identify(kind, body)?, self.sender(cx));
+        let (device, consensus) = (sender.map(|it| it.device()).or(device), &mut self.consensus);
         let (members, answer) = (&mut self.membership.members, &mut self.links[cx.link.index()].answer);
         if consensus.is_seated() {
             // Any member can hand a joiner the state that seats it, so the host may die at any point.
@@ -274,7 +291,7 @@ impl State<'_> {
         }
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
-        *answer = admissions.on_frame(&context, cx, kind, body)?;
+        *answer = admissions.on_frame(&AdmissionContext { sender, ..context }, cx, kind, body)?;
         Some(())
     }
 
@@ -290,8 +307,9 @@ impl State<'_> {
         if !cx.responsive {
             return;
         }
+        let believed = self.believes(cx);
         let (time, consensus, link) = (self.time(), &mut self.consensus, &mut self.links[cx.link.index()]);
-        self.membership.joiner.write(cx, &consensus.ledger().capacity, packet);
+        self.membership.joiner.write(cx, (&consensus.ledger().capacity, believed), packet);
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
         admissions.write(&context, cx.peer, consensus.peer(cx.link).slot, &mut link.answer, packet);

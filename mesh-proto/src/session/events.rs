@@ -4,6 +4,8 @@ use super::Session;
 use super::game::News;
 use super::state::State;
 use crate::base::{Error, Instant, Limits, PeerId, lend};
+#[cfg(feature = "rendezvous")]
+use crate::discovery::BrowserNews;
 use crate::engine::Timer;
 use crate::ledger::{Op, Outcome};
 use crate::link::LinkId;
@@ -23,7 +25,8 @@ impl State<'_> {
     /// The oldest of our writes that has resolved. A spawn that took effect is told as the entity.
     fn next_write(&mut self) -> Option<Event<'static>> {
         while let Some((write, outcome, op)) = self.consensus.unread() {
-            let is_quiet = matches!(op, Some(Op::Transact { quiet: true, .. }));
+            let is_quiet = matches!(op, Some(Op::Transact { quiet: true, .. }))
+                || self.consensus.proposals().is_first_quiet();
             let event = match if is_quiet {
                 op.and_then(|op| self.game.as_ref()?.hooks().spawn_in(op, None))
             } else {
@@ -79,6 +82,10 @@ impl State<'_> {
         #[cfg(feature = "rendezvous")]
         if let Some(news) = self.discovery.rooms.take_news() {
             return Some(news.map_or_else(|reason| Event::RoomFailed { reason }, |()| Event::RoomOpened));
+        }
+        #[cfg(feature = "identity")]
+        if self.trust_mut().is_some_and(|trust| trust.take_full()) {
+            return Some(Event::ListFull);
         }
         if let Some(reason) = self.discovery.gathering.take_failure() {
             return Some(Event::MergeFailed { reason });
@@ -158,6 +165,14 @@ impl Session<'_> {
             }));
         } else if let Some(listing) = state.discovery.lan.next_listing() {
             return Ok(Some(Event::SessionFound(listing)));
+        }
+        #[cfg(feature = "rendezvous")]
+        if let Some(browser) = state.discovery.browser.as_mut().filter(|it| it.has_news()) {
+            return Ok(browser.next_news(buffer)?.map(|news| match news {
+                BrowserNews::Room(room) => Event::RoomListed(room),
+                BrowserNews::End(Ok(next)) => Event::PageEnded { next },
+                BrowserNews::End(Err(reason)) => Event::PageFailed { reason },
+            }));
         }
         state.reporter.pending = false;
         self.poll_event(buffer)

@@ -7,7 +7,13 @@ mod api;
 mod dispatch;
 mod events;
 mod game;
+#[cfg(feature = "identity")]
+mod identity;
+#[cfg(not(feature = "identity"))]
+mod no_identity;
 mod protocol;
+#[cfg(feature = "rendezvous")]
+mod rooms;
 mod seat;
 mod settings;
 mod sharing;
@@ -22,8 +28,7 @@ use core::mem::MaybeUninit;
 pub use api::{After, Entity, Member, To, Transaction};
 use game::Game;
 pub use settings::Settings;
-use sharing::Sharing;
-use state::State;
+use state::{Sharing, State};
 
 use crate::base::{
     Arena, Command, Error, Input, Instant, Limits, Machine, PeerId, Random, Seed, Table, Timebase,
@@ -69,7 +74,7 @@ impl<'m> Session<'m> {
     /// # Errors
     /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] for a `max_rate` below 1,000
     /// or a `branch_after` beyond a day,
-    /// or [`Error::MemoryTooSmall`] with the size that is needed.
+    /// [`Error::NoCapacity`] for an identity with no `identities`, or [`Error::MemoryTooSmall`] with the size that is needed.
     pub fn new_in(
         memory: &'m mut [MaybeUninit<u8>],
         settings: &Settings,
@@ -81,6 +86,11 @@ impl<'m> Session<'m> {
     }
 
     fn build(arena: &mut Arena<'m>, settings: &Settings, seed: Seed, now: Instant) -> Result<Self, Error> {
+        #[cfg(feature = "identity")]
+        let settings = &Settings {
+            limits: settings.limits.for_identity(settings.identity.is_some())?,
+            ..settings.clone()
+        };
         let (limits, timing) = (settings.limits.fitted(), settings.timing.timeouts()?);
         let max_rate = Some(settings.max_rate.unwrap_or(u32::MAX))
             .filter(|&rate| rate >= 1000)
@@ -90,15 +100,24 @@ impl<'m> Session<'m> {
             return Err(Error::OutOfRange);
         }
         let id = PeerId::from_bytes(random.bytes());
+        #[cfg(feature = "identity")]
+        let identity = settings.identity.as_ref().map(|identity| (identity, random.bytes()));
+        #[cfg(feature = "identity")]
+        let id = identity.map_or(id, |(identity, salt)| identity.public().peer_id(&salt));
         let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
         let mut state = State::new(arena, settings, timing.suspect_after, id, time.wall());
         if limits.has_game() {
             state.add_game(arena);
         }
         let mut router = Router::new(arena, &limits, sizes(&limits), (local, random), timing, max_rate);
+        #[cfg(feature = "identity")]
+        if let Some((identity, salt)) = identity {
+            router.add_identity(arena, identity, Some(salt));
+            state.add_identity(arena, identity.public());
+        }
         if limits.medium_bytes > 0 {
             let gate = Gate::new(limits.medium_bytes.min(limits.datagram_bytes), &timing);
-            state.sharing = Some(arena.boxed(Sharing { gate, entries: None }));
+            state.turns.sharing = Some(arena.boxed(Sharing { gate, entries: None }));
             router.add_broadcast(arena, &limits);
         }
         Ok(Session { engine: Engine { time, router, state } })

@@ -26,9 +26,9 @@ impl Protocol for State<'_> {
 
     fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
         match datagram.first() {
-            Some(Plain::BROADCAST..0x80) => match self.sharing.as_ref().and_then(|it| it.entries) {
+            Some(Plain::BROADCAST..0x80) => match self.turns.sharing.as_ref().and_then(|it| it.entries) {
                 Some(entries) => (entries.receive)(self, now, router, from, datagram),
-                None => router.count_received(datagram, true),
+                None => router.count_received(datagram, false),
             },
             Some(&Plain::BEACON) => self.on_beacon(now, router, from, datagram),
             #[cfg(feature = "rendezvous")]
@@ -40,13 +40,19 @@ impl Protocol for State<'_> {
                     self.timers.fire(crate::engine::Timer::Control);
                 }
             }
+            #[cfg(feature = "rendezvous")]
+            Some(&Plain::PAGE) => {
+                let taken = self.discovery.browser.as_mut().and_then(|it| it.on_page(now, from, datagram));
+                router.count_received(datagram, taken.is_some());
+                taken.into_iter().for_each(|()| self.timers.fire(crate::engine::Timer::Control));
+            }
             _ => router.receive(now, from, datagram, self),
         }
     }
 
     #[inline(always)]
     fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
-        match self.sharing.as_ref().and_then(|it| it.entries) {
+        match self.turns.sharing.as_ref().and_then(|it| it.entries) {
             Some(entries) => (entries.poll)(self, now, router, out),
             None => self.poll_freely(now, router, out),
         }
@@ -64,7 +70,7 @@ impl Protocol for State<'_> {
         let polled = match if quiet { Polled::Idle(until) } else { self.poll_beacon(now, router, out, until) }
         {
             #[cfg(feature = "rendezvous")]
-            Polled::Idle(until) => self.discovery.rooms.poll(now, router, &self.discovery.key, out, until),
+            Polled::Idle(until) => self.poll_rooms(now, router, out, until),
             polled => polled,
         };
         match (polled, &mut self.game) {
@@ -127,8 +133,8 @@ impl State<'_> {
             || Span::millis(if calls_back { u8::from_le_bytes(router.random.bytes()).into() } else { 0 });
         match discovery.lan.poll(now, discovery.gathering.announces(now, &self.consensus), jitter) {
             Ok((to, asks)) => {
-                let beacon = discovery.gathering.beacon(&router.local, &self.consensus, ours, asks);
-                let beacon = Beacon { calls_back: calls_back && beacon.members > 0, ..beacon };
+                let mut beacon = discovery.gathering.beacon(&router.local, &self.consensus, ours, asks);
+                beacon.hints.calls_back = calls_back && beacon.members > 0;
                 beacon.write(&discovery.key, out).map_or(Polled::Worked, |len| router.count_sent(to, len))
             }
             Err(due_at) => Polled::Idle(until.min(due_at)),

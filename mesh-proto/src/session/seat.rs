@@ -17,7 +17,12 @@ impl State<'_> {
             limits: self.consensus.ledger().capacity.shared(),
             ..SessionConfig::default()
         };
-        self.consensus.found(config, self.membership.joiner.as_founder(router.local.id, Slot(0)));
+        let founder = self.membership.joiner.as_founder(router.local.id, Slot(0));
+        #[cfg(feature = "identity")]
+        let identity = router.identity_of(router.local.id).map(|it| it.to_bytes());
+        #[cfg(feature = "identity")]
+        let founder = crate::ledger::Admission { welcome: identity.as_ref().map_or(&[], |it| it), ..founder };
+        self.consensus.found(config, founder);
         self.discovery.gathering.on_founded();
         self.clock.start(self.wall, SessionTime::ZERO, Span::ZERO);
         self.clock.on_new_host(self.wall, true);
@@ -28,6 +33,7 @@ impl State<'_> {
     pub(super) fn join(&mut self, router: &mut Router<'_>, limits: &Limits) {
         let former = self.consensus.is_member().then_some(self.consensus.ledger().config.session);
         if former.is_some() {
+            self.carry_bans();
             self.entities.respawn_own(&mut self.consensus, |consensus, row| {
                 self.game.as_mut().is_some_and(|game| game.hooks_mut().respawn_locked(consensus, row, limits))
                     || consensus.propose_again(row, limits.spawn_bytes)
@@ -46,9 +52,10 @@ impl State<'_> {
     fn on_seated(&mut self, router: &mut Router<'_>, again: bool) {
         self.reporter.on_seated(self.consensus.ledger().config.rank.branch, again);
         self.membership.joiner.on_seated();
+        self.restart_trust();
         self.membership.members.clear();
         self.membership.admissions.clear();
-        self.ring.stop();
+        self.turns.ring.stop();
         let time = self.time();
         self.entities.restart(time);
         if let Some(game) = self.game.as_mut() {
@@ -73,6 +80,7 @@ impl State<'_> {
     pub(super) fn end(&mut self, now: Instant, router: &mut Router<'_>, ending: Ending) {
         debug!("out of the session: {:?}", ending);
         self.observed(|consensus, mirrors| consensus.leave(mirrors));
+        self.restart_trust();
         self.membership.absence = Absence::default();
         self.reporter.on_ended(ending);
         self.membership.joiner.stop();

@@ -14,6 +14,10 @@ pub struct Settings {
     pub(super) application: [u8; 8],
     /// How links are protected.
     pub security: Security,
+    /// With this, every link proves an identity at both ends, and is sealed whatever `security` says. All peers must choose
+    /// alike. It needs [`Limits::identities`], and takes the place of `device`.
+    #[cfg(feature = "identity")]
+    pub identity: Option<crate::base::Identity>,
     /// Capacities.
     pub limits: Limits,
     /// How patient to be with silence.
@@ -42,6 +46,8 @@ impl Settings {
         Settings {
             application: fingerprint(application.as_bytes()),
             security,
+            #[cfg(feature = "identity")]
+            identity: None,
             limits: Limits::DEFAULT,
             timing: Timing::DEFAULT,
             rules: Rules::DEFAULT,

@@ -3,7 +3,7 @@
 //! The session reaches this file through pointers that [`State::share_medium`] sets, so a program that never
 //! broadcasts does not link it.
 
-use super::state::State;
+use super::state::{Entries, State};
 use crate::base::{Address, Instant, Slot};
 use crate::engine::{Protocol, Timer};
 use crate::link::LinkId;
@@ -14,35 +14,22 @@ use crate::wire::{Flags, Packet};
 /// The longest Token frame in the first nine years of a ring, without its airtime and with it.
 const TOKEN: [usize; 2] = [9, 12];
 
-#[derive(Clone, Copy)]
-pub(super) struct Entries {
-    pub poll: fn(&mut State<'_>, Instant, &mut Router<'_>, &mut [u8]) -> Polled,
-    pub receive: fn(&mut State<'_>, Instant, &mut Router<'_>, Address, &[u8]),
-}
-
-#[derive(Clone)]
-pub(super) struct Sharing {
-    pub gate: Gate,
-    /// `None` until the game gives an address.
-    pub entries: Option<Entries>,
-}
-
 impl State<'_> {
     pub(super) fn share_medium(&mut self) {
         let entries = Entries {
             poll: |state, now, router, out| state.poll_shared(now, router, out),
             receive: |state, now, router, from, datagram| state.on_broadcast(now, router, from, datagram),
         };
-        self.sharing.iter_mut().for_each(|it| it.entries = Some(entries));
+        self.turns.sharing.iter_mut().for_each(|it| it.entries = Some(entries));
     }
 
     /// `None` unless the session broadcasts.
     pub(super) fn gate(&self) -> Option<&Gate> {
-        self.sharing.as_deref().filter(|it| it.entries.is_some()).map(|it| &it.gate)
+        self.turns.sharing.as_deref().filter(|it| it.entries.is_some()).map(|it| &it.gate)
     }
 
     pub(super) fn gate_mut(&mut self) -> Option<&mut Gate> {
-        self.sharing.as_deref_mut().map(|it| &mut it.gate)
+        self.turns.sharing.as_deref_mut().map(|it| &mut it.gate)
     }
 
     fn on_broadcast(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
@@ -55,8 +42,8 @@ impl State<'_> {
         router.set_scarce(self.gate().is_some_and(Gate::is_scarce));
         let consensus = &self.consensus;
         router.review_broadcast(now, &|link| consensus.is_seated() && consensus.peer(link).slot.is_some());
-        let is_turn = self.has_ring() && self.ring.is_speaking();
-        let has_token = is_turn || (self.has_ring() && self.ring.waiting_for_us(now).is_some());
+        let is_turn = self.has_ring() && self.turns.ring.is_speaking();
+        let has_token = is_turn || (self.has_ring() && self.turns.ring.waiting_for_us(now).is_some());
         let polled = router.poll_left_over(now, out, self).or_else(|| match has_token {
             true if is_turn => self.speak(now, router, out),
             true => self.send_token(now, router, out),
@@ -78,7 +65,7 @@ impl State<'_> {
 
     /// In our turn, the datagrams for single peers go first, and the token ends the last broadcast.
     fn speak(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Option<Polled> {
-        let (round, members) = (self.ring.own_round, self.consensus.present().len());
+        let (round, members) = (self.turns.ring.own_round, self.consensus.present().len());
         let allowance = self.gate_mut()?.speak(now, round, members);
         router.set_ruler(Ruler::Ring { is_spent: allowance == 0 });
         match router.offer_key(now, out).unwrap_or_else(|| self.poll_freely(now, router, out)) {
@@ -93,7 +80,7 @@ impl State<'_> {
             let has_guest = router.ids().any(|link| self.is_guest(now, router, link));
             self.gate_mut()?.end_turn(has_guest);
             self.timers.fire(Timer::Ring);
-            let successor = self.ring.end_turn(&self.ring_view(now));
+            let successor = self.turns.ring.end_turn(&self.ring_view(now));
             is_followed = successor.is_some();
             successor.zip(draft.as_mut()).and_then(|(to, draft)| self.add_token(now, router, to, draft, out));
         }
@@ -128,7 +115,7 @@ impl State<'_> {
     /// Passes the token or acknowledges it, out of turn. On scarce air that goes by broadcast, which the
     /// radio does not repeat, and which tells everyone that the ring lives.
     fn send_token(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Option<Polled> {
-        let to = self.ring.waiting_for_us(now)?;
+        let to = self.turns.ring.waiting_for_us(now)?;
         let link: LinkId = self.membership.members.link(to)?;
         let rtt = *router.rtt(link)?;
         if self.gate()?.is_scarce() && router.demand_broadcast(link) {

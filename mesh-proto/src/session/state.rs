@@ -3,21 +3,23 @@
 
 use super::game::{Game, Hooks};
 use super::settings::Settings;
-use super::sharing::Sharing;
-use crate::base::{Arena, Boxed, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table};
+use crate::base::{Address, Arena, Boxed, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table};
 use crate::clock::{Asked, Clock};
 use crate::consensus::{Consensus, HostStatus, Observer};
 use crate::discovery::{Gathering, LanDiscovery};
 use crate::engine::{Timer, Timers};
 use crate::ledger::{Ledger, Op, Outcome, Touched};
 use crate::link::LinkId;
+#[cfg(feature = "identity")]
+use crate::membership::Trust;
 use crate::membership::{
     Absence, AdmissionContext, Admissions, Introduce, Joiner, Members, Neighbours, PendingAnswer, Relief,
     reach_within,
 };
 use crate::replication::{Refresh, Replicator};
 use crate::reporting::Reporter;
-use crate::ring::{Pacing, Ring};
+use crate::ring::{Gate, Pacing, Ring};
+use crate::route::{Polled, Router};
 #[cfg(feature = "testing")]
 use crate::trace::{Step, Trace};
 
@@ -46,6 +48,8 @@ pub(super) struct Membership<'m> {
     pub admissions: Admissions<'m>,
     /// A joiner that the host wants us to dial.
     pub introduced: Option<Introduce>,
+    #[cfg(feature = "identity")]
+    pub trust: Option<Boxed<'m, Trust<'m>>>,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -55,6 +59,30 @@ pub(super) struct Discovery<'m> {
     pub lan: LanDiscovery<'m>,
     #[cfg(feature = "rendezvous")]
     pub rooms: crate::discovery::Rooms,
+    #[cfg(feature = "rendezvous")]
+    pub browser: Option<Boxed<'m, crate::discovery::Browser<'m>>>,
+}
+
+/// The way into `sharing.rs`.
+#[derive(Clone, Copy)]
+pub(super) struct Entries {
+    pub poll: fn(&mut State<'_>, Instant, &mut Router<'_>, &mut [u8]) -> Polled,
+    pub receive: fn(&mut State<'_>, Instant, &mut Router<'_>, Address, &[u8]),
+}
+
+#[derive(Clone)]
+pub(super) struct Sharing {
+    pub gate: Gate,
+    /// `None` until the game gives an address.
+    pub entries: Option<Entries>,
+}
+
+/// Who may send, and when.
+#[derive(Default)]
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(super) struct Turns<'m> {
+    pub ring: Ring,
+    pub sharing: Option<Boxed<'m, Sharing>>,
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -66,8 +94,7 @@ pub(super) struct State<'m> {
     pub consensus: Consensus<'m>,
     pub membership: Membership<'m>,
     pub discovery: Discovery<'m>,
-    pub ring: Ring,
-    pub sharing: Option<Boxed<'m, Sharing>>,
+    pub turns: Turns<'m>,
     pub entities: Replicator<'m>,
     pub game: Option<Boxed<'m, Game<'m>>>,
     pub reporter: Reporter<'m>,
@@ -118,7 +145,18 @@ impl Observer for Mirrors<'_, '_> {
 
 impl<'m> State<'m> {
     pub const fn memory(limits: &Limits) -> usize {
-        Consensus::memory(limits)
+        #[allow(unused_mut)]
+        let mut optional = 0;
+        #[cfg(feature = "identity")]
+        if limits.has_identities() {
+            optional += Trust::memory(limits);
+        }
+        #[cfg(feature = "rendezvous")]
+        if limits.has_listing() {
+            optional += crate::discovery::Browser::memory(limits);
+        }
+        optional
+            + Consensus::memory(limits)
             + Members::memory(limits.members as usize)
             + Neighbours::memory(limits.links())
             + Joiner::memory(limits)
@@ -151,6 +189,8 @@ impl<'m> State<'m> {
                 joiner: Joiner::new(arena, limits, settings.device, settings.host_preference),
                 admissions: Admissions::new(arena, limits, settings.screening),
                 introduced: None,
+                #[cfg(feature = "identity")]
+                trust: None,
             },
             discovery: Discovery {
                 key: settings.security.secret(),
@@ -158,9 +198,13 @@ impl<'m> State<'m> {
                 lan: LanDiscovery::new(arena, limits),
                 #[cfg(feature = "rendezvous")]
                 rooms: Default::default(),
+                #[cfg(feature = "rendezvous")]
+                browser: limits
+                    .has_listing()
+                    .then(|| crate::discovery::Browser::new(arena, limits))
+                    .map(|it| arena.boxed(it)),
             },
-            ring: Ring::default(),
-            sharing: None,
+            turns: Turns::default(),
             entities: Replicator::new(arena, limits, settings.viewing, me),
             game: None,
             reporter: Reporter::new(arena, limits),
@@ -174,6 +218,13 @@ impl<'m> State<'m> {
         let game = Game::new(arena, &self.consensus.ledger().capacity);
         self.game = Some(arena.boxed(game));
         self.consensus.add_dealings(arena);
+    }
+
+    #[cfg(feature = "identity")]
+    pub fn add_identity(&mut self, arena: &mut Arena<'m>, ours: crate::base::PublicIdentity) {
+        let trust = Trust::new(arena, &self.consensus.ledger().capacity);
+        (self.membership.trust, self.membership.joiner.device) =
+            (Some(arena.boxed(trust)), Some(ours.device()));
     }
 
     /// Whether a member is owed any motion, component or transient entity.
@@ -244,6 +295,7 @@ impl<'m> Membership<'m> {
             busy_elsewhere: self.joiner.is_active() || self.absence.is_leaving(),
             responsive,
             addresses: self.members.addresses(),
+            sender: None,
         };
         (&mut self.admissions, context)
     }

@@ -48,6 +48,7 @@ impl State<'_> {
         self.update_ledger(now, router);
         // 2. Who is there, under that roster.
         self.update_presence(now, router);
+        self.enforce_bans(now);
         let counted = self.consensus.roster_version();
         // 3. Who is host, among those. A fork changes the roster, and so do the steps that follow.
         if self.consensus.is_member() {
@@ -116,9 +117,10 @@ impl State<'_> {
     fn update_link(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
         self.bind(link, router.link(link).peer);
         let peer = self.consensus.peer(link);
-        let (Some(_), former, was_stranger) = (peer.id, peer.slot, !peer.is_same_branch()) else {
+        let (Some(id), former, was_stranger) = (peer.id, peer.slot, !peer.is_same_branch()) else {
             return;
         };
+        self.weigh(link, id);
         self.consensus.classify(link, router.link(link).is_responsive(), router.link(link).level());
         let peer = self.consensus.peer(link);
         if peer.relation == Relation::Member {
@@ -137,7 +139,8 @@ impl State<'_> {
     fn elect(&mut self, now: Instant, router: &mut Router<'_>) {
         let (timing, time, membership) = (&{ router.timing }, self.time(), &self.membership);
         let (given_up, away) = membership.members.missing(now, &self.consensus);
-        let (willing, merging) = (membership.absence.is_willing(), membership.joiner.is_active());
+        let (willing, merging) =
+            (membership.absence.is_willing() && !self.is_banned(), membership.joiner.is_active());
         let outlook = Outlook { now, time, timing, willing, merging, given_up, away };
         let (host, epoch) = (self.consensus.host(), self.consensus.epoch());
         let deadline = self.membership.relief.step(now, router.capacity_if_full(), &mut self.consensus);
@@ -189,20 +192,17 @@ impl State<'_> {
     /// Moves on whatever is to get us into a session, or into a better branch of ours.
     fn discover(&mut self, now: Instant, router: &mut Router<'_>) {
         #[cfg(feature = "rendezvous")]
-        {
-            let (discovery, joiner) = (&mut self.discovery, &mut self.membership.joiner);
-            let joining = discovery.gathering.search() == Some(Search::Joining);
-            let outcome = discovery.rooms.update(now, router, &self.consensus, joiner, joining);
-            self.act(now, router, outcome.map_or_else(|reason| Next::End(Err(reason)), Next::Wait));
-        }
+        self.update_rooms(now, router);
         if self.is_idle() {
             return;
         }
+        self.shun_banned(router);
+        let may_merge = self.may_merge();
         let (gathering, membership, consensus) =
             (&mut self.discovery.gathering, &mut self.membership, &mut self.consensus);
         if gathering.search() != Some(Search::Joining) {
             let better = gathering.better_branch(now, router, consensus, &membership.neighbours);
-            let better = better.filter(|_| !membership.absence.is_leaving());
+            let better = better.filter(|_| may_merge && !membership.absence.is_leaving());
             self.timers.set(Timer::Control, gathering.merge(now, better, &mut membership.joiner, consensus));
         }
         let (merge, by_beacon) =
@@ -231,10 +231,12 @@ impl State<'_> {
         self.discovery.gathering.end_calls(now, router, &self.consensus, &mut self.membership.neighbours);
     }
 
-    fn act(&mut self, now: Instant, router: &mut Router<'_>, next: Next) {
+    pub(super) fn act(&mut self, now: Instant, router: &mut Router<'_>, next: Next) {
         match next {
             Next::Wait(deadline) => self.update_by(deadline),
             Next::Found { age } => self.found(router, age),
+            #[cfg(feature = "rendezvous")]
+            Next::End(Err(reason)) if self.match_again(now, router, reason) => {}
             Next::End(ending) => self.end(now, router, ending),
         }
     }
@@ -305,12 +307,12 @@ impl State<'_> {
 
     fn turn_ring(&mut self, now: Instant, router: &mut Router<'_>) {
         if !self.has_ring() {
-            return self.ring.stop();
+            return self.turns.ring.stop();
         }
-        let (members, deadline) = self.ring.step(&self.ring_view(now));
+        let (members, deadline) = self.turns.ring.step(&self.ring_view(now));
         self.timers.set(Timer::Ring, deadline);
         self.wake(now, router, members);
-        self.reporter.on_turn(self.ring.own_round);
+        self.reporter.on_turn(self.turns.ring.own_round);
     }
 
     fn wake(&self, now: Instant, router: &mut Router<'_>, members: SlotSet) {

@@ -51,6 +51,8 @@ impl Kind {
     pub const RELIABLE_END: Kind = Kind(0x50);
     pub const RELIABLE_PART: Kind = Kind(0x58);
     pub const FENCE: Kind = Kind(0x60);
+    /// It is queued and repeated like a chunk, and has no place in any stream.
+    pub const REASON: Kind = Kind(0x68);
 
     pub fn on(self, channel: u8) -> Kind {
         Kind(self.0 | channel)

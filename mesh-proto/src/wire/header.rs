@@ -23,6 +23,14 @@ impl Plain {
     #[cfg(feature = "rendezvous")]
     pub const TELL: u8 = 8;
     pub const RELAY: u8 = 9;
+    #[cfg(feature = "identity")]
+    pub const REPLY: u8 = 10;
+    #[cfg(feature = "identity")]
+    pub const PROOF: u8 = 11;
+    #[cfg(feature = "rendezvous")]
+    pub const QUERY: u8 = 12;
+    #[cfg(feature = "rendezvous")]
+    pub const PAGE: u8 = 13;
     /// The six bits below this one are a broadcast's own.
     pub const BROADCAST: u8 = 0x40;
 }

@@ -63,6 +63,8 @@ impl Limits {
             locks,
             ordered_channels,
             blobs,
+            identities: (self.identities > 0) as u16,
+            listing_bytes: 0,
             ..self.fitted()
         }
     }
@@ -88,6 +90,10 @@ pub struct ServerSettings {
     /// How links are protected. A key is the server's own, from which [`ClientId::key`] derives the
     /// clients'. Without one, anybody can join under any id.
     pub security: Security,
+    /// With this, every link proves an identity at both ends, and clients must have one. It needs a
+    /// [`Limits::identities`] of at least 1.
+    #[cfg(feature = "identity")]
+    pub identity: Option<crate::base::Identity>,
     /// Capacities for each client: see [`Limits::WORLD`].
     pub limits: Limits,
     /// How patient to be with silence.
@@ -122,6 +128,8 @@ impl ServerSettings {
         ServerSettings {
             application: application(application_name),
             security,
+            #[cfg(feature = "identity")]
+            identity: None,
             limits: Limits::WORLD,
             timing: Timing::WORLD,
             clients: 1000,
@@ -149,6 +157,9 @@ pub struct ClientSettings {
     pub id: ClientId,
     /// How links are protected. A key is this client's own.
     pub security: Security,
+    /// What this client proves to a server that has an identity. It needs a [`Limits::identities`] of at least 1.
+    #[cfg(feature = "identity")]
+    pub identity: Option<crate::base::Identity>,
     /// Capacities: see [`Limits::WORLD`].
     pub limits: Limits,
     /// How patient to be with silence.
@@ -168,6 +179,8 @@ impl ClientSettings {
             application: application(application_name),
             id,
             security,
+            #[cfg(feature = "identity")]
+            identity: None,
             limits: Limits::WORLD,
             timing: Timing::WORLD,
             viewing: Viewing::DEFAULT,

@@ -10,6 +10,7 @@ use super::absences::Absences;
 use super::admissions::Reach;
 use super::elections::{Elections, Exceptions};
 use super::event_view::EventView;
+use super::identities::Identities;
 use super::observation::Observation;
 use crate::node::Node;
 use crate::violation::{Guarantee, RarePaths, Violation};
@@ -70,6 +71,9 @@ pub(crate) struct Checker {
     /// When each branch was made.
     pub forks: Vec<Duration>,
     pub absences: Absences,
+    pub identities: Identities,
+    /// Whether the scenario bans, and so no game is taken to lift a ban.
+    pub keeps_bans: bool,
     nodes: FxHashMap<PeerId, Node>,
     entries: FxHashMap<(u32, u64), u64>,
     elections: Elections,
@@ -103,6 +107,7 @@ impl Checker {
         self.records.resize(self.records.len().max(node.0 + 1), NodeRecord::default());
         self.records[node.0] = NodeRecord { id: session.id(), drop_after, ..NodeRecord::default() };
         self.nodes.insert(session.id(), node);
+        self.identities.on_start(session);
         session.drain_steps().for_each(drop);
     }
 
@@ -149,6 +154,9 @@ impl Checker {
         }
         self.steps.clear();
         if before != inside {
+            if let Err(detail) = self.identities.observe(session) {
+                self.report(Guarantee::G13, &[node], detail);
+            }
             let now = inside.map(|inside| Observation::of(session, inside, self.now));
             let before = self.records[node.0].last.take().filter(|_| same_seating);
             if let Some(now) = &now {
@@ -173,7 +181,12 @@ impl Checker {
                     self.report(Guarantee::G7, &[node], format!("{entity} took an earlier owner's update"));
                 }
             }
-            Step::Admitting { joiner } => self.on_admitting(node, session, joiner),
+            Step::Admitting { joiner } => {
+                if let Err(detail) = self.identities.on_admitting(session, joiner) {
+                    self.report(Guarantee::G13, &[node], detail);
+                }
+                self.on_admitting(node, session, joiner);
+            }
         }
     }
 
@@ -285,8 +298,10 @@ impl Checker {
                 }
             }
             Event::MergeFailed { reason } => {
-                record.merge_was_refused =
-                    matches!(reason, JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected);
+                record.merge_was_refused = matches!(
+                    reason,
+                    JoinFailure::Full | JoinFailure::Closed | JoinFailure::Rejected | JoinFailure::Banned
+                );
                 self.told_of_refusal.extend(record.merge_was_refused.then(|| session.id()));
             }
             Event::MemberJoined { member, .. } => {

@@ -5,6 +5,7 @@ mod admissions;
 mod checker;
 mod elections;
 mod event_view;
+mod identities;
 mod observation;
 #[cfg(test)]
 mod tests;

@@ -104,6 +104,13 @@ impl Scenario {
                 if matches!(action, Action::Kick(_)) { host.kick(member) } else { host.hand_over(member) }
                     .ok()?;
             }
+            Action::Ban(who) => {
+                let member = sim.running().find(|&(it, _)| Some(it) == node(who))?.1.id();
+                let host = host.filter(|host| awake.contains(host))?;
+                let write = sim.session_mut(host).ban(member, b"banned").ok()?;
+                sim.checker.keeps_bans = true;
+                sim.devices[host.0].scenario_writes.push(write);
+            }
             Action::Act(who, number) => {
                 let (game, session) = sim.with_game(caller(who)?)?;
                 game.act(node(who)?, session, number);

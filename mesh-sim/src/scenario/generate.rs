@@ -126,6 +126,7 @@ fn settings(draw: &mut Draw, seed: u64) -> Scenario {
         start: draw.pick(&[Start::Join, Start::Join, Start::Participate, Start::Gather]),
         security: draw.pick(&[Key, Open, TrustTransport, TrustTransport]),
         pacing: draw.pick(&[Pacing::Free, Pacing::Free, Pacing::Token]),
+        identities: false,
         medium: None,
         on_split: if draw.one_in(6) { OnSplit::Wait } else { OnSplit::Branch },
         join_over_relay: draw.one_in(4),

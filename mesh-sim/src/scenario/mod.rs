@@ -4,6 +4,8 @@ mod act;
 mod aimed;
 mod draw;
 mod generate;
+mod identities;
+mod medium;
 mod model;
 mod networks;
 mod nodes;
@@ -19,10 +21,10 @@ mod text;
 #[cfg(feature = "arbitrary")]
 mod unstructured;
 
+pub use medium::SharedMedium;
 pub use model::{Action, Scenario, SecurityMode, Side, Step, Who};
 #[cfg(feature = "world")]
 pub(crate) use networks::draw_access;
 pub use run::Report;
-pub use shared_medium::SharedMedium;
 #[cfg(feature = "proptest")]
 pub use strategy::Scenarios;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mesh_proto::{OnSplit, Pacing, Screening};
 
-use super::shared_medium::SharedMedium;
+use super::medium::SharedMedium;
 use crate::net::{Access, DelayTrace, Weather};
 use crate::start::Start;
 
@@ -129,6 +129,8 @@ pub enum Action {
     Replay(Who),
     /// A node no longer hears broadcasts. That outlasts the faults, except on a radio or under [`Start::Gather`].
     Deafen(Who),
+    /// The host bans a member, if nodes have identities.
+    Ban(Who),
 }
 
 impl Action {
@@ -142,9 +144,8 @@ impl Action {
         match self {
             Cut(a, b) | CutOneWay(a, b) => [Some(a), Some(b)],
             Isolate(who) | Crash(who) | Reboot(who) | ChangeAddress(who) | Leave(who) | Kick(who)
-            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) | Replay(who) | Deafen(who) => {
-                [Some(who), None]
-            }
+            | HandOver(who) | Cross(who) | LoseSent(who) | Back(who) | Replay(who) | Deafen(who)
+            | Ban(who) => [Some(who), None],
             Stall(who, _) | StallReader(who, _) | Away(who, _) | Await(who, _) | Act(who, _) => {
                 [Some(who), None]
             }
@@ -207,6 +208,8 @@ pub struct Scenario {
     pub start: Start,
     /// How links are protected.
     pub security: SecurityMode,
+    /// Whether each node has an identity, which lasts through its reboots. Such nodes do not broadcast.
+    pub identities: bool,
     /// Who may send updates, and when.
     pub pacing: Pacing,
     /// What the nodes broadcast on, if they do.
@@ -251,6 +254,7 @@ impl Default for Scenario {
             start: Start::Join,
             security: SecurityMode::Key,
             pacing: Pacing::Free,
+            identities: false,
             medium: None,
             on_split: OnSplit::Branch,
             join_over_relay: false,

@@ -30,6 +30,7 @@ impl Scenario {
             settings.limits.medium_bytes = medium.bytes();
             settings.limits.datagram_bytes = settings.limits.datagram_bytes.min(16 * (medium.bytes() - 30));
         }
+        self.identify(index, &mut settings);
         settings.timing.drop_after = self.drop_after.max(settings.timing.suspect_after * 2);
         settings.host_preference = match random.u8(..12) {
             0 => HostPreference::Prefer,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use mesh_proto::{Limits, Security, Settings};
 
 use super::act::come_back;
+use super::medium::SharedMedium;
 use super::model::{MAX_NODES, Scenario};
-use super::shared_medium::SharedMedium;
 use crate::sim::Screener;
 use crate::start::Start;
 use crate::workload::add_capacities;

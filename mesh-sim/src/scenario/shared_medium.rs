@@ -2,53 +2,14 @@
 
 use std::time::Duration;
 
-use mesh_proto::{Medium, Pacing};
+use mesh_proto::Pacing;
 
+use super::medium::SharedMedium;
 use super::model::{Action, Scenario, Step, Who};
 use crate::random::rng_for;
 use crate::start::Start;
 use crate::workload::FALL_QUIET;
-use crate::{Game, Node, Radio, Sim, Weather};
-
-/// What a scenario's nodes [broadcast](mesh_proto::Session::use_broadcast) on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SharedMedium {
-    /// The scenario's network as it is, with no airtime.
-    Lan,
-    /// The same, carrying only 100 bytes.
-    Narrow,
-    /// [`Radio::ESP_NOW`].
-    EspNow,
-    /// [`Radio::IEEE_802_15_4`].
-    Ieee802154,
-    /// [`Radio::RAW`].
-    Raw,
-}
-
-impl SharedMedium {
-    pub(super) fn radio(self) -> Option<Radio> {
-        match self {
-            SharedMedium::Lan | SharedMedium::Narrow => None,
-            SharedMedium::EspNow => Some(Radio::ESP_NOW),
-            SharedMedium::Ieee802154 => Some(Radio::IEEE_802_15_4),
-            SharedMedium::Raw => Some(Radio::RAW),
-        }
-    }
-
-    pub(super) fn bytes(self) -> u16 {
-        self.radio().map_or(if self == SharedMedium::Lan { 1200 } else { 100 }, |radio| radio.payload_bytes)
-    }
-
-    fn preset(self) -> Medium {
-        match self {
-            SharedMedium::Lan | SharedMedium::Narrow => Medium::LAN,
-            SharedMedium::EspNow => Medium::ESP_NOW,
-            SharedMedium::Ieee802154 => Medium::IEEE_802_15_4,
-            SharedMedium::Raw => Medium::RAW,
-        }
-    }
-}
+use crate::{Game, Node, Sim, Weather};
 
 impl Scenario {
     /// As [`Self::from_seed`], but the nodes broadcast, mostly under a token, and some stop hearing that. Half of the

@@ -71,6 +71,7 @@ impl Scenario {
         edit(&|it| it.start = plain.start);
         edit(&|it| it.security = plain.security);
         edit(&|it| it.pacing = plain.pacing);
+        edit(&|it| it.identities = false);
         edit(&|it| it.medium = plain.medium);
         edit(&|it| it.medium = it.medium.and(Some(SharedMedium::Lan)));
         edit(&|it| it.on_split = plain.on_split);

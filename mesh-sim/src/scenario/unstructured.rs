@@ -6,9 +6,9 @@ use std::time::Duration;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use mesh_proto::{OnSplit, Pacing, Screening};
 
+use super::medium::SharedMedium;
 use super::model::{Action, Scenario, SecurityMode, Side, Step, Who};
 use super::networks::draw_access;
-use super::shared_medium::SharedMedium;
 use crate::Weather;
 use crate::random::rng_for;
 use crate::start::Start;
@@ -101,6 +101,7 @@ impl<'a> Arbitrary<'a> for Scenario {
                 SecurityMode::Open,
             ])?,
             pacing: *input.choose(&[Pacing::Free, Pacing::Token])?,
+            identities: false,
             medium: *input.choose(&[None, None, Some(SharedMedium::Lan), Some(SharedMedium::Narrow)])?,
             on_split: *input.choose(&[OnSplit::Branch, OnSplit::Wait])?,
             join_over_relay: input.arbitrary()?,

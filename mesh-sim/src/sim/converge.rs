@@ -253,6 +253,8 @@ impl<G: Game> Sim<G> {
                 &pair,
                 "their ledgers differ",
             )?;
+            let standing = self.checker.identities.check_at_rest(session, self.checker.keeps_bans);
+            standing.map_err(|detail| Violation::of(Guarantee::G13, &[node], detail))?;
             let (told, truth) = (&self.checker.records[node.0].event_view, EventView::of(session));
             if *told != truth {
                 let detail = format!("events tell {told:?}, and getters {truth:?}");

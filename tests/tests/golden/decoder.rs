@@ -1,5 +1,7 @@
 //! An eavesdropper that holds the key and knows only `docs/protocol.md`. It uses nothing of
 //! `mesh-proto`, and panics at any byte that the page does not account for.
+//!
+//! With identities the key is not enough, so it also holds the seeds of the first few peers.
 
 use std::collections::BTreeMap;
 
@@ -76,6 +78,48 @@ fn derive<const N: usize>(secret: &[u8; 32], info: &[&[u8]]) -> [u8; N] {
     output
 }
 
+/// Plays the dialler's part of a Noise handshake again, with its keys found among what each seed gives.
+fn noise_link(secret: &[u8; 32], hello: &Value, reply: &[u8]) -> [Flow; 2] {
+    let var = |field| {
+        let number = hello.number(field);
+        if number < 0x80 { vec![number as u8] } else { vec![number as u8 | 0x80, (number >> 7) as u8] }
+    };
+    let (label, byte) =
+        ((hello.number("terms.label") as u16).to_le_bytes(), |field| [hello.number(field) as u8]);
+    let terms = [
+        hello.bytes("terms.random"),
+        &label,
+        &var("terms.datagram_bytes"),
+        &var("terms.window"),
+        &[u8::from(hello.at("terms.resets").to_string() == "true")],
+    ]
+    .concat();
+    let ends = [hello.bytes("application"), &byte("suite"), hello.bytes("from"), hello.bytes("to")].concat();
+    let (prologue, mut out) = ([&[3, 1], &terms[..], &ends, &[0, 0, 0], &byte("level")].concat(), [0; 200]);
+    let mut draws = (1..40u64).flat_map(|draw| (1..4).map(move |seed| ([seed; 32], draw)));
+    let dialler = draws.find_map(|(seed, draw)| {
+        let ephemeral: [u8; 32] = derive(&seed, &[b"random", &draw.to_le_bytes()]);
+        let builder = snow::Builder::new("Noise_XXpsk3_25519_ChaChaPoly_SHA256".parse().unwrap());
+        let builder =
+            builder.fixed_ephemeral_key_for_testing_only(&ephemeral).local_private_key(&seed).unwrap();
+        let mut noise =
+            builder.psk(3, secret).and_then(|it| it.prologue(&prologue)?.build_initiator()).unwrap();
+        let len = noise.write_message(&[], &mut out).unwrap();
+        (out[..len] == *hello.bytes("noise")).then_some(noise)
+    });
+    let mut noise = dialler.expect("a seed that gives the Hello's key");
+    noise.read_message(reply, &mut out).unwrap();
+    let theirs = u16::from_le_bytes([out[16], out[17]]).into();
+    noise.write_message(&[0; 16], &mut out).unwrap();
+    let (first, second) = noise.dangerously_get_raw_split();
+    [(theirs, first), (hello.number("terms.label"), second)].map(|(label, key)| Flow {
+        label,
+        key: Some(key),
+        mark: [0; 2],
+        expected: 0,
+    })
+}
+
 fn components(body: &[u8]) -> Vec<Value> {
     let frame = GRAMMAR.whole("Components", body);
     let Value::List(fields) = frame.at("fields") else { panic!("{frame} has no list") };
@@ -126,7 +170,7 @@ impl Decoder {
     }
 
     fn plain(&mut self, datagram: &[u8]) -> Value {
-        let has_mac = matches!(datagram[0], 3 | 4 | 6);
+        let has_mac = matches!(datagram[0], 3 | 4 | 6 | 10 | 11);
         let (signed, mac) = datagram.split_at(datagram.len() - if has_mac { 16 } else { 0 });
         let value = GRAMMAR.whole("Datagram", signed);
         let signs = |(hello, secret): &(Value, [u8; 32])| {
@@ -144,6 +188,13 @@ impl Decoder {
                     self.hellos.iter().find(|hello| signs(hello)).expect("a Hello for the Accept's MAC");
                 assert_eq!(value.number("label"), hello.number("terms.label"));
                 let flows = Self::link(secret, hello, &value);
+                self.flows.extend(flows);
+            }
+            "Datagram::Reply" => {
+                let (hello, secret) =
+                    self.hellos.iter().find(|hello| signs(hello)).expect("a Hello for the Reply's MAC");
+                assert_eq!(value.number("label"), hello.number("terms.label"));
+                let flows = noise_link(secret, hello, value.bytes("noise"));
                 self.flows.extend(flows);
             }
             "Datagram::Beacon" => {

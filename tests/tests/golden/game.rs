@@ -70,7 +70,8 @@ fn the_page_gives_each_field_of_a_game_the_meaning_that_the_game_gave_it() {
     let text = fixture::render(&GAME.today, GAME.secret);
     for expected in [
         "capacities=(components=2 component_bytes=9 transients=3 transient_bytes=4 attachments=5 \
-         transaction_bytes=100 commands=6 command_bytes=7 locks=8 ordered_channels=1 blobs=1)",
+         transaction_bytes=100 commands=6 command_bytes=7 locks=8 ordered_channels=1 blobs=1 identities=0 \
+         listing_bytes=0)",
         "serial=1 value=<686174>",
         "(name=0 life=50 age=0 data=<7a6170>)",
         "Resolve(slot=1 admitted=2 number=0 answer=<736f6c64>)",

@@ -15,6 +15,7 @@ mod rooms;
 mod scenario;
 mod stage;
 mod stories;
+mod strangers;
 mod updates;
 mod world;
 
@@ -85,7 +86,7 @@ static SHARED: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("level-2-broadcast", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 10] {
+fn all() -> [&'static Recording; 11] {
     [
         &SHARED,
         &VISITS[0],
@@ -95,6 +96,7 @@ fn all() -> [&'static Recording; 10] {
         &NARROW,
         &game::GAME,
         &rooms::ROOMS,
+        &strangers::STRANGERS,
         &world::WORLD,
         &world::GOODBYE,
     ]
@@ -165,6 +167,7 @@ fn the_page_accounts_for_every_byte_sent_and_the_tapes_for_every_kind_on_the_pag
         "Attachment",
         "BulkMessage",
         "Stage",
+        "Want",
     ];
     let tapes: [fn(&Recording) -> &[Sent]; 2] = [|it| &it.today, |it| &it.pinned];
     // A Snapshot frame goes only to a peer of level 1, as in `.ci/released`.

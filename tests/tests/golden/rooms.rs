@@ -40,7 +40,7 @@ fn settings() -> Settings {
 }
 
 /// Gives a machine what was sent to it a millisecond ago, and records what it sends.
-fn drive(machine: &mut dyn Machine, me: usize, millis: u64, heard: &[Sent], tape: &mut Vec<Sent>) {
+pub fn drive(machine: &mut dyn Machine, me: usize, millis: u64, heard: &[Sent], tape: &mut Vec<Sent>) {
     let (now, mut packet) = (Instant::from_millis(millis), [0; 1200]);
     for sent in heard.iter().filter(|sent| sent.to == Some(me) && sent.millis + 1 == millis) {
         machine.handle(now, Input::Datagram { from: address(sent.from), bytes: &sent.bytes });

@@ -2,9 +2,12 @@
 
 mod failures;
 mod figures;
+mod floods;
 mod life;
 mod memory;
 mod pairs;
 mod paths;
+mod public;
 mod seeds;
 mod server;
+mod tokens;

@@ -2,10 +2,11 @@
 
 use core::fmt;
 
-use super::datagrams::{Ask, CARD_BYTES, Purpose, RoomState, RoomTag, Tell, Visitor, proof};
+use super::datagrams::{Ask, CARD_BYTES, Extra, Purpose, RoomState, RoomTag, Tell, Visitor, proof};
+use super::public::{Audience, Notice};
 use crate::base::{Address, Instant, PeerId, Secret, Span};
 use crate::ledger::RoomId;
-use crate::link::Refusal;
+use crate::link::{LocalPeer, Refusal};
 use crate::membership::{HOLD, JoinFailure};
 use crate::route::Router;
 use crate::wire::VERSION;
@@ -15,7 +16,7 @@ const REFRESH: Span = Span::millis(5000);
 /// The longest pause while someone is missing, or the server is.
 const URGENT: Span = Span::millis(2000);
 /// A joiner gives up after this long, whatever the cause.
-const PATIENCE: Span = Span::millis(4500);
+pub(super) const PATIENCE: Span = Span::millis(4500);
 /// A room that is unknown may be about to open, and a refusal may be forged.
 const GRACE: Span = Span::millis(1000);
 /// How long the relay is still used once we have stopped asking, so that our last words get through.
@@ -32,7 +33,7 @@ pub enum RoomFailure {
     WrongVersion,
     /// Another session has the code.
     Taken,
-    /// It holds as many rooms as it can.
+    /// It holds as many rooms as it can, or as many as it allows this address.
     Full,
 }
 
@@ -82,6 +83,19 @@ struct Request {
     ask_at: Instant,
 }
 
+/// How far the server has been moved from the former token to the present one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Handover {
+    /// As far as we know, it has the present one.
+    #[default]
+    Done,
+    /// Each Hold carries the present one, and proves the former.
+    Offering,
+    /// That was refused, as a server of release 0.1 does. We give the room up, so as to open it anew.
+    Releasing,
+    Released,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RoomClient {
     pass: Option<[u8; 8]>,
@@ -91,20 +105,23 @@ pub(crate) struct RoomClient {
     relay_ends_at: Option<Instant>,
     pub observed: Option<Address>,
     request: Option<Request>,
+    /// The token before the last kick, which the server may still have.
+    former: Option<[u8; 16]>,
+    handover: Handover,
     /// Whom we were last introduced to; or that the holder's card was under another key.
     found: Option<Result<PeerId, JoinFailure>>,
 }
 
 fn card_mac(
     key: &Secret,
-    router: &Router<'_>,
+    local: LocalPeer,
     room: RoomId,
     who: (PeerId, Address),
     addresses: &[u8],
 ) -> [u8; 8] {
     let (id, observed) = (who.0.to_bytes(), who.1.wire());
     let len = [observed.len() as u8];
-    key.derive(&[b"card", &[router.local.suite], &room.0, &id, &len, observed, addresses])
+    key.derive(&[b"card", &[local.suite], &room.0, &id, &len, observed, addresses])
 }
 
 impl RoomClient {
@@ -117,6 +134,11 @@ impl RoomClient {
         token: [u8; 16],
         urgent: bool,
     ) {
+        if let Some(old) = self.request.filter(|it| it.token != token && it.token != [0; 16]) {
+            let was_held = old.state == Some(RoomState::Held);
+            (self.former, self.handover) =
+                (Some(old.token), if was_held { Handover::Offering } else { Handover::Done });
+        }
         let earlier = self.request.filter(|it| (it.purpose, it.token) == (purpose, token));
         if earlier.is_none_or(|it| it.urgent != urgent) {
             let (since, ask_at, state) = (now, now, earlier.and_then(|it| it.state));
@@ -127,8 +149,19 @@ impl RoomClient {
         }
     }
 
+    /// Asks again at once, because there is news for the server.
+    pub fn hurry(&mut self, now: Instant) {
+        self.request.iter_mut().for_each(|request| request.ask_at = now);
+    }
+
+    /// Whether the server may have yet to take our present token.
+    pub fn is_handing_over(&self) -> bool {
+        matches!(self.handover, Handover::Offering | Handover::Releasing)
+    }
+
     /// Stops asking. A room that we still hold is given up, so that its code is free at once.
     pub fn stop(&mut self, now: Instant, router: &Router<'_>) {
+        (self.former, self.handover) = Default::default();
         self.relay_ends_at = router.rendezvous().and(self.relay_ends_at.or(Some(now + LINGER)));
         match &mut self.request {
             Some(request @ Request { purpose: Purpose::Hold { .. }, .. }) => {
@@ -139,10 +172,10 @@ impl RoomClient {
         }
     }
 
-    /// Whether we are busy with another room, or another booking of it, which is to be wound up first.
-    pub fn is_elsewhere(&self, place: RoomAddress, token: [u8; 16]) -> bool {
+    /// Whether we are busy with another room, or hold one that is no longer `booked`, which is to be wound up first.
+    pub fn is_elsewhere(&self, place: RoomAddress, booked: bool) -> bool {
         self.request.is_some_and(|request| match request.purpose {
-            Purpose::Hold { .. } => (request.place, request.token) != (place, token),
+            Purpose::Hold { .. } => request.place != place || !booked,
             Purpose::Release { .. } => true,
             Purpose::Stay | Purpose::Knock => request.place != place,
         })
@@ -157,7 +190,7 @@ impl RoomClient {
         &mut self,
         now: Instant,
         router: &mut Router<'_>,
-        key: &Secret,
+        (key, notice): (&Secret, Option<Notice<'_>>),
         out: &mut [u8],
     ) -> Result<Option<(Address, usize)>, Instant> {
         if self.relay_ends_at.take_if(|&mut at| now >= at).is_some() {
@@ -170,10 +203,17 @@ impl RoomClient {
         let waited = now.since(*request.unanswered_since.get_or_insert(now));
         request.ask_at = now + (waited / 4).clamp(Span::millis(150), URGENT);
         let Request { place: RoomAddress { server, room }, purpose, token, state, .. } = *request;
-        let proof = proof(&token, &self.cookie);
+        let former =
+            self.former.filter(|_| self.handover != Handover::Done).map(|it| proof(&it, &self.cookie));
+        let (proof, mut extra) = (proof(&token, &self.cookie), Extra::default());
         let purpose = match purpose {
+            Purpose::Hold { .. } if self.handover == Handover::Releasing => {
+                (self.handover, request.ask_at) = (Handover::Released, now + Span::millis(10));
+                Purpose::Release { proof: former.unwrap_or(proof) }
+            }
             Purpose::Hold { displaces, .. } => {
-                let unknown = matches!(state, Some(RoomState::Unknown | RoomState::Full));
+                let unknown = matches!(state, Some(RoomState::Unknown | RoomState::Full)) || former.is_some();
+                extra = Extra { former, public: notice.map(|it| (Audience::of(&router.local, key), it)) };
                 Purpose::Hold { proof, displaces, token: unknown.then_some(token) }
             }
             Purpose::Release { .. } => {
@@ -185,12 +225,20 @@ impl RoomClient {
         let (mut card, id) = ([0; CARD_BYTES], router.local.id);
         let len = router.write_own_offers(self.observed, &mut card[8..]).unwrap_or(0);
         if let Some(observed) = self.observed {
-            let mac = card_mac(key, router, room, (id, observed), &card[8..8 + len]);
+            let mac = card_mac(key, router.local, room, (id, observed), &card[8..8 + len]);
             card[..8].copy_from_slice(&mac);
         }
         let pass = *self.pass.get_or_insert_with(|| router.random.bytes());
-        let ask =
-            Ask { version: VERSION, pass, cookie: self.cookie, room, id, purpose, card: &card[..8 + len] };
+        let ask = Ask {
+            version: VERSION,
+            pass,
+            cookie: self.cookie,
+            room,
+            id,
+            purpose,
+            card: &card[..8 + len],
+            extra,
+        };
         Ok(ask.write(out).map(|len| (server, len)))
     }
 
@@ -220,7 +268,15 @@ impl RoomClient {
             RoomState::Retry => {}
             // This answers what we asked before we were host.
             RoomState::Open if matches!(request.purpose, Purpose::Hold { displaces: true, .. }) => {}
+            RoomState::Taken if self.former.is_some() && self.handover != Handover::Released => {
+                self.handover =
+                    if self.handover == Handover::Done { Handover::Offering } else { Handover::Releasing };
+                request.ask_at = now;
+            }
             state => {
+                if matches!(state, RoomState::Held | RoomState::Open) {
+                    self.handover = Handover::Done;
+                }
                 let needs_token = state == RoomState::Unknown
                     && request.state != Some(state)
                     && matches!(request.purpose, Purpose::Hold { .. });
@@ -236,7 +292,7 @@ impl RoomClient {
         }
         let place = request.place;
         if let Some(visitor) = tell.visitor.filter(|visitor| visitor.id != router.local.id) {
-            self.found = Some(Self::dial(now, router, key, place, &visitor).ok_or(JoinFailure::WrongKey));
+            self.found = Some(Self::dial(now, router, key, place, &visitor));
         }
         Some(())
     }
@@ -248,17 +304,23 @@ impl RoomClient {
         key: &Secret,
         place: RoomAddress,
         visitor: &Visitor<'_>,
-    ) -> Option<PeerId> {
+    ) -> Result<PeerId, JoinFailure> {
         let Visitor { id, address, card } = *visitor;
-        let (mac, addresses) = card.split_first_chunk::<8>()?;
+        let (mac, addresses) = card.split_first_chunk::<8>().ok_or(JoinFailure::WrongKey)?;
         // As numbers, the two are compared in one step.
-        if u64::from_le_bytes(*mac)
-            != u64::from_le_bytes(card_mac(key, router, place.room, (id, address), addresses))
-        {
-            return None;
+        let is_from = |local| {
+            u64::from_le_bytes(*mac)
+                == u64::from_le_bytes(card_mac(key, local, place.room, (id, address), addresses))
+        };
+        if !is_from(router.local) {
+            return Err(if is_from(router.local.with_identity()) {
+                JoinFailure::NoIdentity
+            } else {
+                JoinFailure::WrongKey
+            });
         }
         router.introduce(now, id, address.as_told_by(Some(place.server)), addresses, now + HOLD);
-        Some(id)
+        Ok(id)
     }
 
     /// For a joiner: the member that has been reached, if one has yet.

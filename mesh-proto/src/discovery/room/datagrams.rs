@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::public::{Audience, Notice};
 use crate::base::{Address, Error, PeerId, Secret};
 use crate::ledger::RoomId;
 use crate::route::{ADDRESS_BYTES, OWN_ADDRESSES};
-use crate::wire::{Plain, decode, encode};
+use crate::wire::{Plain, decode, decode_prefix, encode};
 
 /// The longest code, once its spaces are gone.
 const CODE_BYTES: usize = 64;
@@ -59,6 +60,18 @@ pub(crate) struct Ask<'a> {
     pub id: PeerId,
     pub purpose: Purpose,
     pub card: &'a [u8],
+    /// On the wire it trails the Ask, unless it is empty.
+    #[serde(skip)]
+    pub extra: Extra<'a>,
+}
+
+/// What a Hold may add. A rendezvous of release 0.1 skips it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Extra<'a> {
+    /// A proof of the room's last token, which the one in the Hold is to replace.
+    pub former: Option<[u8; 8]>,
+    #[serde(borrow)]
+    pub public: Option<(Audience, Notice<'a>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,11 +124,17 @@ pub(crate) struct Tell<'a> {
 
 impl<'a> Ask<'a> {
     pub fn parse(datagram: &'a [u8]) -> Option<Self> {
-        decode(datagram.strip_prefix(&[Plain::ASK])?).filter(|ask: &Self| ask.card.len() <= CARD_BYTES)
+        let (ask, rest) = decode_prefix::<Self>(datagram.strip_prefix(&[Plain::ASK])?)?;
+        (ask.card.len() <= CARD_BYTES).then(|| Ask { extra: decode(rest).unwrap_or_default(), ..ask })
     }
 
     pub fn write(&self, out: &mut [u8]) -> Option<usize> {
-        encode(&(Plain::ASK, self), out)
+        let len = encode(&(Plain::ASK, self), out)?;
+        if self.extra == Extra::default() {
+            Some(len)
+        } else {
+            Some(len + encode(&self.extra, &mut out[len..])?)
+        }
     }
 }
 

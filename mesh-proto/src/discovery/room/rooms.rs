@@ -1,10 +1,14 @@
 //! A session's room. Its code and token are agreed state, so whoever is host can hold it.
 
+use heapless::Vec;
+
 use super::client::{RoomAddress, RoomClient, RoomFailure};
 use super::datagrams::{Purpose, Tell};
-use crate::base::{Address, Instant, Secret, Span};
+use super::label::LABEL_BYTES;
+use super::public::Notice;
+use crate::base::{Address, Instant, Secret, Span, fingerprint};
 use crate::consensus::Consensus;
-use crate::ledger::Booking;
+use crate::ledger::{Booking, LeaveReason, Ledger, Op};
 use crate::membership::{JoinFailure, Joiner};
 use crate::route::{CallPurpose, Polled, Router};
 use crate::wire::Envelope;
@@ -17,11 +21,64 @@ pub(crate) struct Rooms {
     /// How the room last stood, and whether the game has yet to be told.
     holding: Option<Result<(), RoomFailure>>,
     unreported: bool,
+    /// A hash of what a list was last to show of the room.
+    shown: [u8; 4],
+}
+
+/// What a token ends in, once the session has kicked someone: a hash of the latest kick.
+fn kick_mark(ledger: &Ledger<'_>) -> Option<[u8; 4]> {
+    let kicks = ledger.roster.departures().iter().filter(|it| it.reason == LeaveReason::Kicked);
+    let kick = kicks.max_by_key(|it| it.at)?;
+    Some(((u64::from_le_bytes(kick.id.to_bytes()) ^ kick.at.0) as u32).to_le_bytes())
+}
+
+/// A booking of `place`, under a token that nobody who has been kicked knows.
+pub(crate) fn new_booking(
+    router: &Router<'_>,
+    ledger: &Ledger<'_>,
+    RoomAddress { server, room }: RoomAddress,
+) -> Booking {
+    let mark = kick_mark(ledger);
+    let mark = mark.as_ref().map_or(&[][..], |it| it);
+    // A room that we open again keeps its token, in case the server missed that it was closed.
+    let mut ours: [u8; 16] =
+        router.random.private().derive(&[b"token", &ledger.config.session.0, &room.0, mark]);
+    ours[16 - mark.len()..].copy_from_slice(mark);
+    let present = ledger.config.booking.filter(|it| it.room == room && it.token.ends_with(mark));
+    Booking { server, room, token: present.map_or(ours, |it| it.token) }
 }
 
 impl Rooms {
     pub fn seek(&mut self, room: RoomAddress) {
         self.sought = Some(room);
+    }
+
+    pub fn stop_seeking(&mut self) {
+        self.sought = None;
+    }
+
+    /// As host: proposes a new token if the present one dates from before the latest kick, and says whether it has. One
+    /// replaces another only once the server has that, so that any successor knows the server's.
+    pub fn replace_token(&self, router: &Router<'_>, consensus: &mut Consensus<'_>) -> bool {
+        let ledger = consensus.ledger();
+        let Some(Booking { server, room, token }) =
+            ledger.config.booking.filter(|_| consensus.is_established())
+        else {
+            return false;
+        };
+        let is_due = kick_mark(ledger).is_some_and(|mark| !token.ends_with(&mark))
+            && !self.client.is_handing_over()
+            && !consensus.proposals().iter().any(|(_, op)| matches!(op, Op::Book(_) | Op::Publish(..)));
+        is_due && {
+            let booking = new_booking(router, ledger, RoomAddress { server, room });
+            let label = Notice::of(&router.local, ledger)
+                .and_then(|it| Vec::<u8, LABEL_BYTES>::from_slice(it.label).ok());
+            consensus
+                .propose_quietly(
+                    &label.as_ref().map_or(Op::Book(Some(booking)), |it| Op::Publish(booking, it)),
+                )
+                .is_ok()
+        }
     }
 
     /// Where a rendezvous last saw us.
@@ -78,7 +135,7 @@ impl Rooms {
             (None, sought) => sought.filter(|_| joining),
         };
         let (token, mut deadline) = (booking.map_or([0; 16], |booking| booking.token), Instant::NEVER);
-        match (place.filter(|&place| !self.client.is_elsewhere(place, token)), booking) {
+        match (place.filter(|&place| !self.client.is_elsewhere(place, booking.is_some())), booking) {
             // The host holds the room. A member that misses anyone has itself introduced to the holder again,
             // which is how peers behind routers find each other after a change of address or a split. If the
             // server has lost the room it becomes the holder, since it may take the server to elect a host.
@@ -93,6 +150,14 @@ impl Rooms {
                 };
                 let purpose = if consensus.is_host() || missing { hold } else { Purpose::Stay };
                 self.client.keep_asking(now, place, purpose, token, missing);
+                let notice = Notice::of(&router.local, consensus.ledger());
+                let shown = notice.map_or([0; 4], |it| {
+                    let [a, b, c, ..] = fingerprint(it.label);
+                    [a, b, c, it.members | u8::from(it.closed) << 7]
+                });
+                if core::mem::replace(&mut self.shown, shown) != shown && consensus.is_host() {
+                    self.client.hurry(now);
+                }
             }
             (Some(place), None) if joiner.is_active() => {
                 self.client.keep_asking(now, place, Purpose::Stay, token, false)
@@ -123,11 +188,11 @@ impl Rooms {
         &mut self,
         now: Instant,
         router: &mut Router<'_>,
-        key: &Secret,
+        (key, ledger): (&Secret, &Ledger<'_>),
         out: &mut [u8],
         until: Instant,
     ) -> Polled {
-        match self.client.poll(now, router, key, out) {
+        match self.client.poll(now, router, (key, Notice::of(&router.local, ledger)), out) {
             Ok(ask) => ask.map_or(Polled::Worked, |(to, len)| router.count_sent(to, len)),
             Err(ask_at) => Polled::Idle(until.min(ask_at)),
         }

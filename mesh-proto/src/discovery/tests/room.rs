@@ -43,7 +43,7 @@ impl Guest {
     /// The purpose and the card of the question that is due, or else when one will be.
     fn asks(&mut self, millis: u64) -> Result<(Purpose, Vec<u8>), Instant> {
         let mut out = [0; 250];
-        let (to, len) = self.client.poll(at(millis), &mut self.router, &self.key, &mut out)?.unwrap();
+        let (to, len) = self.client.poll(at(millis), &mut self.router, (&self.key, None), &mut out)?.unwrap();
         let ask = Ask::parse(&out[..len]).unwrap();
         assert_eq!((to, ask.id), (address(SERVER), id(self.number)));
         Ok((ask.purpose, ask.card.to_vec()))
@@ -121,8 +121,16 @@ fn a_code_is_neither_empty_nor_endless_and_a_card_has_a_bound() {
 
     let parses = |len| {
         let (room, card, mut out) = (place("den").room, &[0; 200][..len], [0; 250]);
-        let ask =
-            Ask { version: 1, pass: [0; 8], cookie: [0; 8], room, id: id(1), purpose: Purpose::Stay, card };
+        let ask = Ask {
+            version: 1,
+            pass: [0; 8],
+            cookie: [0; 8],
+            room,
+            id: id(1),
+            purpose: Purpose::Stay,
+            card,
+            extra: Default::default(),
+        };
         ask.write(&mut out).unwrap();
         Ask::parse(&out).is_some()
     };
@@ -213,7 +221,7 @@ fn only_the_server_of_the_present_room_is_listened_to() {
     let mut guest = Guest::new(1, Purpose::Knock, true);
     guest.purpose(0).unwrap();
     assert_eq!([SERVER, 2].map(|from| guest.client.pass(address(from)).is_some()), [true, false]);
-    assert_eq!(["den", "attic"].map(|code| guest.client.is_elsewhere(place(code), TOKEN)), [false, true]);
+    assert_eq!(["den", "attic"].map(|code| guest.client.is_elsewhere(place(code), true)), [false, true]);
 
     guest.client.stop(START, &guest.router);
     assert_eq!((guest.client.pass(address(SERVER)), guest.purpose(1000)), (None, Err(Instant::NEVER)));
@@ -278,9 +286,9 @@ fn a_new_host_asks_on_until_it_is_the_holder_and_winds_up_a_booking_before_anoth
     host.hears(0, RoomState::Held, 1, None);
     assert_eq!(host.client.holding(START), Some(Ok(())));
 
-    assert_eq!([TOKEN, [6; 16]].map(|token| host.client.is_elsewhere(place("den"), token)), [false, true]);
+    assert_eq!([true, false].map(|booked| host.client.is_elsewhere(place("den"), booked)), [false, true]);
     host.client.stop(START, &host.router);
-    assert!(host.client.is_elsewhere(place("den"), TOKEN));
+    assert!(host.client.is_elsewhere(place("den"), true));
 }
 
 #[test]

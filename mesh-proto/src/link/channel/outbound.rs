@@ -117,6 +117,13 @@ impl Queue<'_, '_> {
         *self.held += blocks_for(len) as u32;
     }
 
+    /// Queues a chunk that takes no place in the stream.
+    pub fn push_aside(&mut self, kind: Kind, block: u32, len: usize) {
+        let position = self.lane.position;
+        self.push(kind, false, block, len);
+        self.lane.position = position;
+    }
+
     /// Notes when the next message is queued, in a lane that has no stream.
     pub fn stamp(&mut self, now: Instant) {
         self.lane.position = tick(now);

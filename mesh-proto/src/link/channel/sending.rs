@@ -116,6 +116,17 @@ impl Channels<'_> {
         Ok(())
     }
 
+    /// Queues the reason for a kick behind a link's messages on channel 0, if there is room.
+    pub fn send_reason(&mut self, now: Instant, link: LinkId, reason: &[u8]) -> Option<()> {
+        let (last, len) = (Kind::REASON, reason.len());
+        let fits = self.has_room(link, &Message { last, urgent: false, lane: 0, len, parts: 0, now });
+        (fits && blocks_for(len) <= self.pool.free).then_some(())?;
+        let block = self.pool.store(Payload::Bytes(reason), len, 1).ok()?;
+        self.queue(link, 0).push_aside(last, block, len);
+        self.accounts[link.index()].busy |= 1;
+        Some(())
+    }
+
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn has_room(&mut self, link: LinkId, message: &Message) -> bool {
         let (quota, queue) = (self.layout.quota, self.queue(link, message.lane));

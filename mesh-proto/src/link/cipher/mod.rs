@@ -25,7 +25,7 @@ pub(crate) enum Cipher {
     Trusted([u8; 2]),
 }
 
-fn nonce(number: u64) -> [u8; 12] {
+pub(super) fn nonce(number: u64) -> [u8; 12] {
     let mut nonce = [0; 12];
     nonce[4..].copy_from_slice(&number.to_le_bytes());
     nonce

@@ -71,6 +71,7 @@ impl Host {
         let host = Some(Slot(1)).filter(|&slot| !is_established && responsive.has(slot));
         let (me, reach_within) = (Slot(0), REACH_WITHIN);
         let context = AdmissionContext {
+            sender: None,
             now,
             ledger,
             me,
@@ -404,10 +405,10 @@ fn the_game_is_asked_at_the_points_that_it_chose_and_never_about_a_returning_mem
             asked.push(question);
             host.admissions.mark_asked(joiner);
             assert_eq!(host.admissions.question(), None);
-            host.admissions.decide(joiner, true, b"welcome").unwrap();
-            assert_eq!(host.admissions.decide(joiner, true, b""), Err(Error::UnknownPeer));
+            host.admissions.decide(joiner, true, b"welcome", &Limits::DEFAULT).unwrap();
+            assert_eq!(host.admissions.decide(joiner, true, b"", &Limits::DEFAULT), Err(Error::UnknownPeer));
         }
-        assert_eq!(host.ledger.roster.welcome(Slot(2)).is_empty(), asked.is_empty());
+        assert_eq!(host.ledger.welcome(Slot(2)).is_empty(), asked.is_empty());
         asked
     };
 
@@ -426,7 +427,7 @@ fn a_screened_joiner_learns_of_no_member_and_is_told_of_a_rejection_or_of_no_dec
         assert_eq!(host.introductions(), slots([]));
     }
 
-    rejects.admissions.decide(id(JOINER), false, b"no").unwrap();
+    rejects.admissions.decide(id(JOINER), false, b"no", &Limits::DEFAULT).unwrap();
     let refusal = bytes(&(1u8, Answer::Refuse(JoinFailure::Rejected, b"no")));
     assert_eq!(rejects.write(JOINER), [(Kind::ANSWER, refusal)]);
 

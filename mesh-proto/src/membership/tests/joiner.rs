@@ -38,7 +38,7 @@ impl Newcomer {
     }
 
     fn says(&mut self, to: u8) -> Vec<(Kind, Vec<u8>)> {
-        cx(self.now, to, |cx| written(400, 0, |packet| self.joiner.write(cx, &LIMITS, packet)))
+        cx(self.now, to, |cx| written(400, 0, |packet| self.joiner.write(cx, (&LIMITS, true), packet)))
     }
 
     fn reports(&mut self) -> Option<Report> {
@@ -49,7 +49,7 @@ impl Newcomer {
         let list = listed.into_iter().flat_map(|it| bytes(&(Slot(it), id(it), Some(address(it)))));
         let body: Vec<u8> = bytes(&(1u8, answer)).into_iter().chain(list).collect();
         self.packets += 1;
-        cx(self.now, CONTACT, |cx| self.joiner.on_answer(cx, self.packets, &body)).unwrap();
+        cx(self.now, CONTACT, |cx| self.joiner.on_answer(cx, (self.packets, true), &body)).unwrap();
     }
 
     fn step(&mut self) -> Result<Instant, JoinFailure> {
@@ -129,7 +129,7 @@ fn an_answer_counts_only_from_the_member_asked_to_this_request_and_in_order() {
     newcomer.hears(Answer::Wait, []);
     let mut refuse = |from, serial: u8, number| {
         let body = bytes(&(serial, Answer::Refuse(JoinFailure::Rejected, b"no")));
-        cx(START, from, |cx| newcomer.joiner.on_answer(cx, number, &body)).unwrap();
+        cx(START, from, |cx| newcomer.joiner.on_answer(cx, (number, true), &body)).unwrap();
         newcomer.step().err()
     };
 
@@ -271,7 +271,7 @@ fn a_request_fails_by_name_unless_it_fits_a_packet_beside_an_acknowledgement() {
     let link = newcomer.router.hold(START, id(CONTACT), Some(address(CONTACT)), START + HOLD, false).unwrap();
     Network::of([CONTACT]).carry(START, &mut newcomer.router);
     let write = |packet: &mut Packet<'_>| {
-        cx(START, CONTACT, |cx| newcomer.joiner.write(cx, &Limits::DEFAULT, packet))
+        cx(START, CONTACT, |cx| newcomer.joiner.write(cx, (&Limits::DEFAULT, true), packet))
     };
     let len = written(400, 0, write)[0].1.len();
     let longest = 200 + newcomer.router.frame_room(link).unwrap() - 20 - len;

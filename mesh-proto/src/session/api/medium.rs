@@ -12,9 +12,13 @@ impl Session<'_> {
     /// Under [`Pacing::Token`](crate::Pacing::Token), a member then sends only in its turn: see [`Self::set_medium`].
     ///
     /// # Errors
-    /// [`Error::NoCapacity`] if [`medium_bytes`](crate::Limits::medium_bytes) is zero, as in `SMALL` and `TINY`.
+    /// [`Error::NoCapacity`] if [`medium_bytes`](crate::Limits::medium_bytes) is zero, as in `SMALL` and `TINY`; or
+    /// [`Error::HasIdentities`].
     pub fn use_broadcast(&mut self, address: impl Into<Address>) -> Result<(), Error> {
         self.consensus().ledger().capacity.require(Limit::MediumBytes)?;
+        if self.engine.router.local.has_identity() {
+            return Err(Error::HasIdentities);
+        }
         self.engine.router.broadcast_to(address.into());
         self.engine.state.share_medium();
         self.changed();

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use crate::base::{Address, Error, PeerId};
+use crate::base::{Address, Error, PeerId, Slot};
 use crate::consensus::WriteId;
 use crate::discovery::{CALL_PARTICIPANT_FOR, Search};
 use crate::ledger::{LeaveReason, Op};
@@ -167,7 +167,8 @@ impl Session<'_> {
     fn decide(&mut self, peer: PeerId, accepted: bool, data: &[u8]) -> Result<(), Error> {
         self.require_host()?;
         Error::check_len(data.len(), self.limits().profile_bytes.into())?;
-        self.engine.state.membership.admissions.decide(peer, accepted, data)?;
+        let state = &mut self.engine.state;
+        state.membership.admissions.decide(peer, accepted, data, &state.consensus.ledger().limits)?;
         self.changed();
         Ok(())
     }
@@ -196,11 +197,40 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::UnknownPeer`].
     pub fn kick(&mut self, member: PeerId) -> Result<(), Error> {
-        self.require_host()?;
-        let slot = self.seat_of_other(member)?;
+        self.kick_with(member, &[])
+    }
+
+    /// The same, with a `reason` that the member reads from [`Self::kick_reason`]. The kick does not wait for a member that is
+    /// out of reach or whose queue on channel 0 is full, and that one gets no reason.
+    ///
+    /// # Errors
+    /// As [`Self::kick`], or [`Error::TooLarge`] beyond `profile_bytes` or `message_bytes`.
+    #[inline]
+    pub fn kick_with(&mut self, member: PeerId, reason: &[u8]) -> Result<(), Error> {
+        let slot = self.kickable(member, reason)?;
+        self.send_reason(slot, reason);
         self.engine.state.membership.members.mark_leaving(slot, LeaveReason::Kicked);
         self.changed();
         Ok(())
+    }
+
+    pub(super) fn kickable(&self, member: PeerId, reason: &[u8]) -> Result<Slot, Error> {
+        self.require_host()?;
+        Error::check_len(reason.len(), self.limits().profile_bytes.min(self.limits().message_bytes).into())?;
+        self.seat_of_other(member)
+    }
+
+    #[inline]
+    pub(super) fn send_reason(&mut self, slot: Slot, reason: &[u8]) {
+        if let Some(link) = self.engine.state.membership.members.link(slot).filter(|_| !reason.is_empty()) {
+            self.engine.router.send_reason(self.engine.now(), link, reason);
+        }
+    }
+
+    /// What the host gave as its reason, after [`Event::Left`](crate::Event::Left) with
+    /// [`LeaveReason::Kicked`]; empty if it gave none.
+    pub fn kick_reason(&self) -> &[u8] {
+        self.engine.state.membership.joiner.refusal_data()
     }
 
     /// As host: hands the role to a member.

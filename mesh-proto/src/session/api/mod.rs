@@ -3,6 +3,8 @@
 mod blobs;
 mod components;
 mod entities;
+#[cfg(feature = "identity")]
+mod identities;
 mod locks;
 mod medium;
 mod membership;

@@ -1,8 +1,8 @@
 //! Room codes, and the addresses that a peer offers.
 
-use crate::base::{Address, Error};
+use crate::base::{Address, Error, Limit};
 use crate::consensus::WriteId;
-use crate::discovery::{RoomAddress, room_id};
+use crate::discovery::{Label, Notice, Page, PublicRoom, RoomAddress, new_booking, room_id};
 use crate::ledger::{Booking, Op};
 use crate::route::OWN_ADDRESSES;
 use crate::session::Session;
@@ -17,13 +17,87 @@ impl Session<'_> {
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`]; [`Error::OutOfRange`] for an empty code, or
     /// [`Error::TooLarge`] beyond 64 bytes.
     pub fn open_room(&mut self, server: impl Into<Address>, code: &str) -> Result<WriteId, Error> {
+        self.propose(&Op::Book(Some(self.booking(server.into(), code)?)))
+    }
+
+    fn booking(&self, server: Address, code: &str) -> Result<Booking, Error> {
         self.require_host()?;
         let room = room_id(self.engine.router.local.application, code)?;
-        let config = &self.consensus().ledger().config;
-        // A room that we open again keeps its token, in case the server missed that it was closed.
-        let ours = || self.engine.router.random.private().derive(&[b"token", &config.session.0, &room.0]);
-        let token = config.booking.filter(|it| it.room == room).map_or_else(ours, |it| it.token);
-        self.propose(&Op::Book(Some(Booking { server: server.into(), room, token })))
+        Ok(new_booking(&self.engine.router, self.consensus().ledger(), RoomAddress { server, room }))
+    }
+
+    /// The same, and has the rendezvous show anyone the room's code, its seats and up to 8 `tags`, such as a map, a mode or
+    /// a region. [`Self::open_room`] makes it private again.
+    ///
+    /// # Errors
+    /// As `open_room`; [`Error::NoCapacity`], or [`Error::TooLarge`] beyond
+    /// [`listing_bytes`](crate::Limits::listing_bytes) or 8 tags; or [`Error::OutOfRange`] for an empty tag or a control character.
+    pub fn open_public_room(
+        &mut self,
+        server: impl Into<Address>,
+        code: &str,
+        tags: &[&str],
+    ) -> Result<WriteId, Error> {
+        let booking = self.booking(server.into(), code)?;
+        self.propose(&Op::Publish(booking, Label::write(code, tags, self.limits())?.as_bytes()))
+    }
+
+    /// The session's room, while it is public.
+    pub fn public_room(&self) -> Option<PublicRoom<'_>> {
+        Notice::of(&self.engine.router.local, self.ledger()?)?.room()
+    }
+
+    /// Asks the rendezvous at `server` for one `page` of this application's public rooms that have all of `tags`, whatever
+    /// their letter case in ASCII. Each is an [`Event::RoomListed`](crate::Event::RoomListed), and then comes
+    /// [`Event::PageEnded`](crate::Event::PageEnded) or [`Event::PageFailed`](crate::Event::PageFailed). It works in a session
+    /// and out of one, and takes the place of an earlier call.
+    ///
+    /// # Errors
+    /// Those of [`Self::open_public_room`] for the tags, or [`Error::AlreadyInSession`] during a [`Self::quick_match`].
+    pub fn list_rooms(&mut self, server: impl Into<Address>, tags: &[&str], page: Page) -> Result<(), Error> {
+        let (now, state) = (self.engine.now(), &mut self.engine.state);
+        let browser =
+            state.discovery.browser.as_mut().ok_or(Error::NoCapacity { limit: Limit::ListingBytes })?;
+        browser.list(
+            now,
+            &mut self.engine.router,
+            server.into(),
+            (tags, &state.consensus.ledger().capacity),
+            page,
+        )?;
+        self.changed();
+        Ok(())
+    }
+
+    /// Joins a public room that has all of `tags` and a free seat, or else founds a session and lists it under those tags
+    /// and a random code. Only rooms with this peer's key and mode count, and none with more seats than its `members`.
+    ///
+    /// It ends in [`Event::Joined`](crate::Event::Joined), unless the rendezvous does not answer. After a room that
+    /// fails it tries another, and after four it opens its own.
+    ///
+    /// # Errors
+    /// As [`Self::join`]; or those of [`Self::open_public_room`], for the tags beside a code of 9 bytes.
+    pub fn quick_match(
+        &mut self,
+        server: impl Into<Address>,
+        tags: &[&str],
+        data: &[u8],
+    ) -> Result<(), Error> {
+        self.require_joinable(data)?;
+        let (now, state) = (self.engine.now(), &mut self.engine.state);
+        let browser =
+            state.discovery.browser.as_mut().ok_or(Error::NoCapacity { limit: Limit::ListingBytes })?;
+        browser.start_matching(
+            now,
+            &mut self.engine.router,
+            server.into(),
+            (tags, &state.consensus.ledger().capacity),
+        )?;
+        state.discovery.rooms.stop_seeking();
+        state.membership.joiner.set_data(data);
+        state.discovery.gathering.start_joining();
+        self.changed();
+        Ok(())
     }
 
     /// As host: gives up the room, and with it any relaying by the rendezvous. To keep newcomers out and

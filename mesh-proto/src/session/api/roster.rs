@@ -98,7 +98,7 @@ impl Session<'_> {
 
     /// The member that last took a turn, under token pacing.
     pub fn token_holder(&self) -> Option<PeerId> {
-        let turn = Some(self.engine.state.ring.seen)
+        let turn = Some(self.engine.state.turns.ring.seen)
             .filter(|turn| turn.round > 0 && self.engine.state.has_ring())?;
         self.consensus().ledger().roster.id(turn.slot)
     }

@@ -39,6 +39,9 @@ pub(super) struct Login<'m> {
     ending: Option<Ending>,
     /// Our request, and then whatever the server's game last said.
     text: ByteColumn<'m>,
+    /// The identity that the server must have.
+    #[cfg(feature = "identity")]
+    insisted: Option<crate::base::PublicIdentity>,
 }
 
 impl<'m> Login<'m> {
@@ -85,6 +88,11 @@ impl<'m> Login<'m> {
         if self.is_member() && self.ending.is_none() { self.text() } else { &[] }
     }
 
+    #[cfg(feature = "identity")]
+    pub fn insist_on(&mut self, server: Option<crate::base::PublicIdentity>) {
+        self.insisted = server;
+    }
+
     pub fn start(&mut self, data: &[u8]) {
         self.text.set(0, data);
         self.phase = Phase::Calling;
@@ -125,6 +133,10 @@ impl<'m> Login<'m> {
             let Some(server) = Joiner::answered_call(now, router).map_err(name)? else {
                 return Ok(now + Span::millis(100));
             };
+            #[cfg(feature = "identity")]
+            if self.insisted.is_some() && self.insisted != router.identity_of(server) {
+                return Err(Err(JoinFailure::WrongIdentity));
+            }
             self.server = router.hold(now, server, None, Instant::NEVER, false);
             router.set_hub(self.server);
             (self.phase, self.enter) = (Phase::Entering(now + DECIDE_WITHIN * 2), Delivery::Pending);

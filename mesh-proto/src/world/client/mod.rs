@@ -74,6 +74,11 @@ impl<'m> WorldClient<'m> {
         seed: Seed,
         now: Instant,
     ) -> Result<Self, Error> {
+        #[cfg(feature = "identity")]
+        let settings = &ClientSettings {
+            limits: settings.limits.for_identity(settings.identity.is_some())?,
+            ..settings.clone()
+        };
         let (limits, timing, time) =
             (fitted(&settings.limits), settings.timing.timeouts()?, Timebase::new(now));
         let local = LocalPeer::new(
@@ -83,8 +88,11 @@ impl<'m> WorldClient<'m> {
             limits.datagram_bytes,
         );
         let state = State::new(arena, settings, &limits, sizes(&limits).links, time.wall());
-        let router =
+        #[allow(unused_mut)]
+        let mut router =
             Router::new(arena, &limits, sizes(&limits), (local, Random::new(seed)), timing, u32::MAX);
+        #[cfg(feature = "identity")]
+        settings.identity.iter().for_each(|identity| router.add_identity(arena, identity, None));
         Ok(WorldClient { engine: Engine { time, router, state } })
     }
 

@@ -100,12 +100,20 @@ impl<'m> WorldServer<'m> {
         seed: Seed,
         now: Instant,
     ) -> Result<Self, Error> {
+        #[cfg(feature = "identity")]
+        let settings = &ServerSettings {
+            limits: settings.limits.for_identity(settings.identity.is_some())?,
+            ..settings.clone()
+        };
         let (timing, time, mut random) = (settings.timing.timeouts()?, Timebase::new(now), Random::new(seed));
         let (id, limits) = (PeerId::from_bytes(random.bytes()), settings.fitted());
         let local = LocalPeer::new(id, settings.application, &settings.security, limits.datagram_bytes);
         let state = State::new(arena, settings, &mut random, time.wall());
-        let router =
+        #[allow(unused_mut)]
+        let mut router =
             Router::new(arena, &limits, settings.sizes(), (local, random), timing, settings.max_rate);
+        #[cfg(feature = "identity")]
+        settings.identity.iter().for_each(|identity| router.add_identity(arena, identity, None));
         Ok(WorldServer { engine: Engine { time, router, state } })
     }
 

@@ -23,10 +23,10 @@ const RATES: RangeInclusive<u64> = 8000..=1 << 34;
 const QUEUES: RangeInclusive<usize> = 0..=1 << 24;
 
 const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, game, screening, start, security, pacing, \
-    medium, on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
+    identities, medium, on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
-    close, open, network, replay, deafen";
+    close, open, network, replay, deafen, ban";
 const NETWORKS: &str = "a network: wired, wifi, mobile, satellite, congested-home";
 const PARTS: &str = "a part of a network: uplink, downlink, upload, delay, jitter, loss, path-bytes, stalls, frame, \
     hitches";
@@ -96,6 +96,7 @@ impl Reader {
             "start" => scenario.start = words.one_of(STARTS)?,
             "security" => scenario.security = words.one_of(SECURITY_MODES)?,
             "pacing" => scenario.pacing = words.one_of(PACINGS)?,
+            "identities" => scenario.identities = words.one_of(SWITCHES)?,
             "medium" => scenario.medium = Some(words.one_of(MEDIA)?),
             "on-split" => scenario.on_split = words.one_of(SPLITS)?,
             "join-over-relay" => scenario.join_over_relay = words.one_of(SWITCHES)?,
@@ -292,6 +293,7 @@ impl<'a> Words<'a> {
             "open" => Action::Open,
             "network" if self.0.next_if_eq(&"all").is_some() => Action::Network(None, self.access()?),
             "network" => Action::Network(Some(self.who()?), self.access()?),
+            "ban" => Action::Ban(self.who()?),
             "deafen" => Action::Deafen(self.who()?),
             "replay" => Action::Replay(self.who()?),
             other => return Err(expected(ACTIONS, Some(other))),

@@ -2,8 +2,8 @@
 
 use mesh_proto::{OnSplit, Pacing, Screening};
 
+use crate::scenario::medium::SharedMedium;
 use crate::scenario::model::{SecurityMode, Who};
-use crate::scenario::shared_medium::SharedMedium;
 use crate::start::Start;
 
 pub(super) const HEADER: &str = "mesh-scenario";

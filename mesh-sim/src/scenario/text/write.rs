@@ -41,6 +41,7 @@ impl Display for Scenario {
         }
         writeln!(f, "start {}", name(STARTS, self.start))?;
         writeln!(f, "security {}", name(SECURITY_MODES, self.security))?;
+        self.identities.then(|| writeln!(f, "identities {}", name(SWITCHES, true))).transpose()?;
         self.game.then(|| writeln!(f, "game {}", name(SWITCHES, true))).transpose()?;
         writeln!(f, "pacing {}", name(PACINGS, self.pacing))?;
         self.medium.map_or(Ok(()), |medium| writeln!(f, "medium {}", name(MEDIA, medium)))?;
@@ -101,6 +102,7 @@ impl Display for Action {
             Action::Open => f.write_str("open"),
             Action::Network(Some(who), access) => write!(f, "network {who} {access}"),
             Action::Network(None, access) => write!(f, "network all {access}"),
+            Action::Ban(who) => write!(f, "ban {who}"),
             Action::Deafen(who) => write!(f, "deafen {who}"),
             Action::Replay(who) => write!(f, "replay {who}"),
         }

@@ -37,6 +37,24 @@ impl WorldClient<'_> {
         Ok(())
     }
 
+    /// Has each later [`join`](Self::join) go only to a server of this identity. Any other is not sent the request, and the
+    /// join fails with [`WrongIdentity`](crate::JoinFailure::WrongIdentity). `None` takes any server again.
+    ///
+    /// # Errors
+    /// [`Error::NoCapacity`] if this client has no identity.
+    #[cfg(feature = "identity")]
+    pub fn insist_on(&mut self, server: Option<crate::base::PublicIdentity>) -> Result<(), Error> {
+        self.limits().require(crate::base::Limit::Identities)?;
+        self.engine.state.login.insist_on(server);
+        Ok(())
+    }
+
+    /// The identity that the server has proven, while this client is in its world.
+    #[cfg(feature = "identity")]
+    pub fn server_identity(&self) -> Option<crate::base::PublicIdentity> {
+        self.engine.router.identity_of(self.engine.router.link(self.server().ok()?).peer?)
+    }
+
     /// Leaves the world, or gives up joining it. Reliable messages first get up to 3 s to arrive. Keep
     /// driving the client until it is [idle](Self::is_idle) and sleeps.
     pub fn leave(&mut self) {

@@ -79,6 +79,13 @@ impl WorldServer<'_> {
         links.filter(|&link| clients.is_member(link)).map(|link| clients.get(link).id)
     }
 
+    /// The identity that a client or a joiner has proven. Its id stays with that identity until it has left. Which identity
+    /// may have which id is for the game to check when it is asked.
+    #[cfg(feature = "identity")]
+    pub fn identity_of(&self, client: ClientId) -> Option<crate::base::PublicIdentity> {
+        self.engine.router.identity_of(client.peer())
+    }
+
     /// How the link to a client is doing.
     pub fn peer_stats(&self, client: ClientId) -> Option<PeerStats> {
         Some(self.engine.router.peer_stats(self.link_of(client).ok()?))

@@ -47,7 +47,7 @@ fields! {
     members entities keys groups channels datagram_bytes message_bytes key_bytes value_bytes profile_bytes
     spawn_bytes log_bytes joiners queue pool_bytes window_bytes in_flight relay_bytes history addresses
     components component_bytes transients transient_bytes attachments transaction_bytes commands
-    command_bytes locks ordered_channels blobs blob_window_bytes rewind medium_bytes
+    command_bytes locks ordered_channels blobs identities listing_bytes blob_window_bytes rewind medium_bytes
 }
 
 impl Field {

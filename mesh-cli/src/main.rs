@@ -5,13 +5,16 @@ mod arena;
 mod console;
 mod demo;
 mod find;
+mod identity;
 mod interrupt;
 mod limits;
 mod member;
+mod metrics;
 mod options;
 mod output;
 mod reckon;
 mod rendezvous;
+mod rooms;
 mod sim;
 mod typed;
 mod upnp;
@@ -44,6 +47,10 @@ enum Command {
     Member(member::Command),
     /// List the sessions on the local network
     Find(find::Args),
+    /// List the public rooms of a rendezvous
+    Rooms(rooms::Args),
+    /// Print the identity in a file, for others to invite or insist on
+    Identity(identity::Args),
     /// Introduce players by room code, on port 7778 by default
     Rendezvous(rendezvous::Args),
     /// Serve or enter a world, which holds more players than a session
@@ -74,6 +81,8 @@ fn main() -> ExitCode {
         Command::Demo(args) => demo::run(&args, output),
         Command::Member(command) => member::run(&command, output),
         Command::Find(args) => find::run(&args, output),
+        Command::Rooms(args) => rooms::run(&args, output),
+        Command::Identity(args) => identity::run(&args, output),
         Command::Rendezvous(args) => rendezvous::run(&args, output),
         Command::World(command) => world::run(&command, output),
         Command::Completions { shell } => complete(shell),

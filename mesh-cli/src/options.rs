@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use mesh_std::{
-    Blueprint, DeviceId, EventSource, HostPreference, Key, Limits, OnSplit, Pacing, Peer, Security, Settings,
-    Timing,
+    Blueprint, DeviceId, Error, EventSource, HostPreference, Key, Limits, OnSplit, Pacing, Peer, Security,
+    Settings, Timing,
 };
 
 use crate::usage::Usage;
@@ -32,7 +32,7 @@ macro_rules! choice {
 
 choice!(LimitsWord => Limits { Default => DEFAULT, Handheld => HANDHELD, Small => SMALL, Radio => RADIO, Tiny => TINY });
 choice!(PresetWord => Limits {
-    Default => DEFAULT, Game => GAME, Handheld => HANDHELD, Small => SMALL, Radio => RADIO, Tiny => TINY
+    Default => DEFAULT, Game => GAME, Public => PUBLIC, Handheld => HANDHELD, Small => SMALL, Radio => RADIO, Tiny => TINY
 });
 choice!(TimingWord => Timing { Default => DEFAULT, Wifi => WIFI, LowPower => LOW_POWER });
 choice!(PreferenceWord => HostPreference { Never => Never, Normal => Normal, Prefer => Prefer });
@@ -127,7 +127,7 @@ pub struct Behaviour {
 
 impl Behaviour {
     /// A peer that will never found a session makes room for the largest that it might join.
-    pub fn apply(&self, settings: &mut Settings, may_found: bool) -> Result<()> {
+    pub fn apply(&self, settings: &mut Settings, may_found: bool, is_public: bool) -> Result<()> {
         settings.timing = self.timing.into();
         if let Some(drop_after) = self.drop_after {
             let least = settings.timing.suspect_after;
@@ -142,6 +142,13 @@ impl Behaviour {
         settings.device = self.device.as_ref().map(|device| DeviceId::new(device.as_bytes()));
         settings.host_preference = self.host_preference.into();
         settings.listed = !self.unlisted;
+        let is_large = matches!(self.limits, LimitsWord::Default);
+        if settings.identity.is_some() {
+            settings.limits.identities = if is_large { Limits::PUBLIC.identities } else { 16 };
+        }
+        if is_public || !may_found {
+            settings.limits.listing_bytes = if is_large { Limits::PUBLIC.listing_bytes } else { 48 };
+        }
         Ok(())
     }
 }
@@ -170,6 +177,26 @@ impl Rules {
         settings.rules.join_over_relay = self.allow_relay;
         settings.rules.branch_after = self.branch_after;
     }
+}
+
+#[derive(Args)]
+pub struct Tags {
+    /// A tag of a public room, such as its map or region; up to 8
+    #[arg(long = "tag", value_name = "TEXT")]
+    tags: Vec<String>,
+}
+
+impl Tags {
+    pub fn all(&self) -> Vec<&str> {
+        self.tags.iter().map(String::as_str).collect()
+    }
+}
+
+pub fn bad_tags(error: Error) -> Usage {
+    Usage(match error {
+        Error::OutOfRange => "a public room's code or tag is empty, or has a control character".into(),
+        _ => format!("a public room's code and tags are {error}"),
+    })
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -59,6 +59,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `rendezvous` | room codes and `Peer::offer_local_addresses`; `Peer::bind` takes `RendezvousSettings` |
+//! | `identity` | identities, bans and invitations, and `load_or_create_identity` |
 //! | `upnp` | `Peer::map_port`, which asks the home router to forward a port |
 //! | `world` | the `world` module; `Peer::bind` takes its `ServerSettings` and `ClientSettings` |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
@@ -72,6 +73,8 @@ mod closing;
 mod delays;
 mod driver;
 mod events;
+#[cfg(feature = "identity")]
+mod identity;
 mod inbox;
 #[cfg(feature = "rendezvous")]
 mod offers;
@@ -92,6 +95,8 @@ pub use blueprint::Blueprint;
 pub use broadcast::local_network;
 pub use delays::Way;
 pub use events::EventSource;
+#[cfg(feature = "identity")]
+pub use identity::{IdentityFileError, load_or_create_identity};
 pub use mesh_proto::*;
 pub use password::key_from_password;
 pub use peer::Peer;

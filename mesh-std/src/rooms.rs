@@ -35,6 +35,19 @@ macro_rules! rooms {
                 (**self).open_room(server, &room_code(code))
             }
 
+            /// As [`Session::open_public_room`](crate::Session::open_public_room), with the code's [one spelling](room_code).
+            ///
+            /// # Errors
+            /// The session's.
+            pub fn open_public_room(
+                &mut self,
+                server: impl Into<Address>,
+                code: &str,
+                tags: &[&str],
+            ) -> Result<WriteId, Error> {
+                (**self).open_public_room(server, &room_code(code), tags)
+            }
+
             /// As [`Session::join_room`](crate::Session::join_room), with the code's [one spelling](room_code).
             ///
             /// # Errors

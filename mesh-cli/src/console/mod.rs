@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 
 pub use self::game::{Game, Mailbox, Presentation, left};
 pub use self::order::Order;
-pub use self::report::{BotStats, Report};
+pub use self::report::{BotStats, Known, Report};
 pub use self::script::read_lines;
 pub use self::status::{Character, Id, Peer, Status, Traffic, presence_name};
 use crate::interrupt;

@@ -2,12 +2,21 @@
 
 use std::str::FromStr;
 
+use mesh_std::{PeerId, PublicIdentity, Standing};
+
 /// One line of input.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     Say(String),
-    Set { key: String, value: String },
+    Set {
+        key: String,
+        value: String,
+    },
     Move([f64; 3]),
+    /// A member, a reason, and whether its identity is banned too.
+    Remove(PeerId, String, bool),
+    List(PublicIdentity, Option<Standing>),
+    InviteOnly(bool),
     Status,
     Leave,
 }
@@ -21,6 +30,12 @@ fn split_word(text: &str) -> (&str, Option<&str>) {
 fn position(text: &str) -> Option<[f64; 3]> {
     let axes = text.split_whitespace().map(|axis| axis.parse().ok().filter(|axis: &f64| axis.is_finite()));
     axes.collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn removal(text: &str, bans: bool) -> Option<Order> {
+    let (id, reason) = split_word(text);
+    let id = u64::from_str_radix(id, 16).ok().filter(|_| id.len() == 16 && !id.starts_with('+'))?;
+    Some(Order::Remove(PeerId::from_bytes(id.to_be_bytes()), reason.unwrap_or_default().trim().into(), bans))
 }
 
 impl FromStr for Order {
@@ -38,9 +53,22 @@ impl FromStr for Order {
             "move" => {
                 rest.and_then(position).map(Order::Move).ok_or("expected `move X Y Z` in finite numbers")
             }
+            "kick" => rest.and_then(|rest| removal(rest, false)).ok_or("expected `kick ID [REASON]`"),
+            "ban" => rest.and_then(|rest| removal(rest, true)).ok_or("expected `ban ID [REASON]`"),
+            "invite" | "unlist" => {
+                let identity = rest.and_then(|rest| rest.parse().ok());
+                let order = |identity| Order::List(identity, (word == "invite").then_some(Standing::Invited));
+                identity.map(order).ok_or("expected an identity of 64 hexadecimal digits")
+            }
+            "invite-only" => match rest.map(str::trim) {
+                Some(switch @ ("on" | "off")) => Ok(Order::InviteOnly(switch == "on")),
+                _ => Err("expected `invite-only on` or `invite-only off`"),
+            },
             "status" if is_alone => Ok(Order::Status),
             "leave" if is_alone => Ok(Order::Leave),
-            _ => Err("expected `say TEXT`, `set KEY VALUE`, `move X Y Z`, `status` or `leave`"),
+            _ => Err(
+                "expected `say TEXT`, `set KEY VALUE`, `move X Y Z`, `kick ID`, `ban ID`, `status` or `leave`",
+            ),
         }
     }
 }
@@ -58,9 +86,19 @@ mod tests {
 
     #[test]
     fn incomplete_and_unknown_lines_are_refused() {
-        for line in
-            ["say", "set", "set map", "move 1 2", "move 1 2 3 4", "move 1 2 NaN", "leave now", "dance"]
-        {
+        for line in [
+            "say",
+            "set",
+            "set map",
+            "move 1 2",
+            "move 1 2 3 4",
+            "move 1 2 NaN",
+            "leave now",
+            "dance",
+            "kick",
+            "ban 12",
+            "invite me",
+        ] {
             assert!(line.parse::<Order>().is_err(), "{line}");
         }
     }

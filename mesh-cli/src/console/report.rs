@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 
-use mesh_std::LeaveReason;
+use mesh_std::{Fingerprint, LeaveReason, PublicIdentity};
 use serde::Serialize;
 
 use super::{Id, Status};
@@ -12,34 +12,116 @@ use crate::output::Text;
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Report {
-    Listening { id: Id, address: SocketAddr },
-    Joined { slot: usize },
-    JoinFailed { reason: &'static str, detail: String, member: Option<Id> },
-    Left { reason: Text<LeaveReason> },
-    MemberJoined { id: Id, name: String, slot: usize },
-    MemberLeft { id: Id, name: String, reason: Text<LeaveReason> },
-    Presence { id: Id, name: String, presence: &'static str },
-    HostChanged { host: Id, name: String, previous: Option<Id> },
+    Listening {
+        id: Id,
+        address: SocketAddr,
+        #[serde(flatten)]
+        known: Option<Known>,
+    },
+    Joined {
+        slot: usize,
+    },
+    JoinFailed {
+        reason: &'static str,
+        detail: String,
+        member: Option<Id>,
+    },
+    Left {
+        reason: Text<LeaveReason>,
+        detail: String,
+    },
+    MemberJoined {
+        id: Id,
+        name: String,
+        slot: usize,
+        #[serde(flatten)]
+        known: Option<Known>,
+    },
+    MemberLeft {
+        id: Id,
+        name: String,
+        reason: Text<LeaveReason>,
+    },
+    Presence {
+        id: Id,
+        name: String,
+        presence: &'static str,
+    },
+    HostChanged {
+        host: Id,
+        name: String,
+        previous: Option<Id>,
+    },
     MajorityLost,
     MajorityRegained,
     Branched,
     StateReplaced,
-    MergeFailed { reason: &'static str, detail: String },
-    Message { from: Id, name: String, text: String },
-    LinkReset { id: Id, name: String },
-    Value { key: String, value: Option<String> },
-    Confirmed { key: String },
-    WriteFailed { key: String, reason: &'static str },
-    Turn { round: u64 },
-    Appeared { owner: Id },
-    Disappeared { owner: Id },
+    MergeFailed {
+        reason: &'static str,
+        detail: String,
+    },
+    Message {
+        from: Id,
+        name: String,
+        text: String,
+    },
+    LinkReset {
+        id: Id,
+        name: String,
+    },
+    Value {
+        key: String,
+        value: Option<String>,
+    },
+    Confirmed {
+        key: String,
+    },
+    WriteFailed {
+        key: String,
+        reason: &'static str,
+    },
+    Turn {
+        round: u64,
+    },
+    Appeared {
+        owner: Id,
+    },
+    Disappeared {
+        owner: Id,
+    },
     RoomOpened,
-    RoomFailed { reason: &'static str, detail: String },
-    PortMapped { address: SocketAddr },
-    MappingFailed { reason: &'static str },
+    /// The session's room is public.
+    Listed {
+        code: String,
+    },
+    RoomFailed {
+        reason: &'static str,
+        detail: String,
+    },
+    PortMapped {
+        address: SocketAddr,
+    },
+    MappingFailed {
+        reason: &'static str,
+    },
     Bots(BotStats),
     Status(Box<Status>),
-    Error { message: String },
+    Error {
+        message: String,
+    },
+}
+
+/// An identity, whole and in short.
+#[derive(Clone, Copy, Serialize)]
+pub struct Known {
+    pub identity: Text<PublicIdentity>,
+    pub fingerprint: Text<Fingerprint>,
+}
+
+impl From<PublicIdentity> for Known {
+    fn from(identity: PublicIdentity) -> Known {
+        Known { identity: Text(identity), fingerprint: Text(identity.fingerprint()) }
+    }
 }
 
 impl Report {
@@ -52,10 +134,19 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Report::Listening { id, address } => write!(f, "listening on {address} as {id}"),
+            Report::Listening { id, address, known: Some(known) } => {
+                write!(f, "listening on {address} as {id}, with the identity {}", known.fingerprint)
+            }
+            Report::Listening { id, address, .. } => write!(f, "listening on {address} as {id}"),
             Report::Joined { slot } => write!(f, "joined in slot {slot}"),
             Report::JoinFailed { detail, .. } => write!(f, "the join failed: {detail}"),
-            Report::Left { reason } => write!(f, "out of the game ({reason})"),
+            Report::Left { reason, detail } if !detail.is_empty() => {
+                write!(f, "out of the game ({reason}): {detail}")
+            }
+            Report::Left { reason, .. } => write!(f, "out of the game ({reason})"),
+            Report::MemberJoined { id, name, slot, known: Some(known) } => {
+                write!(f, "{name} is here, in slot {slot}, as {id}, with the identity {}", known.fingerprint)
+            }
             Report::MemberJoined { name, slot, .. } => write!(f, "{name} is here, in slot {slot}"),
             Report::MemberLeft { name, reason, .. } => write!(f, "{name} is gone ({reason})"),
             Report::Presence { name, presence, .. } => write!(f, "{name} is {presence}"),
@@ -75,6 +166,7 @@ impl fmt::Display for Report {
             Report::Appeared { owner } => write!(f, "the character of {owner} appeared"),
             Report::Disappeared { owner } => write!(f, "the character of {owner} disappeared"),
             Report::RoomOpened => write!(f, "the room is open"),
+            Report::Listed { code } => write!(f, "the room is public, as {code}"),
             Report::RoomFailed { detail, .. } => write!(f, "the room is not open: {detail}"),
             Report::PortMapped { address } => write!(f, "the router forwards {address}"),
             Report::MappingFailed { reason } => write!(f, "no port is forwarded ({reason})"),

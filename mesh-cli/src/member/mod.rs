@@ -1,4 +1,4 @@
-//! `mesh host`, `join`, `participate` and `auto`: four ways into a session, and one way to be in it.
+//! `mesh host`, `join`, `match`, `participate` and `auto`: five ways into a session, and one way to be in it.
 
 mod player;
 
@@ -12,13 +12,14 @@ use mesh_std::{Error, Peer, Session};
 pub use self::player::Player;
 use crate::address::{self, DEFAULT_PORT, RENDEZVOUS_PORT};
 use crate::console::{self, Mailbox};
-use crate::options::{self, Behaviour, Identity, Rules};
+use crate::identity::{IdentityFile, Insistence};
+use crate::options::{self, Behaviour, Identity, Rules, Tags};
 use crate::output::Output;
 use crate::upnp::Upnp;
 use crate::usage::Usage;
 
 const INPUT_HELP: &str = "On a terminal this shows the arena. Otherwise it reads lines: \
-    `say TEXT`, `set KEY VALUE`, `move X Y Z`, `status`, `leave`.";
+    `say TEXT`, `set KEY VALUE`, `move X Y Z`, `kick ID [REASON]`, `ban ID [REASON]`, `status`, `leave`.";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,6 +28,11 @@ pub enum Command {
     Host {
         #[command(flatten)]
         room: Room,
+        /// List the room, for `mesh rooms` and `mesh match`. Release 0.1 cannot join it
+        #[arg(long, requires = "room")]
+        public: bool,
+        #[command(flatten)]
+        tags: Tags,
         #[command(flatten)]
         member: Member,
         #[command(flatten)]
@@ -45,7 +51,22 @@ pub enum Command {
         #[command(flatten)]
         member: Member,
         #[command(flatten)]
+        insistence: Insistence,
+        #[command(flatten)]
         medium: Medium,
+    },
+    /// Join a public room that has a seat and no more than --max-members, or open one
+    #[command(after_help = INPUT_HELP)]
+    Match {
+        /// Where `mesh rendezvous` runs: HOST, for its port 7778, or HOST:PORT
+        #[arg(long, value_name = "ADDRESS")]
+        rendezvous: String,
+        #[command(flatten)]
+        tags: Tags,
+        #[command(flatten)]
+        member: Member,
+        #[command(flatten)]
+        rules: Rules,
     },
     /// Meet the peers of a matchmaking list, with no host agreed
     #[command(after_help = INPUT_HELP)]
@@ -80,6 +101,8 @@ pub enum Command {
 pub struct Member {
     #[command(flatten)]
     identity: Identity,
+    #[command(flatten)]
+    identity_file: IdentityFile,
     #[command(flatten)]
     behaviour: Behaviour,
     #[command(flatten)]
@@ -145,6 +168,8 @@ enum Reach<'a> {
     These(&'a [SocketAddr]),
     /// Whoever a rendezvous introduces, in either family.
     Anyone,
+    /// The same, in a public room.
+    Public,
 }
 
 impl Member {
@@ -162,7 +187,14 @@ impl Member {
         medium: Medium,
     ) -> Result<(Peer, Mailbox)> {
         let mut settings = self.identity.settings()?;
-        self.behaviour.apply(&mut settings, rules.is_some())?;
+        settings.identity = self.identity_file.load()?;
+        ensure!(
+            settings.identity.is_none() || !medium.is_shared,
+            Usage(
+                "--identity cannot go with --shared-medium: whoever reads a broadcast could forge one".into()
+            )
+        );
+        self.behaviour.apply(&mut settings, rules.is_some(), matches!(reach, Reach::Public))?;
         if let Some(rules) = rules {
             rules.apply(&mut settings);
         }
@@ -174,7 +206,7 @@ impl Member {
         let bound = match (given, reach) {
             (Some(local), _) => options::bind(local, &settings),
             (None, Reach::These(others)) => options::bind(address::any(port, others), &settings),
-            (None, Reach::Anyone) => options::bind_both_families(port, &settings),
+            (None, Reach::Anyone | Reach::Public) => options::bind_both_families(port, &settings),
         };
         let mut peer: Peer = bound.map_err(|error| medium.explain_bind(error))?;
         if medium.is_shared {
@@ -197,7 +229,21 @@ impl Member {
 
 fn start(command: &Command) -> Result<(Peer, Mailbox)> {
     match command {
-        Command::Host { room, member, rules, medium } => {
+        Command::Host { room, public: true, tags, member, rules, medium } => {
+            let (server, code) = room.resolve(member)?.context("--public needs a room")?;
+            let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, Reach::Public, *medium)?;
+            peer.found()?;
+            peer.open_public_room(server, code, &tags.all()).map_err(options::bad_tags)?;
+            Ok((peer, mailbox))
+        }
+        Command::Match { rendezvous, tags, member, rules } => {
+            let server = address::remote_on(rendezvous, RENDEZVOUS_PORT, member.identity.bind_address()?)?;
+            let (mut peer, mailbox) = member.open(Some(rules), 0, Reach::Public, Medium::default())?;
+            peer.quick_match(server, &tags.all(), b"").map_err(options::bad_tags)?;
+            Ok((peer, mailbox))
+        }
+        Command::Host { room, tags, member, rules, medium, .. } => {
+            ensure!(tags.all().is_empty(), Usage("--tag needs --public".into()));
             let room = room.resolve(member)?;
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&[]) };
             let (mut peer, mailbox) = member.open(Some(rules), DEFAULT_PORT, reach, *medium)?;
@@ -205,7 +251,7 @@ fn start(command: &Command) -> Result<(Peer, Mailbox)> {
             room.map(|(server, code)| peer.open_room(server, code)).transpose().map_err(bad_code)?;
             Ok((peer, mailbox))
         }
-        Command::Join { address, room, member, medium } => {
+        Command::Join { address, room, member, insistence, medium } => {
             let (room, contact) = (room.resolve(member)?, member.resolve(address.as_slice())?);
             let reach = if room.is_some() { Reach::Anyone } else { Reach::These(&contact) };
             let port = medium.joiners_port(contact.first().copied())?;
@@ -217,6 +263,7 @@ fn start(command: &Command) -> Result<(Peer, Mailbox)> {
                     "warning: --bind does not have the contact's port {port}: {warning}"
                 );
             }
+            insistence.insist_on.map(|host| peer.insist_on(Some(host))).transpose()?;
             match room {
                 Some((server, code)) => peer.join_room(server, code, b"").map_err(bad_code)?,
                 None => peer.join(contact[0], b"")?,

@@ -1,6 +1,6 @@
 //! One member with one character.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 
 use anyhow::Result;
@@ -22,6 +22,7 @@ pub struct Player {
 struct State {
     mailbox: Mailbox,
     writes: HashMap<WriteId, String>,
+    list_writes: HashSet<WriteId>,
     /// Kept here because the session has forgotten a member by the time it reports the departure.
     names: HashMap<PeerId, String>,
     character: Option<EntityId>,
@@ -34,7 +35,8 @@ struct State {
 
 impl Player {
     pub fn new(peer: Peer, mut mailbox: Mailbox) -> io::Result<Player> {
-        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        let known = peer.identity_of(peer.id()).map(Into::into);
+        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr(), known });
         Ok(Player { peer: peer.into_background()?, state: State { mailbox, ..State::default() } })
     }
 
@@ -153,7 +155,24 @@ impl State {
     fn is_delivering(&self, session: &Session<'_>) -> bool {
         let responsive = session.members().filter(|member| member.presence == Presence::Responsive);
         let mut links = responsive.filter_map(|member| session.peer_stats(member.id));
-        (session.has_majority() && !self.writes.is_empty()) || links.any(|link| link.queued_bytes > 0)
+        (session.has_majority() && self.writes.len() + self.list_writes.len() > 0)
+            || links.any(|link| link.queued_bytes > 0)
+    }
+
+    /// A list that is full stays so, and is not waited for as a queue is.
+    fn change_list(
+        &mut self,
+        session: &mut Session<'_>,
+        write: impl FnOnce(&mut Session<'_>) -> Result<WriteId, Error>,
+    ) -> Result<(), Error> {
+        match write(session) {
+            Ok(write) => _ = self.list_writes.insert(write),
+            Err(Error::Full) if self.writes.is_empty() && self.list_writes.is_empty() => {
+                self.mailbox.report_error("the list of bans and invitations is full");
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
     }
 
     fn obey(&mut self, order: &Order, session: &mut Session<'_>) -> Result<(), Error> {
@@ -166,6 +185,19 @@ impl State {
                 session.teleport(self.character.ok_or(Error::NotInSession)?, Motion::at::<f64>(position))?;
                 self.position = position;
             }
+            Order::Remove(member, reason, false) => session.kick_with(*member, reason.as_bytes())?,
+            Order::Remove(_, _, true) | Order::List(..) | Order::InviteOnly(_)
+                if session.identity_of(session.id()).is_none() =>
+            {
+                self.mailbox.report_error("that needs a session with --identity");
+            }
+            Order::Remove(member, reason, true) => {
+                self.change_list(session, |it| it.ban(*member, reason.as_bytes()))?
+            }
+            &Order::List(identity, standing) => {
+                self.change_list(session, |it| it.set_standing(identity, standing))?
+            }
+            &Order::InviteOnly(is_on) => self.change_list(session, |it| it.set_invite_only(is_on))?,
             Order::Status => self.mailbox.reports.push(Report::Status(Box::new(Status::of(session)))),
             Order::Leave if self.is_delivering(session) => return Err(Error::Full),
             Order::Leave => {
@@ -193,10 +225,14 @@ impl State {
                     None
                 },
             },
-            Event::Left { reason } => Report::Left { reason: Text(reason) },
+            Event::Left { reason } => {
+                let detail = if reason == LeaveReason::Kicked { session.kick_reason() } else { &[] };
+                Report::Left { reason: Text(reason), detail: lossy(detail) }
+            }
             Event::MemberJoined { member, slot, profile } => {
                 self.names.insert(member, lossy(profile));
-                Report::MemberJoined { id: member.into(), name: lossy(profile), slot: slot.index() }
+                let known = session.identity_of(member).map(Into::into);
+                Report::MemberJoined { id: member.into(), name: lossy(profile), slot: slot.index(), known }
             }
             Event::ProfileChanged { member, profile } => {
                 self.names.insert(member, lossy(profile));
@@ -224,6 +260,13 @@ impl State {
             }
             Event::LinkReset { member } => Report::LinkReset { id: member.into(), name: name(member) },
             Event::ValueChanged { key, value } => Report::Value { key: key.into(), value: value.map(lossy) },
+            Event::WriteResolved { write, outcome } if self.list_writes.remove(&write) => {
+                let message = format!("the list of bans and invitations was not changed ({outcome:?})");
+                return (outcome != Outcome::Confirmed).then_some(Report::Error { message });
+            }
+            Event::ListFull => {
+                Report::Error { message: "a ban from before the merge does not fit the list".into() }
+            }
             Event::WriteResolved { write, outcome } => {
                 let key = self.writes.remove(&write)?;
                 match outcome {
@@ -239,7 +282,12 @@ impl State {
                 self.mailbox.reports.push(Report::Disappeared { owner: previous.into() });
                 Report::Appeared { owner: owner.into() }
             }
-            Event::RoomOpened => Report::RoomOpened,
+            Event::RoomOpened => {
+                self.mailbox
+                    .reports
+                    .extend(session.public_room().map(|room| Report::Listed { code: room.code.into() }));
+                Report::RoomOpened
+            }
             Event::RoomFailed { reason, .. } => {
                 Report::RoomFailed { reason: reason.name(), detail: reason.to_string() }
             }

@@ -31,9 +31,10 @@ impl Client {
     pub fn new(
         peer: Peer<WorldClient<'static>>,
         mut mailbox: Mailbox,
+        known: Option<crate::console::Known>,
         swarm: Option<Swarm>,
     ) -> io::Result<Client> {
-        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr() });
+        mailbox.reports.push(Report::Listening { id: peer.id().into(), address: peer.local_addr(), known });
         Ok(Client { peer: peer.into_background()?, swarm, state: State { mailbox, ..State::default() } })
     }
 }
@@ -77,7 +78,7 @@ impl State {
             }
             ClientEvent::Left { reason, data, .. } => {
                 self.mailbox.ending = Some(ending(reason, data));
-                Report::Left { reason: Text(reason) }
+                Report::Left { reason: Text(reason), detail: lossy(data) }
             }
             ClientEvent::Appeared { owner: client, .. } => Report::Appeared { owner: owner(client) },
             ClientEvent::OwnerChanged { owner: client, previous, .. } => {
@@ -116,7 +117,8 @@ impl State {
                 self.mailbox.backlog.clear();
                 client.leave();
             }
-            _ => self.mailbox.report_error("a world has no shared table"),
+            Order::Set { .. } => self.mailbox.report_error("a world has no shared table"),
+            _ => self.mailbox.report_error("only a session's host can do that"),
         }
         Ok(())
     }

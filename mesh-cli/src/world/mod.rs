@@ -21,6 +21,7 @@ use self::login::Credentials;
 use self::server::Server;
 use crate::address::{self, DEFAULT_PORT};
 use crate::console;
+use crate::identity::{IdentityFile, Insistence};
 use crate::options::{self, APPLICATION, Identity};
 use crate::output::Output;
 use crate::upnp::Upnp;
@@ -41,9 +42,12 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("keyed_bots").args(["identity_file", "bots"])))]
 pub struct Serve {
     #[command(flatten)]
     identity: Identity,
+    #[command(flatten)]
+    identity_file: IdentityFile,
     /// How far a client sees
     #[arg(long, value_name = "METRES", default_value = "50", value_parser = options::metres)]
     view_radius: f32,
@@ -61,6 +65,7 @@ pub struct Serve {
 }
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("keyed_bots").args(["identity_file", "bots"])))]
 pub struct Join {
     /// HOST or HOST:PORT
     address: String,
@@ -68,6 +73,10 @@ pub struct Join {
     identity: Identity,
     #[command(flatten)]
     credentials: Credentials,
+    #[command(flatten)]
+    identity_file: IdentityFile,
+    #[command(flatten)]
+    insistence: Insistence,
     #[command(flatten)]
     bots: Bots,
 }
@@ -83,6 +92,7 @@ fn serve(args: &Serve) -> Result<Server> {
     let mut settings = ServerSettings::new(APPLICATION, security.clone());
     (settings.view_radius, settings.clients) = (args.view_radius, args.max_clients);
     (settings.extra_entities, settings.groups) = (0, 0);
+    (settings.identity, settings.limits.identities) = (args.identity_file.load()?, 1);
     #[cfg(feature = "mixed-phase")]
     {
         settings.mixed_phase = args.mixed_phase;
@@ -92,7 +102,7 @@ fn serve(args: &Serve) -> Result<Server> {
     let mut mailbox = args.upnp.start(&mut peer, Peer::<WorldServer<'_>>::map_port)?;
     let own = address::reachable(peer.local_addr());
     let swarm = args.bots.start(own.ip(), own, &security, &mut mailbox)?;
-    Ok(Server::new(peer, mailbox, name, swarm)?)
+    Ok(Server::new(peer, mailbox, (name, settings.identity.map(|it| it.public().into())), swarm)?)
 }
 
 fn join(args: &Join) -> Result<Client> {
@@ -100,11 +110,14 @@ fn join(args: &Join) -> Result<Client> {
     let server = address::remote(&args.address, local)?;
     let (local, security) = (local.unwrap_or(address::any(0, &[server])), args.identity.security()?);
     let (id, own) = args.credentials.log_in(&security)?;
-    let mut peer = options::bind(local, &ClientSettings::new(APPLICATION, id, own))?;
+    let mut settings = ClientSettings::new(APPLICATION, id, own);
+    (settings.identity, settings.limits.identities) = (args.identity_file.load()?, 1);
+    let mut peer = options::bind(local, &settings)?;
+    args.insistence.insist_on.map(|server| peer.insist_on(Some(server))).transpose()?;
     peer.join(server, name.as_bytes())?;
     let mut mailbox = console::Mailbox::default();
     let swarm = args.bots.start(local.ip(), server, &security, &mut mailbox)?;
-    Ok(Client::new(peer, mailbox, swarm)?)
+    Ok(Client::new(peer, mailbox, settings.identity.map(|it| it.public().into()), swarm)?)
 }
 
 pub fn run(command: &Command, output: Output) -> Result<ExitCode> {

@@ -34,10 +34,10 @@ impl Server {
     pub fn new(
         peer: Peer<WorldServer<'static>>,
         mut mailbox: Mailbox,
-        name: &str,
+        (name, known): (&str, Option<crate::console::Known>),
         swarm: Option<Swarm>,
     ) -> io::Result<Server> {
-        mailbox.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr() });
+        mailbox.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr(), known });
         let (seats, vacated, chat) = Default::default();
         let state = State { mailbox, name: name.into(), seats, vacated, chat };
         Ok(Server { peer: peer.into_background()?, swarm, state })
@@ -59,7 +59,8 @@ impl State {
         self.vacated.remove(&slot);
         self.seats.insert(client, (slot, name.into()));
         self.chat.enter(client);
-        self.mailbox.reports.push(Report::MemberJoined { id: client.into(), name: name.into(), slot });
+        let known = server.identity_of(client).map(Into::into);
+        self.mailbox.reports.push(Report::MemberJoined { id: client.into(), name: name.into(), slot, known });
         // There is an entity for each seat.
         server.spawn(Some(client), Spawn::new(Motion::at([0.0; 3])).data(name.as_bytes()))?;
         self.mailbox.reports.push(Report::Appeared { owner: client.into() });

@@ -6,4 +6,5 @@ mod reckon;
 mod refusals;
 mod rooms;
 mod sessions;
+mod strangers;
 mod worlds;

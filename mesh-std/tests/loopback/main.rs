@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use mesh_std::*;
 
+mod identity_files;
 mod servers;
 mod sockets;
 

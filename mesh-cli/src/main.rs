@@ -16,6 +16,7 @@ mod reckon;
 mod rendezvous;
 mod rooms;
 mod sim;
+mod text_file;
 mod typed;
 mod upnp;
 mod usage;

@@ -90,3 +90,15 @@ fn arguments_that_cannot_be_meant_are_a_usage_error() {
         assert_eq!(sim(args).0, 2, "{args:?}");
     }
 }
+
+#[test]
+fn a_scenario_that_windows_saved_again_replays_the_same() {
+    let text = "mesh-scenario 1\nnodes 2\nafter 1s crash host\n";
+    fs::write(path("plain.scenario"), text).unwrap();
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, windows.into_bytes(), text.replace('\n', "\r").into_bytes()] {
+        fs::write(path("windows.scenario"), bytes).unwrap();
+        assert_eq!(summary(&["windows.scenario"]), summary(&["plain.scenario"]));
+    }
+}

@@ -9,7 +9,7 @@ use plotters::prelude::*;
 
 use super::path::{FRAMES_PER_SECOND, Path, Point, distance};
 use super::replay::Outcome;
-use super::report::{Method, Run, WARM_UP};
+use super::report::{Method, Run};
 
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -54,6 +54,22 @@ fn stride(len: usize) -> usize {
     len.div_ceil(MAX_POINTS).max(1)
 }
 
+/// Thins a point for each frame to a line for each measured stretch, so that no line crosses a break.
+fn stretches(path: &Path, points: impl Iterator<Item = Point>) -> Vec<Vec<Point>> {
+    let (step, mut lines) = (stride(path.frames.len()), vec![Vec::new()]);
+    let mut has_broken = false;
+    for (number, (frame, point)) in path.frames.iter().zip(points).enumerate() {
+        has_broken |= frame.follows_break;
+        if number % step == 0 && (frame.is_measured || (lines.len() == 1 && !has_broken)) {
+            match lines.last_mut().filter(|_| !std::mem::take(&mut has_broken)) {
+                Some(line) => line.push(point),
+                None => lines.push(vec![point]),
+            }
+        }
+    }
+    lines
+}
+
 /// Seen along the axis on which the path moves least, with one scale for the other two.
 fn draw_paths(panel: &Panel<'_>, path: &Path, run: &Run) -> Result<()> {
     let truth = path.frames.iter().map(|frame| frame.position);
@@ -66,7 +82,7 @@ fn draw_paths(panel: &Panel<'_>, path: &Path, run: &Run) -> Result<()> {
         let middle = extents[axis].start.midpoint(extents[axis].end);
         middle - reach..middle + reach
     };
-    let (project, step) = (|point: Point| (point[across], point[up]), stride(path.frames.len()));
+    let project = |point: Point| (point[across], point[up]);
 
     let mut chart = frame(panel, "The path").build_cartesian_2d(range(across), range(up))?;
     let names = ["x (m)", "y (m)", "z (m)"];
@@ -74,15 +90,20 @@ fn draw_paths(panel: &Panel<'_>, path: &Path, run: &Run) -> Result<()> {
     grid.max_light_lines(0).bold_line_style(GRID).label_style(TEXT).x_labels(6).y_labels(6);
     grid.x_desc(names[across]).y_desc(names[up]).draw()?;
     // A thick line through points that are less than a pixel apart comes out ragged.
-    let mut sparse: Vec<Point> = truth.step_by(step).collect();
-    sparse.dedup_by(|next, kept| distance(*next, *kept) < reach / 40.0);
+    let mut sparse = stretches(path, truth);
+    sparse.iter_mut().for_each(|it| it.dedup_by(|next, kept| distance(*next, *kept) < reach / 40.0));
+    let line = |points: Vec<Point>, style: ShapeStyle| {
+        PathElement::new(points.into_iter().map(project).collect::<Vec<_>>(), style)
+    };
     chart
-        .draw_series(LineSeries::new(sparse.into_iter().map(project), TRUTH.stroke_width(7)))?
+        .draw_series(sparse.into_iter().map(|points| line(points, TRUTH.stroke_width(7))))?
         .label("true")
         .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], TRUTH.stroke_width(7)));
     let Outcome { positions, updates, .. } = &run.outcome;
     chart
-        .draw_series(LineSeries::new(positions.iter().copied().step_by(step).map(project), RECKONED))?
+        .draw_series(
+            stretches(path, positions.iter().copied()).into_iter().map(|it| line(it, RECKONED.into())),
+        )?
         .label("shown")
         .legend(|(x, y)| PathElement::new([(x, y), (x + 20, y)], RECKONED));
     let places = updates.iter().step_by(stride(updates.len())).map(|&at| project(path.frames[at].position));
@@ -135,7 +156,7 @@ fn draw_costs(panel: &Panel<'_>, chosen: &Run, sweep: &[Run], baselines: &[Run; 
 fn draw_errors(panel: &Panel<'_>, run: &Run) -> Result<()> {
     let (step, worst) =
         (stride(run.errors.len()), |errors: &[f64]| errors.iter().copied().fold(0.0, f64::max));
-    let seconds = |at: usize| (WARM_UP + at) as f64 / FRAMES_PER_SECOND;
+    let seconds = |at: usize| at as f64 / FRAMES_PER_SECOND;
 
     let mut chart = frame(panel, &format!("The error of {}", run.method))
         .build_cartesian_2d(0.0..seconds(run.errors.len()), 0.0..1.1 * worst(&run.errors).max(0.01))?;

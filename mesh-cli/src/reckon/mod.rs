@@ -1,11 +1,15 @@
 //! `mesh reckon`: replays a recorded path, and weighs dead reckoning against plain snapshots.
 
+mod breaks;
 mod chart;
+mod globe;
 mod path;
 mod read;
 mod replay;
 mod report;
 mod snapshots;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 use std::path::PathBuf;
@@ -18,11 +22,14 @@ use mesh_sim::Weather;
 use mesh_std::{Model, Tuning, Viewing};
 
 use self::path::Path;
-use self::read::within;
+use self::read::{Recording, within};
 use self::replay::Conditions;
-use self::report::{Heading, Method, Run};
+use self::report::{Heading, Method, Run, Source};
 use crate::options::PacingWord;
 use crate::output::Output;
+use crate::text_file::{self, Megabytes};
+
+const MAX_FILE: Megabytes = Megabytes(128);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,6 +68,9 @@ pub struct Args {
     /// Decides which datagrams are lost
     #[arg(long, value_name = "N", default_value = "1")]
     seed: u64,
+    /// Play gaps and jumps as movement, and not as teleports
+    #[arg(long)]
+    no_breaks: bool,
     /// Also try thresholds from an eighth to eight times the one given
     #[arg(long)]
     sweep: bool,
@@ -119,11 +129,17 @@ impl Args {
     }
 }
 
+fn load(args: &Args, text: String) -> Result<(Source, Path)> {
+    let Recording { keyframes, columns, notes } = read::recording(text, &args.format)?;
+    let breaks = if args.no_breaks { Vec::new() } else { breaks::find(&keyframes) };
+    let ends: Vec<usize> = breaks.iter().map(|step| step.end).collect();
+    Ok((Source { rows: keyframes.len(), columns, notes, breaks }, Path::resample(keyframes, &ends)?))
+}
+
 pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
-    let name = args.file.display();
-    let bytes = fs::read(&args.file).with_context(|| format!("cannot read {name}"))?;
-    let recording = read::recording(&bytes, &args.format).with_context(|| name.to_string())?;
-    let (path, conditions) = (Path::resample(&recording.keyframes), args.conditions());
+    let text = text_file::read(&args.file, "recording", MAX_FILE)?;
+    let (source, path) = load(args, text).with_context(|| args.file.display().to_string())?;
+    let conditions = args.conditions();
     let reckon = |threshold| -> Result<Run> {
         let outcome = replay::reckon(&path, args.tuning(threshold), &conditions)?;
         Ok(Run::new(Method::DeadReckoning { threshold }, &path, outcome))
@@ -131,15 +147,20 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
 
     let chosen = reckon(args.threshold)?;
     let factors = if args.sweep || args.svg.is_some() { &SWEEP[..] } else { &[] };
-    let sweep = factors.iter().map(|factor| reckon(args.threshold * factor)).collect::<Result<Vec<_>>>()?;
-    let baselines = [snapshots::Kind::Interpolated, snapshots::Kind::Extrapolated]
-        .map(|kind| Run::new(Method::Snapshots { kind }, &path, snapshots::replay(&path, kind, &conditions)));
+    let sweep = factors
+        .iter()
+        .map(|factor| reckon(args.threshold * factor).map(Run::figures_only))
+        .collect::<Result<Vec<_>>>()?;
+    let baselines = [snapshots::Kind::Interpolated, snapshots::Kind::Extrapolated].map(|kind| {
+        Run::new(Method::Snapshots { kind }, &path, snapshots::replay(&path, kind, &conditions))
+            .figures_only()
+    });
 
     if let Some(svg) = &args.svg {
         let drawing = chart::draw(&path, &chosen, &sweep, &baselines)?;
         fs::write(svg, drawing).with_context(|| format!("cannot write {}", svg.display()))?;
     }
-    let heading = Heading::new(&recording, &path, replay::idle_bytes(&path, &conditions));
+    let heading = Heading::new(source, &path, replay::idle_bytes(&path, &conditions));
     report::print(output, &heading, baselines.iter().chain(&sweep), &chosen)?;
     Ok(ExitCode::SUCCESS)
 }

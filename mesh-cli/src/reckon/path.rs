@@ -2,7 +2,15 @@
 
 use std::array::from_fn;
 
+use anyhow::{Result, ensure};
+use glam::{DMat3, DQuat, EulerRot};
+
 pub const FRAMES_PER_SECOND: f64 = 60.0;
+/// A stretch starts at full speed, which no viewer can know until the first update has reached
+/// it. Errors in this many frames, half a second, are left out for every method.
+const WARM_UP: u32 = 30;
+const SHORTEST_SECONDS: f64 = 1.0;
+const LONGEST_SECONDS: f64 = 6.0 * 3600.0;
 
 pub type Point = [f64; 3];
 /// `[x, y, z, w]`.
@@ -16,10 +24,24 @@ pub struct Keyframe {
     pub rotation: Option<Quaternion>,
 }
 
+impl Keyframe {
+    /// Whether this has the time of the last of `earlier`, and is near enough to be the same entity's:
+    /// within a metre, or three times the last step. A coarse clock gives neighbouring rows one time.
+    pub fn repeats_the_last_of(&self, earlier: &[Keyframe]) -> bool {
+        let Some(last) = earlier.last() else { return false };
+        let stride = distance(earlier[earlier.len().saturating_sub(2)].position, last.position);
+        self.time >= last.time && distance(self.position, last.position) <= (3.0 * stride).max(1.0)
+    }
+}
+
 pub struct Frame {
     pub position: Point,
     pub velocity: Point,
     pub rotation: Option<Quaternion>,
+    /// Whether the entity is teleported here.
+    pub follows_break: bool,
+    /// Whether its error counts.
+    pub is_measured: bool,
 }
 
 pub struct Path {
@@ -38,20 +60,47 @@ pub fn normalized(rotation: Quaternion) -> Quaternion {
     rotation.map(|part| part / dot(rotation, rotation).sqrt())
 }
 
+/// From a yaw; a yaw about z and then a pitch about y and a roll about x; a quaternion's parts; or the
+/// rows of a matrix. It is not normalized.
+pub fn quaternion(parts: &[f64]) -> Option<Quaternion> {
+    let rotation = match *parts {
+        [yaw] => DQuat::from_rotation_z(yaw),
+        [yaw, pitch, roll] => DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll),
+        [x, y, z, w] => DQuat::from_xyzw(x, y, z, w),
+        _ => DQuat::from_mat3(&DMat3::from_cols_array(parts.first_chunk()?).transpose()),
+    };
+    Some(rotation.to_array())
+}
+
 impl Path {
-    /// Takes two or more keyframes, at increasing times from zero.
-    pub fn resample(keyframes: &[Keyframe]) -> Path {
-        let times: Vec<f64> = keyframes.iter().map(|keyframe| keyframe.time).collect();
-        let positions = Spline::new(&times, keyframes.iter().map(|keyframe| keyframe.position).collect());
-        let rotations = keyframes.iter().map(|keyframe| keyframe.rotation).collect::<Option<_>>();
-        let rotations = rotations.map(|rotations| Spline::new(&times, by_shortest_turns(rotations)));
-        let frame = |number| {
-            let time = f64::from(number) / FRAMES_PER_SECOND;
-            let (position, velocity) = positions.at(time);
-            Frame { position, velocity, rotation: rotations.as_ref().map(|it| normalized(it.at(time).0)) }
-        };
-        let last = (times[times.len() - 1] * FRAMES_PER_SECOND) as u32;
-        Path { frames: (0..=last).map(frame).collect() }
+    /// Takes keyframes at increasing times, and the index of each that follows a break. The stretches
+    /// between breaks are played back to back.
+    pub fn resample(mut keyframes: Vec<Keyframe>, breaks: &[usize]) -> Result<Path> {
+        take_shortest_turns(&mut keyframes);
+        let bounds = [&[0], breaks, &[keyframes.len()]].concat();
+        let stretches = bounds.windows(2).map(|pair| &keyframes[pair[0]..pair[1]]);
+        let seconds: f64 = stretches.clone().map(duration).sum();
+        ensure!(seconds >= SHORTEST_SECONDS, "the path lasts {seconds} s, and a replay needs at least 1 s");
+        ensure!(
+            seconds <= LONGEST_SECONDS,
+            "the path lasts {seconds:.0} s, and the limit is six hours: is --time-unit right?"
+        );
+        let mut frames = Vec::with_capacity((seconds * FRAMES_PER_SECOND) as usize + bounds.len());
+        for (index, stretch) in stretches.enumerate() {
+            let positions = Spline::new(stretch, |keyframe| keyframe.position);
+            let rotations =
+                stretch[0].rotation.map(|_| Spline::new(stretch, |it| it.rotation.unwrap_or_default()));
+            frames.extend((0..=(duration(stretch) * FRAMES_PER_SECOND) as u32).map(|number| {
+                let time = stretch[0].time + f64::from(number) / FRAMES_PER_SECOND;
+                let (position, velocity) = positions.at(time);
+                let rotation = rotations.as_ref().map(|it| normalized(it.at(time).0));
+                let (follows_break, is_measured) = (index > 0 && number == 0, number >= WARM_UP);
+                Frame { position, velocity, rotation, follows_break, is_measured }
+            }));
+        }
+        let is_measurable = frames.iter().any(|frame| frame.is_measured);
+        ensure!(is_measurable, "the path never goes half a second without a break: give --no-breaks");
+        Ok(Path { frames })
     }
 
     pub fn seconds(&self) -> f64 {
@@ -63,35 +112,40 @@ impl Path {
     }
 }
 
-/// A quaternion and its negative are one rotation, but only one of them is near the row before.
-fn by_shortest_turns(mut rotations: Vec<Quaternion>) -> Vec<Quaternion> {
-    for at in 1..rotations.len() {
-        if dot(rotations[at - 1], rotations[at]) < 0.0 {
-            rotations[at] = rotations[at].map(|part| -part);
-        }
-    }
-    rotations
+fn duration(stretch: &[Keyframe]) -> f64 {
+    stretch[stretch.len() - 1].time - stretch[0].time
 }
 
-/// A natural cubic spline.
+/// A quaternion and its negative are one rotation, but only one of them is near the row before.
+fn take_shortest_turns(keyframes: &mut [Keyframe]) {
+    let mut before = Quaternion::default();
+    for rotation in keyframes.iter_mut().filter_map(|keyframe| keyframe.rotation.as_mut()) {
+        if dot(before, *rotation) < 0.0 {
+            *rotation = rotation.map(|part| -part);
+        }
+        before = *rotation;
+    }
+}
+
+/// A natural cubic spline through one or more knots.
 struct Spline<'a, const N: usize> {
-    times: &'a [f64],
-    values: Vec<[f64; N]>,
+    knots: &'a [Keyframe],
+    value: fn(&Keyframe) -> [f64; N],
     /// The second derivative at each knot.
     second_derivatives: Vec<[f64; N]>,
 }
 
 impl<'a, const N: usize> Spline<'a, N> {
     /// Solves for the second derivatives with the tridiagonal algorithm: eliminate forwards, substitute back.
-    fn new(times: &'a [f64], values: Vec<[f64; N]>) -> Self {
-        let (mut second_derivatives, mut upper) = (vec![[0.0; N]; times.len()], vec![0.0; times.len()]);
-        let inner = 1..times.len() - 1;
+    fn new(knots: &'a [Keyframe], value: fn(&Keyframe) -> [f64; N]) -> Self {
+        let (mut second_derivatives, mut upper) = (vec![[0.0; N]; knots.len()], vec![0.0; knots.len()]);
+        let inner = 1..knots.len() - 1;
         for at in inner.clone() {
-            let (before, after) = (times[at] - times[at - 1], times[at + 1] - times[at]);
+            let (before, after) = (knots[at].time - knots[at - 1].time, knots[at + 1].time - knots[at].time);
             let pivot = 2.0 * (before + after) - before * upper[at - 1];
             upper[at] = after / pivot;
             second_derivatives[at] = from_fn(|axis| {
-                let [previous, this, next] = [at - 1, at, at + 1].map(|knot| values[knot][axis]);
+                let [previous, this, next] = [at - 1, at, at + 1].map(|knot| value(&knots[knot])[axis]);
                 (6.0 * ((next - this) / after - (this - previous) / before)
                     - before * second_derivatives[at - 1][axis])
                     / pivot
@@ -101,15 +155,19 @@ impl<'a, const N: usize> Spline<'a, N> {
             second_derivatives[at] =
                 from_fn(|axis| second_derivatives[at][axis] - upper[at] * second_derivatives[at + 1][axis]);
         }
-        Spline { times, values, second_derivatives }
+        Spline { knots, value, second_derivatives }
     }
 
     /// The value and its rate of change.
     fn at(&self, time: f64) -> ([f64; N], [f64; N]) {
-        let next = self.times.partition_point(|&knot| knot <= time).clamp(1, self.times.len() - 1);
-        let (span, t) = (self.times[next] - self.times[next - 1], time - self.times[next - 1]);
+        if let [only] = self.knots {
+            return ((self.value)(only), [0.0; N]);
+        }
+        let next = self.knots.partition_point(|knot| knot.time <= time).clamp(1, self.knots.len() - 1);
+        let (from, to) = (&self.knots[next - 1], &self.knots[next]);
+        let (span, t) = (to.time - from.time, time - from.time);
         let both: [_; N] = from_fn(|axis| {
-            let (start, end) = (self.values[next - 1][axis], self.values[next][axis]);
+            let (start, end) = ((self.value)(from)[axis], (self.value)(to)[axis]);
             let (bend, end_bend) =
                 (self.second_derivatives[next - 1][axis], self.second_derivatives[next][axis]);
             let slope = (end - start) / span - span * (2.0 * bend + end_bend) / 6.0;
@@ -131,7 +189,7 @@ mod tests {
         let keyframes: Vec<_> =
             times.map(|time| Keyframe { time, position: curve(time), rotation: None }).collect();
 
-        let path = Path::resample(&keyframes);
+        let path = Path::resample(keyframes, &[]).unwrap();
 
         assert_eq!(path.frames.len(), 601);
         for (number, frame) in path.frames.iter().enumerate().take(500) {
@@ -146,7 +204,7 @@ mod tests {
         let keyframe =
             |time, w: f64| Keyframe { time, position: [0.0; 3], rotation: Some([0.0, 0.0, 0.0, w]) };
 
-        let path = Path::resample(&[keyframe(0.0, 1.0), keyframe(1.0, -1.0)]);
+        let path = Path::resample(vec![keyframe(0.0, 1.0), keyframe(1.0, -1.0)], &[]).unwrap();
 
         assert!(path.frames.iter().all(|frame| frame.rotation == Some([0.0, 0.0, 0.0, 1.0])));
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use mesh_sim::{Game, Node, Sim, Weather};
 use mesh_std::{Error, Key, Motion, Pacing, Security, Settings, Spawn, Tuning, Viewing};
 
-use super::path::{FRAMES_PER_SECOND, Frame, Path, Point, Quaternion};
+use super::path::{FRAMES_PER_SECOND, Frame, Path, Point};
 
 /// Time for clocks to agree and for a spawn to be confirmed.
 const SETTLING: Duration = Duration::from_secs(10);
@@ -24,7 +24,7 @@ pub struct Outcome {
     /// Where the viewer showed the entity in each frame.
     pub positions: Vec<Point>,
     /// How it was turned, if the method follows rotation.
-    pub rotations: Vec<Quaternion>,
+    pub rotations: Vec<[f32; 4]>,
     /// The frames in which the owner made an update.
     pub updates: Vec<usize>,
     pub bytes: u64,
@@ -95,7 +95,11 @@ pub fn reckon(path: &Path, tuning: Tuning, conditions: &Conditions) -> Result<Ou
     outcome.bytes = pair.play(path, |pair, number, frame| {
         let owner = pair.sim.session_mut(pair.owner);
         let before = owner.last_update(entity);
-        refusal = refusal.or(owner.move_entity(entity, motion(frame)).err());
+        let moved = match frame.follows_break {
+            true => owner.teleport(entity, motion(frame)),
+            false => owner.move_entity(entity, motion(frame)),
+        };
+        refusal = refusal.or(moved.err());
         let after = owner.last_update(entity);
         // An update that is not a frame older than it was is a heartbeat, made between frames.
         let beat =
@@ -107,7 +111,7 @@ pub fn reckon(path: &Path, tuning: Tuning, conditions: &Conditions) -> Result<Ou
         // If the network is so bad that the session splits, the viewer is left with what it last showed.
         shown = pair.sim.session_mut(pair.viewer).pose(entity).unwrap_or(shown);
         outcome.positions.push(shown.position);
-        outcome.rotations.push(shown.rotation.map(f64::from));
+        outcome.rotations.push(shown.rotation);
     });
     refusal.map_or(Ok(outcome), |error| Err(explain(error)))
 }

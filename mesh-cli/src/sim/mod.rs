@@ -5,8 +5,7 @@ mod lines;
 mod tally;
 mod trial;
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -23,9 +22,10 @@ use self::tally::Tally;
 use self::trial::{Failure, Trial};
 use crate::interrupt;
 use crate::output::Output;
+use crate::text_file::{self, Megabytes};
 use crate::usage::Usage;
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE: Megabytes = Megabytes(4);
 
 #[derive(clap::Args)]
 #[command(after_help = "In a run of seeds, --shrink, --save and --timeline take the lowest that fails.")]
@@ -125,14 +125,7 @@ fn with_trace(mut scenario: Scenario, path: Option<&Path>) -> Result<Scenario> {
 }
 
 fn load<T: FromStr<Err = ParseError>>(path: &Path, what: &str) -> Result<T> {
-    let (name, mut bytes) = (path.display(), Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{name} is too long to be a {what}");
-    ensure!(!matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]), "{name} is UTF-16; save it as UTF-8");
-    // Only a comment has any use for more than ASCII, and there the encoding does not matter.
-    String::from_utf8_lossy(&bytes).parse().with_context(|| name.to_string())
+    text_file::read(path, what, MAX_FILE)?.parse().with_context(|| path.display().to_string())
 }
 
 fn replay(scenario: Scenario, output: Output) -> Result<(Tally, Option<Scenario>)> {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, panic};
+use std::{hint, io, iter, panic};
 
 use anyhow::{Context, Result, ensure};
 use mesh_std::world::{ClientEvent, ClientSettings, WorldClient};
@@ -25,6 +25,10 @@ const TALLY_EVERY: Duration = Duration::from_secs(5);
 const AREA_EACH: f64 = 220.0;
 /// Goals lie in a square of this side around a bot. With goals anywhere, bots would crowd the middle.
 const GOAL_RANGE: f64 = 60.0;
+/// The address space that a bot takes, rounded up. Most of it is a socket's inbox, which is seldom touched.
+const MEGABYTES_EACH: usize = 2;
+/// Memory is tried in blocks for this many bots, which are large enough for an allocator to give back.
+const BOTS_PER_BLOCK: usize = 32;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -64,6 +68,23 @@ struct Walk {
 
 fn somewhere(side: f64) -> [f64; 2] {
     [(); 2].map(|()| (fastrand::f64() - 0.5) * side)
+}
+
+/// Refuses a count that would run out of memory, which would otherwise abort the process.
+fn check_memory(count: u16) -> Result<()> {
+    let reserve = || {
+        let mut block = Vec::<u8>::new();
+        block.try_reserve_exact((BOTS_PER_BLOCK * MEGABYTES_EACH) << 20).ok().map(|()| hint::black_box(block))
+    };
+    // One block is left for all else that the process does.
+    let blocks: Vec<_> =
+        iter::from_fn(reserve).take(usize::from(count).div_ceil(BOTS_PER_BLOCK) + 1).collect();
+    let room = blocks.len().saturating_sub(1) * BOTS_PER_BLOCK;
+    ensure!(
+        usize::from(count) <= room,
+        "--bots is limited to {room} by the memory that this process may use, at {MEGABYTES_EACH} MB each"
+    );
+    Ok(())
 }
 
 impl Bot {
@@ -149,6 +170,7 @@ impl Bots {
         mailbox: &mut Mailbox,
     ) -> Result<Option<Swarm>> {
         let Some(count) = self.bots.filter(|&count| count > 0) else { return Ok(None) };
+        check_memory(count)?;
         // Each takes three descriptors. If the system will not allow them, the binding says so.
         let _ = rlimit::increase_nofile_limit(3 * u64::from(count) + 256);
         let side = self.spread.map_or((f64::from(count) * AREA_EACH).sqrt(), |side| f64::from(side).min(1e6));

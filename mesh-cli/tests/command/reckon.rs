@@ -18,13 +18,16 @@ fn circle(header: &str) -> String {
     (0..=200).fold(format!("{header}\n"), |table, tenth| table + &row(f64::from(tenth) / 10.0))
 }
 
-fn reckon(name: &str, table: &str, flags: &[&str]) -> Output {
+fn reckon(name: &str, table: impl AsRef<[u8]>, flags: &[&str]) -> Output {
     fs::write(scratch(name), table).unwrap();
     command(&["reckon", "--json", scratch(name).to_str().unwrap()]).args(flags).output().unwrap()
 }
 
 fn lines(name: &str, flags: &[&str]) -> Vec<Value> {
-    let output = reckon(name, &circle("time,x,y,heading (rad)"), flags);
+    parse(reckon(name, circle("time,x,y,heading (rad)"), flags))
+}
+
+fn parse(output: Output) -> Vec<Value> {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
 }
@@ -79,7 +82,7 @@ fn a_drawing_sweeps_the_threshold_and_still_ends_with_the_one_given() {
 
 #[test]
 fn a_bad_file_exits_with_1_and_cannot_command_the_terminal() {
-    let output = reckon("hostile", &circle("time,x,\u{1b}[2J,other"), &[]);
+    let output = reckon("hostile", circle("time,x,\u{1b}[2J,other"), &[]);
 
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
@@ -94,4 +97,59 @@ fn a_bad_flag_exits_with_2() {
     for flags in [["--loss", "101"], ["--threshold", "NaN"], ["--time-unit", "days"]] {
         assert_eq!(reckon("usage", "", &flags).status.code(), Some(2));
     }
+}
+
+#[test]
+fn a_recording_that_windows_saved_again_gives_the_same_figures() {
+    let table = circle("time,Östlich,y,heading (°)");
+    let windows = format!("\u{feff}{}", table.replace('\n', "\r\n"));
+    let latin1: Vec<u8> = table.chars().map(|c| u8::try_from(c).unwrap()).collect();
+    let figures = |bytes: &[u8]| parse(reckon("saved", bytes, &["--x", "östlich"])).pop().unwrap();
+
+    let plain = figures(table.as_bytes());
+    for bytes in [
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        windows.into_bytes(),
+        table.replace('\n', "\r").into_bytes(),
+        latin1,
+    ] {
+        assert_eq!(figures(&bytes), plain);
+    }
+}
+
+#[test]
+fn a_gap_and_a_respawn_are_played_as_teleports_and_reported() {
+    let row = |tenth: u32| {
+        let (gap, respawn) = (if tenth > 50 { 197.0 } else { 0.0 }, if tenth > 100 { 600 } else { 0 });
+        format!("{},{},0\n", f64::from(tenth) / 10.0 + gap, tenth + respawn)
+    };
+    let table = (0..150).map(row).fold("t,x,y\n".to_owned(), |table, row| table + &row);
+
+    let lines = parse(reckon("breaks", &table, &["--loss", "0"]));
+    let [gap, respawn] = &lines[0]["breaks"].as_array().unwrap()[..] else { panic!("{}", lines[0]) };
+    assert_eq!([figure(gap, "at"), figure(gap, "seconds").round()], [5.0, 197.0]);
+    assert_eq!(figure(respawn, "metres"), 601.0);
+    assert!((figure(&lines[0], "mean_speed") - 10.0).abs() < 0.1, "{}", lines[0]);
+    assert!(lines[1..].iter().all(|line| figure(line, "max_error") < 2.0), "{lines:?}");
+
+    let smoothed = parse(reckon("breaks", &table, &["--no-breaks"]));
+    assert!(figure(&smoothed[0], "seconds") > 200.0);
+}
+
+#[test]
+fn a_file_beyond_a_limit_or_not_text_is_refused_by_name() {
+    let refusal = |output: Output| {
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(
+        refusal(reckon("limits", "t,x,y\n0,1,2\n500,1,2\n", &["--time-unit", "min"])).contains("six hours")
+    );
+    assert!(refusal(reckon("limits", "t,x,y\n0,1,2\n0.5,1,2\n", &[])).contains("at least 1 s"));
+    assert!(refusal(reckon("limits", b"PK\x03\x04\x14\0", &[])).contains("workbook"));
+
+    fs::File::create(scratch("limits")).unwrap().set_len(129 << 20).unwrap();
+    let output = command(&["reckon", scratch("limits").to_str().unwrap()]).output().unwrap();
+    assert!(refusal(output).contains("128 MB"));
 }

@@ -73,3 +73,14 @@ fn a_bad_flag_gets_one_line_that_names_it() {
         assert!(stderr.contains(named), "{stderr}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn more_bots_than_fit_in_memory_are_refused_with_the_number_that_do() {
+    let script = "ulimit -v 600000 && exec \"$0\" world serve --bind 127.0.0.1:0 --bots 30000";
+    let shell = std::process::Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_mesh")]).output();
+    let output = shell.unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{stderr}");
+    assert!(stderr.starts_with("error: --bots is limited to "), "{stderr}");
+}

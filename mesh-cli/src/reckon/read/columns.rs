@@ -3,126 +3,43 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Format;
-use super::table::Row;
-use super::units;
+use super::header::{Column, Header, LATITUDES, LONGITUDES, POSITIONS};
+use super::units::DEGREE;
 
-const TIMES: [&str; 11] = [
-    "time",
-    "t",
-    "timestamp",
-    "stamp",
-    "seconds",
-    "secs",
-    "sec",
-    "elapsed",
-    "elapsedtime",
-    "gametime",
-    "sessiontime",
-];
-const FRAMES: [&str; 4] = ["frame", "frameid", "framenumber", "tick"];
-/// What stands before or after an axis, as in `pos_x` and `X Position`.
-const POSITIONS: [&str; 10] =
-    ["", "p", "t", "pos", "position", "loc", "location", "coord", "world", "worldposition"];
-const QUATERNIONS: [&str; 6] = ["q", "quat", "quaternion", "rot", "rotation", "orientation"];
-const HEADINGS: [&str; 4] = ["yaw", "heading", "rotation", "angle"];
-
-#[derive(Clone, Debug)]
-pub struct Column {
-    pub index: usize,
-    /// As the file spells it.
-    pub title: String,
-    /// In lower case, with only its letters and digits, and without its unit.
-    name: String,
-    pub unit: Option<String>,
-}
-
-impl Column {
-    fn new(index: usize, title: &str) -> Column {
-        let lower = title.to_lowercase();
-        let (name, unit) = match (lower.split_once(['(', '[']), lower.rsplit_once(['_', ' ', '/'])) {
-            (Some((name, unit)), _) => (name, Some(units::bare(unit))),
-            (None, Some((name, unit))) if units::is_known(unit) => (name, Some(unit)),
-            _ => (&*lower, None),
-        };
-        let name = name.chars().filter(|c| c.is_alphanumeric()).collect();
-        Column { index, title: title.to_owned(), name, unit: unit.map(str::to_owned) }
-    }
-
-    pub fn counts_frames(&self) -> bool {
-        FRAMES.contains(&&*self.name)
-    }
-
-    fn is_part(&self, wholes: &[&str], axis: &str) -> bool {
-        let whole = [self.name.strip_suffix(axis), self.name.strip_prefix(axis)];
-        whole.into_iter().flatten().any(|whole| wholes.contains(&whole))
-    }
-}
-
-/// The titles of all of a table's columns.
-pub struct Header {
-    pub line: usize,
-    pub columns: Vec<Column>,
-}
+const TIMES: &str = "time|t|timestamp|stamp|seconds|secs|sec|elapsed|elapsedtime|gametime|sessiontime";
+const DATES: &str = "datetime|utc|timeutc|timestamputc|date|ts";
+pub const FRAMES: &str = "frame|frameid|framenumber|tick";
+const ALTITUDES: &str = "alt|altitude|ele|elevation|height";
+const QUATERNIONS: &str = "q|quat|quaternion|rot|rotation|orientation";
+const IDS: &str = "id|entity|entityid|trackid|player|playerid|vehicleid|objectid|agentid";
+/// The index of the time in a table that has none, where each row is a frame.
+pub const ROW_NUMBER: usize = usize::MAX;
 
 /// The columns that are read.
 pub struct Layout {
+    /// The header's.
+    pub line: usize,
     pub time: Column,
     /// Two or three.
     pub position: Vec<Column>,
-    /// None; a heading; yaw, pitch and roll; or a quaternion's x, y, z and w.
+    /// None; a heading; yaw, pitch and roll; a quaternion's x, y, z and w; or a matrix, row by row.
     pub rotation: Vec<Column>,
+    pub id: Option<Column>,
 }
 
 impl Layout {
-    pub fn columns(&self) -> impl Iterator<Item = &Column> + Clone {
+    /// Those that hold numbers.
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
         [&self.time].into_iter().chain(&self.position).chain(&self.rotation)
     }
 }
 
 impl Header {
-    pub fn new(row: &Row, is_spaced: bool) -> Header {
-        let mut titles: Vec<String> = Vec::new();
-        for cell in &row.cells {
-            match titles.last_mut() {
-                // Splitting at spaces has cut a title such as `time (s)` in two.
-                Some(title) if is_spaced && cell.starts_with(['(', '[']) => *title += &format!(" {cell}"),
-                _ => titles.push(cell.clone()),
-            }
-        }
-        let columns = titles.iter().enumerate().map(|(index, title)| Column::new(index, title)).collect();
-        Header { line: row.line, columns }
-    }
-
-    /// For a table without titles, of which this is the first row.
-    pub fn numbered(row: &Row) -> Header {
-        let columns = (0..row.cells.len()).map(|index| Column::new(index, &format!("column {}", index + 1)));
-        Header { line: row.line, columns: columns.collect() }
-    }
-
-    /// Takes units from a row that has nothing else.
-    pub fn add_units(&mut self, row: &Row) {
-        for (column, cell) in self.columns.iter_mut().zip(&row.cells).filter(|(_, cell)| !cell.is_empty()) {
-            column.unit = Some(units::bare(&cell.to_lowercase()).to_owned());
-        }
-    }
-
-    /// Whether this line has the title of x or of y, or a title that a flag gives.
-    pub fn names_a_position(&self, format: &Format) -> bool {
-        let flags = [&format.time, &format.x, &format.y];
-        self.columns.len() >= 3
-            && self.columns.iter().any(|column| {
-                let mut titles = flags.into_iter().flatten().filter(|flag| flag.parse::<usize>().is_err());
-                column.is_part(&POSITIONS, "x")
-                    || column.is_part(&POSITIONS, "y")
-                    || titles.any(|title| Column::new(0, title).name == column.name)
-            })
-    }
-
     fn only(&self, flag: &str, fits: impl Fn(&Column) -> bool) -> Result<Option<Column>> {
         let mut fitting = self.columns.iter().filter(|column| fits(column));
         let first = fitting.next();
         if let Some((a, b)) = first.zip(fitting.next()) {
-            let (line, [i, j], [a, b]) = (self.line, [a.index + 1, b.index + 1], [&a.title, &b.title]);
+            let (line, [i, j], [a, b]) = (self.row.line, [a.index + 1, b.index + 1], [&a.title, &b.title]);
             bail!("line {line}: both {a:?} and {b:?} could be {flag}: give --{flag} {i} or --{flag} {j}");
         }
         Ok(first.cloned())
@@ -130,74 +47,77 @@ impl Header {
 
     fn missing(&self, what: &str) -> String {
         let titles: Vec<&str> = self.columns.iter().take(20).map(|column| &*column.title).collect();
-        format!("line {}: among {titles:?} there is no {what}", self.line)
+        format!("line {}: among {titles:?} there is no {what}", self.row.line)
     }
 
     /// The column that a flag gives, by its number from one or by its title.
     fn given(&self, flag: &str, value: &str) -> Result<Column> {
-        let found = match value.parse::<usize>() {
-            Ok(number) => self.columns.get(number.wrapping_sub(1)).cloned(),
-            Err(_) => match self.only(flag, |column| column.title == value)? {
-                None => self.only(flag, |column| column.name == Column::new(0, value).name)?,
-                exact => exact,
-            },
+        let found = match (value.parse::<usize>(), self.only(flag, |column| column.title == value)) {
+            (Ok(number), _) => self.columns.get(number.wrapping_sub(1)).cloned(),
+            (_, Ok(None)) => self.only(flag, |column| column.is_called(value))?,
+            (_, exact) => exact?,
         };
         found.with_context(|| self.missing(&format!("column {value:?} for --{flag}")))
     }
 
-    fn axis(&self, axis: &str, flag: Option<&str>) -> Result<Option<Column>> {
-        match flag {
-            Some("none") => Ok(None),
-            Some(value) => self.given(axis, value).map(Some),
-            None => self.only(axis, |column| column.is_part(&POSITIONS, axis)),
-        }
+    fn time(&self, format: &Format) -> Result<Column> {
+        let named = |names| self.only("time", |column| column.is(names));
+        let found = match (&format.time, named(TIMES), named(FRAMES)) {
+            (Some(value), ..) => return self.given("time", value),
+            (_, _, Ok(frames @ Some(_))) if format.rate.is_some() => frames,
+            (_, Ok(None), _) if format.rate.is_some() => Some(Column::new(ROW_NUMBER, "row", false)),
+            (_, Ok(None), frames) => named(DATES)?.or(frames?),
+            (_, clock, _) => clock?,
+        };
+        found.with_context(|| self.missing("time: give its title or number with --time, or --rate HZ"))
     }
 
-    fn time(&self, format: &Format) -> Result<Option<Column>> {
-        if let Some(value) = &format.time {
-            return self.given("time", value).map(Some);
-        }
-        let clock = self.only("time", |column| TIMES.contains(&&*column.name));
-        match self.only("time", Column::counts_frames) {
-            Ok(Some(frames)) if format.rate.is_some() || matches!(clock, Ok(None)) => Ok(Some(frames)),
-            _ => clock,
-        }
+    fn position(&self, format: &Format) -> Result<Vec<Column>> {
+        let is_geographic = format.x.is_none() && !self.columns.iter().any(|it| it.is_part(POSITIONS, "x"));
+        let find = |axis: &str, flag: &Option<String>, names: &str| match flag.as_deref() {
+            Some("none") => Ok(None),
+            Some(value) => self.given(axis, value).map(Some),
+            None => self.only(axis, |it| it.is_part(POSITIONS, axis) || (is_geographic && it.is(names))),
+        };
+        let lacks = |axis: &str| self.missing(&format!("{axis}: give its title or number with --{axis}"));
+        let x = find("x", &format.x, LONGITUDES)?.with_context(|| lacks("x"))?;
+        let y = find("y", &format.y, LATITUDES)?.with_context(|| lacks("y"))?;
+        // `--y z` reads a game's ground plane, and then z is not a third axis too.
+        let is_third = |z: &Column| z.is_filled && ![x.index, y.index].contains(&z.index);
+        let z = find("z", &format.z, ALTITUDES)?.filter(|z| format.z.is_some() || is_third(z));
+        let is_swapped =
+            x.is(LATITUDES) && y.is(LONGITUDES) && format.length_unit.is_none_or(|it| it == DEGREE);
+        Ok((if is_swapped { [y, x] } else { [x, y] }).into_iter().chain(z).collect())
     }
 
     fn rotation(&self, given: &[String]) -> Result<Vec<Column>> {
-        match given {
-            [] => {}
-            [none] if none == "none" => return Ok(Vec::new()),
-            [_] | [_, _, _] | [_, _, _, _] => {
-                return given.iter().map(|it| self.given("rotation", it)).collect();
-            }
+        match given.len() {
+            0 => {}
+            1 if given[0] == "none" => return Ok(Vec::new()),
+            1 | 3 | 4 => return given.iter().map(|it| self.given("rotation", it)).collect(),
             _ => bail!("--rotation takes a heading; yaw, pitch and roll; or a quaternion's x, y, z and w"),
         }
-        let part = |axis| self.only("rotation", |column| column.is_part(&QUATERNIONS, axis));
-        let angle = |names: &[&str]| self.only("rotation", |column| names.contains(&&*column.name));
+        let part = |axis| self.only("rotation", |it| it.is_filled && it.is_part(QUATERNIONS, axis));
+        let angle = |names| self.only("rotation", |it| it.is_filled && it.is(names));
         if let [Some(x), Some(y), Some(z), Some(w)] = [part("x")?, part("y")?, part("z")?, part("w")?] {
             return Ok(vec![x, y, z, w]);
         }
-        Ok(match [angle(&HEADINGS)?, angle(&["pitch"])?, angle(&["roll"])?] {
+        Ok(match [angle("yaw|heading|rotation|angle")?, angle("pitch")?, angle("roll")?] {
             [Some(yaw), Some(pitch), Some(roll)] => vec![yaw, pitch, roll],
-            [heading, ..] => heading.into_iter().collect(),
+            [Some(heading), ..] => vec![heading],
+            _ => self.columns.iter().filter(|column| column.is("*")).cloned().collect(),
         })
     }
 
     pub fn layout(&self, format: &Format) -> Result<Layout> {
-        let needed = |flag: &str, column: Option<Column>| {
-            column.with_context(|| self.missing(&format!("{flag}: give its title or number with --{flag}")))
-        };
-        let time = needed("time", self.time(format)?)?;
-        let mut position = vec![needed("x", self.axis("x", format.x.as_deref())?)?];
-        let (y, z) = (self.axis("y", format.y.as_deref())?, self.axis("z", format.z.as_deref())?);
-        position.push(needed("y", y)?);
-        // `--y z` reads a game's ground plane, and then z is not a third axis too.
-        position.extend(z.filter(|z| format.z.is_some() || position.iter().all(|it| it.index != z.index)));
-        let layout = Layout { time, position, rotation: self.rotation(&format.rotation)? };
+        let (line, time, position) = (self.row.line, self.time(format)?, self.position(format)?);
+        let id = format.id.as_ref().map(|id| self.given("id", id)).transpose()?;
+        let id = id.or_else(|| self.columns.iter().find(|column| column.is(IDS)).cloned());
+        ensure!(id.is_some() || format.entity.is_none(), self.missing("id for --entity: give --id"));
+        let layout = Layout { line, time, position, rotation: self.rotation(&format.rotation)?, id };
         for column in layout.columns() {
             let uses = layout.columns().filter(|other| other.index == column.index).count();
-            ensure!(uses == 1, "line {}: {:?} is given two meanings", self.line, column.title);
+            ensure!(uses == 1, "line {line}: {:?} is given two meanings", column.title);
         }
         Ok(layout)
     }

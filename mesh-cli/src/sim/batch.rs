@@ -44,7 +44,9 @@ pub fn run(
     jobs: Option<NonZeroUsize>,
     output: Output,
 ) -> Result<Tally> {
-    let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    // More threads than cores would only take memory.
+    let cores = thread::available_parallelism().ok();
+    let jobs = jobs.into_iter().chain(cores).min().map_or(1, NonZeroUsize::get);
     let count = seeds.end() - seeds.start() + 1;
     let progress = progress(Some(count), "{wide_bar} {human_pos} of {human_len}, {eta} left{msg}", output);
     let seeds = Mutex::new(seeds);

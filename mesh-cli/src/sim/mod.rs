@@ -68,7 +68,7 @@ struct Batch {
     /// The first of them
     #[arg(long, value_name = "SEED", default_value_t = 0)]
     first: u64,
-    /// How many to run at once [default: one for each core]
+    /// How many to run at once, up to one for each core [default: that]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Fail if any of the rare paths never ran

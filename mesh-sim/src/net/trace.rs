@@ -51,6 +51,12 @@ impl DelayTrace {
     }
 }
 
+fn looks_grouped(number: &str) -> bool {
+    let mut groups = number.split('.');
+    let first = groups.next().unwrap_or_default();
+    (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3)
+}
+
 /// Fields may be parted by commas, semicolons or tabs, and may be quoted. After a semicolon or a tab, a comma is a
 /// decimal mark. Further columns are ignored if they have a heading.
 impl FromStr for DelayTrace {
@@ -61,12 +67,22 @@ impl FromStr for DelayTrace {
             "expected when a probe was sent and its round trip, as two numbers of milliseconds";
         const BACKWARDS: &str =
             "the time sent goes back: it must be the first column, with no thousands marks";
+        const DOUBTFUL: &str = "a point here may mark decimals or thousands: save it with no thousands marks";
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let separator = [';', '\t'].into_iter().find(|&it| text.contains(it)).unwrap_or(',');
         let fields = |line: &str| -> Vec<String> {
             let fields = line.trim_end_matches([separator, ' ']).split_terminator(separator);
             fields.map(|field| field.trim().trim_matches('"').replace(',', ".")).collect()
         };
+        // Where a spreadsheet parts fields by semicolons, it writes 1200 as 1.200.
+        let pointed = || text.split(|c: char| !c.is_ascii_digit() && c != '.').filter(|it| it.contains('.'));
+        let may_group = separator == ';' || (separator == '\t' && text.contains(','));
+        if let Some(first) = pointed().find(|it| it.len() > 1).filter(|_| may_group)
+            && pointed().all(|it| it.len() == 1 || looks_grouped(it))
+        {
+            let line = text.split(['\n', '\r']).take_while(|line| !line.contains(first)).count() + 1;
+            return Err(ParseError { line, cause: DOUBTFUL.into() });
+        }
         let mut rows =
             text.split(['\n', '\r']).map(fields).zip(1..).filter(|(row, _)| !row.is_empty()).peekable();
         let heading = rows.next_if(|(row, _)| row[0].starts_with(char::is_alphabetic));
@@ -108,6 +124,7 @@ mod tests {
         for saved in [
             "\u{feff}\"sent\",\"rtt\"\r\n\"0\",\"48.5\"\r\n55,25\r\n\r\n",
             "sent;rtt\n0;48,5\n55;25",
+            "0;48.500\n55.0;25",
             "0\t48.5\n55\t25",
             "a,b,note\r0,48.5,x,\r,,\r55,25",
         ] {
@@ -125,6 +142,7 @@ mod tests {
             ("a,b\n\n0,-1", 3),
             ("0,nan", 1),
             ("900;48\n1.100;25", 2),
+            ("0;25,5\n400;1.200", 2),
         ] {
             assert_eq!(text.parse::<DelayTrace>().unwrap_err().line, line, "{text}");
         }

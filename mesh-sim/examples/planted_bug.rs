@@ -10,7 +10,7 @@
 use std::collections::HashMap;
 
 use mesh_proto::{Event, Limits, Security, Session, Settings};
-use mesh_sim::{Game, Guarantee, Node, Scenario, Sim, Violation};
+use mesh_sim::{Failure, Game, GameScenarios, Node, Sim, Violation};
 
 #[derive(Clone, Copy)]
 enum Version {
@@ -31,6 +31,7 @@ struct Levels {
     version: Version,
     players: HashMap<Node, Player>,
     setback: Option<Violation>,
+    is_over: bool,
 }
 
 impl Game for Levels {
@@ -41,7 +42,7 @@ impl Game for Levels {
     fn on_tick(&mut self, node: Node, session: &mut Session<'static>) {
         let player = self.players.entry(node).or_default();
         player.frames += 1;
-        if !session.is_host() || !player.frames.is_multiple_of(10) {
+        if self.is_over || !session.is_host() || !player.frames.is_multiple_of(10) {
             return;
         }
         // A write that finds no room is simply made at a later frame.
@@ -74,48 +75,55 @@ impl Game for Levels {
         }
     }
 
+    fn on_rest(&mut self) {
+        self.is_over = true;
+    }
+
     fn check(sim: &Sim<Self>) -> Result<(), Violation> {
         sim.game().setback.clone().map_or(Ok(()), Err)
     }
 }
 
-/// Plays a scenario, and returns what the game had to complain of.
-fn play(version: Version, scenario: &Scenario) -> Option<Violation> {
-    let mut settings = Settings::new("levels", Security::Open);
-    settings.limits = Limits::SMALL;
-    let game = Levels { version, players: HashMap::new(), setback: None };
-    let report = scenario.run_with(game, &settings);
-    report.violations.into_iter().find(|violation| violation.guarantee == Guarantee::Game)
+impl Levels {
+    fn new(version: Version) -> Levels {
+        Levels { version, players: HashMap::new(), setback: None, is_over: false }
+    }
 }
 
-/// The first scenario that fails, as it was found and at its simplest.
-fn hunt(version: Version) -> Option<(Scenario, Scenario)> {
-    let fails = |scenario: &Scenario| play(version, scenario).is_some();
-    let found = (0..20).map(Scenario::from_seed).find(fails)?;
-    let simplest = found.shrink(fails);
-    Some((found, simplest))
+fn settings() -> Settings {
+    let mut settings = Settings::new("levels", Security::Open);
+    settings.limits = Limits::SMALL;
+    settings
+}
+
+/// The first scenario that fails, at its simplest.
+fn hunt(version: Version) -> Result<(), Failure> {
+    GameScenarios::new(&settings()).check(0..20, || Levels::new(version))
 }
 
 fn main() {
-    let (found, simplest) = hunt(Version::Buggy).expect("the bug is there to be found");
-    let violation = play(Version::Buggy, &simplest).expect("shrinking keeps the failure");
-    println!("Seed {} fails, with {} nodes and {} steps.", found.seed, found.nodes, found.steps.len());
-    println!("It shrinks to this:\n\n{simplest}\n{violation}\n");
-    match play(Version::Fixed, &simplest) {
-        None => println!("The fixed game passes."),
-        Some(violation) => println!("The fixed game fails too: {violation}"),
+    let failure = hunt(Version::Buggy).expect_err("the bug is there to be found");
+    println!("{failure}");
+    match failure.scenario().check(|| Levels::new(Version::Fixed)) {
+        Ok(()) => println!("The fixed game passes."),
+        Err(failure) => println!("The fixed game fails too: {}", failure.violation()),
     }
 }
 
 #[test]
 fn the_bug_is_found_and_shrinks_to_a_few_steps() {
-    let (found, simplest) = hunt(Version::Buggy).unwrap();
-    assert!(simplest.steps.len() <= 2 && simplest.steps.len() < found.steps.len(), "{simplest}");
-    assert!(play(Version::Buggy, &simplest.to_string().parse().unwrap()).is_some());
-    assert_eq!(play(Version::Fixed, &simplest), None);
+    let failure = hunt(Version::Buggy).unwrap_err();
+    let (simplest, found) =
+        (failure.scenario(), GameScenarios::new(&settings()).draw(failure.scenario().seed));
+    assert!(simplest.steps.len() <= 2 && simplest.steps.len() < found.steps.len(), "{failure}");
+    assert!(failure.violation().detail.starts_with("sent back"), "{failure}");
+
+    let saved = simplest.to_string().parse::<mesh_sim::Scenario>().unwrap().with_settings(&settings());
+    assert_eq!(saved.check(|| Levels::new(Version::Buggy)), Err(failure));
+    assert_eq!(saved.check(|| Levels::new(Version::Fixed)), Ok(()));
 }
 
 #[test]
 fn the_fixed_game_survives_the_same_hunt() {
-    assert_eq!(hunt(Version::Fixed), None);
+    assert_eq!(hunt(Version::Fixed), Ok(()));
 }

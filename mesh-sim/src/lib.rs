@@ -63,7 +63,9 @@
 //! println!("{simplest}");
 //! ```
 //!
-//! The `planted_bug` example does the same for a game with state of its own, and then fixes it.
+//! [`GameScenarios`] does all of that under your own settings, with your game's actions among the faults. Its
+//! [`Failure`] prints the invariant, the events before it and the smallest scenario. The `planted_bug` example uses
+//! it on a game with state of its own, and then fixes the game.
 //!
 //! # Keep the failure, and look at it
 //!
@@ -136,8 +138,8 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does |
-//! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one |
+//! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does; [`GameScenarios`] is a strategy too |
+//! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one; `GameScenarios::arbitrary` |
 //! | `world` | the `world` module: a world's server and clients on the same network |
 //! | `mixed-phase` | that kind of delivery in it; read the note on a patent in `mesh_proto::world` first |
 
@@ -166,7 +168,9 @@ pub use node::Node;
 pub use parse_error::ParseError;
 #[cfg(feature = "proptest")]
 pub use scenario::Scenarios;
-pub use scenario::{Action, Report, Scenario, SecurityMode, SharedMedium, Side, Step, Who};
+pub use scenario::{
+    Action, Failure, GameScenarios, Report, Scenario, SecurityMode, SharedMedium, Side, Step, Who,
+};
 pub use sim::{Game, Router, Sim};
 pub use start::Start;
 pub use violation::{Guarantee, RarePaths, Violation};

@@ -61,6 +61,8 @@ impl NodeRecord {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Checker {
     pub now: Duration,
+    /// How many times longer than by default a game has members wait for one that is silent.
+    pub slowness: f64,
     pub violations: Vec<Violation>,
     pub rare_paths: RarePaths,
     /// Those that have had a merge turned down, however their retries have ended.

@@ -57,6 +57,13 @@ impl Scenario {
         // A frozen process makes no calls.
         let awake: Vec<Node> = sim.nodes().filter(|&node| sim.is_awake(node)).collect();
         let caller = |who: Who| node(who).filter(|node| awake.contains(node));
+        match first.filter(|(who, _)| !matches!(who, Who::Node(_))) {
+            _ if matches!(action, Action::Act(..)) => {}
+            Some((_, node)) => {
+                sim.timeline.trail.on_step(sim.driver.now(), format_args!("{action} ({node})"))
+            }
+            None => sim.timeline.trail.on_step(sim.driver.now(), action),
+        }
         match action {
             Action::Weather(weather) => sim.set_weather(weather),
             Action::Cut(a, b) => sim.cut(node(a)?, node(b)?),
@@ -112,6 +119,8 @@ impl Scenario {
                 sim.devices[host.0].scenario_writes.push(write);
             }
             Action::Act(who, number) => {
+                let name = sim.game().name_action(number).unwrap_or_else(|| number.to_string());
+                sim.timeline.trail.on_step(sim.driver.now(), format_args!("{} acts: {name}", caller(who)?));
                 let (game, session) = sim.with_game(caller(who)?)?;
                 game.act(node(who)?, session, number);
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mesh_proto::{OnSplit, Pacing, Screening};
+use mesh_proto::{OnSplit, Pacing, Screening, Settings};
 
 use super::aimed::chase;
 use super::draw::Draw;
@@ -16,6 +16,9 @@ use crate::workload::FALL_QUIET;
 /// Delays in milliseconds.
 const NEAR: &[u64] = &[1, 5, 25, 25, 25, 50];
 const FAR: &[u64] = &[80, 120, 200, 260, 300];
+
+/// This keeps all the waits of a scenario within what its text may hold.
+const LONGEST_WAIT: Duration = Duration::from_secs(45);
 
 const KINDS: u8 = 22;
 const HEAL: u8 = 5;
@@ -135,8 +138,7 @@ fn settings(draw: &mut Draw, seed: u64) -> Scenario {
         drop_after: draw.drop_after,
         branch_after: draw.one_in(5).then(|| draw.millis(200..1500)),
         weather: draw.weather(delays),
-        trace: None,
-        steps: Vec::new(),
+        ..Scenario::default()
     }
 }
 
@@ -146,6 +148,11 @@ impl Scenario {
     ///
     /// Which scenario a seed gives may change between releases. Save the scenario to keep it.
     pub fn from_seed(seed: u64) -> Scenario {
+        Scenario::draw(seed, None)
+    }
+
+    /// For a `game`, there are no more nodes than it seats, and the long waits are those that pass its `drop_after`.
+    pub(super) fn draw(seed: u64, game: Option<&Settings>) -> Scenario {
         let draw = &mut Draw { random: rng_for(seed, 0), nodes: 0, drop_after: Duration::ZERO };
         draw.drop_after = Duration::from_secs(draw.pick(&[2, 2, 2, 3, 3, 10]));
         let is_aimed = draw.one_in(3);
@@ -158,6 +165,10 @@ impl Scenario {
             4..44 => draw.random.u8(9..=16),
             _ => draw.pick(&[2, 3, 3, 3, 4, 4, 5, 5, 6, 7, 8]),
         };
+        if let Some(game) = game {
+            draw.nodes = draw.nodes.min(game.limits.members);
+            draw.drop_after = game.timing.drop_after.min(LONGEST_WAIT);
+        }
         let mut scenario = settings(draw, seed);
         if is_aimed {
             // Random losses would mostly spoil the aim.

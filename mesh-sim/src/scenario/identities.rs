@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mesh_proto::{Identity, Settings};
+use mesh_proto::{Identity, Limits};
 
 use super::model::{Action, Scenario, Step, Who};
 use crate::random::rng_for;
@@ -23,12 +23,15 @@ impl Scenario {
         scenario
     }
 
-    /// Gives the settings of node `index` its identity, and the capacities that go with one.
-    pub(super) fn identify(&self, index: usize, settings: &mut Settings) {
+    /// The identity of node `index`, if nodes have any.
+    pub(super) fn identity(&self, index: usize) -> Option<Identity> {
         let mut secret = [0; 32];
         rng_for(self.seed, 12 << 32 | index as u64).fill(&mut secret);
-        settings.identity = self.identities.then(|| Identity::from_bytes(secret));
-        let limits = &mut settings.limits;
+        self.identities.then(|| Identity::from_bytes(secret))
+    }
+
+    /// Adds the capacities that go with identities.
+    pub(super) fn make_room_for_identities(&self, limits: &mut Limits) {
         if self.identities {
             (limits.identities, limits.log_bytes) =
                 (limits.identities.max(64), limits.log_bytes.saturating_add(64));

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use mesh_proto::{OnSplit, Pacing, Screening};
+use mesh_proto::{OnSplit, Pacing, Screening, Settings};
 
 use super::medium::SharedMedium;
 use crate::net::{Access, DelayTrace, Weather};
@@ -172,6 +172,17 @@ impl Step {
     }
 }
 
+/// The settings that a scenario was drawn for.
+#[derive(Clone, Debug)]
+pub(super) struct GivenSettings(pub Box<Settings>);
+
+/// Settings cannot be compared, but they print all that decides a run.
+impl PartialEq for GivenSettings {
+    fn eq(&self, other: &GivenSettings) -> bool {
+        format!("{self:?}") == format!("{other:?}")
+    }
+}
+
 /// A whole run: nodes start, steps follow, and then every fault ends and all must converge.
 ///
 /// [`Display`](std::fmt::Display) and [`FromStr`](std::str::FromStr) give it a text form, to be
@@ -232,6 +243,10 @@ pub struct Scenario {
     pub trace: Option<DelayTrace>,
     /// What happens.
     pub steps: Vec<Step>,
+    /// Whether every node has exactly the settings that the scenario is played with, apart from its own device id and identity.
+    /// The fields above that are settings then only describe them: see [`Self::with_settings`].
+    pub keeps_settings: bool,
+    pub(super) given: Option<GivenSettings>,
 }
 
 impl Scenario {
@@ -265,6 +280,8 @@ impl Default for Scenario {
             weather: Weather::delay(Duration::from_millis(25)),
             trace: None,
             steps: Vec::new(),
+            keeps_settings: false,
+            given: None,
         }
     }
 }

@@ -13,9 +13,8 @@ use crate::{Game, Node, Sim};
 const THIRTY_DAYS: Duration = Duration::from_secs(30 * 24 * 3600);
 
 impl Scenario {
-    pub(super) fn add<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) -> Node {
-        let (index, mut settings) = (sim.nodes().count(), settings.clone());
-        let mut random = rng_for(self.seed, 4 << 32 | index as u64);
+    /// Overrides the settings for which a scenario has fields.
+    pub(super) fn impose(&self, settings: &mut Settings) {
         settings.security = match self.security {
             SecurityMode::Key => Security::Key(Key::from_bytes([7; 32])),
             SecurityMode::Open => Security::Open,
@@ -24,15 +23,25 @@ impl Scenario {
         (settings.rules.pacing, settings.rules.on_split) = (self.pacing, self.on_split);
         (settings.rules.join_over_relay, settings.rules.branch_after) =
             (self.join_over_relay, self.branch_after);
-        settings.device = self.device_ids.then(|| DeviceId::new(&index.to_le_bytes()));
         settings.limits.datagram_bytes = self.datagram_bytes.clamp(250, 1200);
         if let Some(medium) = self.medium {
             settings.limits.medium_bytes = medium.bytes();
             settings.limits.datagram_bytes = settings.limits.datagram_bytes.min(16 * (medium.bytes() - 30));
         }
-        self.identify(index, &mut settings);
+        self.make_room_for_identities(&mut settings.limits);
         settings.timing.drop_after = self.drop_after.max(settings.timing.suspect_after * 2);
+    }
+
+    pub(super) fn add<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) -> Node {
+        let (index, mut settings) = (sim.nodes().count(), settings.clone());
+        let mut random = rng_for(self.seed, 4 << 32 | index as u64);
+        if !self.keeps_settings {
+            self.impose(&mut settings);
+        }
+        settings.identity = self.identity(index);
+        settings.device = self.device_ids.then(|| DeviceId::new(&index.to_le_bytes()));
         settings.host_preference = match random.u8(..12) {
+            _ if self.keeps_settings => settings.host_preference,
             0 => HostPreference::Prefer,
             1 => HostPreference::Never,
             _ => settings.host_preference,

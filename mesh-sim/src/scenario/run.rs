@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mesh_proto::{Limits, Security, Settings};
+use mesh_proto::{Limits, Security, Settings, Timing};
 
 use super::act::come_back;
 use super::medium::SharedMedium;
@@ -30,10 +30,11 @@ pub struct Report {
 impl Scenario {
     /// Plays the scenario with the built-in [`Workload`].
     pub fn run(&self) -> Report {
-        self.run_with(Workload::new(self.seed), &self.settings())
+        self.run_with(Workload::new(self.seed), &self.built_in_settings())
     }
 
-    /// Plays the scenario with your game and its settings. The scenario's own fields override those.
+    /// Plays the scenario with your game and its settings. The scenario's own fields override those, unless it
+    /// [keeps them](Self::keeps_settings).
     ///
     /// # Panics
     /// If the settings are not valid.
@@ -43,8 +44,13 @@ impl Scenario {
         Report { violations: sim.violations().to_vec(), rare_paths: sim.rare_paths(), duration: sim.now() }
     }
 
-    /// What [`Self::run`] plays with: small queues and a short log, so that their limits are met.
+    /// The game's own settings, if the scenario was [given any](Self::with_settings). Otherwise they are the built-in
+    /// game's: small queues and a short log, so that their limits are met.
     pub fn settings(&self) -> Settings {
+        self.given.as_ref().map_or_else(|| self.built_in_settings(), |given| (*given.0).clone())
+    }
+
+    fn built_in_settings(&self) -> Settings {
         let mut settings = Settings::new("mesh-sim", Security::Open);
         let limits = &mut settings.limits;
         *limits = Limits::SMALL;
@@ -58,6 +64,7 @@ impl Scenario {
         (limits.queue, limits.in_flight) = (6, 16);
         limits.addresses = if self.start == Start::Room { Limits::DEFAULT.addresses } else { 0 };
         self.game.then(|| add_capacities(limits));
+        self.keeps_settings.then(|| self.impose(&mut settings));
         settings
     }
 
@@ -68,6 +75,10 @@ impl Scenario {
     pub fn play<G: Game>(&self, sim: &mut Sim<G>, settings: &Settings) {
         sim.set_weather(self.weather);
         sim.set_tick(TICK);
+        if self.keeps_settings {
+            sim.checker.slowness =
+                settings.timing.suspect_after.div_duration_f64(Timing::DEFAULT.suspect_after);
+        }
         self.medium.and_then(SharedMedium::radio).into_iter().for_each(|radio| sim.set_radio(radio));
         let nodes: Vec<Node> = (0..self.nodes.clamp(1, MAX_NODES)).map(|_| self.add(sim, settings)).collect();
         match self.start {

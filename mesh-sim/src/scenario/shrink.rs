@@ -64,23 +64,25 @@ impl Scenario {
         for nodes in 1..self.nodes.min(MAX_NODES) {
             edit(&|it| it.nodes = nodes);
         }
-        edit(&|it| it.seats = plain.seats);
         edit(&|it| it.keys = plain.keys);
         edit(&|it| it.keys = it.keys.map(|keys| keys / 2));
         edit(&|it| it.screening = plain.screening);
         edit(&|it| it.start = plain.start);
-        edit(&|it| it.security = plain.security);
-        edit(&|it| it.pacing = plain.pacing);
-        edit(&|it| it.identities = false);
         edit(&|it| it.medium = plain.medium);
         edit(&|it| it.medium = it.medium.and(Some(SharedMedium::Lan)));
-        edit(&|it| it.on_split = plain.on_split);
-        edit(&|it| it.join_over_relay = plain.join_over_relay);
-        edit(&|it| it.device_ids = plain.device_ids);
         edit(&|it| it.game = plain.game);
-        edit(&|it| it.datagram_bytes = plain.datagram_bytes);
-        edit(&|it| it.drop_after = plain.drop_after);
-        edit(&|it| it.branch_after = plain.branch_after);
+        if !self.keeps_settings {
+            edit(&|it| it.seats = plain.seats);
+            edit(&|it| it.security = plain.security);
+            edit(&|it| it.identities = false);
+            edit(&|it| it.pacing = plain.pacing);
+            edit(&|it| it.on_split = plain.on_split);
+            edit(&|it| it.join_over_relay = plain.join_over_relay);
+            edit(&|it| it.device_ids = plain.device_ids);
+            edit(&|it| it.datagram_bytes = plain.datagram_bytes);
+            edit(&|it| it.drop_after = plain.drop_after);
+            edit(&|it| it.branch_after = plain.branch_after);
+        }
         edit(&|it| it.trace = None);
         for weather in calmer(self.weather) {
             edit(&|it| it.weather = weather);

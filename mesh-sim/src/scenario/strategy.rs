@@ -5,6 +5,7 @@ use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
 use super::model::Scenario;
+use super::own_game::GameScenarios;
 use super::shrink::Shrinker;
 
 /// The strategy behind `any::<Scenario>()`. It draws as [`Scenario::from_seed`] does, and shrinks
@@ -31,6 +32,15 @@ impl Strategy for Scenarios {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         Ok(Shrinker::new(Scenario::from_seed(any::<u64>().new_tree(runner)?.current())))
+    }
+}
+
+impl Strategy for GameScenarios {
+    type Tree = Shrinker;
+    type Value = Scenario;
+
+    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
+        Ok(Shrinker::new(self.draw(any::<u64>().new_tree(runner)?.current())))
     }
 }
 

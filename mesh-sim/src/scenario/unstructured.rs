@@ -83,6 +83,13 @@ fn action(input: &mut Unstructured<'_>) -> Result<Action> {
 /// Any bytes give a scenario of 2 to 8 nodes and at most 24 steps, in which every guarantee is due.
 impl<'a> Arbitrary<'a> for Scenario {
     fn arbitrary(input: &mut Unstructured<'a>) -> Result<Scenario> {
+        Scenario::unstructured(input, None)
+    }
+}
+
+impl Scenario {
+    /// For a game that has so many `actions` of its own, half of the steps are those.
+    pub(super) fn unstructured(input: &mut Unstructured<'_>, actions: Option<u32>) -> Result<Scenario> {
         let mut scenario = Scenario {
             seed: input.arbitrary::<u16>()?.into(),
             nodes: input.int_in_range(2..=8)?,
@@ -111,11 +118,21 @@ impl<'a> Arbitrary<'a> for Scenario {
             drop_after: Duration::from_secs(input.int_in_range(2..=3)?),
             branch_after: *input.choose(&[None, None, Some(Duration::from_secs(1))])?,
             weather: weather(input)?,
-            trace: None,
-            steps: Vec::new(),
+            ..Scenario::default()
         };
+        scenario.medium.take_if(|_| actions.is_some());
         while !input.is_empty() && scenario.steps.len() < MAX_STEPS {
-            scenario.steps.push(Step { after: wait(input)?, action: action(input)? });
+            let after = wait(input)?;
+            let action = match actions {
+                Some(count @ 1..) if input.arbitrary()? => {
+                    Action::Act(who(input)?, input.int_in_range(0..=count - 1)?)
+                }
+                _ => match action(input)? {
+                    Action::Act(..) if actions.is_some() => Action::Heal,
+                    other => other,
+                },
+            };
+            scenario.steps.push(Step { after, action });
         }
         Ok(scenario)
     }

@@ -30,6 +30,8 @@ const NEAR: Duration = Duration::from_millis(50);
 const FAR: Duration = Duration::from_millis(300);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
+const STILL_WRITING: &str = "their ledgers differ in length: does the game stop writing in `Game::on_rest`?";
+
 /// The time after the faults.
 #[derive(Clone, Copy)]
 struct Calm {
@@ -136,9 +138,10 @@ impl<G: Game> Sim<G> {
         self.driver.links.weather.delay * paced.count() as u32
     }
 
-    /// The factor by which the network's delay lengthens every deadline.
+    /// The factor by which the network's delay, and a game's slow timing, lengthen every deadline.
     pub(crate) fn stretch(&self) -> f64 {
         self.driver.links.weather.delay.clamp(NEAR, FAR).div_duration_f64(NEAR)
+            * self.checker.slowness.max(1.0)
     }
 
     /// Members that are a majority of their roster agree soon.
@@ -245,13 +248,14 @@ impl<G: Game> Sim<G> {
         require(self.are_complete(component), Guarantee::G2, component, "agreement did not last")?;
         component.iter().for_each(|&node| _ = self.session_mut(node));
         let first = self.session(component[0]);
+        let applied = |session: &Session<'_>| session.inside().map(|it| it.applied);
         for &node in component {
             let (session, pair) = (self.session(node), [component[0], node]);
             require(
                 session.ledger_hash() == first.ledger_hash(),
                 Guarantee::G4,
                 &pair,
-                "their ledgers differ",
+                if applied(session) == applied(first) { "their ledgers differ" } else { STILL_WRITING },
             )?;
             let standing = self.checker.identities.check_at_rest(session, self.checker.keeps_bans);
             standing.map_err(|detail| Violation::of(Guarantee::G13, &[node], detail))?;

@@ -177,6 +177,7 @@ impl<G: Game> GameLoop<'_, G> {
             if matches!(event, Event::Turn { .. }) {
                 self.timeline.on_turn(self.now, self.node);
             }
+            self.timeline.trail.on_event(self.now, self.node, &event, |id| self.checker.node_of(id));
             self.checker.on_event(self.node, session, &event);
             if !take_for_scenario(self.device, self.now, session, &event) {
                 self.game.on_event(self.node, session, &event);

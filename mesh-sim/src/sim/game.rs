@@ -23,6 +23,11 @@ pub trait Game: Sized {
     /// A scenario has a node do the game's own action of this number.
     fn act(&mut self, node: Node, session: &mut Session<'static>, action: u32) {}
 
+    /// What the action of this number is called in the report of a [`Failure`](crate::Failure).
+    fn name_action(&self, action: u32) -> Option<String> {
+        None
+    }
+
     /// A scenario's faults are over and its members agree: stop changing things, so that all can rest.
     fn on_rest(&mut self) {}
 

@@ -4,6 +4,7 @@ mod html;
 mod record;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 pub(crate) use html::Page;
 pub(crate) use record::{Fault, Timeline};

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use mesh_proto::testing::Part;
 use mesh_proto::{PeerId, Session};
 
+use super::trail::Trail;
 use crate::node::Node;
 
 /// The microseconds over which traffic is summed.
@@ -86,6 +87,7 @@ pub(crate) struct Timeline {
     is_on: bool,
     pub(super) lanes: Vec<Lane>,
     pub(super) steps: Vec<(u64, String)>,
+    pub trail: Trail,
 }
 
 impl Timeline {

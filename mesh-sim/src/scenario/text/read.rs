@@ -23,7 +23,8 @@ const RATES: RangeInclusive<u64> = 8000..=1 << 34;
 const QUEUES: RangeInclusive<usize> = 0..=1 << 24;
 
 const SETTINGS: &str = "`after` or a setting: seed, nodes, seats, keys, game, screening, start, security, pacing, \
-    identities, medium, on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace";
+    identities, medium, on-split, join-over-relay, device-ids, datagram-bytes, drop-after, branch-after, weather, trace, \
+    keep-settings";
 const ACTIONS: &str = "an action: weather, cut, cut-one-way, isolate, partition, heal, crash, reboot, stall, \
     stall-reader, away, change-address, join, leave, kick, hand-over, harass, act, await, cross, lose-sent, back, \
     close, open, network, replay, deafen, ban";
@@ -105,6 +106,7 @@ impl Reader {
             "datagram-bytes" => scenario.datagram_bytes = words.number(250..=1200)?,
             "branch-after" => scenario.branch_after = Some(words.time(WAITS)?),
             "drop-after" => scenario.drop_after = words.time(Duration::from_secs(1)..=*WAITS.end())?,
+            "keep-settings" => scenario.keeps_settings = words.one_of(SWITCHES)?,
             "weather" => scenario.weather = words.weather()?,
             "trace" => scenario.trace = words.trace()?,
             _ => return Err(expected(SETTINGS, Some(name))),

@@ -34,6 +34,7 @@ impl Display for Scenario {
         writeln!(f, "seed {}", self.seed)?;
         writeln!(f, "nodes {}", self.nodes)?;
         // These are left out where they can be, so that release 0.1 reads a scenario that needs nothing newer.
+        self.keeps_settings.then(|| writeln!(f, "keep-settings {}", name(SWITCHES, true))).transpose()?;
         self.seats.map_or(Ok(()), |seats| writeln!(f, "seats {seats}"))?;
         self.keys.map_or(Ok(()), |keys| writeln!(f, "keys {keys}"))?;
         if self.screening != Screening::Automatic {

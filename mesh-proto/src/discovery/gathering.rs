@@ -132,6 +132,10 @@ impl Gathering {
         (self.search, self.former, self.last_failure) = (None, former.or(self.former), None);
     }
 
+    pub fn has_failure(&self) -> bool {
+        self.unreported.is_some()
+    }
+
     /// A failure to merge that the game has not been told of.
     pub fn take_failure(&mut self) -> Option<JoinFailure> {
         self.unreported.take()

@@ -115,6 +115,7 @@ impl State<'_> {
                 (from, datagram.len()),
                 &beacon,
             );
+            self.reporter.pending |= discovery.gathering.has_failure();
         }
     }
 

@@ -13,6 +13,7 @@ macro_rules! found {
 }
 
 found! {
+    a_quiet_latecomer_is_told_that_the_session_is_full
     a_promise_does_not_pass_to_the_next_occupant_of_a_seat
     an_absence_that_cannot_make_a_majority_delays_no_branch
     a_beacon_does_not_void_an_answer_that_is_on_its_way

@@ -98,6 +98,10 @@ impl<'m, M: Default> Tracks<'m, M> {
         self.latest(row).is_none_or(|latest| sample.time > latest.time)
     }
 
+    pub fn is_older(&self, row: usize, sample: &Sample) -> bool {
+        self.latest(row).is_some_and(|latest| sample.time < latest.time)
+    }
+
     /// Where the latest sample puts the entity.
     pub fn place(&self, row: usize) -> Option<[f32; 3]> {
         self.latest(row).map(|sample| sample.place(&self.rows[row].tuning))

@@ -148,8 +148,12 @@ impl Replicator<'_> {
                 continue;
             }
             let newer = self.tracks.is_newer(row, &sample);
-            if agreed.owner == from && !newer && self.viewers.priority(from, row).is_pending() {
-                // The new owner may know less than we do. It hears from us first, and is asked again.
+            if agreed.owner == from
+                && self.tracks.is_older(row, &sample)
+                && self.viewers.priority(from, row).is_pending()
+            {
+                // The new owner knows less than we do. It hears from us first, and is asked again. Asking one that knows as
+                // much would have two members that swap entities ask each other for ever.
                 refresh.reach_back(number);
                 refresh.delivery = Delivery::Pending;
             } else if agreed.owner == from && (newer || !self.tracks[row].current) {

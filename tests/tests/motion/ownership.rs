@@ -121,3 +121,19 @@ fn an_entity_hidden_from_the_next_host_reaches_a_late_joiner(pacing: Pacing) {
     assert_eq!(stage.owner(joiner, flag), Some(heir));
     at_most(stage.error(joiner, flag, place), 0.01);
 }
+
+#[test]
+fn two_members_that_swap_resting_entities_fall_quiet() {
+    let (mut stage, [host, guest]) = Stage::new(&settings(Pacing::Free));
+    let [ours, theirs] = [host, guest].map(|node| stage.spawn(node, Spawn::new(at(ORIGIN))));
+    let guest_id = stage.id(guest);
+
+    stage.session_mut(host).give(ours, guest_id).unwrap();
+    stage.session_mut(host).claim(theirs).unwrap();
+    stage.run_for(ms(100));
+    let before = stage.traffic().datagrams;
+    stage.run_for(ms(800));
+
+    assert_eq!([ours, theirs].map(|it| stage.owner(guest, it)), [Some(guest), Some(host)]);
+    at_most((stage.traffic().datagrams - before) as f64, 20.0);
+}

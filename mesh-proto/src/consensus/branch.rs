@@ -14,6 +14,8 @@ pub(crate) struct Outlook<'a> {
     pub timing: &'a Timeouts,
     /// Whether we are willing to be host: neither leaving nor away.
     pub willing: bool,
+    /// Members that are banned, to whom a host never hands over, whatever they say of themselves.
+    pub banned: SlotSet,
     /// Whether we are being admitted to another branch.
     pub merging: bool,
     /// Unresponsive members that have left, or have gone on in another branch.

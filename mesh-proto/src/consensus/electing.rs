@@ -5,7 +5,7 @@ use super::branch::Outlook;
 use super::election::{ElectionOutcome, ElectionView, Voter};
 use super::node::{Consensus, Observer};
 use super::voter::UplinkClass;
-use crate::base::{Instant, Random, Slot};
+use crate::base::{Instant, Random, Slot, SlotSet};
 use crate::ledger::{HostPreference, Index, LeaveReason, Ledger};
 
 impl Consensus<'_> {
@@ -50,7 +50,7 @@ impl Consensus<'_> {
             ElectionOutcome::Fork => {}
         }
         let forked = cause.map(|cause| self.fork(outlook, cause, random, observer)).transpose();
-        self.hand_over_if_unwilling(outlook.willing);
+        self.hand_over_if_unwilling(outlook);
         let epoch = self.election.epoch();
         self.receiver
             .follow(self.election.source.map(|(peer, until)| Source { peer, epoch, until }), &self.log);
@@ -60,7 +60,7 @@ impl Consensus<'_> {
     fn on_won(&mut self) {
         // A host that committed its own removal would go before it had told anyone.
         if self.is_being_removed(self.own.slot)
-            && let Some(successor) = self.successor(true).or_else(|| self.successor(false))
+            && let Some(successor) = self.successor(true, SlotSet::EMPTY).or_else(|| self.successor(false, SlotSet::EMPTY))
         {
             return self.election.hand_over(successor);
         }
@@ -70,10 +70,11 @@ impl Consensus<'_> {
         self.leader.append_first(&mut self.log, self.own.slot);
     }
 
-    /// The first in host order of the other members that are present, `willing` or not, and not being removed.
-    fn successor(&self, willing: bool) -> Option<Slot> {
+    /// The first in host order of the other members that are present, `willing` or not, and neither
+    /// `banned` nor being removed.
+    fn successor(&self, willing: bool, banned: SlotSet) -> Option<Slot> {
         let seats = self.seats_where(&|peer| peer.voter().is_some_and(|state| state.is_willing() == willing));
-        let others = seats.and(self.present()).without(self.own.slot);
+        let others = seats.and(self.present()).minus(banned).without(self.own.slot);
         self.ledger.roster.first(None, others.filter(|&it| !self.is_being_removed(it)).collect())
     }
 
@@ -82,14 +83,14 @@ impl Consensus<'_> {
         self.unapplied().any(|(_, entry)| Ledger::unseats(&entry, slot).is_some())
     }
 
-    fn hand_over_if_unwilling(&mut self, willing: bool) {
+    fn hand_over_if_unwilling(&mut self, &Outlook { willing, banned, .. }: &Outlook<'_>) {
         let reluctant =
             |slot| self.ledger.roster.seat(slot).is_some_and(|seat| seat.preference == HostPreference::Never);
         if self.is_established()
             && (!willing || reluctant(self.own.slot))
             && self.is_quorum(self.present())
             && let Some(successor) =
-                self.successor(true).filter(|&successor| !willing || !reluctant(successor))
+                self.successor(true, banned).filter(|&successor| !willing || !reluctant(successor))
         {
             self.hand_over(successor);
         }

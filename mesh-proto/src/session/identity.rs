@@ -1,7 +1,7 @@
 //! What the owners hear from [`Trust`], and it from them. Without identities, each of these does nothing.
 
 use super::state::State;
-use crate::base::{Instant, PeerId, PublicIdentity};
+use crate::base::{Instant, PeerId, PublicIdentity, SlotSet};
 use crate::consensus::VoterState;
 use crate::discovery::Search;
 use crate::ledger::LeaveReason;
@@ -54,9 +54,8 @@ impl<'m> State<'m> {
         }
     }
 
-    /// A host cannot remove itself, so one that is banned hands over.
-    pub(super) fn is_banned(&self) -> bool {
-        self.trust().is_some_and(|trust| trust.banned_seats().has(self.consensus.slot()))
+    pub(super) fn banned_seats(&self) -> SlotSet {
+        self.trust().map_or(SlotSet::EMPTY, Trust::banned_seats)
     }
 
     pub(super) fn may_merge(&self) -> bool {

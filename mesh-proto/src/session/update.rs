@@ -139,9 +139,10 @@ impl State<'_> {
     fn elect(&mut self, now: Instant, router: &mut Router<'_>) {
         let (timing, time, membership) = (&{ router.timing }, self.time(), &self.membership);
         let (given_up, away) = membership.members.missing(now, &self.consensus);
-        let (willing, merging) =
-            (membership.absence.is_willing() && !self.is_banned(), membership.joiner.is_active());
-        let outlook = Outlook { now, time, timing, willing, merging, given_up, away };
+        let (banned, merging) = (self.banned_seats(), membership.joiner.is_active());
+        // A host cannot remove itself, so one that is banned hands over.
+        let willing = membership.absence.is_willing() && !banned.has(self.consensus.slot());
+        let outlook = Outlook { now, time, timing, willing, banned, merging, given_up, away };
         let (host, epoch) = (self.consensus.host(), self.consensus.epoch());
         let deadline = self.membership.relief.step(now, router.capacity_if_full(), &mut self.consensus);
         self.update_by(deadline);

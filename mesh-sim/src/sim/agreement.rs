@@ -54,8 +54,10 @@ impl<G: Game> Sim<G> {
         nodes.iter().all(|&node| {
             let roster = host_order(self.session(node));
             let sound = inside(node).is_some_and(|it| Some(it.branch) == branch && !it.out);
+            // One whose seat is held has no vote until it is admitted again.
+            let voters = self.voters(node, nodes);
             sound
-                && 2 * nodes.len() > self.voters(node, nodes).len()
+                && 2 * nodes.iter().filter(|&&it| voters.contains(&self.id(it))).count() > voters.len()
                 && nodes.iter().all(|&other| roster.contains(&self.id(other)))
         })
     }
@@ -66,8 +68,10 @@ impl<G: Game> Sim<G> {
         let both =
             || self.members().filter(|&it| mine.member(self.id(it)).or(theirs.member(self.id(it))).is_some());
         let closed = mine.session_id() != theirs.session_id() && (mine.is_closed() || theirs.is_closed());
-        (closed || both().count() > mine.limits().members.into())
-            && both().any(|node| self.checker.told_of_refusal.contains(&self.id(node)))
+        // With identities a closed lobby does not listen to strangers, so it neither tries nor is refused.
+        (closed && mine.identity_of(mine.id()).is_some())
+            || (closed || both().count() > mine.limits().members.into())
+                && both().any(|node| self.checker.told_of_refusal.contains(&self.id(node)))
     }
 
     /// The running members, in groups that must become one session each.

@@ -53,6 +53,12 @@ impl Carriers {
         packet.tracked = true;
     }
 
+    /// Whether `packet` can be added without an earlier carrier being forgotten. On a long path that would be the very one
+    /// whose acknowledgement comes next.
+    pub fn has_room_for(self, packet: &Packet<'_>) -> bool {
+        (1..=self.mask.leading_zeros()).contains(&(packet.number as u16).wrapping_sub(self.last).into())
+    }
+
     /// Whether its carriers are too far behind packet `next` to be acknowledged any more.
     pub fn has_lapsed(self, next: u64) -> bool {
         self.mask != 0 && (next as u16).wrapping_sub(self.last) > 64
@@ -83,10 +89,9 @@ pub(crate) enum Delivery {
 
 impl Delivery {
     /// Whether this packet may carry it: not twice, and not so often that an earlier carrier is forgotten.
-    /// On a long path that would be the very one whose acknowledgement comes next.
     pub fn may_go_in(&self, packet: &Packet<'_>) -> bool {
-        let Delivery::InFlight(Carriers { last, mask }) = *self else { return true };
-        (1..=mask.leading_zeros()).contains(&(packet.number as u16).wrapping_sub(last).into())
+        let Delivery::InFlight(carriers) = *self else { return true };
+        carriers.has_room_for(packet)
     }
 
     pub fn sent(&mut self, packet: &mut Packet<'_>) {

@@ -49,14 +49,10 @@ impl Router<'_> {
     }
 
     /// How many packets a link may have in flight. On a narrow path, the pieces of the last need records too.
-    ///
-    /// A short medium makes many packets of little data. Acknowledgements and probes take numbers between
-    /// them, so no more may fly than leaves the oldest within the 64 that an acknowledgement covers.
     pub(super) fn usable_records(&self, id: LinkId) -> usize {
         let is_narrow = self.links.sizes.get(id.index()).is_some_and(PathSize::is_narrow);
         let pieces = if is_narrow { 3 } else { count_of(self.local.datagram_bytes, self.links.medium_bytes) };
-        let usable = self.links.in_flight.saturating_sub(pieces.into());
-        if self.links.medium_bytes == u16::MAX { usable } else { usable.min(32) }
+        self.links.in_flight.saturating_sub(pieces.into())
     }
 
     pub(super) fn size_probe_at(&self, id: LinkId) -> Instant {

@@ -207,8 +207,13 @@ impl Queue<'_, '_> {
 
     fn rewrite(&mut self, index: u16, packet: &mut Packet<'_>) -> bool {
         let chunk = &mut self.chunks[self.at(index)];
+        let earlier = chunk.carriers;
         if !chunk.write(self.pool, packet) {
             return false;
+        }
+        // If every repeat displaced an earlier one, none would still be known when its acknowledgement came.
+        if chunk.state != State::Owed && !earlier.has_room_for(packet) {
+            chunk.carriers = earlier;
         }
         chunk.state =
             if chunk.state == State::Owed && chunk.len <= SMALL { State::Echoing } else { State::InFlight };

@@ -60,7 +60,8 @@ impl Consensus<'_> {
     fn on_won(&mut self) {
         // A host that committed its own removal would go before it had told anyone.
         if self.is_being_removed(self.own.slot)
-            && let Some(successor) = self.successor(true, SlotSet::EMPTY).or_else(|| self.successor(false, SlotSet::EMPTY))
+            && let Some(successor) =
+                self.successor(true, SlotSet::EMPTY).or_else(|| self.successor(false, SlotSet::EMPTY))
         {
             return self.election.hand_over(successor);
         }

@@ -90,6 +90,14 @@ impl Recovery {
         }
     }
 
+    /// The same for a tracked packet in a broadcast turn, which is the link's only chance in a round. Spread over a long
+    /// round trip, its window would let little leave in that instant; so only `max_rate` paces it.
+    pub fn on_sent_in_turn(&mut self, now: Instant, bytes: usize, max_rate: u32, sent: &mut [Sent]) {
+        self.on_sent(now, bytes, false, max_rate, sent);
+        self.in_flight |= 1;
+        self.congestion.on_sent(now, bytes as u32, Span::ZERO, max_rate);
+    }
+
     /// What the short acknowledgement in a peer's newest packet stands for; `None` if it could be of two packets.
     /// Unless it `is_timed`, it gives no round trip.
     pub fn expand(&self, short: ShortAck, is_timed: bool) -> Option<Ack> {

@@ -171,14 +171,15 @@ impl<'m> Admissions<'m> {
             return Err(ShortAnswer::Refuse(JoinFailure::TooSmall(limit)));
         } else if request.profile.len().max(request.data.len()) > limits.profile_bytes.into() {
             return Err(ShortAnswer::Refuse(JoinFailure::TooLarge));
-        } else if kicked && request.merge.is_some() {
-            return Err(ShortAnswer::Refuse(JoinFailure::Kicked));
         }
         let identity = context.sender.filter(|_| limits.has_identities());
         identity
             .iter()
             .try_for_each(|it| applicant.check_standing(context.ledger, it))
             .map_err(ShortAnswer::Refuse)?;
+        if kicked && request.merge.is_some() {
+            return Err(ShortAnswer::Refuse(JoinFailure::Kicked));
+        }
         // A member at the joiner's own address is its former self, which is about to be dropped.
         let is_former_self =
             |slot: Slot| cx.address.is_some() && context.addresses[slot.index()] == cx.address;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mesh_proto::{OnSplit, PeerId, Presence, Session};
+use mesh_proto::{OnSplit, PeerId, Presence, Session, Standing};
 
 use super::game::Game;
 use super::state::Sim;
@@ -68,8 +68,15 @@ impl<G: Game> Sim<G> {
         let both =
             || self.members().filter(|&it| mine.member(self.id(it)).or(theirs.member(self.id(it))).is_some());
         let closed = mine.session_id() != theirs.session_id() && (mine.is_closed() || theirs.is_closed());
-        // With identities a closed lobby does not listen to strangers, so it neither tries nor is refused.
+        let bans = |ours: &Session<'_>, others: &Session<'_>| {
+            let mut identities = others.members().filter_map(|it| others.identity_of(it.id));
+            identities.any(|it| ours.standing(it) == Some(Standing::Banned))
+        };
+        // With identities a branch does not listen to one that it has banned, nor a closed lobby to strangers, so it
+        // neither tries nor is refused.
         (closed && mine.identity_of(mine.id()).is_some())
+            || bans(mine, theirs)
+            || bans(theirs, mine)
             || (closed || both().count() > mine.limits().members.into())
                 && both().any(|node| self.checker.told_of_refusal.contains(&self.id(node)))
     }
@@ -85,6 +92,9 @@ impl<G: Game> Sim<G> {
             let has_address = self.link_traffic(a, b).datagrams > 0 && self.driver.process(b).moves == 0;
             let knows = record.known_members.contains(&self.id(b)) && has_address;
             let (mine, theirs) = (self.session(a), self.session(b));
+            // With identities, a branch only gives way to a peer that it knows.
+            let knows =
+                knows && (mine.identity_of(mine.id()).is_none() || other.known_members.contains(&mine.id()));
             let together = mine.member(theirs.id()).is_some() && theirs.member(mine.id()).is_some();
             let related = beacons || (knows && mine.session_id() == theirs.session_id());
             let refused = || record.merge_was_refused || other.merge_was_refused || self.cannot_merge(a, b);

@@ -160,6 +160,17 @@ fn an_urgent_message_is_repeated_without_waiting_to_learn_of_the_loss() {
 }
 
 #[test]
+fn an_urgent_message_on_a_long_path_is_repeated_only_until_it_is_acknowledged() {
+    let (mut sim, [a, b]) = session();
+    sim.set_weather(Weather::delay(ms(200)));
+    sim.run_for(secs(10));
+    sim.session_mut(a).send(To::All, Channel::Urgent(0), b"now").unwrap();
+    sim.run_for(ms(600));
+    assert_eq!(sim.messages(b), [b"now"]);
+    assert_eq!(sim.session(a).peer_stats(sim.id(b)).unwrap().queued_bytes, 0);
+}
+
+#[test]
 fn statistics_show_the_link_as_it_is() {
     let (mut sim, [a, b]) = session();
     sim.set_weather(Weather::delay(ms(40)).jitter(ms(10)).loss(0.1));

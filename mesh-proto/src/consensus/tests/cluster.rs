@@ -31,7 +31,16 @@ pub fn admission(number: usize) -> Admission<'static> {
 pub fn outlook(now: Instant) -> Outlook<'static> {
     static TIMING: LazyLock<Timeouts> = LazyLock::new(|| Timing::DEFAULT.timeouts().unwrap());
     let (given_up, away) = (SlotSet::EMPTY, (SlotSet::EMPTY, Instant::NEVER));
-    Outlook { now, time: SessionTime::ZERO, timing: &TIMING, willing: true, banned: SlotSet::EMPTY, merging: false, given_up, away }
+    Outlook {
+        now,
+        time: SessionTime::ZERO,
+        timing: &TIMING,
+        willing: true,
+        banned: SlotSet::EMPTY,
+        merging: false,
+        given_up,
+        away,
+    }
 }
 
 /// Has a member hear, in packet `number`, a voter state that differs by `change` from the last on that link.

@@ -261,7 +261,12 @@ impl Router<'_> {
             let is_probe = connection.liveness.health != Health::Direct;
             row.listener.on_sent(now, connection.packets.recovery.next_number, is_probe);
             let tracked = is_in(draft.tracked) || (is_long && is_in(draft.carried));
-            connection.packets.recovery.on_sent(now, len, tracked, self.links.max_rate, sent);
+            let (recovery, max_rate) = (&mut connection.packets.recovery, self.links.max_rate);
+            if tracked && draft.is_turn {
+                recovery.on_sent_in_turn(now, len, max_rate, sent);
+            } else {
+                recovery.on_sent(now, len, tracked, max_rate, sent);
+            }
             if is_in(draft.carried) {
                 connection.liveness.on_sent(now, is_scarce);
                 (row.carried_at, link.bytes.sent) = (now, link.bytes.sent + len as u64);

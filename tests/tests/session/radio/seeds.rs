@@ -15,7 +15,12 @@ fn holds(scenario: &str) {
 }
 
 #[test]
-fn long_components_leave_although_messages_and_motion_use_up_every_turn() {
+fn long_components_leave_although_motion_takes_the_start_of_every_turn() {
+    assert_eq!(Scenario::on_shared_medium(96).run().violations, []);
+}
+
+#[test]
+fn urgent_messages_on_a_long_path_leave_room_for_components() {
     holds(
         "seed 96
         nodes 5

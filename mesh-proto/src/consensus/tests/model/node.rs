@@ -207,7 +207,16 @@ impl Node {
         if it.is_member() {
             let (timing, was_host) = (&Timing::DEFAULT.timeouts().unwrap(), it.is_host());
             let (given_up, away) = (SlotSet::EMPTY, (SlotSet::EMPTY, Instant::NEVER));
-            let outlook = Outlook { now, time: TIME, timing, willing: true, banned: SlotSet::EMPTY, merging: false, given_up, away };
+            let outlook = Outlook {
+                now,
+                time: TIME,
+                timing,
+                willing: true,
+                banned: SlotSet::EMPTY,
+                merging: false,
+                given_up,
+                away,
+            };
             it.elect(&outlook, &mut Random::new(Seed::from_bytes([0; 32])), steps).unwrap();
             effects.won = effects.won.or((it.is_host() && !was_host).then_some(it.election.term));
         }

@@ -30,6 +30,11 @@ enum Content {
         token: bool,
         card: u8,
     },
+    /// A request for a page of the list, or for a match.
+    Query {
+        wants_list: bool,
+        label: Vec<u8>,
+    },
     Relay {
         to: u8,
         len: u16,
@@ -76,6 +81,9 @@ impl Run {
                 let token = [token.into(); 16];
                 let purposes = [Stay, Knock, Register(token), Hold(token), Keep(token), Release(token)];
                 asker.write((room % 5).into(), purposes[usize::from(purpose % 6)], card % 112)
+            }
+            Content::Query { wants_list, label } => {
+                asker.query([1; 8], wants_list, &label[..label.len().min(127)])
             }
             Content::Relay { to, len } => asker.envelope(&peer(to), &vec![0x80; usize::from(len % 1200)]),
             Content::Replay { own_cookie } => {

@@ -41,7 +41,7 @@ mod voter;
 pub(crate) use branch::Outlook;
 pub(crate) use commit::HostStatus;
 pub(crate) use node::{Consensus, Observer};
-pub(crate) use peer::{Peer, Relation};
+pub(crate) use peer::{Credit, Peer, Relation};
 pub use proposals::WriteId;
 pub(crate) use snapshot::SnapshotChunk;
 #[cfg(feature = "testing")]

@@ -207,10 +207,10 @@ impl<'m> Consensus<'m> {
         changed
     }
 
-    /// Notes whether a peer's word that it has a seat is to be doubted, for the next [`Self::classify`].
+    /// Notes how far a peer's word is taken, for the next [`Self::classify`].
     #[cfg(feature = "identity")]
-    pub fn doubt(&mut self, link: LinkId, is_doubted: bool) {
-        self.peers[link.index()].doubt(is_doubted);
+    pub fn set_credit(&mut self, link: LinkId, credit: super::Credit) {
+        self.peers[link.index()].set_credit(credit);
     }
 
     /// Works out a peer's seat and relation from the roster and from what it says of itself.

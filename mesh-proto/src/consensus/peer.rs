@@ -19,6 +19,17 @@ pub(crate) enum Relation {
     Member,
 }
 
+/// How far a peer's word is taken. Without identities, all are believed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Credit {
+    #[default]
+    Believed,
+    /// Nothing shows that it has been seated, so its word on that is not taken.
+    Doubted,
+    /// Nor is any other.
+    Banned,
+}
+
 /// Other layers only ever see this by shared reference.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Peer {
@@ -27,8 +38,7 @@ pub(crate) struct Peer {
     pub slot: Option<Slot>,
     pub relation: Relation,
     pub(super) responsive: bool,
-    /// In a session with identities: nothing shows that it has been seated, so its word on that is not taken.
-    is_doubted: bool,
+    credit: Credit,
     /// It outlasts a connection, so that a crash does not bring back the rules of level 1.
     pub(super) level: Level,
     pub state: Option<VoterState>,
@@ -49,13 +59,13 @@ impl Peer {
 
     /// Forgets all that was said on a connection.
     pub(super) fn restart(&mut self, our_state: Delivery) {
-        let Peer { id, slot, level, is_doubted, .. } = *self;
-        *self = Peer { id, slot, level, is_doubted, our_state, ..Peer::default() };
+        let Peer { id, slot, level, credit, .. } = *self;
+        *self = Peer { id, slot, level, credit, our_state, ..Peer::default() };
     }
 
     #[cfg(feature = "identity")]
-    pub(super) fn doubt(&mut self, is_doubted: bool) {
-        self.is_doubted = is_doubted;
+    pub(super) fn set_credit(&mut self, credit: Credit) {
+        self.credit = credit;
     }
 
     pub fn is_same_branch(&self) -> bool {
@@ -63,7 +73,11 @@ impl Peer {
     }
 
     pub fn is_doubted(&self) -> bool {
-        cfg!(feature = "identity") && self.is_doubted
+        cfg!(feature = "identity") && self.credit != Credit::Believed
+    }
+
+    pub fn is_banned(&self) -> bool {
+        cfg!(feature = "identity") && self.credit == Credit::Banned
     }
 
     pub fn level(&self) -> Level {

@@ -71,20 +71,32 @@ impl Ledger<'_> {
         if slot.0 >= self.limits.members || longest > self.limits.profile_bytes.into() || elsewhere {
             return;
         }
-        if let Some(earlier) = self.roster.id(slot).filter(|&earlier| earlier != admission.id) {
-            self.roster.depart(earlier, LeaveReason::Rebooted, index, self.limits.members);
+        if self.roster.id(slot).is_some_and(|earlier| earlier != admission.id) {
+            self.depart(index, slot, LeaveReason::Rebooted);
         }
         self.roster.admit(index, admission);
+        // Whatever becomes of this seating, the identity cannot come back as an earlier one.
+        if let Some((identity, register)) = self.identity(slot).zip(self.register_mut()) {
+            register.dropped.iter_mut().for_each(|it| _ = it.take_if(|it| *it == identity));
+        }
         self.entities.pass_on(index, &|row| (row.owner == slot).then_some(Some(slot)));
         self.config.rank.peak = self.config.rank.peak.max(self.roster.voters().len() as u8);
         self.config.roster_at = index;
+    }
+
+    fn depart(&mut self, index: Index, slot: Slot, reason: LeaveReason) {
+        let row = self.roster.depart(self.roster.seats[slot.index()].id, reason, index, self.limits.members);
+        let identity = self.identity(slot).filter(|_| reason == LeaveReason::Dropped);
+        if let Some((row, register)) = row.zip(self.register_mut()) {
+            register.dropped[row] = identity;
+        }
     }
 
     fn remove(&mut self, index: Index, slots: SlotSet, reason: LeaveReason, at: SessionTime) {
         // A host's own entries follow its first, so the host is never among those that it removes.
         let (host, slots) = (self.roster.host, slots.and(self.roster.taken).without(self.roster.host));
         for slot in slots {
-            self.roster.depart(self.roster.seats[slot.index()].id, reason, index, self.limits.members);
+            self.depart(index, slot, reason);
             self.roster.vacate(index, slot);
         }
         self.entities.pass_on(index, &|row| {

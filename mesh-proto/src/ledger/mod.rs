@@ -44,7 +44,7 @@ pub use step::Ticket;
 pub(crate) use step::{Step, Steps};
 pub(crate) use values::{Condition, Values};
 
-use crate::base::{Arena, Boxed, Limits, PublicIdentity, Slot};
+use crate::base::{Arena, Boxed, Limits, PeerId, PublicIdentity, Slot};
 use crate::wire::Level;
 
 /// What only transactions change.
@@ -135,6 +135,13 @@ impl<'m> Ledger<'m> {
     pub fn identity(&self, slot: Slot) -> Option<PublicIdentity> {
         (self.capacity.has_identities() && self.roster.taken.has(slot)).then_some(())?;
         PublicIdentity::leading(self.roster.welcomes.get(slot.index()))
+    }
+
+    /// Whether the peer that has proven an identity has a seat, or is remembered to have lost one only by silence.
+    pub fn is_or_may_return(&self, id: PeerId, identity: PublicIdentity) -> bool {
+        let dropped = self.register().into_iter().flat_map(|register| register.dropped.iter());
+        self.roster.slot(id).is_some()
+            || dropped.zip(self.roster.departures()).any(|(it, left)| left.id == id && *it == Some(identity))
     }
 
     /// What the host's game accepted the member in a seat with.

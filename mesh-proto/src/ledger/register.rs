@@ -29,6 +29,8 @@ pub(crate) struct StandingRow {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Register<'m> {
     pub(super) rows: Table<'m, StandingRow>,
+    /// By row of the roster's departures: the identity that may return under that id. Ids are too short to prove one.
+    pub(super) dropped: Table<'m, Option<PublicIdentity>>,
     pub is_invite_only: bool,
     pub(super) listing: ByteColumn<'m>,
     /// Differs after anything that may have changed a row. It is no part of the agreed state.
@@ -46,17 +48,20 @@ impl<'m> Register<'m> {
         }
         Table::<Self>::memory(1)
             + Table::<StandingRow>::memory(limits.identities as usize)
+            + Table::<Option<PublicIdentity>>::memory(limits.members as usize)
             + ByteColumn::memory(1, limits.listing_bytes as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
         let (rows, listing) =
             (arena.table(limits.identities.into()), ByteColumn::new(arena, 1, limits.listing_bytes.into()));
-        Register { rows, is_invite_only: false, listing, version: 0 }
+        let dropped = arena.table(limits.members.into());
+        Register { rows, dropped, is_invite_only: false, listing, version: 0 }
     }
 
     pub(super) fn clear(&mut self) {
         self.rows.fill(StandingRow::default());
+        self.dropped.fill(None);
         self.set_door(false, &[]);
     }
 
@@ -72,6 +77,11 @@ impl<'m> Register<'m> {
 
     pub fn listed(&self) -> impl Iterator<Item = &StandingRow> + Clone {
         self.rows.iter().filter(|row| row.standing.is_some())
+    }
+
+    /// Whether an identity's row, listed or freed, has been written since an entry.
+    pub fn has_changed_since(&self, identity: &PublicIdentity, since: Index) -> bool {
+        self.rows.iter().any(|row| row.identity == *identity && row.changed > since)
     }
 
     pub fn standing(&self, identity: &PublicIdentity) -> Option<Standing> {

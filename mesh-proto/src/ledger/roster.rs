@@ -213,11 +213,6 @@ impl<'m> Roster<'m> {
         self.departure(id).is_none() && self.slot(id).is_none() && kicks + 1 >= members.into()
     }
 
-    /// Whether a peer has a seat, or is remembered to have lost one only by silence.
-    pub fn is_or_may_return(&self, id: PeerId) -> bool {
-        self.slot(id).is_some() || self.departure(id).is_some_and(|it| it.reason == LeaveReason::Dropped)
-    }
-
     /// The departures that are still remembered.
     pub fn departures(&self) -> &[Departure] {
         &self.departures
@@ -245,14 +240,19 @@ impl<'m> Roster<'m> {
     }
 
     /// Records a departure in one of `members` places. A kick makes way only when all are kicks, so every kick
-    /// that a member of level 1 would remember is kept.
-    pub(super) fn depart(&mut self, id: PeerId, reason: LeaveReason, at: Index, members: u8) {
-        let remembered = self.departures.iter_mut().take(members.into());
-        if let Some(oldest) =
-            remembered.min_by_key(|it| (it.id != id, it.reason == LeaveReason::Kicked, it.at))
-        {
-            *oldest = Departure { id, reason, at };
-        }
+    /// that a member of level 1 would remember is kept. Returns the place.
+    pub(super) fn depart(
+        &mut self,
+        id: PeerId,
+        reason: LeaveReason,
+        at: Index,
+        members: u8,
+    ) -> Option<usize> {
+        let remembered = self.departures.iter_mut().take(members.into()).enumerate();
+        let (row, oldest) =
+            remembered.min_by_key(|(_, it)| (it.id != id, it.reason == LeaveReason::Kicked, it.at))?;
+        *oldest = Departure { id, reason, at };
+        Some(row)
     }
 
     pub(super) fn admit(&mut self, index: Index, admission: &Admission<'_>) {

@@ -11,7 +11,7 @@ use super::roster::Departure;
 use super::sets::SetRow;
 use super::{Commands, EntityRow, Ledger, LockRow, Queue, Register, Seat, SessionConfig, StandingRow};
 use super::{Index, Term};
-use crate::base::{GameLimits, Limits, PeerId, Slot, SlotSet};
+use crate::base::{GameLimits, Limits, PeerId, PublicIdentity, Slot, SlotSet};
 use crate::wire::{decode_prefix, encode};
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +45,7 @@ enum Item<'a> {
     /// Whether only the invited may join, and the room's listing.
     Door(bool, &'a [u8]),
     Standing(StandingRow),
+    Dropped(PublicIdentity),
 }
 
 /// A snapshot or a delta that has arrived.
@@ -87,12 +88,13 @@ impl Ledger<'_> {
             + limits.members as usize * queue
             + Commands::rows(limits) * (command + text(limits.command_bytes))
             + limits.locks as usize * lock;
-        let (door, standing) = (3, 51);
+        let (door, standing, dropped) = (3, 51, 34);
         let register = capacities
             + door
             + text(limits.listing_bytes as u16)
             + limits.identities as usize * standing
-            + limits.members as usize * (limits.identity_len() + 1);
+            + limits.members as usize * (limits.identity_len() + 1)
+            + if limits.has_identities() { limits.members as usize * dropped } else { 0 };
         head + if limits.has_game() { dealings } else { 0 }
             + if Register::is_needed(limits) { register } else { 0 }
             + limits.members as usize * (seat + departure + 2 * text(limits.profile_bytes))
@@ -176,6 +178,9 @@ impl Ledger<'_> {
             for (row, standing) in register.rows.iter().enumerate() {
                 put(row, standing.changed > since, Item::Standing(*standing))?;
             }
+            for (row, identity) in register.dropped.iter().enumerate() {
+                identity.map_or(Some(()), |it| put(row, true, Item::Dropped(it)))?;
+            }
         }
         Some(len)
     }
@@ -219,6 +224,7 @@ impl Ledger<'_> {
                     Register::is_needed(&limits) && listing.len() <= limits.listing_bytes.into()
                 }
                 Item::Standing(_) => row < limits.identities.into(),
+                Item::Dropped(_) => limits.has_identities() && row < limits.members.into(),
             };
             fits.then_some(())
         })?;
@@ -238,6 +244,7 @@ impl Ledger<'_> {
                     self.config = head.config;
                     self.dealings.iter_mut().for_each(|it| it.commands.queues.fill(Queue::default()));
                     self.roster.clear();
+                    self.register_mut().into_iter().for_each(|it| it.dropped.fill(None));
                     self.sets.rows.fill(SetRow::default());
                     (self.roster.host, term) = (head.host, Some(head.term));
                 }
@@ -262,6 +269,7 @@ impl Ledger<'_> {
                 Item::Lock(lock) => self.dealings.as_mut()?.locks.rows[row] = lock,
                 Item::Door(is_invite_only, listing) => self.register_mut()?.set_door(is_invite_only, listing),
                 Item::Standing(standing) => self.register_mut()?.rows[row] = standing,
+                Item::Dropped(identity) => self.register_mut()?.dropped[row] = Some(identity),
                 Item::BranchAfter(millis) => {
                     self.config.rules.branch_after =
                         Some(Duration::new((millis / 1000).into(), millis % 1000 * 1_000_000));

@@ -105,7 +105,7 @@ impl Applicant {
         let is_of_session = request.merge.is_some_and(|merge| merge.session == config.session);
         let returning = is_of_session
             && if limits.has_identities() {
-                roster.is_or_may_return(id)
+                context.sender.is_some_and(|identity| context.ledger.is_or_may_return(id, identity))
             } else {
                 !roster.may_have_kicked(id, limits.members)
             };

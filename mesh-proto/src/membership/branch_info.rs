@@ -50,12 +50,17 @@ impl BranchInfo {
     /// Whether the two belong in one session.
     pub fn is_related(&self, other: &BranchInfo) -> bool {
         let seeking = |it: &BranchInfo| matches!(it.status, BranchStatus::Seeking(_));
-        let follows = |a: &BranchInfo, b: &BranchInfo| a.session == b.session || a.former == Some(b.session);
         seeking(self)
             || seeking(other)
             || (self.lobby.is_some() && self.lobby == other.lobby && self.level == other.level)
-            || follows(self, other)
-            || follows(other, self)
+            || self.shares_history(other)
+    }
+
+    /// Whether the two are of one session, or one has come from the other's.
+    pub fn shares_history(&self, other: &BranchInfo) -> bool {
+        self.session == other.session
+            || self.former == Some(other.session)
+            || other.former == Some(self.session)
     }
 
     /// Whether we should join the other.

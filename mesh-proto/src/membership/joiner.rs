@@ -148,6 +148,13 @@ impl<'m> Joiner<'m> {
             .is_some_and(|join| { join.heard_of }.any(|slot| self.targets[slot.index()].id == peer))
     }
 
+    /// A stranger may turn us away, but cannot end the membership that we have.
+    pub fn doubt_kick(&mut self) {
+        if let Some(join) = self.join.as_mut().filter(|join| join.refused == Some(JoinFailure::Kicked)) {
+            join.refused = Some(JoinFailure::Rejected);
+        }
+    }
+
     /// Ends the join at its next step.
     #[cfg(feature = "identity")]
     pub fn give_up(&mut self, reason: JoinFailure) {

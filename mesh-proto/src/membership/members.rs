@@ -277,8 +277,12 @@ impl<'m> Members<'m> {
                 continue;
             }
             let (state, member) = (self.voter(consensus, slot), &self.rows[slot.index()]);
+            // One that hears of its kick cannot make that a goodbye, and so keep the room's token.
+            let kicked = member.leaving.filter(|&reason| reason == LeaveReason::Kicked);
             let asked = state.is_some_and(|state| state.intent == Intent::Leave).then_some(LeaveReason::Left);
-            if let Some(reason @ (LeaveReason::Left | LeaveReason::Kicked)) = asked.or(member.leaving) {
+            if let Some(reason @ (LeaveReason::Left | LeaveReason::Kicked)) =
+                kicked.or(asked).or(member.leaving)
+            {
                 return (Some((slot, reason)), deadline);
             }
             let cut_off = state

@@ -113,12 +113,19 @@ impl<'m> Neighbours<'m> {
         links.filter_map(|link| Some((consensus.peer(link).id?, self.believed(consensus, link))))
     }
 
-    /// What a peer says of its branch. One that is doubted only counts in a lobby that is open to anyone.
+    /// What a peer says of its branch. In a lobby that is open to anyone, all count but the banned. Otherwise, with
+    /// identities, only those that are known do, and only for what has become of our own session.
     fn believed(&self, consensus: &Consensus<'_>, link: LinkId) -> Option<&BranchInfo> {
         let (ledger, lobby) = (consensus.ledger(), self.announced.and_then(|it| it.lobby));
         let is_open = || lobby.is_some() && !ledger.config.closed && !ledger.is_invite_only();
-        self.info(link)
-            .filter(|theirs| !consensus.peer(link).is_doubted() || (is_open() && theirs.lobby == lobby))
+        let (peer, has_identities) =
+            (consensus.peer(link), consensus.is_member() && ledger.limits.has_identities());
+        let is_ours = |theirs: &BranchInfo| self.announced.is_none_or(|ours| ours.shares_history(theirs));
+        self.info(link).filter(|theirs| {
+            !has_identities
+                || (!peer.is_doubted() && is_ours(theirs))
+                || (is_open() && theirs.lobby == lobby && !peer.is_banned())
+        })
     }
 
     /// Why our own seating has ended, if a peer says that it has.
@@ -139,6 +146,8 @@ impl<'m> Neighbours<'m> {
         link: LinkId,
         had_seat: bool,
     ) -> Instant {
+        let info = self.info(link).filter(|_| !consensus.peer(link).is_doubted());
+        let info = info.or_else(|| self.believed(consensus, link)).copied();
         let (row, peer) = (&mut self.rows[link.index()], consensus.peer(link));
         let Some(id) = peer.id else { return Instant::NEVER };
         if had_seat && peer.slot.is_none() {
@@ -148,7 +157,7 @@ impl<'m> Neighbours<'m> {
                 consensus.is_member() && departure.is_none_or(|it| it.reason == LeaveReason::Dropped);
         }
         let (open, held) = (router.link(link).is_open(), router.link(link).is_held(now));
-        let related = self.announced.zip(row.info).map(|(ours, theirs)| ours.is_related(&theirs));
+        let related = self.announced.zip(info).map(|(ours, theirs)| ours.is_related(&theirs));
         let may_return = row.told.flatten().is_none_or(|reason| reason == LeaveReason::Dropped);
         row.sought = !peer.is_same_branch() && related.unwrap_or(row.sought) && may_return;
         if let Some(address) = router.link(link).address.filter(|_| row.sought && !open && !held) {

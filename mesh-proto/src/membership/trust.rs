@@ -4,8 +4,8 @@
 //! peer is *doubted* unless our own log, or a member, shows that it has had a seat (G13).
 
 use crate::base::{Arena, Limits, PeerId, PublicIdentity, Slot, SlotSet, Table};
-use crate::consensus::Consensus;
-use crate::ledger::{BranchId, Entry, Index, Ledger, Op, Standing};
+use crate::consensus::{Consensus, Credit};
+use crate::ledger::{Entry, Index, Ledger, Op, Standing, StandingRow};
 use crate::link::LinkId;
 
 /// The most carried bans that are proposed at once, which leaves room for the game's writes.
@@ -25,8 +25,8 @@ pub(crate) struct Trust<'m> {
     peers: Table<'m, Option<Acquaintance>>,
     /// The identity that the host must have when we join.
     insisted: Option<PublicIdentity>,
-    /// Bans that our ledger held before a merge and that the new one lacks, with the branch that made each.
-    carried: Table<'m, (PublicIdentity, BranchId)>,
+    /// Bans that our ledger held before a merge and that the new one lacks, as its rows had them.
+    carried: Table<'m, StandingRow>,
     carried_len: usize,
     /// The register and the roster as of which the rest was worked out.
     reviewed: Option<(u32, Index)>,
@@ -40,7 +40,7 @@ impl<'m> Trust<'m> {
     pub const fn memory(limits: &Limits) -> usize {
         Table::<Self>::memory(1)
             + Table::<Option<Acquaintance>>::memory(limits.links())
-            + Table::<(PublicIdentity, BranchId)>::memory(2 * limits.identities as usize)
+            + Table::<StandingRow>::memory(2 * limits.identities as usize)
     }
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
@@ -89,22 +89,25 @@ impl<'m> Trust<'m> {
         self.peers[link.index()].iter_mut().for_each(|it| it.leader = leader);
     }
 
-    fn carried(&self) -> &[(PublicIdentity, BranchId)] {
+    fn carried(&self) -> &[StandingRow] {
         &self.carried[..self.carried_len]
     }
 
     pub fn is_banned(&self, ledger: &Ledger<'_>, identity: &PublicIdentity) -> bool {
         ledger.standing(identity) == Some(Standing::Banned)
-            || self.carried().iter().any(|(it, _)| it == identity)
+            || self.carried().iter().any(|ban| ban.identity == *identity)
     }
 
-    /// Whether nothing shows that the peer on a link has had a seat, and may still have one.
-    pub fn doubts(&self, consensus: &Consensus<'_>, link: LinkId, id: PeerId) -> bool {
+    /// Whether anything shows that the peer on a link has had a seat, and may still have one.
+    pub fn credit(&self, consensus: &Consensus<'_>, link: LinkId, id: PeerId) -> Credit {
         let (ledger, roster) = (consensus.ledger(), &consensus.ledger().roster);
         if !consensus.is_member() || roster.slot(id).is_some() {
-            return false;
+            return Credit::Believed;
         }
-        let Some(identity) = self.identity(link, id) else { return true };
+        let Some(identity) = self.identity(link, id) else { return Credit::Doubted };
+        if self.is_banned(ledger, &identity) {
+            return Credit::Banned;
+        }
         let is_vouched = || {
             LinkId::all(self.peers.len()).zip(self.peers.iter()).any(|(link, voucher)| {
                 let peer = consensus.peer(link);
@@ -117,12 +120,12 @@ impl<'m> Trust<'m> {
                 }) && is_current
             })
         };
-        let has_had_seat = roster.is_or_may_return(id)
+        let has_had_seat = ledger.is_or_may_return(id, identity)
             || { roster.taken }.any(|slot| ledger.identity(slot) == Some(identity))
             || consensus.unapplied().any(|(_, entry)| matches!(entry, Entry::Admit(it) if it.id == id))
             || consensus.host() == Some(id)
             || is_vouched();
-        !has_had_seat || self.is_banned(ledger, &identity)
+        if has_had_seat { Credit::Believed } else { Credit::Doubted }
     }
 
     /// Whether there is room to carry every ban of one more ledger.
@@ -135,16 +138,16 @@ impl<'m> Trust<'m> {
         let rows = ledger.register().into_iter().flat_map(|register| register.listed());
         let bans = rows.filter(|row| row.standing == Some(Standing::Banned));
         for (place, ban) in self.carried[self.carried_len..].iter_mut().zip(bans) {
-            (*place, self.carried_len) = ((ban.identity, ban.branch), self.carried_len + 1);
+            (*place, self.carried_len) = (*ban, self.carried_len + 1);
         }
     }
 
     /// Our game has the last word on an identity.
     pub fn drop_carried(&mut self, identity: &PublicIdentity) {
-        self.retain(&|(it, _)| it != identity);
+        self.retain(&|ban| ban.identity != *identity);
     }
 
-    fn retain(&mut self, keep: &dyn Fn(&(PublicIdentity, BranchId)) -> bool) {
+    fn retain(&mut self, keep: &dyn Fn(&StandingRow) -> bool) {
         let before = core::mem::take(&mut self.carried_len);
         for at in 0..before {
             if keep(&self.carried[at]) {
@@ -154,9 +157,13 @@ impl<'m> Trust<'m> {
         self.reviewed = None;
     }
 
-    /// A membership starts in `branch`. If that made a ban and lacks it now, it has lifted it.
-    pub fn on_seated(&mut self, branch: BranchId) {
-        self.retain(&|&(_, made_in)| made_in != branch);
+    /// A membership starts. A ban has been lifted if this branch made it and has written its row since. That the row is
+    /// missing shows nothing: a fork confirms entries in its parent's name that the parent never had.
+    pub fn on_seated(&mut self, consensus: &Consensus<'_>) {
+        let Some(register) = consensus.ledger().register() else { return };
+        self.retain(&|ban| {
+            ban.branch != consensus.branch() || !register.has_changed_since(&ban.identity, ban.changed)
+        });
     }
 
     pub fn on_ended(&mut self) {
@@ -172,13 +179,13 @@ impl<'m> Trust<'m> {
         if self.reviewed == version {
             return;
         }
-        self.retain(&|(identity, _)| register.standing(identity) != Some(Standing::Banned));
+        self.retain(&|ban| register.standing(&ban.identity) != Some(Standing::Banned));
         let is_banned = |&slot: &Slot| ledger.identity(slot).is_some_and(|it| self.is_banned(ledger, &it));
         self.banned_seats = ledger.roster.taken.filter(is_banned).collect();
         let free = usize::from(ledger.limits.identities).saturating_sub(register.listed().count());
         let fits = |identity: &PublicIdentity| free > 0 || register.standing(identity).is_some();
         let next: heapless::Vec<_, BATCH> =
-            self.carried().iter().map(|&(it, _)| it).filter(fits).take(BATCH).collect();
+            self.carried().iter().map(|ban| ban.identity).filter(fits).take(BATCH).collect();
         self.is_full = self.carried_len > 0 && next.is_empty();
         self.told_full &= self.is_full;
         let is_waiting =

@@ -110,7 +110,9 @@ impl Router<'_> {
         }
         match &mut link.handshake {
             Some((handshake, reply_by)) if handshake.side == (Side::Answering { theirs: hello.params }) => {
-                (handshake.send_at, *reply_by) = (now, path);
+                // A Reply is longer than the Hello, which may be a replay from an address that was only named.
+                let again_at = if has_identity { handshake.sent_at.after(ANSWER_EVERY, now) } else { now };
+                (handshake.send_at, *reply_by) = (handshake.send_at.min(again_at), path);
             }
             Some((handshake @ Handshake { side: Side::Dialling { .. }, .. }, _)) if we_lead => {
                 if let Path::Direct(address) = path

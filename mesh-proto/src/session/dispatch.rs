@@ -263,7 +263,12 @@ impl State<'_> {
                 }
             }
             Kind::REQUEST | Kind::REPORT => self.on_application(cx, kind, body)?,
-            Kind::ANSWER => membership.joiner.on_answer(cx, (number, believed), body)?,
+            Kind::ANSWER => {
+                membership.joiner.on_answer(cx, (number, believed), body)?;
+                if consensus.peer(cx.link).is_doubted() {
+                    membership.joiner.doubt_kick();
+                }
+            }
             Kind::INTRODUCE if same_branch => {
                 let joiner: Introduce = decode(body)?;
                 let address = joiner.address.map(|address| address.as_told_by(cx.address));

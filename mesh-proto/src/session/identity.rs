@@ -37,7 +37,7 @@ impl<'m> State<'m> {
 
     pub(super) fn weigh(&mut self, link: LinkId, id: PeerId) {
         if let Some(trust) = &self.membership.trust {
-            self.consensus.doubt(link, trust.doubts(&self.consensus, link, id));
+            self.consensus.set_credit(link, trust.credit(&self.consensus, link, id));
         }
     }
 
@@ -79,12 +79,10 @@ impl<'m> State<'m> {
     }
 
     pub(super) fn restart_trust(&mut self) {
-        let branch = self.consensus.is_member().then_some(self.consensus.branch());
-        if let Some(trust) = self.trust_mut() {
-            match branch {
-                Some(branch) => trust.on_seated(branch),
-                None => trust.on_ended(),
-            }
+        match &mut self.membership.trust {
+            Some(trust) if self.consensus.is_member() => trust.on_seated(&self.consensus),
+            Some(trust) => trust.on_ended(),
+            None => {}
         }
     }
 }

@@ -98,6 +98,8 @@ pub fn level_two(stage: &mut Stage) {
     }
 
     stage.cuts.extend([[slow, host], [slow, other]]);
+    // Its motion reaches the one that is behind before its spawn does, and is asked for again.
+    stage[other].spawn(Spawn::new(Motion::at([1.0, 2.0, 3.0]))).unwrap();
     for round in 0..40 {
         stage[host].set("round", &[round; 24]).unwrap();
         stage.run(20);

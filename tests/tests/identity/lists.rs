@@ -1,7 +1,7 @@
 //! Kicks with a reason, bans and invitations.
 
 use mesh_proto::Standing::{Banned, Invited};
-use mesh_proto::{Channel, Error, Event, JoinFailure, Outcome, PublicIdentity};
+use mesh_proto::{Channel, Error, Event, JoinFailure, LeaveReason, Outcome, PublicIdentity};
 use mesh_sim::Weather;
 use mesh_tests::{Story, identified, ms, secs, session};
 
@@ -215,4 +215,43 @@ fn a_side_never_yields_to_a_branch_that_holds_an_identity_which_it_has_banned() 
     sim.session_mut(pest).leave();
     assert!(sim.unite(&[first, second, minor], secs(15)).is_some());
     sim.finish();
+}
+
+#[test]
+fn a_ban_that_only_a_fork_confirms_outlasts_the_merge() {
+    let (mut sim, nodes @ [host, heir, _]) = party();
+    sim.partition(&[host]);
+    sim.session_mut(host).set_standing(public(9), Some(Banned)).unwrap();
+    sim.run_for(secs(15));
+    assert_eq!(sim.outcomes(host), [Outcome::Confirmed]);
+    sim.heal();
+    assert!(sim.unite(&nodes, secs(10)).is_some());
+    sim.run_for(secs(1));
+    assert_eq!(sim.session(heir).standing(public(9)), Some(Banned));
+    sim.finish();
+}
+
+#[test]
+fn an_identity_that_was_put_out_does_not_return_as_a_run_that_was_dropped_before() {
+    let (mut sim, [host, _, earlier]) = party();
+    sim.partition(&[earlier]);
+    sim.run_for(secs(15));
+    let later = sim.joiner(&identified(2), host);
+    assert_eq!(sim.outcome(later), Ok(()));
+    let (id, session) = (sim.id(later), sim.session_mut(host));
+    session.set_invite_only(true).and_then(|_| session.kick(id)).unwrap();
+    sim.run_for(secs(1));
+    sim.heal();
+    sim.run_for(secs(10));
+    assert_eq!((sim.roster(host).len(), sim.roster(earlier)), (2, vec![earlier]));
+}
+
+#[test]
+fn a_member_cannot_make_its_kick_a_goodbye() {
+    let (mut sim, [host, witness, pest]) = party();
+    let member = sim.id(pest);
+    sim.session_mut(host).kick_with(member, b"spam").unwrap();
+    sim.session_mut(pest).leave();
+    sim.run_for(secs(2));
+    assert_eq!(sim.count(witness, &Event::MemberLeft { member, reason: LeaveReason::Kicked }), 1);
 }

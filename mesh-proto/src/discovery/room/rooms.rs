@@ -8,7 +8,7 @@ use super::label::LABEL_BYTES;
 use super::public::Notice;
 use crate::base::{Address, Instant, Secret, Span, fingerprint};
 use crate::consensus::Consensus;
-use crate::ledger::{Booking, LeaveReason, Ledger, Op};
+use crate::ledger::{Booking, LeaveReason, Ledger, Op, Standing};
 use crate::membership::{JoinFailure, Joiner};
 use crate::route::{CallPurpose, Polled, Router};
 use crate::wire::Envelope;
@@ -25,11 +25,15 @@ pub(crate) struct Rooms {
     shown: [u8; 4],
 }
 
-/// What a token ends in, once the session has kicked someone: a hash of the latest kick.
+/// What a token ends in, once the session has kicked or banned someone: a hash of the latest of each.
 fn kick_mark(ledger: &Ledger<'_>) -> Option<[u8; 4]> {
     let kicks = ledger.roster.departures().iter().filter(|it| it.reason == LeaveReason::Kicked);
-    let kick = kicks.max_by_key(|it| it.at)?;
-    Some(((u64::from_le_bytes(kick.id.to_bytes()) ^ kick.at.0) as u32).to_le_bytes())
+    let kick = kicks.max_by_key(|it| it.at).map(|it| (u64::from_le_bytes(it.id.to_bytes()) ^ it.at.0) as u32);
+    let rows = ledger.register().into_iter().flat_map(|register| register.listed());
+    let ban = rows.filter(|it| it.standing == Some(Standing::Banned)).map(|it| it.changed.0).max();
+    let mark =
+        kick.into_iter().chain(ban.map(|at| (at as u32).rotate_left(16))).reduce(|kick, ban| kick ^ ban);
+    mark.map(u32::to_le_bytes)
 }
 
 /// A booking of `place`, under a token that nobody who has been kicked knows.

@@ -1,6 +1,6 @@
 //! A program that holds one session and nothing else, so that its size is a session's flash.
 //!
-//! It makes every call that needs no cargo feature. Arguments and results pass through `black_box`, so the
+//! It makes every call that needs no cargo feature, and those of `identity` if that is on. Arguments and results pass through `black_box`, so the
 //! optimiser can rule nothing out. It is for weighing, not for running.
 
 #![no_std]
@@ -103,6 +103,19 @@ fn entities(session: &mut Session<'_>) {
     }
 }
 
+#[cfg(feature = "identity")]
+fn identities(session: &mut Session<'_>) {
+    keep! {
+        Identity::from_bytes(any()).public().fingerprint();
+        (session.identity_of(any()), session.standing(any()), session.is_invite_only());
+        session.insist_on(any());
+        session.ban(any(), any());
+        session.set_standing(any(), any());
+        session.set_invite_only(any());
+        drain(session.standings());
+    }
+}
+
 #[cortex_m_rt::entry]
 fn main() -> ! {
     let seed = Seed::from_counter(any(), any());
@@ -114,6 +127,8 @@ fn main() -> ! {
             roster(session);
             shared(session);
             entities(session);
+            #[cfg(feature = "identity")]
+            identities(session);
         }
     }
 }

@@ -41,7 +41,9 @@ mod voter;
 pub(crate) use branch::Outlook;
 pub(crate) use commit::HostStatus;
 pub(crate) use node::{Consensus, Observer};
-pub(crate) use peer::{Credit, Peer, Relation};
+#[cfg(feature = "identity")]
+pub(crate) use peer::Credit;
+pub(crate) use peer::{Peer, Relation};
 pub use proposals::WriteId;
 pub(crate) use snapshot::SnapshotChunk;
 #[cfg(feature = "testing")]

@@ -21,6 +21,7 @@ pub(crate) enum Relation {
 
 /// How far a peer's word is taken. Without identities, all are believed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "identity"), expect(dead_code))]
 pub(crate) enum Credit {
     #[default]
     Believed,

@@ -80,6 +80,7 @@ impl<'m> Register<'m> {
     }
 
     /// Whether an identity's row, listed or freed, has been written since an entry.
+    #[cfg(feature = "identity")]
     pub fn has_changed_since(&self, identity: &PublicIdentity, since: Index) -> bool {
         self.rows.iter().any(|row| row.identity == *identity && row.changed > since)
     }

@@ -67,6 +67,7 @@ impl LocalPeer {
     }
 
     /// The same peer, if it had an identity. Its links are then always sealed.
+    #[cfg(any(feature = "identity", feature = "rendezvous"))]
     pub fn with_identity(self) -> LocalPeer {
         LocalPeer { suite: if self.is_locked() { SUITE_KEY_IDENTITY } else { SUITE_IDENTITY }, ..self }
     }

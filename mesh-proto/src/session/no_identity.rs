@@ -1,7 +1,7 @@
 //! What stands for `identity.rs` in a build without that feature.
 
 use super::state::State;
-use crate::base::{Instant, PeerId, PublicIdentity};
+use crate::base::{Instant, PeerId, PublicIdentity, SlotSet};
 use crate::link::LinkId;
 use crate::route::{PacketContext, Router};
 
@@ -20,8 +20,8 @@ impl State<'_> {
 
     pub(super) fn enforce_bans(&mut self, _: Instant) {}
 
-    pub(super) fn is_banned(&self) -> bool {
-        false
+    pub(super) fn banned_seats(&self) -> SlotSet {
+        SlotSet::EMPTY
     }
 
     pub(super) fn may_merge(&self) -> bool {

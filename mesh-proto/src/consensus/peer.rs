@@ -39,6 +39,7 @@ pub(crate) struct Peer {
     pub slot: Option<Slot>,
     pub relation: Relation,
     pub(super) responsive: bool,
+    #[cfg(feature = "identity")]
     credit: Credit,
     /// It outlasts a connection, so that a crash does not bring back the rules of level 1.
     pub(super) level: Level,
@@ -60,8 +61,16 @@ impl Peer {
 
     /// Forgets all that was said on a connection.
     pub(super) fn restart(&mut self, our_state: Delivery) {
-        let Peer { id, slot, level, credit, .. } = *self;
-        *self = Peer { id, slot, level, credit, our_state, ..Peer::default() };
+        let Peer { id, slot, level, .. } = *self;
+        *self = Peer {
+            id,
+            slot,
+            level,
+            our_state,
+            #[cfg(feature = "identity")]
+            credit: self.credit,
+            ..Peer::default()
+        };
     }
 
     #[cfg(feature = "identity")]
@@ -73,12 +82,19 @@ impl Peer {
         self.relation != Relation::Stranger
     }
 
+    fn credit(&self) -> Credit {
+        #[cfg(feature = "identity")]
+        return self.credit;
+        #[cfg(not(feature = "identity"))]
+        Credit::Believed
+    }
+
     pub fn is_doubted(&self) -> bool {
-        cfg!(feature = "identity") && self.credit != Credit::Believed
+        matches!(self.credit(), Credit::Doubted | Credit::Banned)
     }
 
     pub fn is_banned(&self) -> bool {
-        cfg!(feature = "identity") && self.credit == Credit::Banned
+        self.credit() == Credit::Banned
     }
 
     pub fn level(&self) -> Level {

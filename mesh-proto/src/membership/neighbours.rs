@@ -21,8 +21,7 @@ struct Neighbour {
     sought: bool,
     /// It closed the link as a leaver, or as a joiner that gave up. That counts until then, on the caller's clock.
     goodbye_until: Instant,
-    /// Whether the link has no use, and when it is then closed.
-    is_unused: bool,
+    /// When the link is closed for having no use; zero while it has one.
     close_at: Instant,
     info: Option<BranchInfo>,
     info_packet: LatestPacket,
@@ -167,8 +166,11 @@ impl<'m> Neighbours<'m> {
         }
         let patience = if related == Some(false) { UNRELATED_FOR } else { DECIDE_WITHIN * 2 };
         let unused = open && !held && !peer.is_same_branch() && !row.sought;
-        row.close_at = if row.is_unused { row.close_at.min(now + patience) } else { now + patience };
-        row.is_unused = unused;
+        row.close_at = match row.close_at {
+            _ if !unused => Instant::ZERO,
+            Instant::ZERO => now + patience,
+            earlier => earlier.min(now + patience),
+        };
         if unused && now >= row.close_at {
             router.close(now, link);
         }

@@ -3,6 +3,7 @@
 #![no_main]
 
 use std::net::SocketAddr;
+use std::sync::LazyLock;
 
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
@@ -76,6 +77,12 @@ fn server_address() -> Address {
 
 fn identity(peer: Peer) -> Identity {
     Identity::from_bytes([1 + peer.0 % PEERS; 32])
+}
+
+fn public(peer: Peer) -> PublicIdentity {
+    static ALL: LazyLock<Vec<PublicIdentity>> =
+        LazyLock::new(|| (0..PEERS).map(|at| identity(Peer(at)).public()).collect());
+    ALL[usize::from(peer.0 % PEERS)]
 }
 
 fn words(tags: &[String]) -> Vec<&str> {
@@ -152,8 +159,7 @@ impl Scene {
 
     /// G13: whoever a session takes a peer for, that peer is.
     fn check_identities(&mut self) {
-        let truth: Vec<_> =
-            self.stage.peers().map(|it| (self.stage.session(it).id(), identity(it).public())).collect();
+        let truth: Vec<_> = self.stage.peers().map(|it| (self.stage.session(it).id(), public(it))).collect();
         for peer in self.stage.peers() {
             let session = self.stage.session(peer);
             for member in session.members() {
@@ -206,14 +212,14 @@ impl Scene {
                 let address = stage.address(to);
                 _ = stage.session(peer).join(address, &[]);
             }
-            Move::Insist(peer, on) => _ = stage.session(peer).insist_on(on.map(|it| identity(it).public())),
+            Move::Insist(peer, on) => _ = stage.session(peer).insist_on(on.map(public)),
             Move::Ban(peer, whom, reason) => {
                 let id = stage.session(whom).id();
                 _ = stage.session(peer).ban(id, &reason);
             }
             Move::Standing(peer, whom, is_banned) => {
                 let standing = is_banned.map(|it| if it { Standing::Banned } else { Standing::Invited });
-                _ = stage.session(peer).set_standing(identity(whom).public(), standing);
+                _ = stage.session(peer).set_standing(public(whom), standing);
             }
             Move::InviteOnly(peer, is_on) => _ = stage.session(peer).set_invite_only(is_on),
             Move::Leave(peer) => stage.session(peer).leave(),

@@ -14,6 +14,7 @@ mod options;
 mod output;
 mod reckon;
 mod rendezvous;
+mod replay;
 mod rooms;
 mod sim;
 mod text_file;
@@ -59,6 +60,8 @@ enum Command {
     World(world::Command),
     /// Replay a recorded path, to tune dead reckoning on your own game's movement
     Reckon(reckon::Args),
+    /// Run a member's recorded session again, and print its events, calls and datagrams
+    Replay(replay::Args),
     /// Play seeded faults against simulated sessions, and check every guarantee
     Sim(sim::Args),
     /// Print the memory that a set of limits costs, and which fields cost most
@@ -88,6 +91,7 @@ fn main() -> ExitCode {
         Command::World(command) => world::run(&command, output),
         Command::Completions { shell } => complete(shell),
         Command::Reckon(args) => reckon::run(&args, output),
+        Command::Replay(args) => replay::run(&args, output),
         Command::Limits(args) => limits::run(&args, output),
         Command::Sim(args) => sim::run(&args, output),
     };

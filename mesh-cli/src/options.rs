@@ -214,7 +214,11 @@ pub fn bind<M: EventSource>(address: SocketAddr, settings: &impl Blueprint<M>) -
 
 /// Binds every interface, for IPv4 alone if the machine has no IPv6.
 pub fn bind_both_families<M: EventSource>(port: u16, settings: &impl Blueprint<M>) -> Result<Peer<M>> {
-    Peer::bind((Ipv6Addr::UNSPECIFIED, port), settings).or_else(|_| bind(address::any(port, &[]), settings))
+    in_both_families(port, |address| bind(address, settings))
+}
+
+pub fn in_both_families<T>(port: u16, bind: impl Fn(SocketAddr) -> Result<T>) -> Result<T> {
+    bind((Ipv6Addr::UNSPECIFIED, port).into()).or_else(|_| bind(address::any(port, &[])))
 }
 
 /// Where to call the local network: `given`, or else everyone on `port`.

@@ -58,6 +58,7 @@
 //! | `game` | the capacities of [`Limits::GAME`]; without it they must be zero, and their code is not linked |
 //! | `identity` | `Identity`: links that prove who is at each end, bans and invitations |
 //! | `log` | logging through the `log` crate |
+//! | `record` | the `record` module: a session's recording, and with `alloc` its replay |
 //! | `ring` | sealing by ring: the same bytes, faster; it needs a C compiler |
 //! | `rendezvous` | room codes, public rooms, several addresses for each member, and the `Rendezvous` server |
 //! | `world` | the `world` module: a server and its clients, for more players than a mesh can hold |
@@ -94,6 +95,8 @@ mod link;
 mod liveness;
 mod membership;
 mod motion;
+#[cfg(feature = "record")]
+mod recorder;
 #[cfg(feature = "rendezvous")]
 mod rendezvous;
 mod replication;
@@ -129,6 +132,8 @@ pub use motion::{EntityState, Model, Motion, Pose, Tuning, Update, Viewing};
 pub use reporting::Event;
 pub use ring::{Medium, Pacing};
 pub use route::{PeerStats, Stats, UplinkStats};
+#[cfg(feature = "record")]
+pub use session::record;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub use session::testing;

@@ -140,6 +140,7 @@
 //! | --- | --- |
 //! | `proptest` | `any::<Scenario>()`, which shrinks as [`Scenario::shrink`] does; [`GameScenarios`] is a strategy too |
 //! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one; `GameScenarios::arbitrary` |
+//! | `record` | `Sim::keep_recordings`, to replay one node alone |
 //! | `world` | the `world` module: a world's server and clients on the same network |
 //! | `mixed-phase` | that kind of delivery in it; read the note on a patent in `mesh_proto::world` first |
 
@@ -152,6 +153,8 @@ mod random;
 mod scenario;
 mod sim;
 mod start;
+#[cfg(feature = "record")]
+mod tape;
 mod timeline;
 mod violation;
 mod workload;
@@ -173,5 +176,6 @@ pub use scenario::{
 };
 pub use sim::{Game, Router, Sim};
 pub use start::Start;
+pub use timeline::MemberTimeline;
 pub use violation::{Guarantee, RarePaths, Violation};
 pub use workload::Workload;

@@ -52,6 +52,7 @@
 //! | send what is meant for all once, on a local network | [`Peer::use_shared_medium`] |
 //! | go on after the system has taken the socket away | [`Peer::rebind`] |
 //! | try a game on a bad network | [`Peer::delay_datagrams`] |
+//! | play a player's session again | [`Peer::bind_recorded`], [`replay`] |
 //! | run a world or a rendezvous | [`Peer::bind`] with its settings |
 //!
 //! # Features
@@ -80,6 +81,7 @@ mod inbox;
 mod offers;
 mod password;
 mod peer;
+mod recording;
 #[cfg(feature = "rendezvous")]
 mod rooms;
 mod route;
@@ -100,6 +102,7 @@ pub use identity::{IdentityFileError, load_or_create_identity};
 pub use mesh_proto::*;
 pub use password::key_from_password;
 pub use peer::Peer;
+pub use recording::{FileReplay, replay};
 #[cfg(feature = "rendezvous")]
 pub use rooms::room_code;
 pub use route::source_address;

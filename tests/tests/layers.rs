@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 14] = [
     &["base"],
-    &["wire"],
+    &["wire", "recorder"],
     &["link"],
     &["liveness"],
     &["route", "clock"],

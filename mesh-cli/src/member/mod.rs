@@ -1,14 +1,17 @@
 //! `mesh host`, `join`, `match`, `participate` and `auto`: five ways into a session, and one way to be in it.
 
+mod narrator;
 mod player;
 
 use std::io::{self, ErrorKind, Write};
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use mesh_std::{Error, Peer, Session};
 
+pub use self::narrator::Narrator;
 pub use self::player::Player;
 use crate::address::{self, DEFAULT_PORT, RENDEZVOUS_PORT};
 use crate::console::{self, Mailbox};
@@ -107,6 +110,9 @@ pub struct Member {
     behaviour: Behaviour,
     #[command(flatten)]
     upnp: Upnp,
+    /// Record this member's session for `mesh replay`. The file holds the key and all of its traffic
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -203,10 +209,15 @@ impl Member {
         }
 
         let given = self.identity.bind_address_on(if medium.is_shared { port } else { DEFAULT_PORT })?;
+        let bind = |local: SocketAddr| match &self.record {
+            Some(path) => Peer::bind_recorded(local, &settings, path)
+                .with_context(|| format!("cannot bind {local} and record to {}", path.display())),
+            None => options::bind(local, &settings),
+        };
         let bound = match (given, reach) {
-            (Some(local), _) => options::bind(local, &settings),
-            (None, Reach::These(others)) => options::bind(address::any(port, others), &settings),
-            (None, Reach::Anyone | Reach::Public) => options::bind_both_families(port, &settings),
+            (Some(local), _) => bind(local),
+            (None, Reach::These(others)) => bind(address::any(port, others)),
+            (None, Reach::Anyone | Reach::Public) => options::in_both_families(port, bind),
         };
         let mut peer: Peer = bound.map_err(|error| medium.explain_bind(error))?;
         if medium.is_shared {

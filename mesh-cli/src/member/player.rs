@@ -19,7 +19,7 @@ pub struct Player {
 }
 
 #[derive(Default)]
-struct State {
+pub(super) struct State {
     mailbox: Mailbox,
     writes: HashMap<WriteId, String>,
     list_writes: HashSet<WriteId>,
@@ -31,6 +31,7 @@ struct State {
     round: Option<u64>,
     /// Whether its room has opened or another member has joined. After that, a room failure is not fatal.
     established: bool,
+    is_recording: bool,
 }
 
 impl Player {
@@ -71,6 +72,9 @@ impl Game for Player {
             state.mailbox.reports.extend(report);
         }
         state.mailbox.add_send_error(|| session.take_send_error());
+        if std::mem::replace(&mut state.is_recording, session.is_recording()) && !state.is_recording {
+            state.mailbox.report_error("the recording has ended, because its file cannot be written");
+        }
         state.ensure_character(&mut session);
         while let Some(order) = state.mailbox.backlog.pop_front() {
             let outcome = state.obey(&order, &mut session);
@@ -135,6 +139,15 @@ fn ending(event: &Event<'_>, established: bool) -> Option<Result<(), String>> {
 }
 
 impl State {
+    /// The lines for an event of a recording. One that is damaged may name more members, at more length, than a session has.
+    pub(super) fn reports_for(&mut self, event: Event<'_>, session: &Session<'_>) -> Vec<Report> {
+        if self.names.len() > 256 || self.names.values().any(|name| name.len() > 4096) {
+            self.names.clear();
+        }
+        let report = self.report(event, session);
+        self.mailbox.reports.drain(..).chain(report).collect()
+    }
+
     /// Makes sure that this member has a character: after a join, a merge that took it, or a restart
     /// that gave it back.
     fn ensure_character(&mut self, session: &mut Session<'_>) {

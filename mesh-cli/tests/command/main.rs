@@ -4,6 +4,7 @@ mod limits;
 mod process;
 mod reckon;
 mod refusals;
+mod replay;
 mod rooms;
 mod sessions;
 mod strangers;

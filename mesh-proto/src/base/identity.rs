@@ -25,6 +25,12 @@ impl Identity {
         Identity { secret: Secret(secret), public: PublicIdentity(public) }
     }
 
+    /// What a replay has of an identity.
+    #[cfg(all(feature = "record", feature = "alloc"))]
+    pub(crate) fn without_secret(public: PublicIdentity) -> Identity {
+        Identity { secret: Secret::default(), public }
+    }
+
     /// The private key, for storing it.
     pub const fn to_bytes(&self) -> [u8; 32] {
         self.secret.0

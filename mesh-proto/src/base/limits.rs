@@ -37,7 +37,7 @@ macro_rules! limits {
         }
 
         impl Limit {
-            pub(super) const ALL: &[Limit] = &[$(Limit::$name,)*];
+            pub(crate) const ALL: &[Limit] = &[$(Limit::$name,)*];
         }
 
         impl fmt::Display for Limit {
@@ -49,13 +49,13 @@ macro_rules! limits {
         }
 
         impl Limits {
-            pub(super) fn get(&self, limit: Limit) -> u32 {
+            pub(crate) fn get(&self, limit: Limit) -> u32 {
                 match limit {
                     $(Limit::$name => self.$field.into(),)*
                 }
             }
 
-            pub(super) fn set(&mut self, limit: Limit, value: u32) {
+            pub(crate) fn set(&mut self, limit: Limit, value: u32) {
                 match limit {
                     $(Limit::$name => self.$field = value as $type,)*
                 }

@@ -21,6 +21,7 @@ const RETRY: Span = Span::millis(100);
 /// Names a blob, at its sender and its receivers alike.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub struct BlobId(u64);
 
 impl BlobId {

@@ -22,6 +22,7 @@ const QUIET: u8 = 4;
 /// Ids count up from zero, and writes resolve in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub struct WriteId(u64);
 
 impl WriteId {

@@ -8,6 +8,7 @@ use crate::ledger::Ledger;
 /// Names one of this peer's commands. Ids count up from zero, and commands end in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub struct CommandId(u64);
 
 impl CommandId {

@@ -84,7 +84,7 @@ pub struct Listing {
     pub closed: bool,
     /// Whether it takes a key.
     pub locked: bool,
-    name: heapless::Vec<u8, NAME, u8>,
+    pub(crate) name: heapless::Vec<u8, NAME, u8>,
 }
 
 impl Listing {

@@ -7,6 +7,7 @@ use crate::motion::{Motion, Tuning};
 /// A new entity.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub struct Spawn<'a> {
     pub(crate) motion: Motion,
     pub(crate) data: &'a [u8],

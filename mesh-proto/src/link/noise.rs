@@ -15,11 +15,22 @@ use zeroize::Zeroize;
 
 use super::cipher::{Cipher, nonce};
 use crate::base::{Identity, PublicIdentity, Secret};
+#[cfg(feature = "record")]
+use crate::recorder::Exchange;
 use crate::wire::TAG;
 
 /// One end of a handshake that is under way.
 #[derive(Clone)]
-pub(crate) struct Noise(HandshakeState<X25519, ChaChaPoly, Hash>);
+pub(crate) struct Noise(HandshakeState<X25519, ChaChaPoly, Hash>, #[cfg(feature = "record")] Start);
+
+/// What a handshake started from, apart from our identity, so that it can be started again.
+#[cfg(feature = "record")]
+#[derive(Clone)]
+struct Start {
+    prologue: heapless::Vec<u8, 64, u8>,
+    ephemeral: Identity,
+    key: Secret,
+}
 
 /// What a completed handshake has agreed on.
 pub(crate) struct Agreement {
@@ -33,10 +44,48 @@ impl Noise {
 
     /// `ephemeral` is fresh for each handshake, and `key` is the one that all peers share.
     pub fn new(dials: bool, prologue: &[u8], ours: &Identity, ephemeral: &Identity, key: &Secret) -> Noise {
-        let (s, e) = (Some(pair(ours)), Some(pair(ephemeral)));
+        Self::with_pair(dials, prologue, pair(ours), ephemeral, key)
+    }
+
+    fn with_pair(dials: bool, prologue: &[u8], ours: Pair, ephemeral: &Identity, key: &Secret) -> Noise {
+        let (s, e) = (Some(ours), Some(pair(ephemeral)));
         let mut state = HandshakeState::new(patterns::noise_xx_psk3(), dials, prologue, s, e, None, None);
         state.push_psk(&key.0);
-        Noise(state)
+        Noise(
+            state,
+            #[cfg(feature = "record")]
+            Start {
+                prologue: prologue.try_into().unwrap_or_default(),
+                ephemeral: ephemeral.clone(),
+                key: key.clone(),
+            },
+        )
+    }
+
+    /// This handshake, about to read `message`, with the one X25519 of our private key passing through a recording's
+    /// `exchange`. That X25519 is with the key that starts the peer's first message. The crate takes our key only at the
+    /// start and gives [`X25519`] no context, so the handshake is started again with the result in place of the key.
+    #[cfg(feature = "record")]
+    pub fn through(self, exchange: &mut Exchange, ours: &Identity, message: &[u8]) -> Option<Noise> {
+        let result = match exchange {
+            _ if self.0.get_re().is_some() => return Some(self),
+            Exchange::Unrecorded => return Some(self),
+            Exchange::Recording(result) => {
+                let shared = <X25519 as noise_protocol::DH>::dh(&pair(ours), message.first_chunk()?).ok()?;
+                result.insert(Secret(shared.0))
+            }
+            #[cfg(feature = "alloc")]
+            Exchange::Replaying(result) => result.as_mut()?,
+        };
+        let (mut known, dials, Start { prologue, ephemeral, key }) =
+            (pair(ours), self.0.get_is_initiator(), &self.1);
+        known.0[..32].copy_from_slice(&result.0);
+        known.0[HOLDS_RESULT] = 1;
+        let mut again = Self::with_pair(dials, prologue, known, ephemeral, key);
+        if dials {
+            again.write(&[], &mut [0; Self::FIRST])?;
+        }
+        Some(again)
     }
 
     /// Writes the next message, and returns its length. The crate panics out of turn or on a wrong length.
@@ -100,17 +149,21 @@ impl<const N: usize> U8Array for Wiped<N> {
 }
 
 /// A private key and then its public key, so that the crate's asking for the latter costs no X25519.
-fn pair(identity: &Identity) -> Wiped<64> {
+type Pair = Wiped<{ 64 + cfg!(feature = "record") as usize }>;
+/// If this byte of a [`Pair`] is set, the result of its one X25519 stands in place of the private key.
+const HOLDS_RESULT: usize = 64;
+
+fn pair(identity: &Identity) -> Pair {
     let mut pair = Wiped::new();
     pair.0[..32].copy_from_slice(&identity.to_bytes());
-    pair.0[32..].copy_from_slice(&identity.public().to_bytes());
+    pair.0[32..64].copy_from_slice(&identity.public().to_bytes());
     pair
 }
 
 struct X25519;
 
 impl noise_protocol::DH for X25519 {
-    type Key = Wiped<64>;
+    type Key = Pair;
     type Pubkey = [u8; 32];
     type Output = Wiped<32>;
 
@@ -119,16 +172,19 @@ impl noise_protocol::DH for X25519 {
     }
 
     /// Never called, since [`Noise::new`] gives the ephemeral key. [`Self::dh`] refuses this one.
-    fn genkey() -> Wiped<64> {
+    fn genkey() -> Pair {
         Wiped::new()
     }
 
-    fn pubkey(pair: &Wiped<64>) -> [u8; 32] {
+    fn pubkey(pair: &Pair) -> [u8; 32] {
         core::array::from_fn(|at| pair.0[32 + at])
     }
 
     /// Refuses a key of low order, with which anyone could work out the result.
-    fn dh(pair: &Wiped<64>, theirs: &[u8; 32]) -> Result<Wiped<32>, ()> {
+    fn dh(pair: &Pair, theirs: &[u8; 32]) -> Result<Wiped<32>, ()> {
+        if pair.0.get(HOLDS_RESULT) == Some(&1) {
+            return Ok(Wiped::from_slice(&pair.0[..32]));
+        }
         let secret = StaticSecret::from(core::array::from_fn(|at| pair.0[at]));
         let shared = secret.diffie_hellman(&PublicKey::from(*theirs));
         (shared.was_contributory() && Self::pubkey(pair) != [0; 32])

@@ -7,6 +7,7 @@ use crate::base::{Error, Span};
 /// How patient a member is with silence. Everyone in a session should use the same values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Timing {
     /// An empty datagram goes to a peer after this long with nothing sent to it.

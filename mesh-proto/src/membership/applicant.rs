@@ -13,6 +13,7 @@ pub(super) const INTRODUCE_EVERY: Span = Span::millis(250);
 /// Members that come back after a split or an outage are not asked about again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Screening {
     /// Never: whoever has the key and reaches every member is admitted.

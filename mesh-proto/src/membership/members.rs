@@ -18,6 +18,7 @@ const BELIEVE_CUT_AFTER: Span = Span::millis(2000);
 /// Whether a member can be counted on right now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Presence {
     /// We hear it and it hears us, directly or through a relay.

@@ -44,6 +44,7 @@ impl Deref for EntityState {
 /// Vectors are plain arrays, or anything else that converts to one, such as mint's types.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub struct Motion {
     pub(super) position: [f64; 3],
     pub(super) rotation: [f32; 4],

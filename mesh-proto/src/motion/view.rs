@@ -9,6 +9,7 @@ use crate::base::{SessionTime, Span};
 /// How other members' entities are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Viewing {
     /// Where they should be now. An update is blended in over `blend`.

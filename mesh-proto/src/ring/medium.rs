@@ -9,6 +9,7 @@ use crate::base::{Error, Span};
 /// should use the same values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Medium {
     /// The channel's rate: at least 9,600.

@@ -38,6 +38,13 @@ impl Router<'_> {
         len: usize,
         out: &mut [u8],
     ) -> Polled {
+        #[cfg(feature = "record")]
+        self.plaintext.recorder.write_packet(
+            crate::recorder::Passage::BlobSent,
+            self.links.rows[link.index()].peer,
+            number,
+            out.get(crate::wire::HEADER..).and_then(|it| it.get(..len)),
+        );
         let sealed =
             self.link(link).connection.as_ref().and_then(|it| it.packets.seal_bulk(number, len, out));
         let datagram =
@@ -62,8 +69,15 @@ impl Router<'_> {
             self.local.seals() || !matches!(path, Path::Direct(from) if link.address != Some(from));
         let packets =
             &link.open_connection().filter(|it| it.packets.label == header.label && is_placed)?.packets;
-        let well_formed =
-            handler.on_bulk(now, self.bulk_path(peer), peer, packets.open_bulk(header, datagram)?);
+        let body = packets.open_bulk(header, datagram)?;
+        #[cfg(feature = "record")]
+        self.plaintext.recorder.write_packet(
+            crate::recorder::Passage::BlobReceived,
+            Some(peer),
+            header.number.into(),
+            Some(body),
+        );
+        let well_formed = handler.on_bulk(now, self.bulk_path(peer), peer, body);
         self.links.rows[id.index()].bytes.received += len as u64;
         self.stats.malformed += u64::from(well_formed.is_none());
         Some(())

@@ -55,6 +55,8 @@ pub(super) struct Identities<'m> {
     /// `None` in a world, where the game gives the ids.
     salt: Option<Salt>,
     rows: Table<'m, Row>,
+    #[cfg(feature = "record")]
+    exchange: crate::recorder::Exchange,
     /// The last packet that overtook its link's Proof. Without this, a little jitter would cost a round trip.
     early: ByteColumn<'m>,
     early_on: Option<(LinkId, Path)>,
@@ -84,11 +86,21 @@ impl<'m> Identities<'m> {
         salt: Option<Salt>,
     ) -> Self {
         let (rows, early) = (arena.table(links), ByteColumn::new(arena, 1, datagram_bytes));
-        Identities { ours: Some(ours.clone()), salt, rows, early, early_on: None }
+        Identities {
+            ours: Some(ours.clone()),
+            salt,
+            rows,
+            early,
+            early_on: None,
+            #[cfg(feature = "record")]
+            exchange: Default::default(),
+        }
     }
 
     pub fn wipe(&mut self) {
         self.ours = None;
+        #[cfg(feature = "record")]
+        drop(core::mem::take(&mut self.exchange));
         self.rows.fill(Row::default());
     }
 
@@ -162,7 +174,10 @@ impl<'m> Identities<'m> {
         key: &Secret,
         random: &mut Random,
     ) -> Option<()> {
-        let (mut noise, _) = self.begin(false, hello, key, random)?.read(first, &mut [])?;
+        let noise = self.begin(false, hello, key, random)?;
+        #[cfg(feature = "record")]
+        let noise = noise.through(&mut self.exchange, self.ours.as_ref()?, first)?;
+        let (mut noise, _) = noise.read(first, &mut [])?;
         let (introduction, mut payload): (Introduction, _) =
             ((*ours, ours.level, self.salt.unwrap_or_default()), [0; PAYLOAD]);
         let len = encode(&introduction, &mut payload)?;
@@ -180,7 +195,15 @@ impl<'m> Identities<'m> {
     ) -> Option<(Noise, &'a [u8])> {
         let rests_until = &mut self.rows[link.index()].rests_until;
         (now >= *rests_until).then(|| *rests_until = now + REST)?;
-        self.pending(link, ours)?.noise.read(message, out)
+        let noise = &self.pending(link, ours)?.noise;
+        #[cfg(feature = "record")]
+        let noise = noise.clone().through(&mut self.exchange, self.ours.as_ref()?, message)?;
+        noise.read(message, out)
+    }
+
+    #[cfg(feature = "record")]
+    pub fn exchange(&mut self) -> &mut crate::recorder::Exchange {
+        &mut self.exchange
     }
 
     fn vouches(&self, agreement: &Agreement, salt: &Salt, peer: PeerId) -> bool {

@@ -71,14 +71,22 @@ pub(crate) struct Router<'m> {
     pub timing: Timeouts,
     pub channels: Channels<'m>,
     pub calls: Calls<'m>,
+    pub plaintext: Plaintext<'m>,
     links: Links<'m>,
     offers: Offers<'m>,
     stats: Stats,
     schedule: Schedule<'m>,
     waiting: Waiting<'m>,
     broadcast: Option<Boxed<'m, Broadcast<'m>>>,
+}
+
+/// Where packets go without their seals.
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(crate) struct Plaintext<'m> {
     /// Where a datagram is decrypted.
     scratch: Table<'m, u8>,
+    #[cfg(feature = "record")]
+    pub recorder: crate::recorder::Recorder<'m>,
 }
 
 impl<'m> Router<'m> {
@@ -113,7 +121,11 @@ impl<'m> Router<'m> {
                 replies: Replies::new(arena, sizes.replies),
             },
             broadcast: None,
-            scratch: arena.table(limits.datagram_bytes.into()),
+            plaintext: Plaintext {
+                scratch: arena.table(limits.datagram_bytes.into()),
+                #[cfg(feature = "record")]
+                recorder: Default::default(),
+            },
             local,
             random,
             timing,

@@ -26,6 +26,11 @@ impl<'m> Router<'m> {
         (self.links.identities, self.local) = (Some(arena.boxed(identities)), self.local.with_identity());
     }
 
+    #[cfg(feature = "record")]
+    pub fn exchange(&mut self) -> Option<&mut crate::recorder::Exchange> {
+        Some(self.links.identities.as_mut()?.exchange())
+    }
+
     /// Our own identity, or the one that a linked peer has proven.
     pub fn identity_of(&self, peer: PeerId) -> Option<PublicIdentity> {
         let identities = self.links.identities.as_ref()?;

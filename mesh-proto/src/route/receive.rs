@@ -34,7 +34,7 @@ impl Router<'_> {
 
     fn receive_by(&mut self, now: Instant, path: Path, datagram: &[u8], handler: &mut impl LinkHandler) {
         self.count_received(datagram, true);
-        let mut scratch = mem::take(&mut self.scratch);
+        let mut scratch = mem::take(&mut self.plaintext.scratch);
         match scratch.get_mut(..datagram.len()) {
             Some(copy) => {
                 copy.copy_from_slice(datagram);
@@ -42,7 +42,7 @@ impl Router<'_> {
             }
             None => self.stats.oversized += 1,
         }
-        self.scratch = scratch;
+        self.plaintext.scratch = scratch;
     }
 
     /// Takes the `len` bytes at the start of `scratch`, and then what they held. The last piece of a packet may come
@@ -235,6 +235,13 @@ impl Router<'_> {
         frames: &[u8],
         handler: &mut impl LinkHandler,
     ) -> Option<Inner> {
+        #[cfg(feature = "record")]
+        self.plaintext.recorder.write_packet(
+            crate::recorder::Passage::Received,
+            self.links.rows[id.index()].peer,
+            number,
+            Some(frames),
+        );
         let direct = matches!(path, Path::Direct(_));
         let (mut rest, mut inner, mut noted) = (Frames(frames), None, false);
         while let Some((kind, body)) = rest.next() {

@@ -271,11 +271,37 @@ impl Router<'_> {
         frames: usize,
         out: &mut [u8],
     ) -> Option<usize> {
+        #[cfg(feature = "record")]
+        self.record_outgoing(crate::recorder::Passage::Sent, id, frames, out);
         let connection = self.links.rows[id.index()].connection.as_mut()?;
         let len = connection.packets.seal(flags.with(connection.liveness.ours, true), frames, out)?;
         let sent = &mut self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight];
         connection.packets.recovery.on_sent(now, len, flags.has(Flags::ACK_SOON), self.links.max_rate, sent);
         Some(len)
+    }
+
+    /// Records the `frames` bytes at `out[HEADER..]` as a link's next packet.
+    #[cfg(feature = "record")]
+    #[inline(always)]
+    pub(super) fn record_outgoing(
+        &mut self,
+        passage: crate::recorder::Passage,
+        id: LinkId,
+        frames: usize,
+        out: &[u8],
+    ) {
+        if self.plaintext.recorder.is_on()
+            && let link = &self.links.rows[id.index()]
+            && let Some(connection) = &link.connection
+        {
+            let number = connection.packets.recovery.next_number;
+            self.plaintext.recorder.write_packet(
+                passage,
+                link.peer,
+                number,
+                out.get(HEADER..HEADER + frames),
+            );
+        }
     }
 }
 

@@ -104,6 +104,22 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::BufferTooSmall`]; the event stays queued.
     pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<Event<'b>>, Error> {
+        record!(self, PollEvent { room: buffer.len() });
+        #[cfg(feature = "record")]
+        if self.is_recording() {
+            return self.poll_recorded(buffer);
+        }
+        self.next_event(buffer)
+    }
+
+    #[cfg(feature = "record")]
+    #[cold]
+    fn poll_recorded<'b>(&mut self, buffer: &'b mut [u8]) -> Polled<'b> {
+        Ok(self.next_event(buffer)?.inspect(|event| self.engine.router.plaintext.recorder.on_event(event)))
+    }
+
+    #[inline(always)]
+    fn next_event<'b>(&mut self, buffer: &'b mut [u8]) -> Polled<'b> {
         if self.engine.state.reporter.pending {
             return self.poll_owners(buffer);
         }
@@ -175,7 +191,7 @@ impl Session<'_> {
             }));
         }
         state.reporter.pending = false;
-        self.poll_event(buffer)
+        self.next_event(buffer)
     }
 
     #[inline]
@@ -190,6 +206,7 @@ impl Session<'_> {
     /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
     /// no event, and may be true when there turns out to be none.
     pub fn may_have_event(&mut self) -> bool {
+        record!(self, MayHaveEvent);
         self.engine.state.reporter.pending || self.engine.state.next_sender(&mut self.engine.router).is_some()
     }
 

@@ -3,6 +3,10 @@
 //! An input only records what it says (`dispatch`). `update` then derives whatever follows, and
 //! datagrams are encoded when the adapter asks for them.
 
+#[macro_use]
+mod recorded;
+
+mod addressing;
 mod api;
 mod dispatch;
 mod events;
@@ -12,6 +16,8 @@ mod identity;
 #[cfg(not(feature = "identity"))]
 mod no_identity;
 mod protocol;
+#[cfg(feature = "record")]
+pub mod record;
 #[cfg(feature = "rendezvous")]
 mod rooms;
 mod seat;
@@ -25,7 +31,8 @@ mod update;
 use core::fmt;
 use core::mem::MaybeUninit;
 
-pub use api::{After, Entity, Member, To, Transaction};
+pub use addressing::{After, To};
+pub use api::{Entity, Member, Transaction};
 use game::Game;
 pub use settings::Settings;
 use state::{Sharing, State};
@@ -138,7 +145,12 @@ impl Session<'static> {
 
 impl Machine for Session<'_> {
     fn handle(&mut self, now: Instant, input: Input<'_>) {
+        record!(self, of_input(now, input));
         self.engine.handle(now, input);
+        #[cfg(all(feature = "record", feature = "identity"))]
+        if self.is_recording() {
+            self.record_exchange();
+        }
         // What a datagram has set off takes effect at once, so that the next one meets it.
         if !matches!(input, Input::Wake) && self.engine.state.timers.next() == Instant::ZERO {
             self.engine.run_timers();
@@ -146,7 +158,13 @@ impl Machine for Session<'_> {
     }
 
     fn poll_command(&mut self, now: Instant, packet: &mut [u8]) -> Command {
-        self.engine.poll_command(now, packet)
+        record!(self, PollCommand { now, has_room: packet.len() >= self.datagram_bytes() });
+        let command = self.engine.poll_command(now, packet);
+        #[cfg(feature = "record")]
+        if self.is_recording() {
+            self.engine.router.plaintext.recorder.on_command(command, packet);
+        }
+        command
     }
 
     fn datagram_bytes(&self) -> usize {

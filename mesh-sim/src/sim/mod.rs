@@ -7,6 +7,8 @@ mod faults;
 mod game;
 mod home_routers;
 mod radio;
+#[cfg(feature = "record")]
+mod recordings;
 mod rendezvous;
 mod setup;
 mod state;

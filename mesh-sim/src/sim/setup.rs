@@ -29,6 +29,8 @@ impl<G: Game> Sim<G> {
             tick: None,
             keeps_events: false,
             payload: Vec::new(),
+            #[cfg(feature = "record")]
+            recordings: None,
         }
     }
 
@@ -45,6 +47,8 @@ impl<G: Game> Sim<G> {
             timeline: self.timeline.clone(),
             game: self.game.clone(),
             payload: self.payload.clone(),
+            #[cfg(feature = "record")]
+            recordings: None,
             ..*self
         }
     }
@@ -109,7 +113,16 @@ impl<G: Game> Sim<G> {
         if self.servers.contains_key(&node) {
             return self.start_server(node, Seed::from_bytes(seed));
         }
-        let session = Session::new(&device.settings, Seed::from_bytes(seed), self.driver.local_time(node));
+        let (seed, now) = (Seed::from_bytes(seed), self.driver.local_time(node));
+        let session = match () {
+            #[cfg(feature = "record")]
+            () if self.recordings.is_some() => {
+                let tape = crate::tape::Tape::default();
+                self.recordings.iter_mut().for_each(|all| all.push((node, tape.clone())));
+                Session::new_recorded(&device.settings, seed, now, Box::new(tape))
+            }
+            () => Session::new(&device.settings, seed, now),
+        };
         let session = session.unwrap_or_else(|error| panic!("bad settings: {error}"));
         let session = device.session.insert(Box::new(session));
         self.payload.resize(self.payload.len().max(Session::event_bytes(&device.settings.limits)), 0);
@@ -255,6 +268,6 @@ impl<G: Game> Sim<G> {
     /// in the election, its faults, its turns and its traffic, and then the violations and `notes`.
     pub fn timeline(&self, title: &str, notes: &str) -> String {
         let (timeline, violations) = (&self.timeline, self.violations());
-        Page { title, notes, timeline, violations, end: self.driver.now().max(1) }.to_string()
+        Page { title, notes, timeline, violations, end: self.driver.now().max(1), names: &[] }.to_string()
     }
 }

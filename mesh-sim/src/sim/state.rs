@@ -28,6 +28,8 @@ pub struct Sim<G = ()> {
     pub(super) keeps_events: bool,
     /// The buffer that events borrow.
     pub(super) payload: Vec<u8>,
+    #[cfg(feature = "record")]
+    pub(super) recordings: Option<Vec<(Node, crate::tape::Tape)>>,
 }
 
 /// A node's session, and what its game loop keeps.

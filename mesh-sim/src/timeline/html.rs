@@ -50,6 +50,8 @@ pub(crate) struct Page<'a> {
     pub timeline: &'a Timeline,
     pub violations: &'a [Violation],
     pub end: u64,
+    /// Those of a real session's members, by lane. A simulation has none.
+    pub names: &'a [String],
 }
 
 impl Display for Page<'_> {
@@ -59,15 +61,18 @@ impl Display for Page<'_> {
         writeln!(f, r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#)?;
         writeln!(f, "<title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>")?;
         let peak = self.timeline.lanes.iter().flat_map(|lane| &lane.sent).copied().max().unwrap_or(0).max(1);
-        writeln!(
-            f,
-            "<p>Nodes: {}. Virtual time: {:.1} s. Violations: {}. The grey area in each lane is what the \
-             node sent, up to {:.1} kB/s.</p>",
-            self.timeline.lanes.len(),
-            seconds(self.end),
-            self.violations.len(),
-            peak as f64 / seconds(BUCKET) / 1000.0,
-        )?;
+        let (lanes, end, broken) = (self.timeline.lanes.len(), seconds(self.end), self.violations.len());
+        if self.names.is_empty() {
+            write!(f, "<p>Nodes: {lanes}. Virtual time: {end:.1} s. Violations: {broken}. ")?;
+            write!(f, "The grey area in each lane is what the node sent")?;
+        } else {
+            write!(f, "<p>Members: {lanes}, as the first of them saw it. Time: {end:.1} s. ")?;
+            write!(
+                f,
+                "The grey area in each lane is the frames that the first sent, or had from that member"
+            )?;
+        }
+        writeln!(f, ", up to {:.1} kB/s.</p>", peak as f64 / seconds(BUCKET) / 1000.0)?;
         for violation in self.violations {
             writeln!(f, r#"<pre class="violation">{}</pre>"#, Escaped(violation))?;
         }
@@ -133,7 +138,8 @@ impl Page<'_> {
             rows.push(row);
         }
         write!(f, r#"<section style="--hue:{};--rows:{}">"#, hue(node), busy_until.len())?;
-        writeln!(f, r#"<h2>{node}</h2><div class="lane">"#)?;
+        let name = Escaped(self.names.get(node.0).cloned().unwrap_or_else(|| node.to_string()));
+        writeln!(f, r#"<h2>{name}</h2><div class="lane">"#)?;
         for span in lane.roles.iter().filter(|span| span.until > span.from) {
             let (class, colour, text) = match span.what {
                 Role::Off => ("off", node, "off".into()),
@@ -141,6 +147,7 @@ impl Page<'_> {
                 Role::Joining => ("joining", node, "joining".into()),
                 Role::Electing => ("electing", node, "no host".into()),
                 Role::Following(host) => ("following", host, format!("follows {}", host.0)),
+                Role::Host => ("hosting", node, "host".into()),
                 Role::Hosting { term, branch } => {
                     ("hosting", node, format!("host, term {term} of branch {branch:08x}"))
                 }
@@ -154,6 +161,9 @@ impl Page<'_> {
                 Fault::Parted { side } => format!("parted, on side {side}"),
                 Fault::CutTo(other) => format!("cannot reach {}", other.0),
                 Fault::Moved => "new address".into(),
+                Fault::Unresponsive => "unresponsive".into(),
+                Fault::Away => "away".into(),
+                Fault::NoMajority => "no majority".into(),
             };
             self.bar(f, span, "fault", &format!("--row:{row}"), &text)?;
         }

@@ -33,6 +33,8 @@ pub(super) enum Role {
         term: u32,
         branch: u32,
     },
+    /// A host as another member sees it.
+    Host,
 }
 
 impl Role {
@@ -55,6 +57,9 @@ pub(crate) enum Fault {
     Parted { side: usize },
     CutTo(Node),
     Moved,
+    Unresponsive,
+    Away,
+    NoMajority,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -115,6 +120,25 @@ impl Timeline {
     ) {
         let Some(lane) = self.lane(node) else { return };
         lane.take_role(now, Role::of(session, node_of));
+    }
+
+    /// True if the role is new. One that has lasted no time is replaced.
+    pub(super) fn on_role(&mut self, now: u64, node: Node, role: Role) -> bool {
+        self.lane(node).is_some_and(|lane| {
+            let is_new = lane.roles.last().is_none_or(|last| last.what != role);
+            lane.roles.pop_if(|last| is_new && last.from == now);
+            lane.roles.last_mut().into_iter().for_each(|last| last.until = OPEN);
+            lane.take_role(now, role);
+            is_new
+        })
+    }
+
+    /// Ends a node's fault and starts the next, on a lane whose faults never overlap.
+    pub(super) fn on_only_fault(&mut self, now: u64, node: Node, fault: Option<Fault>) {
+        let Some(lane) = self.lane(node) else { return };
+        lane.faults.pop_if(|last| last.from == now);
+        lane.faults.last_mut().into_iter().for_each(|last| last.until = last.until.min(now));
+        lane.faults.extend(fault.map(|what| Span { from: now, until: OPEN, what }));
     }
 
     pub fn on_crash(&mut self, now: u64, node: Node) {

@@ -25,6 +25,7 @@ const LINGER: Span = Span::millis(2000);
 /// Why a rendezvous does not hold a session's room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum RoomFailure {
     /// It does not answer.

@@ -9,6 +9,7 @@ const MAX_TAGS: usize = 8;
 /// A code and its tags. No part is empty or has a control character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Label<'a>(&'a str);
 
 fn is_plain(part: &str) -> bool {

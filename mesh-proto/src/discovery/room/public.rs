@@ -11,6 +11,7 @@ use crate::link::LocalPeer;
 /// whatever shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct PublicRoom<'a> {
     /// What to pass to [`join_room`](crate::Session::join_room).
@@ -25,6 +26,7 @@ pub struct PublicRoom<'a> {
     pub locked: bool,
     /// Whether a joiner needs an identity.
     pub has_identities: bool,
+    #[cfg_attr(feature = "record", serde(borrow))]
     label: Label<'a>,
 }
 

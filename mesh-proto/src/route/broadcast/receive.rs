@@ -20,12 +20,12 @@ impl Router<'_> {
         handler: &mut impl LinkHandler,
     ) {
         self.count_received(datagram, true);
-        let mut scratch = mem::take(&mut self.scratch);
+        let mut scratch = mem::take(&mut self.plaintext.scratch);
         if let Some(copy) = scratch.get_mut(..datagram.len()) {
             copy.copy_from_slice(datagram);
             self.open_broadcast(now, (from, heading), copy, handler);
         }
-        self.scratch = scratch;
+        self.plaintext.scratch = scratch;
     }
 
     fn open_broadcast(

@@ -182,6 +182,8 @@ impl Router<'_> {
         draft.bundle.add(&mut out[HEADER..][..draft.room], 0, id, &buffer[..len]).then_some(())?;
         (draft.named, draft.tracked) = (draft.named | 1 << id.0, draft.tracked | u64::from(tracked) << id.0);
         draft.reserved = draft.reserved.saturating_sub(bytes);
+        #[cfg(feature = "record")]
+        self.record_outgoing(crate::recorder::Passage::Broadcast, id, frames, buffer);
         Some(())
     }
 

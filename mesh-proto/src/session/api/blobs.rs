@@ -1,10 +1,10 @@
 //! Sending and receiving blobs.
 
-use super::To;
 use crate::base::{Error, Limit};
 use crate::blob::{Blob, BlobId, Transfers};
 use crate::link::Channel;
 use crate::session::Session;
+use crate::session::addressing::To;
 
 impl Session<'_> {
     /// Offers a blob of up to 1 GiB, such as a level or a saved game. `about` says what it is, in up to
@@ -19,7 +19,9 @@ impl Session<'_> {
     /// [`Error::Full`] unless all receivers fit the limit of blobs; [`Error::TooLarge`], [`Error::UnknownPeer`],
     /// [`Error::UnknownGroup`], [`Error::NoHost`], [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn offer_blob(&mut self, to: impl Into<To>, len: usize, about: &[u8]) -> Result<BlobId, Error> {
-        let (me, seats) = (self.id(), self.receivers(to.into(), Channel::Reliable(0))?);
+        let to: To = to.into();
+        record!(self, OfferBlob { to, len, about });
+        let (me, seats) = (self.id(), self.receivers(to, Channel::Reliable(0))?);
         let (game, _, consensus) = self.require_game(Limit::Blobs)?;
         let ledger = consensus.ledger();
         game.transfers.offer(
@@ -46,6 +48,7 @@ impl Session<'_> {
     /// [`Error::OutOfRange`] beyond the blob's end; [`Error::UnknownBlob`], [`Error::NoCapacity`] or
     /// [`Error::NotInSession`].
     pub fn supply_blob(&mut self, blob: BlobId, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        record!(self, SupplyBlob { blob, offset, bytes });
         self.change_blob(|transfers| transfers.supply(blob, offset, bytes))
     }
 
@@ -55,6 +58,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::supply_blob`].
     pub fn accept_blob(&mut self, blob: BlobId, offset: usize) -> Result<(), Error> {
+        record!(self, AcceptBlob { blob, offset });
         self.change_blob(|transfers| transfers.accept(blob, offset))
     }
 
@@ -63,6 +67,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::UnknownBlob`], [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn cancel_blob(&mut self, blob: BlobId) -> Result<(), Error> {
+        record!(self, CancelBlob { blob });
         self.change_blob(|transfers| transfers.cancel(blob))
     }
 

@@ -20,6 +20,7 @@ impl Session<'_> {
     /// [`Error::NotOwner`], [`Error::UnknownEntity`], [`Error::UnknownComponent`], [`Error::TooLarge`],
     /// [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn set_component(&mut self, entity: EntityId, component: u8, bytes: &[u8]) -> Result<(), Error> {
+        record!(self, SetComponent { entity, component, bytes });
         let (field, row) =
             (field_of(&self.require_member()?.limits, component, bytes.len())?, self.own_row(entity)?);
         let (game, _, consensus) = self.require_game(Limit::Components)?;

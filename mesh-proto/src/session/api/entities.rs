@@ -44,6 +44,7 @@ impl Session<'_> {
     /// [`Error::NotFinite`] or [`Error::OutOfRange`] for the tuning or the motion;
     /// [`Error::NoCapacity`] for a lock; [`Error::NotInSession`].
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
+        record!(self, Spawn { spawn });
         let time = self.time();
         self.spawn_through(&spawn, &mut |game, consensus, op| match game {
             Some(game) => game.hooks_mut().spawn(consensus, op, &spawn, time),
@@ -112,6 +113,7 @@ impl Session<'_> {
     /// [`Error::NotFinite`]; [`Error::OutOfRange`], also for a spin beyond 128 radians a second, whether given or
     /// kept up over several reports; [`Error::NotOwner`], [`Error::UnknownEntity`] or [`Error::NotInSession`].
     pub fn move_entity(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
+        record!(self, MoveEntity { entity, motion });
         self.drive(entity, &motion, false)
     }
 
@@ -125,6 +127,7 @@ impl Session<'_> {
     /// [`Error::OutOfRange`] also for a circle, or a stack of more than four on one entity;
     /// [`Error::Full`] at the limit of attachments; [`Error::NoCapacity`].
     pub fn move_on(&mut self, entity: EntityId, parent: EntityId, motion: Motion) -> Result<(), Error> {
+        record!(self, MoveOn { entity, parent, motion });
         let (row, now, time) = (self.own_row(entity)?, self.engine.now(), self.time());
         let (game, entities, consensus) = self.require_game(Limit::Attachments)?;
         let scene = (entities.tracks(), &consensus.ledger().limits);
@@ -146,6 +149,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::move_entity`].
     pub fn teleport(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
+        record!(self, Teleport { entity, motion });
         self.drive(entity, &motion, true)
     }
 
@@ -154,6 +158,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotOwner`], [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
     pub fn despawn(&mut self, entity: EntityId) -> Result<WriteId, Error> {
+        record!(self, Despawn { entity });
         self.controlled_row(entity)?;
         self.propose(&Op::Despawn(entity))
     }
@@ -164,6 +169,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::despawn`], or [`Error::UnknownPeer`].
     pub fn give(&mut self, entity: EntityId, to: PeerId) -> Result<WriteId, Error> {
+        record!(self, Give { entity, to });
         self.own_row(entity)?;
         self.seat_of_other(to)?;
         self.propose(&Op::Give { entity, to })
@@ -175,6 +181,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Locked`], [`Error::UnknownEntity`], [`Error::Full`] or [`Error::NotInSession`].
     pub fn claim(&mut self, entity: EntityId) -> Result<WriteId, Error> {
+        record!(self, Claim { entity });
         self.propose(&self.claim_of(entity)?)
     }
 
@@ -269,6 +276,7 @@ impl Session<'_> {
 
     /// Changes how other members' entities are shown.
     pub fn set_viewing(&mut self, viewing: Viewing) {
+        record!(self, SetViewing { viewing });
         self.engine.state.entities.set_viewing(viewing);
     }
 

@@ -19,6 +19,7 @@ impl<'m> Session<'m> {
     /// # Errors
     /// [`Error::NoCapacity`] if this peer has no identity.
     pub fn insist_on(&mut self, host: Option<PublicIdentity>) -> Result<(), Error> {
+        record!(self, InsistOn { host });
         self.engine.state.trust_mut().ok_or(Error::NoCapacity { limit: Limit::Identities })?.insist_on(host);
         Ok(())
     }
@@ -35,9 +36,10 @@ impl<'m> Session<'m> {
     /// # Errors
     /// Those of `kick_with` and of [`set_standing`](Self::set_standing).
     pub fn ban(&mut self, member: PeerId, reason: &[u8]) -> Result<WriteId, Error> {
+        record!(self, Ban { member, reason });
         let (ledger, slot) = (self.require_list()?, self.kickable(member, reason)?);
         let write =
-            self.set_standing(ledger.identity(slot).ok_or(Error::UnknownPeer)?, Some(Standing::Banned))?;
+            self.propose_standing(ledger.identity(slot).ok_or(Error::UnknownPeer)?, Some(Standing::Banned))?;
         self.send_reason(slot, reason);
         Ok(write)
     }
@@ -49,6 +51,15 @@ impl<'m> Session<'m> {
     /// ban of this peer's own; or [`Error::Full`] if the list holds [`Limits::identities`](crate::Limits::identities) others, or
     /// too many writes are unresolved.
     pub fn set_standing(
+        &mut self,
+        identity: PublicIdentity,
+        standing: Option<Standing>,
+    ) -> Result<WriteId, Error> {
+        record!(self, SetStanding { identity, standing });
+        self.propose_standing(identity, standing)
+    }
+
+    fn propose_standing(
         &mut self,
         identity: PublicIdentity,
         standing: Option<Standing>,
@@ -102,6 +113,7 @@ impl<'m> Session<'m> {
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`]; or [`Error::NoCapacity`] without identities.
     pub fn set_invite_only(&mut self, is_on: bool) -> Result<WriteId, Error> {
+        record!(self, SetInviteOnly { is_on });
         self.require_list()?;
         self.propose(&Op::InviteOnly(is_on))
     }

@@ -33,6 +33,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::UnknownEntity`], [`Error::Full`], [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn request_entity(&mut self, entity: EntityId) -> Result<(), Error> {
+        record!(self, RequestEntity { entity });
         self.row_of(entity)?;
         let (game, _, consensus) = self.require_game(Limit::Locks)?;
         let place = game.requests.place_for(entity)?;
@@ -51,7 +52,7 @@ impl Session<'_> {
         self.controlled_row(entity)?;
         self.seat_of(member)?;
         let mut transaction = self.transaction()?;
-        transaction.push(&Step::Decline(entity, member))?;
+        transaction.decline(entity, member)?;
         transaction.commit()
     }
 }

@@ -15,11 +15,13 @@ impl Session<'_> {
     /// [`Error::NoCapacity`] if [`medium_bytes`](crate::Limits::medium_bytes) is zero, as in `SMALL` and `TINY`; or
     /// [`Error::HasIdentities`].
     pub fn use_broadcast(&mut self, address: impl Into<Address>) -> Result<(), Error> {
+        let address: Address = address.into();
+        record!(self, UseBroadcast { address: address.into() });
         self.consensus().ledger().capacity.require(Limit::MediumBytes)?;
         if self.engine.router.local.has_identity() {
             return Err(Error::HasIdentities);
         }
-        self.engine.router.broadcast_to(address.into());
+        self.engine.router.broadcast_to(address);
         self.engine.state.share_medium();
         self.changed();
         Ok(())
@@ -33,6 +35,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::OutOfRange`] if a field is, or [`Error::NoCapacity`] as for `use_broadcast`.
     pub fn set_medium(&mut self, medium: &Medium) -> Result<(), Error> {
+        record!(self, SetMedium { medium: *medium });
         self.engine
             .state
             .gate_mut()

@@ -36,6 +36,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`].
     pub fn found(&mut self) -> Result<(), Error> {
+        record!(self, Found);
         self.require_idle()?;
         self.engine.state.found(&mut self.engine.router, 0);
         self.changed();
@@ -49,8 +50,10 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`], or [`Error::TooLarge`] beyond `profile_bytes`.
     pub fn join(&mut self, address: impl Into<Address>, data: &[u8]) -> Result<(), Error> {
+        let address: Address = address.into();
+        record!(self, Join { address: address.into(), data });
         self.require_joinable(data)?;
-        self.engine.router.call(self.engine.now(), address.into(), CallPurpose::Contact, CALL_CONTACT_FOR)?;
+        self.engine.router.call(self.engine.now(), address, CallPurpose::Contact, CALL_CONTACT_FOR)?;
         self.engine.state.membership.joiner.set_data(data);
         self.engine.state.membership.joiner.start(self.engine.time.waking(), None);
         self.engine.state.discovery.gathering.start_joining();
@@ -78,10 +81,12 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`] beyond `members` addresses, or [`Error::AlreadyInSession`] during a `join`.
     pub fn add_participant(&mut self, address: impl Into<Address>) -> Result<(), Error> {
+        let address: Address = address.into();
+        record!(self, AddParticipant { address: address.into() });
         self.require_not_joining()?;
         self.engine.router.call(
             self.engine.now(),
-            address.into(),
+            address,
             CallPurpose::Participant,
             CALL_PARTICIPANT_FOR,
         )?;
@@ -95,6 +100,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`] once this peer has met another.
     pub fn reset_host_calculation(&mut self) -> Result<(), Error> {
+        record!(self, ResetHostCalculation);
         let alone = self.members().nth(1).is_none();
         let state = &mut self.engine.state;
         (alone && state.discovery.gathering.restart_age(state.wall))
@@ -111,8 +117,10 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::AlreadyInSession`] during a `join`.
     pub fn gather(&mut self, lobby: &str, local_network: impl Into<Address>) -> Result<(), Error> {
+        let local_network: Address = local_network.into();
+        record!(self, Gather { lobby, local_network: local_network.into() });
         self.require_not_joining()?;
-        self.engine.state.discovery.lan.announce_to = Some(local_network.into());
+        self.engine.state.discovery.lan.announce_to = Some(local_network);
         self.seek(Some(Lobby::named(lobby)));
         Ok(())
     }
@@ -120,11 +128,14 @@ impl Session<'_> {
     /// Asks `local_network` for [listed](crate::Settings::listed) sessions twice a second, until
     /// [`Self::stop_search`]. Each answer is an [`Event::SessionFound`](crate::Event::SessionFound).
     pub fn search(&mut self, local_network: impl Into<Address>) {
-        self.engine.state.discovery.lan.ask = Some(local_network.into());
+        let local_network: Address = local_network.into();
+        record!(self, Search { local_network: local_network.into() });
+        self.engine.state.discovery.lan.ask = Some(local_network);
     }
 
     /// Ends a [`Self::search`].
     pub fn stop_search(&mut self) {
+        record!(self, StopSearch);
         self.engine.state.discovery.lan.ask = None;
     }
 
@@ -134,6 +145,7 @@ impl Session<'_> {
     /// A host hands over at once. Reliable messages and writes are first given time to arrive, until
     /// none has for 5 s.
     pub fn leave(&mut self) {
+        record!(self, Leave);
         let (now, state) = (self.engine.now(), &mut self.engine.state);
         if state.consensus.is_member() {
             state.membership.absence.leave();
@@ -152,6 +164,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotInSession`], or [`Error::OutOfRange`] for zero or beyond 18 hours.
     pub fn away(&mut self, duration: Duration) -> Result<(), Error> {
+        record!(self, Away { duration });
         self.require_member()?;
         self.engine.state.membership.absence.go_away(self.engine.state.wall, duration.into())?;
         self.changed();
@@ -160,6 +173,7 @@ impl Session<'_> {
 
     /// Ends an absence before its time is up.
     pub fn back(&mut self) {
+        record!(self, Back);
         self.engine.state.membership.absence.come_back();
         self.changed();
     }
@@ -179,6 +193,7 @@ impl Session<'_> {
     /// [`Error::NotInSession`], [`Error::NotHost`], [`Error::TooLarge`] beyond `profile_bytes`, or [`Error::UnknownPeer`] if
     /// the joiner is not waiting for an answer, which it does for up to 30 s.
     pub fn accept(&mut self, peer: PeerId, welcome: &[u8]) -> Result<(), Error> {
+        record!(self, Accept { peer, welcome });
         self.decide(peer, true, welcome)
     }
 
@@ -187,6 +202,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::accept`].
     pub fn reject(&mut self, peer: PeerId, data: &[u8]) -> Result<(), Error> {
+        record!(self, Reject { peer, data });
         self.decide(peer, false, data)
     }
 
@@ -207,6 +223,7 @@ impl Session<'_> {
     /// As [`Self::kick`], or [`Error::TooLarge`] beyond `profile_bytes` or `message_bytes`.
     #[inline]
     pub fn kick_with(&mut self, member: PeerId, reason: &[u8]) -> Result<(), Error> {
+        record!(self, KickWith { member, reason });
         let slot = self.kickable(member, reason)?;
         self.send_reason(slot, reason);
         self.engine.state.membership.members.mark_leaving(slot, LeaveReason::Kicked);
@@ -238,6 +255,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`], [`Error::UnknownPeer`] or [`Error::Unresponsive`].
     pub fn hand_over(&mut self, member: PeerId) -> Result<(), Error> {
+        record!(self, HandOver { member });
         self.require_host()?;
         let slot = self.seat_of_other(member)?;
         if !self.consensus().present().has(slot) {
@@ -255,6 +273,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`].
     pub fn set_closed(&mut self, closed: bool) -> Result<WriteId, Error> {
+        record!(self, SetClosed { closed });
         self.require_host()?;
         self.propose(&Op::Close(closed))
     }

@@ -3,57 +3,13 @@
 use serde::Serialize;
 
 use crate::base::{Error, Limit, PeerId, SlotSet};
-use crate::consensus::WriteId;
-use crate::ledger::{EntityId, SetName};
+use crate::ledger::SetName;
 use crate::link::{Channel, Payload, Serialized};
 use crate::ring::Gate;
 use crate::session::Session;
+use crate::session::addressing::{After, To};
 use crate::session::game::Fence;
 use crate::wire::encode_value;
-
-/// Who gets a message. The sender never does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum To {
-    /// Every other member.
-    All,
-    /// One other member.
-    Member(PeerId),
-    /// The host, which must be another member.
-    Host,
-    /// The other members of a group. The sender need not be in it.
-    Group(u32),
-}
-
-impl From<PeerId> for To {
-    fn from(member: PeerId) -> To {
-        To::Member(member)
-    }
-}
-
-/// What a message waits for: see [`Session::send_after`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum After {
-    /// One of this peer's writes.
-    Write(WriteId),
-    /// The spawn of an entity, whoever made it.
-    Spawn(EntityId),
-}
-
-impl From<WriteId> for After {
-    fn from(write: WriteId) -> After {
-        After::Write(write)
-    }
-}
-
-impl From<EntityId> for After {
-    fn from(entity: EntityId) -> After {
-        After::Spawn(entity)
-    }
-}
 
 impl Session<'_> {
     /// Queues a message for all of its receivers, or for none.
@@ -66,7 +22,9 @@ impl Session<'_> {
     /// [`Error::TooLarge`], [`Error::UnknownChannel`],
     /// [`Error::UnknownPeer`], [`Error::UnknownGroup`], [`Error::NoHost`] or [`Error::NotInSession`].
     pub fn send(&mut self, to: impl Into<To>, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
-        self.send_payload(to.into(), channel, Payload::Bytes(bytes))
+        let to: To = to.into();
+        record!(self, Send { to, channel, bytes });
+        self.send_payload(to, channel, Payload::Bytes(bytes))
     }
 
     /// Queues a message for each receiver that has room for it, and names the others to `missed`. So one
@@ -81,7 +39,8 @@ impl Session<'_> {
         bytes: &[u8],
         mut missed: impl FnMut(PeerId),
     ) -> Result<(), Error> {
-        let to = to.into();
+        let to: To = to.into();
+        record!(self, SendToEach { to, channel, bytes });
         let seats = self.receivers(to, channel)?;
         self.send_to_seats((to, SlotSet::EMPTY), channel, Payload::Bytes(bytes))?;
         for slot in seats {
@@ -103,7 +62,10 @@ impl Session<'_> {
         channel: Channel,
         value: &T,
     ) -> Result<(), Error> {
-        self.send_payload(to.into(), channel, Payload::Value(&Serialized(value)))
+        let to: To = to.into();
+        #[cfg(feature = "record")]
+        self.engine.router.plaintext.recorder.write_send_value((None, to, channel), value);
+        self.send_payload(to, channel, Payload::Value(&Serialized(value)))
     }
 
     /// Queues a reliable message that each receiver only reads once it has been told of a write or a spawn, and of all
@@ -122,7 +84,10 @@ impl Session<'_> {
         channel: Channel,
         bytes: &[u8],
     ) -> Result<(), Error> {
-        self.send_fenced(after.into(), to.into(), channel, Payload::Bytes(bytes))
+        let after: After = after.into();
+        let to: To = to.into();
+        record!(self, SendAfter { after, to, channel, bytes });
+        self.send_fenced(after, to, channel, Payload::Bytes(bytes))
     }
 
     /// The same, with any serde value.
@@ -136,7 +101,10 @@ impl Session<'_> {
         channel: Channel,
         value: &T,
     ) -> Result<(), Error> {
-        self.send_fenced(after.into(), to.into(), channel, Payload::Value(&Serialized(value)))
+        let (after, to): (After, To) = (after.into(), to.into());
+        #[cfg(feature = "record")]
+        self.engine.router.plaintext.recorder.write_send_value((Some(after), to, channel), value);
+        self.send_fenced(after, to, channel, Payload::Value(&Serialized(value)))
     }
 
     fn fence(&self, after: After) -> Result<Fence, Error> {

@@ -17,7 +17,6 @@ mod transaction;
 mod transients;
 
 pub use entities::Entity;
-pub use messages::{After, To};
 pub use roster::Member;
 pub use transaction::Transaction;
 

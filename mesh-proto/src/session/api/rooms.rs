@@ -17,7 +17,9 @@ impl Session<'_> {
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`]; [`Error::OutOfRange`] for an empty code, or
     /// [`Error::TooLarge`] beyond 64 bytes.
     pub fn open_room(&mut self, server: impl Into<Address>, code: &str) -> Result<WriteId, Error> {
-        self.propose(&Op::Book(Some(self.booking(server.into(), code)?)))
+        let server: Address = server.into();
+        record!(self, OpenRoom { server: server.into(), code });
+        self.propose(&Op::Book(Some(self.booking(server, code)?)))
     }
 
     fn booking(&self, server: Address, code: &str) -> Result<Booking, Error> {
@@ -38,7 +40,9 @@ impl Session<'_> {
         code: &str,
         tags: &[&str],
     ) -> Result<WriteId, Error> {
-        let booking = self.booking(server.into(), code)?;
+        let server: Address = server.into();
+        record!(self, OpenPublicRoom { server: server.into(), code, tags: tags.into() });
+        let booking = self.booking(server, code)?;
         self.propose(&Op::Publish(booking, Label::write(code, tags, self.limits())?.as_bytes()))
     }
 
@@ -55,13 +59,15 @@ impl Session<'_> {
     /// # Errors
     /// Those of [`Self::open_public_room`] for the tags, or [`Error::AlreadyInSession`] during a [`Self::quick_match`].
     pub fn list_rooms(&mut self, server: impl Into<Address>, tags: &[&str], page: Page) -> Result<(), Error> {
+        let server: Address = server.into();
+        record!(self, ListRooms { server: server.into(), tags: tags.into(), page: page.to_bits() });
         let (now, state) = (self.engine.now(), &mut self.engine.state);
         let browser =
             state.discovery.browser.as_mut().ok_or(Error::NoCapacity { limit: Limit::ListingBytes })?;
         browser.list(
             now,
             &mut self.engine.router,
-            server.into(),
+            server,
             (tags, &state.consensus.ledger().capacity),
             page,
         )?;
@@ -83,6 +89,8 @@ impl Session<'_> {
         tags: &[&str],
         data: &[u8],
     ) -> Result<(), Error> {
+        let server: Address = server.into();
+        record!(self, QuickMatch { server: server.into(), tags: tags.into(), data });
         self.require_joinable(data)?;
         let (now, state) = (self.engine.now(), &mut self.engine.state);
         let browser =
@@ -90,7 +98,7 @@ impl Session<'_> {
         browser.start_matching(
             now,
             &mut self.engine.router,
-            server.into(),
+            server,
             (tags, &state.consensus.ledger().capacity),
         )?;
         state.discovery.rooms.stop_seeking();
@@ -106,6 +114,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::Full`].
     pub fn close_room(&mut self) -> Result<WriteId, Error> {
+        record!(self, CloseRoom);
         self.require_host()?;
         self.propose(&Op::Book(None))
     }
@@ -116,9 +125,11 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::join`]; or those of [`Self::open_room`] for the code.
     pub fn join_room(&mut self, server: impl Into<Address>, code: &str, data: &[u8]) -> Result<(), Error> {
+        let server: Address = server.into();
+        record!(self, JoinRoom { server: server.into(), code, data });
         self.require_joinable(data)?;
         let room = room_id(self.engine.router.local.application, code)?;
-        self.engine.state.discovery.rooms.seek(RoomAddress { server: server.into(), room });
+        self.engine.state.discovery.rooms.seek(RoomAddress { server, room });
         self.engine.state.membership.joiner.set_data(data);
         self.engine.state.discovery.gathering.start_joining();
         self.changed();
@@ -133,6 +144,10 @@ impl Session<'_> {
     /// [`Limits::addresses`](crate::Limits::addresses).
     pub fn offer_addresses(&mut self, addresses: &[Address]) -> Result<(), Error> {
         Error::check_len(addresses.len(), self.engine.router.room_for_offers())?;
+        record!(
+            self,
+            OfferAddresses { addresses: core::array::from_fn(|at| Some((*addresses.get(at)?).into())) }
+        );
         self.engine.router.set_own_offers(self.engine.now(), 1..OWN_ADDRESSES, addresses);
         Ok(())
     }

@@ -109,6 +109,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::TooLarge`] beyond `profile_bytes`, or [`Error::Full`].
     pub fn set_profile(&mut self, profile: &[u8]) -> Result<Option<WriteId>, Error> {
+        record!(self, SetProfile { profile });
         Error::check_len(profile.len(), self.limits().profile_bytes.into())?;
         let write = self.consensus().is_member().then(|| self.propose(&Op::Profile(profile))).transpose()?;
         self.engine.state.membership.joiner.set_profile(profile);
@@ -120,6 +121,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`].
     pub fn set_host_preference(&mut self, preference: HostPreference) -> Result<Option<WriteId>, Error> {
+        record!(self, SetHostPreference { preference });
         let write =
             self.consensus().is_member().then(|| self.propose(&Op::Prefer(preference))).transpose()?;
         self.engine.state.membership.joiner.preference = preference;

@@ -38,6 +38,7 @@ impl Session<'_> {
     /// [`Error::Full`] while too many writes are unresolved or unread; [`Error::TooLarge`];
     /// [`Error::OutOfRange`] for an empty key; [`Error::NotInSession`].
     pub fn set(&mut self, key: &str, value: &[u8]) -> Result<WriteId, Error> {
+        record!(self, Set { key, value });
         self.write_value(key, Some(value), Condition::Always)
     }
 
@@ -60,6 +61,7 @@ impl Session<'_> {
         expected: Option<&[u8]>,
         value: Option<&[u8]>,
     ) -> Result<WriteId, Error> {
+        record!(self, SetIf { key, expected, value });
         self.write_value(key, value, Condition::expecting(expected))
     }
 
@@ -68,6 +70,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::set`].
     pub fn remove(&mut self, key: &str) -> Result<WriteId, Error> {
+        record!(self, Remove { key });
         self.write_value(key, None, Condition::Always)
     }
 
@@ -96,6 +99,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`] or [`Error::NotInSession`].
     pub fn set_ready(&mut self, barrier: u32, ready: bool) -> Result<WriteId, Error> {
+        record!(self, SetReady { barrier, ready });
         self.propose(&Op::Ready { barrier, ready })
     }
 
@@ -119,6 +123,7 @@ impl Session<'_> {
     /// # Errors
     /// [`Error::Full`] or [`Error::NotInSession`].
     pub fn create_group(&mut self, group: u32) -> Result<WriteId, Error> {
+        record!(self, CreateGroup { group });
         self.propose(&Op::Group { group, change: GroupChange::Create })
     }
 
@@ -127,6 +132,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::create_group`].
     pub fn delete_group(&mut self, group: u32) -> Result<WriteId, Error> {
+        record!(self, DeleteGroup { group });
         self.propose(&Op::Group { group, change: GroupChange::Delete })
     }
 
@@ -136,6 +142,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::create_group`], or [`Error::UnknownPeer`].
     pub fn add_to_group(&mut self, group: u32, member: PeerId) -> Result<WriteId, Error> {
+        record!(self, AddToGroup { group, member });
         self.seat_of(member)?;
         self.propose(&Op::Group { group, change: GroupChange::Add(member) })
     }
@@ -145,6 +152,7 @@ impl Session<'_> {
     /// # Errors
     /// As [`Self::add_to_group`].
     pub fn remove_from_group(&mut self, group: u32, member: PeerId) -> Result<WriteId, Error> {
+        record!(self, RemoveFromGroup { group, member });
         self.seat_of(member)?;
         self.propose(&Op::Group { group, change: GroupChange::Remove(member) })
     }

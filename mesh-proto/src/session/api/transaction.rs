@@ -45,6 +45,7 @@ impl<'m> Session<'m> {
     /// # Errors
     /// [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn transaction(&mut self) -> Result<Transaction<'_, 'm>, Error> {
+        record!(self, Transaction);
         self.require_game(Limit::TransactionBytes)?;
         self.abandon_draft();
         Ok(Transaction { session: self })
@@ -74,6 +75,7 @@ impl<'m> Session<'m> {
     /// [`Error::Full`] while too many commands or writes have not ended; [`Error::TooLarge`], [`Error::NoCapacity`] or
     /// [`Error::NotInSession`].
     pub fn command(&mut self, bytes: &[u8]) -> Result<CommandId, Error> {
+        record!(self, Command { bytes });
         let (game, _, consensus) = self.require_game(Limit::Commands)?;
         Error::check_len(bytes.len(), consensus.ledger().limits.command_bytes.into())?;
         game.sent.check_room(&consensus.ledger().limits)?;
@@ -103,7 +105,18 @@ impl<'m> Transaction<'_, 'm> {
         Ok((&self.session.game().ok_or(Error::NotInSession)?.draft, self.session.consensus()))
     }
 
-    pub(super) fn push(&mut self, step: &Step<'_>) -> Result<(), Error> {
+    /// Goes on with the transaction that is open.
+    #[cfg(all(feature = "record", feature = "alloc"))]
+    pub(in crate::session) fn resume<'s>(session: &'s mut Session<'m>) -> Transaction<'s, 'm> {
+        Transaction { session }
+    }
+
+    pub(in crate::session) fn decline(&mut self, entity: EntityId, member: PeerId) -> Result<(), Error> {
+        record_step!(self, Decline { entity, member });
+        self.push(&Step::Decline(entity, member))
+    }
+
+    fn push(&mut self, step: &Step<'_>) -> Result<(), Error> {
         let (game, _, consensus) = self.session.require_game(Limit::TransactionBytes)?;
         game.draft.push(&consensus.ledger().limits, step)
     }
@@ -113,6 +126,7 @@ impl<'m> Transaction<'_, 'm> {
     /// It sees this transaction's own writes, and this peer's earlier ones that are not confirmed yet. So a run of
     /// transactions on one key does not conflict with itself.
     pub fn get(&mut self, key: &str) -> Result<Option<&[u8]>, Error> {
+        record_step!(self, Get { key });
         self.session.check_value(key, None)?;
         let (draft, consensus) = self.draft()?;
         if draft.written(key).is_none() {
@@ -132,6 +146,7 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Makes the transaction depend on a key's holding `value` just before it; `None` is for an absent key.
     pub fn expect(&mut self, key: &str, value: Option<&[u8]>) -> Result<(), Error> {
+        record_step!(self, Expect { key, value });
         self.session.check_value(key, None)?;
         self.push(&Step::Expect { key, condition: Condition::expecting(value) })
     }
@@ -143,6 +158,7 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Sets a key.
     pub fn set(&mut self, key: &str, value: &[u8]) -> Result<(), Error> {
+        record_step!(self, Set { key, value });
         self.write(key, Some(value))
     }
 
@@ -156,6 +172,7 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Removes a key.
     pub fn remove(&mut self, key: &str) -> Result<(), Error> {
+        record_step!(self, Remove { key });
         self.write(key, None)
     }
 
@@ -168,12 +185,14 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Makes the transaction depend on whether an entity `exists` just before it.
     pub fn expect_entity(&mut self, entity: EntityId, exists: bool) -> Result<(), Error> {
+        record_step!(self, ExpectEntity { entity, exists });
         self.push(&Step::Exists(entity, exists))
     }
 
     /// Spawns an entity, as [`Session::spawn`] does. Later steps may use its id. If the transaction fails, the entity
     /// vanishes with no event of its own.
     pub fn spawn(&mut self, spawn: Spawn<'_>) -> Result<EntityId, Error> {
+        record_step!(self, Spawn { spawn });
         let time = self.session.time();
         self.session.spawn_through(&spawn, &mut |game, consensus, op| {
             game.ok_or(Error::NotInSession)?.draft.push_spawn(&consensus.ledger().limits, op, &spawn, time)
@@ -182,6 +201,7 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Removes an entity, as its owner or as host. The transaction conflicts if it is gone by then.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
+        record_step!(self, Despawn { entity });
         self.session.controlled_row(entity)?;
         self.push(&Step::Write(Op::Despawn(entity)))
     }
@@ -189,6 +209,7 @@ impl<'m> Transaction<'_, 'm> {
     /// Gives an entity to any member, as its owner or as host. The transaction conflicts if either is gone by then, or
     /// if the entity belongs to the host role.
     pub fn give(&mut self, entity: EntityId, to: PeerId) -> Result<(), Error> {
+        record_step!(self, Give { entity, to });
         self.session.controlled_row(entity)?;
         self.session.seat_of(to)?;
         self.push(&Step::Write(Op::Give { entity, to }))
@@ -196,11 +217,13 @@ impl<'m> Transaction<'_, 'm> {
 
     /// Takes an entity, as [`Session::claim`] does.
     pub fn claim(&mut self, entity: EntityId) -> Result<(), Error> {
+        record_step!(self, Claim { entity });
         self.push(&Step::Write(self.session.claim_of(entity)?))
     }
 
     /// Locks an entity or unlocks it, as [`Session::set_locked`] does.
     pub fn set_locked(&mut self, entity: EntityId, locked: bool) -> Result<(), Error> {
+        record_step!(self, SetLocked { entity, locked });
         self.session.limits().require(Limit::Locks)?;
         self.session.controlled_row(entity)?;
         self.push(&Step::Lock(entity, locked))
@@ -209,6 +232,11 @@ impl<'m> Transaction<'_, 'm> {
     /// Proposes the transaction, which ends in [`Event::WriteResolved`](crate::Event::WriteResolved). It is
     /// [`Error::Full`], and abandoned, while too many writes are unresolved or unread.
     pub fn commit(self) -> Result<WriteId, Error> {
+        record_step!(self, Commit);
+        self.propose()
+    }
+
+    fn propose(self) -> Result<WriteId, Error> {
         let (game, _, consensus) = self.session.require_game(Limit::TransactionBytes)?;
         let write = game.draft.propose(consensus, false)?;
         self.session.engine.state.timers.fire(Timer::Control);
@@ -221,6 +249,7 @@ impl<'m> Transaction<'_, 'm> {
     /// It is [`Error::UnknownCommand`] if the command has been resolved or its sender has left, and
     /// [`Error::NotHost`] if the role has moved on. Neither needs anything done.
     pub fn resolve(mut self, ticket: Ticket, answer: &[u8]) -> Result<WriteId, Error> {
+        record_step!(self, Resolve { ticket, answer });
         self.session.require_host()?;
         let ledger = self.session.require_member()?;
         Error::check_len(answer.len(), ledger.limits.command_bytes.into())?;
@@ -229,7 +258,7 @@ impl<'m> Transaction<'_, 'm> {
             .filter(|queue| queue.resolved <= ticket.number)
             .ok_or(Error::UnknownCommand)?;
         self.push(&Step::Resolve(ticket, answer))?;
-        self.commit()
+        self.propose()
     }
 
     /// The same, with any serde value as the answer.
@@ -241,6 +270,7 @@ impl<'m> Transaction<'_, 'm> {
 
 impl Drop for Transaction<'_, '_> {
     fn drop(&mut self) {
+        record_step!(self, Drop);
         self.session.abandon_draft();
     }
 }

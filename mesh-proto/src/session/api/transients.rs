@@ -21,6 +21,7 @@ impl Session<'_> {
     /// [`Error::OutOfRange`], also for a lifetime of zero or beyond 60 s; [`Error::NoCapacity`] or
     /// [`Error::NotInSession`].
     pub fn spawn_transient(&mut self, spawn: Spawn<'_>, lifetime: Duration) -> Result<EntityId, Error> {
+        record!(self, SpawnTransient { spawn, lifetime });
         let (me, time) = (self.id(), self.time());
         let (game, _, consensus) = self.require_game(Limit::Transients)?;
         let limits = &consensus.ledger().limits;
@@ -38,6 +39,7 @@ impl Session<'_> {
     /// [`Error::UnknownEntity`] if it has ended; [`Error::NotOwner`], [`Error::NoCapacity`] or
     /// [`Error::NotInSession`].
     pub fn end_transient(&mut self, entity: EntityId) -> Result<(), Error> {
+        record!(self, EndTransient { entity });
         let time = self.time();
         let (game, _, consensus) = self.require_game(Limit::Transients)?;
         game.hooks_mut().change_transient(consensus, entity, None, time)?;

@@ -9,6 +9,7 @@ mod identity;
 mod interrupt;
 mod limits;
 mod member;
+mod memory;
 mod metrics;
 mod options;
 mod output;

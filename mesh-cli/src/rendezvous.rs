@@ -15,7 +15,7 @@ use crate::address::{self, RENDEZVOUS_PORT};
 use crate::console::{self, Id, Order, Report, Traffic};
 use crate::metrics::{Endpoint, Metric};
 use crate::output::Output;
-use crate::{interrupt, options};
+use crate::{interrupt, memory, options};
 
 const DEFAULT: RendezvousSettings = RendezvousSettings::DEFAULT;
 
@@ -126,6 +126,7 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode> {
     (settings.requests_per_address, settings.relay_peers_per_address) =
         (args.requests_per_address, args.relay_peers_per_address);
     let endpoint = args.metrics.as_deref().map(Endpoint::bind).transpose()?;
+    memory::require(Rendezvous::memory(&settings), "--max-rooms and the other counts")?;
     let peer = match &args.bind {
         Some(text) => options::bind(address::local_on(text, RENDEZVOUS_PORT)?, &settings)?,
         None => options::bind_both_families(RENDEZVOUS_PORT, &settings)?,

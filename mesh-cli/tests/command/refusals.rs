@@ -84,3 +84,13 @@ fn more_bots_than_fit_in_memory_are_refused_with_the_number_that_do() {
     assert_eq!(output.status.code(), Some(1), "{stderr}");
     assert!(stderr.starts_with("error: --bots is limited to "), "{stderr}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn more_rooms_than_fit_in_memory_are_refused_by_name() {
+    let script = "ulimit -v 600000 && exec \"$0\" rendezvous --bind 127.0.0.1:0 --max-rooms 10000000";
+    let shell = std::process::Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_mesh")]).output();
+    let output = shell.unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && stderr.contains("too little for --max-rooms"), "{stderr}");
+}

@@ -138,7 +138,7 @@ fn all_guarantees_hold(seeds: std::ops::Range<u64>) {
         |it| (it.limits, it.rules.pacing) = (Limits::HANDHELD, Pacing::Token),
         |it| (it.limits.members, it.rules.branch_after) = (2, Some(Duration::from_secs(1))),
         |it| (it.timing, it.device) = (Timing::WIFI, Some(DeviceId::new(b"mine"))),
-        |it| (it.limits, it.identity) = (Limits::DEFAULT, Some(Identity::from_bytes([1; 32]))),
+        |it| (it.limits, it.identity) = (Limits::PUBLIC, Some(Identity::from_bytes([1; 32]))),
         |it| (it.timing, it.security) = (Timing::LOW_POWER, Security::Open),
     ];
     for change in changes {

@@ -26,7 +26,7 @@ impl From<PeerId> for To {
     }
 }
 
-/// What a message waits for: see [`Session::send_after`].
+/// What a message waits for: see [`Session::send_after`](crate::Session::send_after).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]

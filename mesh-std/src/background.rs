@@ -55,6 +55,8 @@ struct Worker {
 struct Signals {
     flags: Mutex<Flags>,
     changed: Condvar,
+    #[cfg(feature = "tokio")]
+    changed_for_tasks: tokio::sync::Notify,
 }
 
 #[derive(Default)]
@@ -65,10 +67,18 @@ struct Flags {
     error: Option<io::Error>,
 }
 
+impl Flags {
+    fn ends_wait(&mut self) -> bool {
+        mem::take(&mut self.woken) || self.has_event || self.error.is_some()
+    }
+}
+
 impl Signals {
     fn raise(&self, change: impl FnOnce(&mut Flags)) {
         change(&mut lock(&self.flags));
         self.changed.notify_all();
+        #[cfg(feature = "tokio")]
+        self.changed_for_tasks.notify_waiters();
     }
 }
 
@@ -162,10 +172,22 @@ impl<M: EventSource> Background<M> {
     /// Blocks until there may be an event or an error for [`Self::lock`] to find, a
     /// [waker](Self::waker) is woken, or `timeout` has passed. Call it with no guard held.
     pub fn wait(&self, timeout: Duration) {
-        let Signals { flags, changed } = &*self.worker.signals;
-        let nothing_new =
-            |flags: &mut Flags| !(mem::take(&mut flags.woken) || flags.has_event || flags.error.is_some());
-        drop(changed.wait_timeout_while(lock(flags), timeout, nothing_new));
+        let Signals { flags, changed, .. } = &*self.worker.signals;
+        drop(changed.wait_timeout_while(lock(flags), timeout, |flags| !flags.ends_wait()));
+    }
+
+    /// As [`Self::wait`], for a task, and with no timeout. It is cancel-safe.
+    #[cfg(feature = "tokio")]
+    pub async fn wait_async(&self) {
+        tokio::task::coop::consume_budget().await;
+        loop {
+            // Made before the flags are read, so that no change falls between the two.
+            let changed = self.worker.signals.changed_for_tasks.notified();
+            if lock(&self.worker.signals.flags).ends_wait() {
+                return;
+            }
+            changed.await;
+        }
     }
 
     /// A handle with which another thread ends the current [`Self::wait`], or else the next.

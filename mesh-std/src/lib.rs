@@ -64,6 +64,8 @@
 //! | `upnp` | `Peer::map_port`, which asks the home router to forward a port |
 //! | `world` | the `world` module; `Peer::bind` takes its `ServerSettings` and `ClientSettings` |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
+//! | `tokio` | `Peer::wait_async`, `Peer::close_async` and `Background::wait_async` |
+//! | `ggrs` | `GgrsBridge`, a socket for that crate's rollback sessions |
 //! | `log` | logging through the `log` crate |
 
 mod background;
@@ -82,12 +84,16 @@ mod offers;
 mod password;
 mod peer;
 mod recording;
+#[cfg(feature = "ggrs")]
+mod rollback;
 #[cfg(feature = "rendezvous")]
 mod rooms;
 mod route;
 mod sleep;
 mod socket;
 mod sync;
+#[cfg(feature = "tokio")]
+mod tasks;
 mod transport;
 #[cfg(feature = "upnp")]
 mod upnp;
@@ -103,6 +109,8 @@ pub use mesh_proto::*;
 pub use password::key_from_password;
 pub use peer::Peer;
 pub use recording::{FileReplay, replay};
+#[cfg(feature = "ggrs")]
+pub use rollback::GgrsBridge;
 #[cfg(feature = "rendezvous")]
 pub use rooms::room_code;
 pub use route::source_address;

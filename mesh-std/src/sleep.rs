@@ -13,23 +13,33 @@ const WAKER: Token = Token(1);
 pub(crate) struct Sleeper {
     poll: Poll,
     events: Events,
-    waker: Waker,
+    alarm: Arc<Alarm>,
 }
 
-struct PollWaker(mio::Waker);
+struct Alarm {
+    thread: mio::Waker,
+    #[cfg(feature = "tokio")]
+    task: tokio::sync::Notify,
+}
 
-impl Wake for PollWaker {
+impl Wake for Alarm {
     fn wake(self: Arc<Self>) {
         // `Wake` cannot report an error, and the sleeper still wakes at its deadline.
-        let _ = self.0.wake();
+        let _ = self.thread.wake();
+        #[cfg(feature = "tokio")]
+        self.task.notify_one();
     }
 }
 
 impl Sleeper {
     pub fn new() -> io::Result<Sleeper> {
         let poll = Poll::new()?;
-        let waker = Arc::new(PollWaker(mio::Waker::new(poll.registry(), WAKER)?)).into();
-        Ok(Sleeper { poll, events: Events::with_capacity(4), waker })
+        let alarm = Arc::new(Alarm {
+            thread: mio::Waker::new(poll.registry(), WAKER)?,
+            #[cfg(feature = "tokio")]
+            task: tokio::sync::Notify::new(),
+        });
+        Ok(Sleeper { poll, events: Events::with_capacity(4), alarm })
     }
 
     /// Where sockets are registered as [`DATAGRAM`].
@@ -38,7 +48,13 @@ impl Sleeper {
     }
 
     pub fn waker(&self) -> Waker {
-        self.waker.clone()
+        self.alarm.clone().into()
+    }
+
+    /// Ends when a waker is woken. If it is dropped first, the next one does.
+    #[cfg(feature = "tokio")]
+    pub fn woken(&self) -> impl Future<Output = ()> {
+        self.alarm.task.notified()
     }
 
     pub fn sleep(&mut self, at_most: Duration) -> io::Result<()> {

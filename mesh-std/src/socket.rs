@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+#[cfg(feature = "tokio")]
+use std::task::{Context, Poll};
 
 use mio::net::UdpSocket;
 use mio::{Interest, Registry};
@@ -12,6 +14,8 @@ use crate::broadcast::{MEMBERS, Subnet, Subnets, local_network};
 use crate::called_at::CalledAt;
 use crate::inbox::Inbox;
 use crate::sleep::{DATAGRAM, Sleeper};
+#[cfg(feature = "tokio")]
+use crate::tasks::Readiness;
 use crate::transport::Transport;
 
 /// The size of socket buffers, which hold what arrives while the machine is not being driven.
@@ -45,6 +49,9 @@ pub(crate) struct Socket {
     /// Set once broadcast is allowed.
     subnets: Option<Subnets>,
     listeners: Vec<Listener>,
+    /// Made when a task first waits.
+    #[cfg(feature = "tokio")]
+    readiness: Option<Readiness>,
 }
 
 /// On Unix a socket that is bound to one address hears no broadcasts, so these hear them for it.
@@ -100,13 +107,16 @@ impl Socket {
             called_at: CalledAt::default(),
             subnets: None,
             listeners: Vec::new(),
+            #[cfg(feature = "tokio")]
+            readiness: None,
         })
     }
 
     /// Closes the socket first, since the new one may be meant to have its port.
     pub fn rebind(&mut self, addresses: impl ToSocketAddrs) -> io::Result<()> {
         let addresses = Vec::from_iter(addresses.to_socket_addrs()?);
-        (self.udp, self.listeners, self.called_at) = Default::default();
+        (self.udp, self.called_at) = Default::default();
+        self.set_listeners(Vec::new());
         let (udp, _) = self.udp.insert(open_first(&addresses, self.buffers, &self.watcher)?);
         self.local = udp.local_addr()?;
         if self.subnets.is_some() { self.allow_broadcast() } else { Ok(()) }
@@ -133,8 +143,25 @@ impl Socket {
             }
         }
         SockRef::from(&self.udp.as_ref().ok_or_else(unbound)?.0).set_broadcast(true)?;
-        (self.subnets, self.listeners) = (Some(subnets), listeners);
+        self.subnets = Some(subnets);
+        self.set_listeners(listeners);
         Ok(())
+    }
+
+    fn set_listeners(&mut self, listeners: Vec<Listener>) {
+        self.listeners = listeners;
+        #[cfg(feature = "tokio")]
+        self.readiness.take();
+    }
+
+    /// As [`Readiness::poll_arrival`]. After an error, the next call starts afresh on the runtime of the moment.
+    #[cfg(feature = "tokio")]
+    pub fn poll_arrival(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let sockets = self.udp.iter().map(|(udp, _)| udp).chain(self.listeners.iter().map(|it| &it.udp));
+        let readiness = self.readiness.take().map_or_else(|| Readiness::of(sockets), Ok)?;
+        let arrival = readiness.poll_arrival(cx)?;
+        self.readiness = Some(readiness);
+        arrival.map(Ok)
     }
 
     /// Makes sure that [`MEMBERS`] leads somewhere.

@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use mesh_std::*;
 
 mod identity_files;
+mod rollback;
 mod servers;
 mod sockets;
+mod tasks;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const FOR_EVER: Duration = Duration::MAX;

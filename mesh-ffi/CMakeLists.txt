@@ -1,4 +1,4 @@
-# Builds `mesh::static` with cargo, and links `mesh::shared` from it.
+# Builds `mesh::static`, `mesh::udp` and `mesh::sim` with cargo, and links `mesh::shared` from the first.
 cmake_minimum_required(VERSION 3.21)
 
 file(STRINGS ../Cargo.toml version_line REGEX "^version = " LIMIT_COUNT 1)
@@ -7,9 +7,13 @@ project(mesh VERSION ${version} DESCRIPTION "Peer-to-peer game sessions" LANGUAG
 
 get_property(can_share GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
 option(MESH_SHARED "Build the shared library too" ${can_share})
+option(MESH_UDP "Build mesh::udp, which adds a UDP driver" OFF)
+option(MESH_SIM "Build mesh::sim, which adds the UDP driver and the simulator" OFF)
+string(COMPARE NOTEQUAL "${CMAKE_SYSTEM_NAME}" Generic has_system)
+option(MESH_LOG "Let mesh_set_log_hook work" ${has_system})
 option(MESH_MIXED_PHASE "Let world clients send updates straight to each other; see the manual first" OFF)
 option(MESH_INSTALL "Install the libraries, the headers and the package files" ${PROJECT_IS_TOP_LEVEL})
-set(MESH_RUST_TARGET "" CACHE STRING "Rust's name for the platform, when cross-compiling")
+set(MESH_RUST_TARGET "" CACHE STRING "Rust's name for the platform, if it cannot be told from the C compiler")
 set(MESH_CARGO_FLAGS "" CACHE STRING "Further arguments for cargo, as a list")
 set(MESH_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 

@@ -3,7 +3,7 @@
 //
 //     MESH_BLESS=1 cargo test -p mesh-ffi --test header
 //
-// A machine is a MeshSession or a MeshWorldClient. These rules hold for every call.
+// A machine is a MeshSession, a MeshWorldClient or a MeshWorldServer. These rules hold for every call.
 //
 // Status   A call returns a MeshStatus, unless it only looks up text. One that is refused changes
 //          nothing. Null or misaligned pointers, short structs and unknown enum values are refused.
@@ -26,14 +26,75 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// C++17 and C23 warn of a status that is ignored. Define this as nothing to stop that.
+#ifndef MESH_NODISCARD
+#if (defined(__cplusplus) && __cplusplus >= 201703L) || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L) || \
+    (defined(__STDC_VERSION__) && __STDC_VERSION__ >= 202311L)
+#define MESH_NODISCARD [[nodiscard]]
+#else
+#define MESH_NODISCARD
+#endif
+#endif
+
+// Room for any address as text, with its final zero.
+#define MESH_ADDRESS_TEXT_BYTES 64
+
 // The boundary on which a machine's memory must start. What `malloc` returns does.
 #define MESH_ALIGNMENT 8
 
 // The longest datagram under any limits.
 #define MESH_MAX_DATAGRAM_BYTES 1200
 
+// Enough memory for a session with `mesh_limits_default`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_DEFAULT 5242880
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_DEFAULT 16384
+
+// Enough memory for a session with `mesh_limits_game`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_GAME 22020096
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_GAME 16384
+
+// Enough memory for a session with `mesh_limits_handheld`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_HANDHELD 159744
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_HANDHELD 1024
+
+// Enough memory for a session with `mesh_limits_small`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_SMALL 36864
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_SMALL 128
+
+// Enough memory for a session with `mesh_limits_radio`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_RADIO 38912
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_RADIO 128
+
+// Enough memory for a session with `mesh_limits_tiny`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_TINY 18432
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_TINY 96
+
+// Enough memory for a world client with `mesh_limits_world`, on any target. It may grow with any release.
+#define MESH_WORLD_CLIENT_MEMORY_WORLD 663552
+
+// The length of a buffer for its events.
+#define MESH_WORLD_CLIENT_EVENT_BYTES_WORLD 2048
+
+// Enough memory for a world client with `mesh_limits_world_game`, on any target. It may grow with any release.
+#define MESH_WORLD_CLIENT_MEMORY_WORLD_GAME 1720320
+
+// The length of a buffer for its events.
+#define MESH_WORLD_CLIENT_EVENT_BYTES_WORLD_GAME 2048
+
 // How a call ended. `mesh_status_message` puts it into words.
-enum MeshStatus
+enum MESH_NODISCARD MeshStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : uint32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -113,6 +174,18 @@ enum MeshStatus
     MESH_STATUS_LOCKED = 35,
     // The time is before the oldest update that is kept.
     MESH_STATUS_FORGOTTEN = 36,
+    // The client has a character already.
+    MESH_STATUS_HAS_CHARACTER = 37,
+    // The handle cannot be used from inside this callback, or while its driver runs in the background.
+    MESH_STATUS_BUSY = 38,
+    // The machine belongs to a UDP driver or a simulation, and this call is that one's to make.
+    MESH_STATUS_LENT = 39,
+    // The operating system refused. `mesh_udp_system_error` has its words.
+    MESH_STATUS_SYSTEM = 40,
+    // The simulated node has crashed.
+    MESH_STATUS_SWITCHED_OFF = 41,
+    // The text is not a scenario. `mesh_scenario_error` says why.
+    MESH_STATUS_BAD_SCENARIO = 42,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -270,6 +343,193 @@ typedef uint32_t MeshViewingKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// How links are protected. All peers must choose alike: it is never negotiated.
+enum MeshSecurity
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Only holders of the key can join, read or forge.
+    MESH_SECURITY_KEY = 0,
+    // Anyone may join. Datagrams are sealed, which stops whoever did not see the handshake.
+    MESH_SECURITY_OPEN = 1,
+    // Nothing is sealed, because the platform already secures its sockets.
+    MESH_SECURITY_TRUST_TRANSPORT = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshSecurity MeshSecurity;
+#else
+typedef uint32_t MeshSecurity;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What has happened outside the machine.
+enum MeshInputKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Only time has passed.
+    MESH_INPUT_KIND_WAKE = 0,
+    // `bytes` have arrived from `address`, as one whole datagram.
+    MESH_INPUT_KIND_DATAGRAM = 1,
+    // The platform has given up on the path to `address`. Do not pass on ICMP errors: anyone can
+    // forge them.
+    MESH_INPUT_KIND_UNREACHABLE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshInputKind MeshInputKind;
+#else
+typedef uint32_t MeshInputKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What the engine is to do next. This list is complete.
+enum MeshCommandKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // There is nothing to send. Poll again at `until`, after an input, or after a call by the game.
+    MESH_COMMAND_KIND_SLEEP = 0,
+    // Send the first `len` bytes of the packet buffer to `to`, then poll again. A datagram that
+    // cannot be sent may be dropped.
+    MESH_COMMAND_KIND_TRANSMIT = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshCommandKind MeshCommandKind;
+#else
+typedef uint32_t MeshCommandKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a world server's event says. Each kind names the fields of `MeshServerEvent` that it sets.
+enum MeshServerEventKind
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Nothing that this header has a name for.
+    MESH_SERVER_EVENT_KIND_NONE = 0,
+    // `client` holds its key and asks to join, with `data`. Accept or reject it within 30 s.
+    MESH_SERVER_EVENT_KIND_JOIN_REQUESTED = 1,
+    // `client` is gone, for `leave_reason`, and out of its groups. No message from it comes after this.
+    MESH_SERVER_EVENT_KIND_CLIENT_LEFT = 2,
+    // `bytes` have come from `client`, on `channel` and `channel_number`.
+    MESH_SERVER_EVENT_KIND_MESSAGE = 3,
+    // A client has set `component` of its character `entity` to `bytes`.
+    MESH_SERVER_EVENT_KIND_COMPONENT_CHANGED = 4,
+    // The transient `entity` exists, with `data`. With `has_client` it is that of `client`, and otherwise the server's.
+    MESH_SERVER_EVENT_KIND_TRANSIENT_SPAWNED = 5,
+    // The transient `entity` is over.
+    MESH_SERVER_EVENT_KIND_TRANSIENT_ENDED = 6,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshServerEventKind MeshServerEventKind;
+#else
+typedef uint32_t MeshServerEventKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// How a message travels. Each kind but the first has as many channels as `MeshLimits.channels`,
+// numbered from 0, and none of them holds up another.
+enum MeshChannel
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // At most once, in any order. Its number is 0.
+    MESH_CHANNEL_UNRELIABLE = 0,
+    // At most once, and never after a later message with the same number.
+    MESH_CHANNEL_LATEST = 1,
+    // Once, whole, and in order with the other messages of this number.
+    MESH_CHANNEL_RELIABLE = 2,
+    // On the reliable channel of this number, but repeated every 15 ms until it is acknowledged.
+    // It arrives as `MESH_CHANNEL_RELIABLE`.
+    MESH_CHANNEL_URGENT = 3,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshChannel MeshChannel;
+#else
+typedef uint32_t MeshChannel;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Why a member is one no longer.
+enum MeshLeaveReason
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // The event has none, or one for which there is no other value.
+    MESH_LEAVE_REASON_NONE = 0,
+    // It chose to leave.
+    MESH_LEAVE_REASON_LEFT = 1,
+    // The host's game removed it.
+    MESH_LEAVE_REASON_KICKED = 2,
+    // It was unresponsive for too long, or is in another branch. In a session, it comes back by itself
+    // if it can.
+    MESH_LEAVE_REASON_DROPPED = 3,
+    // Its device came back under a new id, and took over its seat, profile and entities.
+    MESH_LEAVE_REASON_REBOOTED = 4,
+    // The world's server has closed.
+    MESH_LEAVE_REASON_CLOSED = 5,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshLeaveReason MeshLeaveReason;
+#else
+typedef uint32_t MeshLeaveReason;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What becomes of an entity when its owner goes.
+enum MeshTenure
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It leaves with its owner: a player's character.
+    MESH_TENURE_OWNER = 0,
+    // It passes to the host when its owner loses its seat: a ball.
+    MESH_TENURE_SESSION = 1,
+    // It belongs to whoever is host, and moves on at failover: a computer's car.
+    MESH_TENURE_HOST = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshTenure MeshTenure;
+#else
+typedef uint32_t MeshTenure;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// Many clients at once. Each kind says what `whom` is.
+enum MeshAudience
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // Every client; `whom` is 0.
+    MESH_AUDIENCE_ALL = 0,
+    // The members of the group `whom`.
+    MESH_AUDIENCE_GROUP = 1,
+    // Those that are shown the entity `whom`, its owner included.
+    MESH_AUDIENCE_VIEWERS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshAudience MeshAudience;
+#else
+typedef uint32_t MeshAudience;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Who gets a message. The sender never does.
 enum MeshTo
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -290,27 +550,6 @@ enum MeshTo
 typedef enum MeshTo MeshTo;
 #else
 typedef uint32_t MeshTo;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// How links are protected. All peers must choose alike: it is never negotiated.
-enum MeshSecurity
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // Only holders of the key can join, read or forge.
-    MESH_SECURITY_KEY = 0,
-    // Anyone may join. Datagrams are sealed, which stops whoever did not see the handshake.
-    MESH_SECURITY_OPEN = 1,
-    // Nothing is sealed, because the platform already secures its sockets.
-    MESH_SECURITY_TRUST_TRANSPORT = 2,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshSecurity MeshSecurity;
-#else
-typedef uint32_t MeshSecurity;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -394,48 +633,6 @@ enum MeshHostPreference
 typedef enum MeshHostPreference MeshHostPreference;
 #else
 typedef uint32_t MeshHostPreference;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// What has happened outside the machine.
-enum MeshInputKind
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // Only time has passed.
-    MESH_INPUT_KIND_WAKE = 0,
-    // `bytes` have arrived from `address`, as one whole datagram.
-    MESH_INPUT_KIND_DATAGRAM = 1,
-    // The platform has given up on the path to `address`. Do not pass on ICMP errors: anyone can
-    // forge them.
-    MESH_INPUT_KIND_UNREACHABLE = 2,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshInputKind MeshInputKind;
-#else
-typedef uint32_t MeshInputKind;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// What the engine is to do next. This list is complete.
-enum MeshCommandKind
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // There is nothing to send. Poll again at `until`, after an input, or after a call by the game.
-    MESH_COMMAND_KIND_SLEEP = 0,
-    // Send the first `len` bytes of the packet buffer to `to`, then poll again. A datagram that
-    // cannot be sent may be dropped.
-    MESH_COMMAND_KIND_TRANSMIT = 1,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshCommandKind MeshCommandKind;
-#else
-typedef uint32_t MeshCommandKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -552,31 +749,6 @@ typedef uint32_t MeshEventKind;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// How a message travels. Each kind but the first has as many channels as `MeshLimits.channels`,
-// numbered from 0, and none of them holds up another.
-enum MeshChannel
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // At most once, in any order. Its number is 0.
-    MESH_CHANNEL_UNRELIABLE = 0,
-    // At most once, and never after a later message with the same number.
-    MESH_CHANNEL_LATEST = 1,
-    // Once, whole, and in order with the other messages of this number.
-    MESH_CHANNEL_RELIABLE = 2,
-    // On the reliable channel of this number, but repeated every 15 ms until it is acknowledged.
-    // It arrives as `MESH_CHANNEL_RELIABLE`.
-    MESH_CHANNEL_URGENT = 3,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshChannel MeshChannel;
-#else
-typedef uint32_t MeshChannel;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
 // Whether a member can be counted on right now.
 enum MeshPresence
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -621,34 +793,6 @@ enum MeshOutcome
 typedef enum MeshOutcome MeshOutcome;
 #else
 typedef uint32_t MeshOutcome;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// Why a member is one no longer.
-enum MeshLeaveReason
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // The event has none, or one for which there is no other value.
-    MESH_LEAVE_REASON_NONE = 0,
-    // It chose to leave.
-    MESH_LEAVE_REASON_LEFT = 1,
-    // The host's game removed it.
-    MESH_LEAVE_REASON_KICKED = 2,
-    // It was unresponsive for too long, or is in another branch. In a session, it comes back by itself
-    // if it can.
-    MESH_LEAVE_REASON_DROPPED = 3,
-    // Its device came back under a new id, and took over its seat, profile and entities.
-    MESH_LEAVE_REASON_REBOOTED = 4,
-    // The world's server has closed.
-    MESH_LEAVE_REASON_CLOSED = 5,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshLeaveReason MeshLeaveReason;
-#else
-typedef uint32_t MeshLeaveReason;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -752,27 +896,6 @@ enum MeshBlobOutcome
 typedef enum MeshBlobOutcome MeshBlobOutcome;
 #else
 typedef uint32_t MeshBlobOutcome;
-#endif // __STDC_VERSION__ >= 202311L
-#endif // __cplusplus
-
-// What becomes of an entity when its owner goes.
-enum MeshTenure
-#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
-  : uint32_t
-#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
- {
-    // It leaves with its owner: a player's character.
-    MESH_TENURE_OWNER = 0,
-    // It passes to the host when its owner loses its seat: a ball.
-    MESH_TENURE_SESSION = 1,
-    // It belongs to whoever is host, and moves on at failover: a computer's car.
-    MESH_TENURE_HOST = 2,
-};
-#ifndef __cplusplus
-#if __STDC_VERSION__ >= 202311L
-typedef enum MeshTenure MeshTenure;
-#else
-typedef uint32_t MeshTenure;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -886,6 +1009,9 @@ typedef struct MeshSession MeshSession;
 
 // One player's part in a world. It lives in the engine's memory, which must stay where it is.
 typedef struct MeshWorldClient MeshWorldClient;
+
+// A world's server. It lives in the engine's memory, which must stay where it is.
+typedef struct MeshWorldServer MeshWorldServer;
 
 // Borrowed bytes, or UTF-8 text with no final zero. `data` may be null if `len` is 0.
 typedef struct MeshBytes {
@@ -1114,6 +1240,288 @@ typedef struct MeshViewing {
     MeshDuration margin;
 } MeshViewing;
 
+// Takes one line, which ends in a zero and has no line break. It runs inside a call on some machine, on that call's
+// thread, and must not call the library.
+typedef void (*MeshLogHook)(const char *line);
+
+// A client's lasting name, which the game's login service chooses: an account number, say. Zero is a name
+// like any other.
+typedef uint64_t MeshClientId;
+
+// How the link to one peer is doing.
+typedef struct MeshPeerStats {
+    // `sizeof(MeshPeerStats)`.
+    uint32_t size;
+    // The share of the peer's recent datagrams that did not arrive, from 0 to 1.
+    float loss;
+    // Where the peer is reached directly, if anywhere.
+    struct MeshAddress address;
+    // The smoothed round-trip time.
+    MeshDuration rtt;
+    // The mean deviation of the round-trip time.
+    MeshDuration jitter;
+    // Datagram bytes sent to the peer.
+    uint64_t bytes_sent;
+    // Datagram bytes received from the peer.
+    uint64_t bytes_received;
+    // Message bytes that wait to be sent or acknowledged, in whole blocks of 32.
+    size_t queued_bytes;
+    // The most that `queued_bytes` has been on this link.
+    size_t peak_queued_bytes;
+    // Whether traffic goes through a relay.
+    bool relayed;
+    // How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
+    // or an earlier silence.
+    MeshDuration patience;
+    // The longest datagram that the path is believed to carry. Longer packets travel in pieces, and so are lost
+    // more often. It is zero while there is no connection.
+    uint32_t path_bytes;
+    // Whether the peer is sent broadcasts in place of datagrams of its own. Each counts in full among the bytes of
+    // every link that it serves.
+    bool hears_broadcasts;
+    // Zero.
+    uint8_t reserved[3];
+} MeshPeerStats;
+
+// What a world's server is built from. Start from `mesh_server_settings_default`, and set `application`, and `security`
+// or `key`.
+typedef struct MeshServerSettings {
+    // `sizeof(MeshServerSettings)`.
+    uint32_t size;
+    // How links are protected. Without a key, anybody can join under any id.
+    MeshSecurity security;
+    // The least time between a client's packets of updates.
+    MeshDuration update_every;
+    // The same text as the clients'.
+    struct MeshBytes application;
+    // With `MESH_SECURITY_KEY`, the server's own 32 bytes, from which `mesh_client_id_key` derives the clients'.
+    struct MeshBytes key;
+    // Capacities for each client. Null is `mesh_limits_world`.
+    const struct MeshLimits *limits;
+    // How patient to be with silence. Null is `mesh_timing_world`.
+    const struct MeshTiming *timing;
+    // The most clients: 1 to 32,000.
+    uint32_t clients;
+    // The most entities beyond one for each client: up to 32,000.
+    uint32_t extra_entities;
+    // The most transient entities in the whole world, if the limits allow any: up to 32,000.
+    uint32_t transients;
+    // The most groups: up to 65,535.
+    uint32_t groups;
+    // An entity appears within this distance, and disappears a tenth further out. It may be infinite.
+    float view_radius;
+    // The most bytes a second of messages and motion to each client: at least 1,000.
+    uint32_t max_rate;
+    // Whether the game has the last word on who sees what, by calling `mesh_world_server_review` each tick.
+    bool custom_rule;
+    // Whether owners send updates straight to their viewers. It is `MESH_STATUS_UNSUPPORTED` unless the library was built
+    // with that feature.
+    bool mixed_phase;
+    // Zero.
+    uint8_t reserved[6];
+} MeshServerSettings;
+
+// All the randomness of one run.
+//
+// NEVER USE A SEED TWICE. That repeats the peer's id, its link keys and its nonces, which exposes traffic
+// to reading and forgery. The library cannot tell.
+typedef struct MeshSeed {
+    // `sizeof(MeshSeed)`.
+    uint32_t size;
+    // For a device with no generator: `bytes` are a lasting secret of its own, and `boot` sets this
+    // run apart.
+    bool from_counter;
+    // With `from_counter`: a number that was raised in lasting storage before this call.
+    uint64_t boot;
+    // Bytes from a cryptographic generator, or fixed ones in a test.
+    uint8_t bytes[32];
+} MeshSeed;
+
+// A moment on the engine's monotonic clock, in microseconds from any origin.
+typedef uint64_t MeshInstant;
+
+// Something that happened outside the machine.
+typedef struct MeshInput {
+    // `sizeof(MeshInput)`.
+    uint32_t size;
+    // What happened.
+    MeshInputKind kind;
+    // Where.
+    struct MeshAddress address;
+    // The datagram.
+    struct MeshBytes bytes;
+} MeshInput;
+
+// What the engine is to do next.
+typedef struct MeshCommand {
+    // `sizeof(MeshCommand)`.
+    uint32_t size;
+    // What to do.
+    MeshCommandKind kind;
+    // The datagram's destination.
+    struct MeshAddress to;
+    // The next deadline, always in the future; `UINT64_MAX` if there is none.
+    MeshInstant until;
+    // The datagram's length.
+    size_t len;
+} MeshCommand;
+
+// Names an entity on every peer.
+typedef uint64_t MeshEntityId;
+
+// What a world's server tells its game. Fields that its kind does not name are zero.
+typedef struct MeshServerEvent {
+    // `sizeof(MeshServerEvent)`.
+    uint32_t size;
+    // What it says.
+    MeshServerEventKind kind;
+    // With `has_client`: the client that it is about.
+    MeshClientId client;
+    // Which entity.
+    MeshEntityId entity;
+    // The message, or the component's value.
+    struct MeshBytes bytes;
+    // What the client passed to `join`, or what an entity is.
+    struct MeshBytes data;
+    // How the message travelled.
+    MeshChannel channel;
+    // On which channel of that kind.
+    uint32_t channel_number;
+    // Why the client left.
+    MeshLeaveReason leave_reason;
+    // Which component.
+    uint16_t component;
+    // Whether `client` is set.
+    bool has_client;
+} MeshServerEvent;
+
+// A moment on the clock that all members share, in microseconds since the session was founded.
+typedef uint64_t MeshSessionTime;
+
+// How this device's way out to the network is doing.
+typedef struct MeshUplinkStats {
+    // `sizeof(MeshUplinkStats)`.
+    uint32_t size;
+    // The most that is sent, in bytes a second with IP and UDP headers; zero while no limit has shown.
+    uint32_t rate;
+    // How long datagrams have lately waited in queues, on the link where that was shortest.
+    MeshDuration queueing_delay;
+    // Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
+    bool is_full;
+} MeshUplinkStats;
+
+// Totals over a machine's life.
+typedef struct MeshStats {
+    // `sizeof(MeshStats)`.
+    uint32_t size;
+    // Datagrams handed to the engine.
+    uint64_t datagrams_sent;
+    // Their bytes.
+    uint64_t bytes_sent;
+    // Datagrams handed to the machine, good or bad.
+    uint64_t datagrams_received;
+    // Their bytes.
+    uint64_t bytes_received;
+    // Datagrams longer than the limit.
+    uint64_t oversized;
+    // Datagrams and frames that could not be parsed.
+    uint64_t malformed;
+    // Datagrams for no known link or call, or with a wrong seal.
+    uint64_t unauthenticated;
+    // Datagrams seen before, or too old to tell.
+    uint64_t replayed;
+    // Datagrams forwarded for other members.
+    uint64_t relayed;
+    // Unreliable messages, relayed datagrams and handshake replies dropped for lack of room.
+    uint64_t overflowed;
+} MeshStats;
+
+// A new entity. Set `motion`; elsewhere zero or null is the default.
+typedef struct MeshSpawn {
+    // `sizeof(MeshSpawn)`.
+    uint32_t size;
+    // What becomes of it when its owner goes.
+    MeshTenure tenure;
+    // How it starts.
+    const struct MeshMotion *motion;
+    // How closely it is followed.
+    const struct MeshTuning *tuning;
+    // What it is, in up to `spawn_bytes` that every member gets.
+    struct MeshBytes data;
+    // Whether it is locked from the start. This needs `locks`.
+    bool locked;
+    // Zero.
+    uint8_t reserved[7];
+} MeshSpawn;
+
+// What an entity of a world is, and whose.
+typedef struct MeshWorldEntity {
+    // `sizeof(MeshWorldEntity)`.
+    uint32_t size;
+    // Whether it is a client's character, and not one of the server's own.
+    bool has_owner;
+    // Its id.
+    MeshEntityId id;
+    // With `has_owner`: whose character it is.
+    MeshClientId owner;
+    // What it is.
+    struct MeshBytes data;
+} MeshWorldEntity;
+
+// An entity and its pose, as an item of a list. It keeps its size.
+typedef struct MeshEntityPose {
+    // Which entity.
+    MeshEntityId entity;
+    // With `has_owner`: a `MeshPeerId` in a session, and a `MeshClientId` in a world.
+    uint64_t owner;
+    // Where it is.
+    double position[3];
+    // A unit quaternion x, y, z, w.
+    float rotation[4];
+    // In units a second.
+    float velocity[3];
+    // In units a second squared.
+    float acceleration[3];
+    // About the world's axes, in radians a second.
+    float angular_velocity[3];
+    // The game's own bytes.
+    uint8_t state[8];
+    // How many bytes of `state` are in use.
+    uint16_t state_len;
+    // False for one of a world server's own.
+    bool has_owner;
+    // Whether it is a transient entity.
+    bool is_transient;
+} MeshEntityPose;
+
+// An entity that a client may see, for the game's own rule to judge.
+typedef struct MeshSight {
+    // `sizeof(MeshSight)`, as the library knows it.
+    uint32_t size;
+    // Whether the entity is a client's character.
+    bool has_owner;
+    // Whether the viewer looks from anywhere.
+    bool has_eye;
+    // Whether the viewer sees the entity at present.
+    bool seen;
+    // Whether the viewer and the owner share a group.
+    bool grouped;
+    // Who is looking.
+    MeshClientId viewer;
+    // At what.
+    MeshEntityId entity;
+    // With `has_owner`: whose character that is.
+    MeshClientId owner;
+    // With `has_eye`: where the viewer looks from.
+    float eye[3];
+    // Where the entity is.
+    float position[3];
+} MeshSight;
+
+// Says whether the viewer is to see the entity. Calls on the server from in here are `MESH_STATUS_BUSY`.
+typedef bool (*MeshSightRule)(void *context,
+                              const struct MeshSight *sight);
+
 // Names a blob, at its sender and its receivers alike.
 typedef uint64_t MeshBlobId;
 
@@ -1183,60 +1591,9 @@ typedef struct MeshSettings {
     bool listed;
 } MeshSettings;
 
-// All the randomness of one run.
-//
-// NEVER USE A SEED TWICE. That repeats the peer's id, its link keys and its nonces, which exposes traffic
-// to reading and forgery. The library cannot tell.
-typedef struct MeshSeed {
-    // `sizeof(MeshSeed)`.
-    uint32_t size;
-    // For a device with no generator: `bytes` are a lasting secret of its own, and `boot` sets this
-    // run apart.
-    bool from_counter;
-    // With `from_counter`: a number that was raised in lasting storage before this call.
-    uint64_t boot;
-    // Bytes from a cryptographic generator, or fixed ones in a test.
-    uint8_t bytes[32];
-} MeshSeed;
-
-// A moment on the engine's monotonic clock, in microseconds from any origin.
-typedef uint64_t MeshInstant;
-
-// Something that happened outside the machine.
-typedef struct MeshInput {
-    // `sizeof(MeshInput)`.
-    uint32_t size;
-    // What happened.
-    MeshInputKind kind;
-    // Where.
-    struct MeshAddress address;
-    // The datagram.
-    struct MeshBytes bytes;
-} MeshInput;
-
-// What the engine is to do next.
-typedef struct MeshCommand {
-    // `sizeof(MeshCommand)`.
-    uint32_t size;
-    // What to do.
-    MeshCommandKind kind;
-    // The datagram's destination.
-    struct MeshAddress to;
-    // The next deadline, always in the future; `UINT64_MAX` if there is none.
-    MeshInstant until;
-    // The datagram's length.
-    size_t len;
-} MeshCommand;
-
-// Names an entity on every peer.
-typedef uint64_t MeshEntityId;
-
 // Names one of this peer's writes: a change that takes effect on every member in one agreed order, and
 // ends in `MESH_EVENT_KIND_WRITE_RESOLVED`. Zero is no write. A call's `write` may be null.
 typedef uint64_t MeshWriteId;
-
-// A moment on the clock that all members share, in microseconds since the session was founded.
-typedef uint64_t MeshSessionTime;
 
 // Tells one session from another.
 typedef uint32_t MeshSessionId;
@@ -1347,24 +1704,6 @@ typedef struct MeshEvent {
     uint32_t component;
 } MeshEvent;
 
-// A new entity. Set `motion`; elsewhere zero or null is the default.
-typedef struct MeshSpawn {
-    // `sizeof(MeshSpawn)`.
-    uint32_t size;
-    // What becomes of it when its owner goes.
-    MeshTenure tenure;
-    // How it starts.
-    const struct MeshMotion *motion;
-    // How closely it is followed.
-    const struct MeshTuning *tuning;
-    // What it is, in up to `spawn_bytes` that every member gets.
-    struct MeshBytes data;
-    // Whether it is locked from the start. This needs `locks`.
-    bool locked;
-    // Zero.
-    uint8_t reserved[7];
-} MeshSpawn;
-
 // What an entity is, and whose.
 typedef struct MeshEntity {
     // `sizeof(MeshEntity)`.
@@ -1416,79 +1755,6 @@ typedef struct MeshMember {
     MeshHostPreference host_preference;
 } MeshMember;
 
-// How the link to one peer is doing.
-typedef struct MeshPeerStats {
-    // `sizeof(MeshPeerStats)`.
-    uint32_t size;
-    // The share of the peer's recent datagrams that did not arrive, from 0 to 1.
-    float loss;
-    // Where the peer is reached directly, if anywhere.
-    struct MeshAddress address;
-    // The smoothed round-trip time.
-    MeshDuration rtt;
-    // The mean deviation of the round-trip time.
-    MeshDuration jitter;
-    // Datagram bytes sent to the peer.
-    uint64_t bytes_sent;
-    // Datagram bytes received from the peer.
-    uint64_t bytes_received;
-    // Message bytes that wait to be sent or acknowledged, in whole blocks of 32.
-    size_t queued_bytes;
-    // The most that `queued_bytes` has been on this link.
-    size_t peak_queued_bytes;
-    // Whether traffic goes through a relay.
-    bool relayed;
-    // How long the peer may be silent before it is unresponsive: `suspect_after`, or more after a long round trip
-    // or an earlier silence.
-    MeshDuration patience;
-    // The longest datagram that the path is believed to carry. Longer packets travel in pieces, and so are lost
-    // more often. It is zero while there is no connection.
-    uint32_t path_bytes;
-    // Whether the peer is sent broadcasts in place of datagrams of its own. Each counts in full among the bytes of
-    // every link that it serves.
-    bool hears_broadcasts;
-    // Zero.
-    uint8_t reserved[3];
-} MeshPeerStats;
-
-// How this device's way out to the network is doing.
-typedef struct MeshUplinkStats {
-    // `sizeof(MeshUplinkStats)`.
-    uint32_t size;
-    // The most that is sent, in bytes a second with IP and UDP headers; zero while no limit has shown.
-    uint32_t rate;
-    // How long datagrams have lately waited in queues, on the link where that was shortest.
-    MeshDuration queueing_delay;
-    // Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
-    bool is_full;
-} MeshUplinkStats;
-
-// Totals over a machine's life.
-typedef struct MeshStats {
-    // `sizeof(MeshStats)`.
-    uint32_t size;
-    // Datagrams handed to the engine.
-    uint64_t datagrams_sent;
-    // Their bytes.
-    uint64_t bytes_sent;
-    // Datagrams handed to the machine, good or bad.
-    uint64_t datagrams_received;
-    // Their bytes.
-    uint64_t bytes_received;
-    // Datagrams longer than the limit.
-    uint64_t oversized;
-    // Datagrams and frames that could not be parsed.
-    uint64_t malformed;
-    // Datagrams for no known link or call, or with a wrong seal.
-    uint64_t unauthenticated;
-    // Datagrams seen before, or too old to tell.
-    uint64_t replayed;
-    // Datagrams forwarded for other members.
-    uint64_t relayed;
-    // Unreliable messages, relayed datagrams and handshake replies dropped for lack of room.
-    uint64_t overflowed;
-} MeshStats;
-
 // One key of the shared table, with its value. This never grows.
 typedef struct MeshKeyValue {
     // The key, as text.
@@ -1512,10 +1778,6 @@ typedef struct MeshStep {
     // A new entity.
     const struct MeshSpawn *spawn;
 } MeshStep;
-
-// A client's lasting name, which the game's login service chooses: an account number, say. Zero is a name
-// like any other.
-typedef uint64_t MeshClientId;
 
 // What a world client is built from. Set `application`, `id`, and `security` or `key`; elsewhere zero or
 // null is the default.
@@ -1587,20 +1849,6 @@ typedef struct MeshClientEvent {
     uint64_t component;
 } MeshClientEvent;
 
-// What an entity of a world is, and whose.
-typedef struct MeshWorldEntity {
-    // `sizeof(MeshWorldEntity)`.
-    uint32_t size;
-    // Whether it is a client's character, and not one of the server's own.
-    bool has_owner;
-    // Its id.
-    MeshEntityId id;
-    // With `has_owner`: whose character it is.
-    MeshClientId owner;
-    // What it is.
-    struct MeshBytes data;
-} MeshWorldEntity;
-
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -1612,6 +1860,17 @@ MeshStatus mesh_address_opaque(struct MeshBytes bytes,
 // Reads an address such as `192.0.2.1:7777` or `[fe80::1%2]:7777`. It looks up no names.
 MeshStatus mesh_address_parse(struct MeshBytes text,
                               struct MeshAddress *address);
+
+// Writes an address as `mesh_address_parse` reads it, or an opaque one in hexadecimal, and then a zero. `len`,
+// which may be null, gets its length without the zero.
+MeshStatus mesh_address_format(const struct MeshAddress *address,
+                               char *text,
+                               size_t capacity,
+                               size_t *len);
+
+// Reads an opaque address as `mesh_address_format` writes it: two hexadecimal digits for each byte.
+MeshStatus mesh_address_parse_opaque(struct MeshBytes text,
+                                     struct MeshAddress *address);
 
 // Limits for desktops and consoles: 16 members, 256 entities and 16 kB messages.
 MeshStatus mesh_limits_default(struct MeshLimits *limits);
@@ -1681,6 +1940,317 @@ MeshStatus mesh_viewing_default(struct MeshViewing *viewing);
 
 // Interpolation with a margin of 50 ms, which covers one round of the token.
 MeshStatus mesh_viewing_interpolate(struct MeshViewing *viewing);
+
+// Has `hook` told of each step of a join, an election, a merge or a change of path, on every machine; null stops that.
+// The words may change with any release. `MESH_STATUS_UNSUPPORTED` if the library was built without `MESH_LOG`, or is part
+// of a Rust program that has a logger of its own.
+MeshStatus mesh_set_log_hook(MeshLogHook hook);
+
+// Admits a client that has asked. It gets `welcome`, of up to `profile_bytes`, and can at once be given a
+// character, sent to and put in groups.
+MeshStatus mesh_world_server_accept(struct MeshWorldServer *server,
+                                    MeshClientId client,
+                                    struct MeshBytes welcome);
+
+// Refuses a client that has asked. It gets `data`.
+MeshStatus mesh_world_server_reject(struct MeshWorldServer *server,
+                                    MeshClientId client,
+                                    struct MeshBytes data);
+
+// Removes a client, which gets `data`. It may ask to join again.
+MeshStatus mesh_world_server_kick(struct MeshWorldServer *server,
+                                  MeshClientId client,
+                                  struct MeshBytes data);
+
+// Closes the world for good. Reliable messages first get up to 3 s to arrive. Keep driving the server until it is
+// idle.
+MeshStatus mesh_world_server_close(struct MeshWorldServer *server);
+
+// Whether no client has a link, not even one that is being screened or told that it is out.
+MeshStatus mesh_world_server_is_idle(const struct MeshWorldServer *server,
+                                     bool *is_idle);
+
+// Lists every client that has been accepted and has not left.
+MeshStatus mesh_world_server_clients(const struct MeshWorldServer *server,
+                                     MeshClientId *clients,
+                                     size_t capacity,
+                                     size_t *count);
+
+// How the link to a client is doing.
+MeshStatus mesh_world_server_peer_stats(const struct MeshWorldServer *server,
+                                        MeshClientId client,
+                                        struct MeshPeerStats *stats);
+
+// Creates an empty group under a number of the game's choosing, unless it exists.
+MeshStatus mesh_world_server_create_group(struct MeshWorldServer *server,
+                                          uint32_t group);
+
+// Deletes a group.
+MeshStatus mesh_world_server_delete_group(struct MeshWorldServer *server,
+                                          uint32_t group);
+
+// Adds a client to a group. Members see each other's characters at any distance, and learn each other's addresses.
+MeshStatus mesh_world_server_add_to_group(struct MeshWorldServer *server,
+                                          uint32_t group,
+                                          MeshClientId client);
+
+// Takes a client out of a group, if it is in it.
+MeshStatus mesh_world_server_remove_from_group(struct MeshWorldServer *server,
+                                               uint32_t group,
+                                               MeshClientId client);
+
+// Lists the groups that a client is in.
+MeshStatus mesh_world_server_groups_of(const struct MeshWorldServer *server,
+                                       MeshClientId client,
+                                       uint32_t *groups,
+                                       size_t capacity,
+                                       size_t *count);
+
+// Lists a group's members.
+MeshStatus mesh_world_server_group(const struct MeshWorldServer *server,
+                                   uint32_t group,
+                                   MeshClientId *members,
+                                   size_t capacity,
+                                   size_t *count);
+
+// The bytes of memory that a server needs for these settings.
+MeshStatus mesh_world_server_memory(const struct MeshServerSettings *settings,
+                                    size_t *bytes);
+
+// The length of a buffer that holds any event under these limits, or under a world's default ones if null.
+MeshStatus mesh_world_server_event_bytes(const struct MeshLimits *limits,
+                                         size_t *bytes);
+
+// Builds a server in `memory`, which is aligned to `MESH_ALIGNMENT` and need not be cleared. It listens at once,
+// and never allocates.
+MeshStatus mesh_world_server_new_in(void *memory,
+                                    size_t len,
+                                    const struct MeshServerSettings *settings,
+                                    const struct MeshSeed *seed,
+                                    MeshInstant now,
+                                    struct MeshWorldServer **server);
+
+// Ends a server and wipes its memory, keys and all, which is then the engine's again.
+MeshStatus mesh_world_server_drop(struct MeshWorldServer *server);
+
+// As `mesh_session_handle`.
+MeshStatus mesh_world_server_handle(struct MeshWorldServer *server,
+                                    MeshInstant now,
+                                    const struct MeshInput *input);
+
+// As `mesh_session_poll_command`.
+MeshStatus mesh_world_server_poll_command(struct MeshWorldServer *server,
+                                          MeshInstant now,
+                                          uint8_t *packet,
+                                          size_t capacity,
+                                          struct MeshCommand *command);
+
+// As `mesh_session_hop_limit`.
+MeshStatus mesh_world_server_hop_limit(const struct MeshWorldServer *server,
+                                       uint32_t *hops);
+
+// The length of the largest datagram that the server sends or takes.
+MeshStatus mesh_world_server_datagram_bytes(const struct MeshWorldServer *server,
+                                            size_t *bytes);
+
+// As `mesh_session_next_event`. Clients take turns, so one that floods delays no other.
+MeshStatus mesh_world_server_next_event(struct MeshWorldServer *server,
+                                        uint8_t *buffer,
+                                        size_t capacity,
+                                        struct MeshServerEvent *event);
+
+// The limits in force.
+MeshStatus mesh_world_server_limits(const struct MeshWorldServer *server,
+                                    struct MeshLimits *limits);
+
+// The time that the server and its clients share. It starts when the server is built.
+MeshStatus mesh_world_server_time(const struct MeshWorldServer *server,
+                                  MeshSessionTime *time);
+
+// How the server's way out to the network is doing.
+MeshStatus mesh_world_server_uplink_stats(const struct MeshWorldServer *server,
+                                          struct MeshUplinkStats *stats);
+
+// Totals over the server's life, with the counts of bad datagrams.
+MeshStatus mesh_world_server_stats(const struct MeshWorldServer *server,
+                                   struct MeshStats *stats);
+
+// Spawns an entity of the server's own. `entity` may be null.
+MeshStatus mesh_world_server_spawn(struct MeshWorldServer *server,
+                                   const struct MeshSpawn *spawn,
+                                   MeshEntityId *entity);
+
+// Spawns a client's character. When the client leaves, one with `MESH_TENURE_OWNER` goes too, and one with
+// `MESH_TENURE_SESSION` passes to the server. `entity` may be null.
+MeshStatus mesh_world_server_spawn_character(struct MeshWorldServer *server,
+                                             MeshClientId client,
+                                             const struct MeshSpawn *spawn,
+                                             MeshEntityId *entity);
+
+// Removes an entity, whoever owns it.
+MeshStatus mesh_world_server_despawn(struct MeshWorldServer *server,
+                                     MeshEntityId entity);
+
+// Makes an entity the character of a client that has none. From now on, updates from its former owner are ignored.
+MeshStatus mesh_world_server_give(struct MeshWorldServer *server,
+                                  MeshEntityId entity,
+                                  MeshClientId client);
+
+// Makes an entity the server's own.
+MeshStatus mesh_world_server_claim(struct MeshWorldServer *server,
+                                   MeshEntityId entity);
+
+// Reports where one of the server's own entities is now. Call it every tick: an update is sent only when the
+// viewers' guess has gone wrong.
+MeshStatus mesh_world_server_move_entity(struct MeshWorldServer *server,
+                                         MeshEntityId entity,
+                                         const struct MeshMotion *motion);
+
+// Puts any entity somewhere, so that viewers snap to it. A client that owns it gets
+// `MESH_CLIENT_EVENT_KIND_PLACED`.
+MeshStatus mesh_world_server_teleport(struct MeshWorldServer *server,
+                                      MeshEntityId entity,
+                                      const struct MeshMotion *motion);
+
+// A client's character, or `MESH_STATUS_NONE`.
+MeshStatus mesh_world_server_character(const struct MeshWorldServer *server,
+                                       MeshClientId client,
+                                       MeshEntityId *character);
+
+// Lists every entity but the transient ones.
+MeshStatus mesh_world_server_entities(const struct MeshWorldServer *server,
+                                      MeshEntityId *entities,
+                                      size_t capacity,
+                                      size_t *count);
+
+// What an entity is, and whose.
+MeshStatus mesh_world_server_entity(const struct MeshWorldServer *server,
+                                    MeshEntityId id,
+                                    struct MeshWorldEntity *entity);
+
+// Where an entity is now.
+MeshStatus mesh_world_server_pose(const struct MeshWorldServer *server,
+                                  MeshEntityId entity,
+                                  struct MeshPose *pose);
+
+// Lists every entity, transient ones last, with where it is now.
+MeshStatus mesh_world_server_poses(const struct MeshWorldServer *server,
+                                   struct MeshEntityPose *poses,
+                                   size_t capacity,
+                                   size_t *count);
+
+// An entity's last update as it was sent, and its `age`, which may be null.
+MeshStatus mesh_world_server_last_update(const struct MeshWorldServer *server,
+                                         MeshEntityId entity,
+                                         struct MeshPose *pose,
+                                         MeshDuration *age);
+
+// Writes one component of any entity. One that the server writes on a client's character is the server's from then
+// on. This needs `components`.
+MeshStatus mesh_world_server_set_component(struct MeshWorldServer *server,
+                                           MeshEntityId entity,
+                                           uint32_t component,
+                                           struct MeshBytes bytes);
+
+// An entity's component; `MESH_STATUS_NONE` unless it has been written.
+MeshStatus mesh_world_server_component(const struct MeshWorldServer *server,
+                                       MeshEntityId entity,
+                                       uint32_t component,
+                                       struct MeshBytes *bytes);
+
+// Spawns a transient entity for the clients that see `source`, such as the gun that fires it. `entity` may be
+// null. This needs `transients`.
+MeshStatus mesh_world_server_spawn_transient(struct MeshWorldServer *server,
+                                             MeshEntityId source,
+                                             const struct MeshSpawn *spawn,
+                                             MeshDuration lifetime,
+                                             MeshEntityId *entity);
+
+// Ends a transient entity of the server's own before its time.
+MeshStatus mesh_world_server_end_transient(struct MeshWorldServer *server,
+                                           MeshEntityId entity);
+
+// Lists every transient entity, the clients' included.
+MeshStatus mesh_world_server_transients(const struct MeshWorldServer *server,
+                                        MeshEntityId *entities,
+                                        size_t capacity,
+                                        size_t *count);
+
+// Reports where one of the server's own entities is on `parent`, in that one's frame. This needs `attachments`.
+MeshStatus mesh_world_server_move_on(struct MeshWorldServer *server,
+                                     MeshEntityId entity,
+                                     MeshEntityId parent,
+                                     const struct MeshMotion *motion);
+
+// The entity that this one is on, or `MESH_STATUS_NONE`.
+MeshStatus mesh_world_server_parent(const struct MeshWorldServer *server,
+                                    MeshEntityId entity,
+                                    MeshEntityId *parent);
+
+// Where an entity was at a moment. Give it a client's view time to judge that client's shot. This needs `rewind`.
+MeshStatus mesh_world_server_pose_at(const struct MeshWorldServer *server,
+                                     MeshEntityId entity,
+                                     MeshSessionTime time,
+                                     struct MeshPose *pose);
+
+// Copies a message into the queue for one client.
+MeshStatus mesh_world_server_send(struct MeshWorldServer *server,
+                                  MeshClientId client,
+                                  MeshChannel channel,
+                                  uint32_t channel_number,
+                                  struct MeshBytes bytes);
+
+// Queues a message for all of an audience that have room. The others are listed in `missed`. Unlike other lists,
+// one that does not fit is no error, and `count` may be null.
+MeshStatus mesh_world_server_broadcast(struct MeshWorldServer *server,
+                                       MeshAudience audience,
+                                       uint64_t whom,
+                                       MeshChannel channel,
+                                       uint32_t channel_number,
+                                       struct MeshBytes bytes,
+                                       MeshClientId *missed,
+                                       size_t capacity,
+                                       size_t *count);
+
+// The longest message on a kind of channel.
+MeshStatus mesh_world_server_max_message_bytes(const struct MeshWorldServer *server,
+                                               MeshChannel channel,
+                                               size_t *bytes);
+
+// Settings for 1,000 clients that see 50 units far, at 20 Hz and up to 32 kB a second.
+MeshStatus mesh_server_settings_default(struct MeshServerSettings *settings);
+
+// With `custom_rule`, call this every tick. Each client's turn comes five times a second, and `sees` is then asked
+// about every entity within the view radius and every character in its groups, but not about its own.
+MeshStatus mesh_world_server_review(struct MeshWorldServer *server,
+                                    MeshSightRule sees,
+                                    void *context);
+
+// Applies that rule now for every client near one entity, so that a broadcast in this tick reaches those who are
+// to see it.
+MeshStatus mesh_world_server_review_near(struct MeshWorldServer *server,
+                                         MeshEntityId entity,
+                                         MeshSightRule sees,
+                                         void *context);
+
+// Has a client look from `eye`, which is x, y and z, as a spectator does; or with null from its character again.
+MeshStatus mesh_world_server_look_from(struct MeshWorldServer *server,
+                                       MeshClientId client,
+                                       const float *eye);
+
+// Lists the entities that a client is shown, its own character included.
+MeshStatus mesh_world_server_seen_by(const struct MeshWorldServer *server,
+                                     MeshClientId client,
+                                     MeshEntityId *entities,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Lists the clients that are shown an entity, its owner included.
+MeshStatus mesh_world_server_viewers(const struct MeshWorldServer *server,
+                                     MeshEntityId entity,
+                                     MeshClientId *clients,
+                                     size_t capacity,
+                                     size_t *count);
 
 // Offers a blob of up to 1 GiB. `about` says what it is, in up to `profile_bytes`. For each receiver that accepts, this peer
 // gets `MESH_EVENT_KIND_BLOB_WANTED` whenever there is room for more. This needs `blobs`.
@@ -1757,8 +2327,16 @@ MeshStatus mesh_session_hop_limit(const struct MeshSession *session,
 MeshStatus mesh_session_datagram_bytes(const struct MeshSession *session,
                                        size_t *bytes);
 
-// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each
-// frame. The event's bytes lie in `buffer`, so the game may pass them straight to another call.
+// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each frame. The
+// event's bytes lie in `buffer`, so the game may pass them straight to another call. A buffer below
+// `mesh_session_event_bytes` is refused from the first call on, and not only when a long event comes.
+MeshStatus mesh_session_next_event(struct MeshSession *session,
+                                   uint8_t *buffer,
+                                   size_t capacity,
+                                   struct MeshEvent *event);
+
+// As `mesh_session_next_event`, but it takes any buffer that this event fits. Otherwise the event and all behind it stay
+// queued, so tell `MESH_STATUS_BUFFER_TOO_SMALL` from `MESH_STATUS_NONE`.
 MeshStatus mesh_session_poll_event(struct MeshSession *session,
                                    uint8_t *buffer,
                                    size_t capacity,
@@ -1814,6 +2392,12 @@ MeshStatus mesh_session_entity(const struct MeshSession *session,
 MeshStatus mesh_session_pose(const struct MeshSession *session,
                              MeshEntityId entity,
                              struct MeshPose *pose);
+
+// Lists every entity that has a pose, transient ones last, with where to show it now.
+MeshStatus mesh_session_poses(const struct MeshSession *session,
+                              struct MeshEntityPose *poses,
+                              size_t capacity,
+                              size_t *count);
 
 // An entity's last update as it was sent, and its `age`, for a physics engine to extrapolate in its own way;
 // `MESH_STATUS_NONE` until there is one. `age` may be null.
@@ -2333,6 +2917,12 @@ MeshStatus mesh_world_client_poll_event(struct MeshWorldClient *client,
                                         size_t capacity,
                                         struct MeshClientEvent *event);
 
+// As `mesh_session_next_event`.
+MeshStatus mesh_world_client_next_event(struct MeshWorldClient *client,
+                                        uint8_t *buffer,
+                                        size_t capacity,
+                                        struct MeshClientEvent *event);
+
 // This client's character; `MESH_STATUS_NONE` until the server has given it one.
 MeshStatus mesh_world_client_character(const struct MeshWorldClient *client,
                                        MeshEntityId *character);
@@ -2361,6 +2951,12 @@ MeshStatus mesh_world_client_entity(const struct MeshWorldClient *client,
 MeshStatus mesh_world_client_pose(const struct MeshWorldClient *client,
                                   MeshEntityId entity,
                                   struct MeshPose *pose);
+
+// Lists every entity in view, transient ones last, with where to show it now.
+MeshStatus mesh_world_client_poses(const struct MeshWorldClient *client,
+                                   struct MeshEntityPose *poses,
+                                   size_t capacity,
+                                   size_t *count);
 
 // An entity's last update as it was sent, and its `age`, which may be null.
 MeshStatus mesh_world_client_last_update(const struct MeshWorldClient *client,

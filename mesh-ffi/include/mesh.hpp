@@ -14,18 +14,25 @@
 
 #include "mesh.h"
 
+// Xlib defines this name as a macro.
+#pragma push_macro("Status")
+#undef Status
+
 namespace mesh {
 
 // How a call ended. It is true if it did what was asked.
-struct Status {
+struct MESH_NODISCARD Status {
     MeshStatus code = MESH_STATUS_OK;
 
     explicit operator bool() const { return code == MESH_STATUS_OK; }
     const char *message() const { return mesh_status_message(code); }
 };
 
+// The same type, for a file that includes Xlib.
+using CallStatus = Status;
+
 // A status, and a value that is zero or empty unless the status is true.
-template <class T> struct Result : Status {
+template <class T> struct MESH_NODISCARD Result : Status {
     T value{};
 
     T &operator*() & { return value; }
@@ -93,6 +100,8 @@ using PeerStats = Sized<MeshPeerStats>;
 using Pose = Sized<MeshPose>;
 using Rules = Sized<MeshRules>;
 using Seed = Sized<MeshSeed>;
+using ServerEvent = Sized<MeshServerEvent>;
+using ServerSettings = Sized<MeshServerSettings>;
 using Settings = Sized<MeshSettings>;
 using Spawn = Sized<MeshSpawn>;
 using Stats = Sized<MeshStats>;
@@ -127,6 +136,15 @@ struct To {
     static constexpr To group(std::uint32_t group) { return {MESH_TO_GROUP, group}; }
 };
 
+struct Audience {
+    MeshAudience kind;
+    std::uint64_t whom;
+
+    static constexpr Audience all() { return {MESH_AUDIENCE_ALL, 0}; }
+    static constexpr Audience group(std::uint32_t group) { return {MESH_AUDIENCE_GROUP, group}; }
+    static constexpr Audience viewers(MeshEntityId entity) { return {MESH_AUDIENCE_VIEWERS, entity}; }
+};
+
 struct After {
     MeshAfter kind;
     std::uint64_t which;
@@ -154,18 +172,28 @@ inline MeshStep set_locked(MeshEntityId entity, bool locked) {
 }
 }  // namespace step
 
+// Marks a handle that a UDP driver or a simulation has lent, so that its wrapper does not drop it.
+inline constexpr struct Borrowed {
+} borrowed;
+
 namespace detail {
 
 // Owns a handle, and makes the shapes of call that C has into results.
 template <class Handle, MeshStatus (*drop)(Handle *)> class Owner {
 public:
     Owner() = default;
-    Owner(Owner &&other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+    Owner(Borrowed, Handle *handle) : handle_(handle), owns_(false) {}
+    Owner(Owner &&other) noexcept : handle_(std::exchange(other.handle_, nullptr)), owns_(other.owns_) {}
     Owner &operator=(Owner other) noexcept {
+        // A machine that was built in the old one's memory has its handle. The old one is gone already.
+        if (handle_ == other.handle_) handle_ = nullptr;
         std::swap(handle_, other.handle_);
+        std::swap(owns_, other.owns_);
         return *this;
     }
-    ~Owner() { drop(handle_); }
+    ~Owner() {
+        if (owns_) static_cast<void>(drop(handle_));
+    }
 
     // For the C calls. It is null if this is empty, and then every method is refused.
     Handle *raw() { return handle_; }
@@ -203,13 +231,26 @@ protected:
     }
 
     Handle *handle_ = nullptr;
+
+private:
+    bool owns_ = true;
 };
+
+// Passes every event to `take`. The status is true only if that ended because there were no more.
+template <class Machine, class Take> Status each_event(Machine &machine, Span<std::uint8_t> buffer, Take &take) {
+    for (;;) {
+        const auto event = machine.next_event(buffer);
+        if (!event) return {event.code == MESH_STATUS_NONE ? MESH_STATUS_OK : event.code};
+        take(*event);
+    }
+}
 
 }  // namespace detail
 
 // One peer's part in a session. It borrows its memory, and wipes it when it is destroyed.
 class Session : public detail::Owner<MeshSession, mesh_session_drop> {
 public:
+    using Owner::Owner;
     using Write = Result<MeshWriteId>;
     using Peers = Result<Span<MeshPeerId>>;
 
@@ -231,6 +272,12 @@ public:
     Status handle(MeshInstant now, const MeshInput &input) { return act(mesh_session_handle, now, &input); }
     Result<Command> poll_command(MeshInstant now, Span<std::uint8_t> packet) {
         return ask<Command>(mesh_session_poll_command, now, packet.data(), packet.size());
+    }
+    Result<Event> next_event(Span<std::uint8_t> buffer) {
+        return ask<Event>(mesh_session_next_event, buffer.data(), buffer.size());
+    }
+    template <class Take> Status each_event(Span<std::uint8_t> buffer, Take &&take) {
+        return detail::each_event(*this, buffer, take);
     }
     Result<Event> poll_event(Span<std::uint8_t> buffer) {
         return ask<Event>(mesh_session_poll_event, buffer.data(), buffer.size());
@@ -369,6 +416,7 @@ public:
     }
     Result<Entity> entity(MeshEntityId id) const { return ask<Entity>(mesh_session_entity, id); }
     Result<Pose> pose(MeshEntityId entity) const { return ask<Pose>(mesh_session_pose, entity); }
+    Result<Span<MeshEntityPose>> poses(Span<MeshEntityPose> into) const { return list(into, mesh_session_poses); }
     Result<Update> last_update(MeshEntityId entity) const { return update(mesh_session_last_update, entity); }
     Status set_viewing(const MeshViewing &viewing) { return act(mesh_session_set_viewing, &viewing); }
     MeshDuration view_delay() const { return *ask<MeshDuration>(mesh_session_view_delay); }
@@ -446,6 +494,8 @@ private:
 // One player's part in a world. It borrows its memory, and wipes it when it is destroyed.
 class WorldClient : public detail::Owner<MeshWorldClient, mesh_world_client_drop> {
 public:
+    using Owner::Owner;
+
     static Result<std::size_t> memory(const MeshLimits *limits = nullptr) {
         return measure(mesh_world_client_memory, limits);
     }
@@ -467,6 +517,12 @@ public:
     }
     Result<Command> poll_command(MeshInstant now, Span<std::uint8_t> packet) {
         return ask<Command>(mesh_world_client_poll_command, now, packet.data(), packet.size());
+    }
+    Result<ClientEvent> next_event(Span<std::uint8_t> buffer) {
+        return ask<ClientEvent>(mesh_world_client_next_event, buffer.data(), buffer.size());
+    }
+    template <class Take> Status each_event(Span<std::uint8_t> buffer, Take &&take) {
+        return detail::each_event(*this, buffer, take);
     }
     Result<ClientEvent> poll_event(Span<std::uint8_t> buffer) {
         return ask<ClientEvent>(mesh_world_client_poll_event, buffer.data(), buffer.size());
@@ -526,6 +582,9 @@ public:
         return ask<WorldEntity>(mesh_world_client_entity, id);
     }
     Result<Pose> pose(MeshEntityId entity) const { return ask<Pose>(mesh_world_client_pose, entity); }
+    Result<Span<MeshEntityPose>> poses(Span<MeshEntityPose> into) const {
+        return list(into, mesh_world_client_poses);
+    }
     Result<Update> last_update(MeshEntityId entity) const {
         return update(mesh_world_client_last_update, entity);
     }
@@ -561,6 +620,164 @@ public:
     }
 };
 
+// A world's server. It borrows its memory, and wipes it when it is destroyed.
+class WorldServer : public detail::Owner<MeshWorldServer, mesh_world_server_drop> {
+public:
+    using Owner::Owner;
+    using Clients = Result<Span<MeshClientId>>;
+    using Entities = Result<Span<MeshEntityId>>;
+
+    static Result<std::size_t> memory(const MeshServerSettings &settings) {
+        Result<std::size_t> result;
+        result.code = mesh_world_server_memory(&settings, &result.value);
+        return result;
+    }
+    static Result<std::size_t> event_bytes(const MeshLimits *limits = nullptr) {
+        return measure(mesh_world_server_event_bytes, limits);
+    }
+    static Result<WorldServer> new_in(Span<std::uint8_t> memory, const MeshServerSettings &settings,
+                                      const MeshSeed &seed, MeshInstant now) {
+        Result<WorldServer> made;
+        made.code = mesh_world_server_new_in(memory.data(), memory.size(), &settings, &seed, now, &made->handle_);
+        return made;
+    }
+
+    // Driving
+
+    Status handle(MeshInstant now, const MeshInput &input) { return act(mesh_world_server_handle, now, &input); }
+    Result<Command> poll_command(MeshInstant now, Span<std::uint8_t> packet) {
+        return ask<Command>(mesh_world_server_poll_command, now, packet.data(), packet.size());
+    }
+    Result<ServerEvent> next_event(Span<std::uint8_t> buffer) {
+        return ask<ServerEvent>(mesh_world_server_next_event, buffer.data(), buffer.size());
+    }
+    template <class Take> Status each_event(Span<std::uint8_t> buffer, Take &&take) {
+        return detail::each_event(*this, buffer, take);
+    }
+    Result<std::uint32_t> hop_limit() const { return ask<std::uint32_t>(mesh_world_server_hop_limit); }
+    Result<std::size_t> datagram_bytes() const { return ask<std::size_t>(mesh_world_server_datagram_bytes); }
+    Limits limits() const { return *ask<Limits>(mesh_world_server_limits); }
+    MeshSessionTime time() const { return *ask<MeshSessionTime>(mesh_world_server_time); }
+    UplinkStats uplink_stats() const { return *ask<UplinkStats>(mesh_world_server_uplink_stats); }
+    Stats stats() const { return *ask<Stats>(mesh_world_server_stats); }
+
+    // Clients and groups
+
+    Status accept(MeshClientId client, Bytes welcome = {}) {
+        return act(mesh_world_server_accept, client, welcome);
+    }
+    Status reject(MeshClientId client, Bytes data = {}) { return act(mesh_world_server_reject, client, data); }
+    Status kick(MeshClientId client, Bytes data = {}) { return act(mesh_world_server_kick, client, data); }
+    Status close() { return act(mesh_world_server_close); }
+    bool is_idle() const { return *ask<bool>(mesh_world_server_is_idle); }
+    Clients clients(Span<MeshClientId> into) const { return list(into, mesh_world_server_clients); }
+    Result<PeerStats> peer_stats(MeshClientId client) const {
+        return ask<PeerStats>(mesh_world_server_peer_stats, client);
+    }
+    Status create_group(std::uint32_t group) { return act(mesh_world_server_create_group, group); }
+    Status delete_group(std::uint32_t group) { return act(mesh_world_server_delete_group, group); }
+    Status add_to_group(std::uint32_t group, MeshClientId client) {
+        return act(mesh_world_server_add_to_group, group, client);
+    }
+    Status remove_from_group(std::uint32_t group, MeshClientId client) {
+        return act(mesh_world_server_remove_from_group, group, client);
+    }
+    Result<Span<std::uint32_t>> groups_of(MeshClientId client, Span<std::uint32_t> into) const {
+        return list(into, mesh_world_server_groups_of, client);
+    }
+    Clients group(std::uint32_t group, Span<MeshClientId> into) const {
+        return list(into, mesh_world_server_group, group);
+    }
+
+    // Messages
+
+    Status send(MeshClientId client, Channel channel, Bytes bytes) {
+        return act(mesh_world_server_send, client, channel.kind, channel.number, bytes);
+    }
+    // The result is how many were missed.
+    Result<std::size_t> broadcast(Audience to, Channel channel, Bytes bytes, Span<MeshClientId> missed = {}) {
+        return ask<std::size_t>(mesh_world_server_broadcast, to.kind, to.whom, channel.kind, channel.number, bytes,
+                                missed.data(), missed.size());
+    }
+    Result<std::size_t> max_message_bytes(Channel channel) const {
+        return ask<std::size_t>(mesh_world_server_max_message_bytes, channel.kind);
+    }
+
+    // Entities
+
+    Result<MeshEntityId> spawn(const MeshSpawn &spawn) {
+        return ask<MeshEntityId>(mesh_world_server_spawn, &spawn);
+    }
+    Result<MeshEntityId> spawn_character(MeshClientId client, const MeshSpawn &spawn) {
+        return ask<MeshEntityId>(mesh_world_server_spawn_character, client, &spawn);
+    }
+    Status despawn(MeshEntityId entity) { return act(mesh_world_server_despawn, entity); }
+    Status give(MeshEntityId entity, MeshClientId client) { return act(mesh_world_server_give, entity, client); }
+    Status claim(MeshEntityId entity) { return act(mesh_world_server_claim, entity); }
+    Status move_entity(MeshEntityId entity, const MeshMotion &motion) {
+        return act(mesh_world_server_move_entity, entity, &motion);
+    }
+    Status teleport(MeshEntityId entity, const MeshMotion &motion) {
+        return act(mesh_world_server_teleport, entity, &motion);
+    }
+    Result<MeshEntityId> character(MeshClientId client) const {
+        return ask<MeshEntityId>(mesh_world_server_character, client);
+    }
+    Entities entities(Span<MeshEntityId> into) const { return list(into, mesh_world_server_entities); }
+    Result<WorldEntity> entity(MeshEntityId id) const { return ask<WorldEntity>(mesh_world_server_entity, id); }
+    Result<Pose> pose(MeshEntityId entity) const { return ask<Pose>(mesh_world_server_pose, entity); }
+    Result<Span<MeshEntityPose>> poses(Span<MeshEntityPose> into) const {
+        return list(into, mesh_world_server_poses);
+    }
+    Result<Update> last_update(MeshEntityId entity) const { return update(mesh_world_server_last_update, entity); }
+    Result<Pose> pose_at(MeshEntityId entity, MeshSessionTime time) const {
+        return ask<Pose>(mesh_world_server_pose_at, entity, time);
+    }
+
+    // Components, transient entities and attachment
+
+    Status set_component(MeshEntityId entity, std::uint32_t component, Bytes bytes) {
+        return act(mesh_world_server_set_component, entity, component, bytes);
+    }
+    Result<Bytes> component(MeshEntityId entity, std::uint32_t component) const {
+        return ask<Bytes>(mesh_world_server_component, entity, component);
+    }
+    Result<MeshEntityId> spawn_transient(MeshEntityId source, const MeshSpawn &spawn, MeshDuration lifetime) {
+        return ask<MeshEntityId>(mesh_world_server_spawn_transient, source, &spawn, lifetime);
+    }
+    Status end_transient(MeshEntityId entity) { return act(mesh_world_server_end_transient, entity); }
+    Entities transients(Span<MeshEntityId> into) const { return list(into, mesh_world_server_transients); }
+    Status move_on(MeshEntityId entity, MeshEntityId parent, const MeshMotion &motion) {
+        return act(mesh_world_server_move_on, entity, parent, &motion);
+    }
+    Result<MeshEntityId> parent(MeshEntityId entity) const {
+        return ask<MeshEntityId>(mesh_world_server_parent, entity);
+    }
+
+    // Who sees what. A rule takes a `const MeshSight &`, returns a bool, and must not throw.
+
+    template <class Rule> Status review(Rule sees) { return act(mesh_world_server_review, judge<Rule>, &sees); }
+    template <class Rule> Status review_near(MeshEntityId entity, Rule sees) {
+        return act(mesh_world_server_review_near, entity, judge<Rule>, &sees);
+    }
+    Status look_from(MeshClientId client, const float *eye) {
+        return act(mesh_world_server_look_from, client, eye);
+    }
+    Entities seen_by(MeshClientId client, Span<MeshEntityId> into) const {
+        return list(into, mesh_world_server_seen_by, client);
+    }
+    Clients viewers(MeshEntityId entity, Span<MeshClientId> into) const {
+        return list(into, mesh_world_server_viewers, entity);
+    }
+
+private:
+    template <class Rule> static bool judge(void *rule, const MeshSight *sight) noexcept {
+        return (*static_cast<Rule *>(rule))(*sight);
+    }
+};
+
 }  // namespace mesh
+
+#pragma pop_macro("Status")
 
 #endif  // MESH_HPP

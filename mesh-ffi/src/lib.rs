@@ -4,6 +4,8 @@
 //! they are the safety contract of each function here. `CMakeLists.txt` builds the static and the
 //! shared library. Names follow [`mesh_proto`]: `Session::set_ready` is [`mesh_session_set_ready`].
 //!
+//! The features `udp` and `sim` bring in `std`, and add the calls of `mesh_udp.h` and `mesh_sim.h`.
+//!
 //! # A first session
 //!
 //! These are the calls that C makes, and `docs/engines.md` has a whole program in C. The engine asks what a
@@ -28,8 +30,8 @@
 //!     must(mesh_session_poll_command(session, now, packet.as_mut_ptr(), packet.len(), &mut command));
 //!     assert_eq!(command.kind, MeshCommandKind::Sleep);
 //!
-//!     let (mut buffer, mut event, mut told) = ([0; 16_384], MeshEvent::default(), Vec::new());
-//!     while mesh_session_poll_event(session, buffer.as_mut_ptr(), buffer.len(), &mut event) == MeshStatus::Ok {
+//!     let (mut buffer, mut event, mut told) = ([0; MESH_SESSION_EVENT_BYTES_DEFAULT], MeshEvent::default(), Vec::new());
+//!     while mesh_session_next_event(session, buffer.as_mut_ptr(), buffer.len(), &mut event) == MeshStatus::Ok {
 //!         told.push(event.kind);
 //!     }
 //!     assert_eq!(told, [MeshEventKind::Joined, MeshEventKind::HostChanged]);
@@ -52,12 +54,33 @@
 #[macro_use]
 mod boundary;
 
+#[cfg(feature = "udp")]
+extern crate std;
+
 mod base;
+#[cfg(any(feature = "log", all(feature = "panic-handler", panic = "abort", not(feature = "udp"))))]
+mod line;
+mod logging;
 mod panic;
+mod presets;
+mod server;
 mod session;
+/// cbindgen:ignore
+#[cfg(feature = "sim")]
+mod sim;
+/// cbindgen:ignore
+#[cfg(feature = "udp")]
+mod udp;
 mod world;
 
 pub use base::*;
 pub use boundary::MeshStatus;
+pub use logging::*;
+pub use presets::*;
+pub use server::*;
 pub use session::*;
+#[cfg(feature = "sim")]
+pub use sim::*;
+#[cfg(feature = "udp")]
+pub use udp::*;
 pub use world::*;

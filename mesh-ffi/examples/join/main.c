@@ -114,23 +114,21 @@ int main(int argc, char **argv) {
     MeshAddress local = {.kind = host.kind, .len = host.len};
     int udp = udp_open(&local);
 
-    size_t memory_len = 0, buffer_len = 0;
-    require(mesh_session_memory(NULL, &memory_len), "memory");
-    require(mesh_session_event_bytes(NULL, &buffer_len), "event bytes");
-    void *memory = malloc(memory_len);
-    uint8_t *buffer = malloc(buffer_len);
-
+    static uint64_t memory[MESH_SESSION_MEMORY_DEFAULT / sizeof(uint64_t)];
+    static uint8_t buffer[MESH_SESSION_EVENT_BYTES_DEFAULT];
     Game game = {.exit_status = 1};
     MeshSettings settings = {.size = sizeof settings, .security = MESH_SECURITY_OPEN};
     settings.application = mesh_text("mesh-arena/1");
     MeshSeed seed = fresh_seed();
-    require(mesh_session_new_in(memory, memory_len, &settings, &seed, clock_now(), &game.session), "new");
+    require(mesh_session_new_in(memory, sizeof memory, &settings, &seed, clock_now(), &game.session), "new");
     require(mesh_session_set_profile(game.session, mesh_text(argv[2]), NULL), "name");
     require(mesh_session_join(game.session, &host, mesh_text("")), "join");
 
     while (!game.is_over) {
         MeshEvent event = {.size = sizeof event};
-        while (mesh_session_poll_event(game.session, buffer, buffer_len, &event) == MESH_STATUS_OK) {
+        MeshStatus status;
+        while ((status = mesh_session_next_event(game.session, buffer, sizeof buffer, &event)) != MESH_STATUS_NONE) {
+            require(status, "events");
             on_event(&game, &event);
         }
         if (game.is_member && !game.is_leaving) {
@@ -141,8 +139,6 @@ int main(int argc, char **argv) {
     }
 
     require(mesh_session_drop(game.session), "drop");
-    free(buffer);
-    free(memory);
     close(udp);
     return game.exit_status;
 }

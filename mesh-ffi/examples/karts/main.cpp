@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
 
     Race race(*session, udp, argv[1], static_cast<std::size_t>(players));
     while (!race.is_over()) {
-        while (const auto event = session->poll_event(buffer)) race.on_event(*event);
+        require(session->each_event(buffer, [&](const mesh::Event &event) { race.on_event(event); }).code, "events");
         race.frame();
         udp_drive(udp, session->raw(), 16000);
     }

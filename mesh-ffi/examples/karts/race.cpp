@@ -192,7 +192,7 @@ void Race::record_finishes() {
         if (!driven.finished_at || session_.get(finish_key(id))) continue;
         char time[32];
         std::snprintf(time, sizeof time, "%06.2f", static_cast<double>(driven.finished_at - start_) / second);
-        session_.set_if(finish_key(id), std::nullopt, time);
+        if (!session_.set_if(finish_key(id), std::nullopt, time)) return;  // The queue is full, for now.
     }
 }
 
@@ -211,7 +211,8 @@ void Race::publish_results() {
     std::sort(rows.begin(), rows.end());
     std::string results;
     for (const auto &row : rows) results += (results.empty() ? "" : ", ") + row;
-    session_.set_if("results", std::nullopt, results);
+    // If the queue is full, the next round tries again.
+    static_cast<void>(session_.set_if("results", std::nullopt, results));
 }
 
 void Race::leave() {

@@ -112,7 +112,15 @@ MeshInstant udp_transmit(int udp, MeshSession *session) {
         if (command.to.kind != MESH_ADDRESS_KIND_IPV4 && command.to.kind != MESH_ADDRESS_KIND_IPV6) continue;
         SocketAddress to;
         socklen_t to_len = to_socket(&command.to, &to);
+        // A datagram that is only meant to open this device's own router must not reach the other's.
+        uint32_t hops = 0;
+        bool is_short = mesh_session_hop_limit(session, &hops) == MESH_STATUS_OK;
+        int ttl = (int)hops, usual = 0;
+        socklen_t usual_len = sizeof usual;
+        is_short = is_short && getsockopt(udp, IPPROTO_IP, IP_TTL, &usual, &usual_len) == 0;
+        if (is_short) setsockopt(udp, IPPROTO_IP, IP_TTL, &ttl, sizeof ttl);
         sendto(udp, packet, command.len, 0, &to.any, to_len);
+        if (is_short) setsockopt(udp, IPPROTO_IP, IP_TTL, &usual, sizeof usual);
     }
 }
 

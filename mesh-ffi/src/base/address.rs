@@ -1,11 +1,15 @@
 //! Where a datagram goes.
 
+use core::ffi::c_char;
 use core::net::{IpAddr, SocketAddr, SocketAddrV6};
 
 use mesh_proto::Address;
 
-use crate::boundary::{Arg, Out, Result, borrow, status};
+use crate::boundary::{Arg, Out, Result, borrow, put_text, status};
 use crate::{MeshBytes, MeshStatus};
+
+/// Room for any address as text, with its final zero.
+pub const MESH_ADDRESS_TEXT_BYTES: usize = 64;
 
 /// What an address's bytes mean.
 #[repr(u32)]
@@ -104,5 +108,33 @@ pub unsafe extern "C" fn mesh_address_parse(text: MeshBytes, address: *mut MeshA
     status(|| {
         let socket: SocketAddr = text.text()?.parse().map_err(|_| MeshStatus::BadAddress)?;
         Out::new(address)?.put(Address::from(socket).into())
+    })
+}
+
+/// Writes an address as `mesh_address_parse` reads it, or an opaque one in hexadecimal, and then a zero. `len`,
+/// which may be null, gets its length without the zero.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_address_format(
+    address: *const MeshAddress,
+    text: *mut c_char,
+    capacity: usize,
+    len: *mut usize,
+) -> MeshStatus {
+    arguments!(address, text[capacity], len);
+    status(|| put_text(MeshAddress::at(address)?, text, len))
+}
+
+/// Reads an opaque address as `mesh_address_format` writes it: two hexadecimal digits for each byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_address_parse_opaque(text: MeshBytes, address: *mut MeshAddress) -> MeshStatus {
+    arguments!(text, address);
+    status(|| {
+        let (mut bytes, (pairs, odd)) = ([0; 16], text.get()?.as_chunks::<2>());
+        let bytes = bytes.get_mut(..pairs.len()).filter(|_| odd.is_empty()).ok_or(MeshStatus::BadAddress)?;
+        let digit = |letter| char::from(letter).to_digit(16).ok_or(MeshStatus::BadAddress);
+        for (byte, &[high, low]) in bytes.iter_mut().zip(pairs) {
+            *byte = (16 * digit(high)? + digit(low)?) as u8;
+        }
+        Out::new(address)?.put(Address::opaque(bytes).ok_or(MeshStatus::BadAddress)?.into())
     })
 }

@@ -95,6 +95,16 @@ pub(crate) fn poll_event<E: Record>(
     }
 }
 
+/// As [`poll_event`], but it refuses a buffer below `longest` even if there is no event that needs it.
+pub(crate) fn next_event<E: Record>(
+    buffer: Arg<(*mut u8, usize)>,
+    longest: usize,
+    event: Arg<*mut E>,
+    poll: impl FnMut(&mut [u8]) -> core::result::Result<Option<E>, Error>,
+) -> Result {
+    if buffer.raw().1 < longest { Err(MeshStatus::BufferTooSmall) } else { poll_event(buffer, event, poll) }
+}
+
 pub(crate) fn poll_command(
     machine: &mut impl Machine,
     now: MeshInstant,

@@ -1,9 +1,9 @@
 //! What the game says about an entity, and what it is told.
 
-use mesh_proto::{EntityState, Motion, Pose, Update};
+use mesh_proto::{EntityId, EntityState, Motion, Pose, Update};
 
 use crate::boundary::{Arg, Out, OutRecord, Result, read, status};
-use crate::{MeshDuration, MeshStatus, micros};
+use crate::{MeshDuration, MeshEntityId, MeshStatus, micros};
 
 /// Where an entity truly is, as its owner's game reports it. Only the position is needed: rates that are
 /// left out are estimated from earlier reports.
@@ -120,6 +120,55 @@ impl From<Pose> for MeshPose {
             state_len,
             state,
             ..Self::default()
+        }
+    }
+}
+
+/// An entity and its pose, as an item of a list. It keeps its size.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MeshEntityPose {
+    /// Which entity.
+    pub entity: MeshEntityId,
+    /// With `has_owner`: a `MeshPeerId` in a session, and a `MeshClientId` in a world.
+    pub owner: u64,
+    /// Where it is.
+    pub position: [f64; 3],
+    /// A unit quaternion x, y, z, w.
+    pub rotation: [f32; 4],
+    /// In units a second.
+    pub velocity: [f32; 3],
+    /// In units a second squared.
+    pub acceleration: [f32; 3],
+    /// About the world's axes, in radians a second.
+    pub angular_velocity: [f32; 3],
+    /// The game's own bytes.
+    pub state: [u8; 8],
+    /// How many bytes of `state` are in use.
+    pub state_len: u16,
+    /// False for one of a world server's own.
+    pub has_owner: bool,
+    /// Whether it is a transient entity.
+    pub is_transient: bool,
+}
+
+impl MeshEntityPose {
+    pub(crate) fn new(entity: EntityId, owner: Option<u64>, pose: Pose, is_transient: bool) -> Self {
+        let MeshPose {
+            position, rotation, velocity, acceleration, angular_velocity, state_len, state, ..
+        } = pose.into();
+        MeshEntityPose {
+            entity: entity.to_bits(),
+            owner: owner.unwrap_or(0),
+            position,
+            rotation,
+            velocity,
+            acceleration,
+            angular_velocity,
+            state,
+            state_len: state_len as u16,
+            has_owner: owner.is_some(),
+            is_transient,
         }
     }
 }

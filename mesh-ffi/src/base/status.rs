@@ -12,6 +12,7 @@ from_core!(MeshStatus = Error {
     Full, TooLarge, BufferTooSmall, MemoryTooSmall, BadLimit, BadTiming, NotInSession, AlreadyInSession,
     NotHost, NoHost, UnknownPeer, Unresponsive, UnknownChannel, UnknownGroup, UnknownEntity, NotOwner,
     NotFinite, OutOfRange, Encoding, NoCapacity, UnknownComponent, UnknownCommand, UnknownBlob, Locked, Forgotten,
+    HasCharacter,
 } else Refused);
 
 texts!(MeshStatus {
@@ -52,6 +53,12 @@ texts!(MeshStatus {
     UnknownBlob => c"no such blob",
     Locked => c"the entity is locked",
     Forgotten => c"that time is before the oldest update that is kept",
+    HasCharacter => c"the client has a character already",
+    Busy => c"the handle is in use, by the call that runs this callback or by a background thread",
+    Lent => c"that call is for the driver or the simulation that owns this machine",
+    System => c"the operating system refused",
+    SwitchedOff => c"the simulated node has crashed",
+    BadScenario => c"not a scenario",
 });
 
 /// A status in words. The text is never null, ends in a zero and lasts for ever.

@@ -32,6 +32,12 @@ impl<T> Arg<T> {
     }
 }
 
+impl Arg<(*mut core::ffi::c_char, usize)> {
+    pub fn into_bytes(self) -> Arg<(*mut u8, usize)> {
+        Arg((self.0.0.cast(), self.0.1))
+    }
+}
+
 /// Replaces the named parameters of an exported function with [`Arg`]s. An array is written
 /// `first[len]`, and becomes one `Arg` of both.
 ///
@@ -55,10 +61,14 @@ macro_rules! field {
     }};
 }
 
+/// Takes a pointer that is aligned to a word, even if its type asks for more: 32-bit MSVC gives `double` and `uint64_t` an
+/// alignment of 8, and yet puts them on the stack at 4. So such a type must be copied, and never borrowed in place.
 pub(super) fn check<T>(pointer: *const T) -> Result {
     match pointer {
         _ if pointer.is_null() => Err(MeshStatus::NullPointer),
-        _ if !pointer.is_aligned() => Err(MeshStatus::Misaligned),
+        _ if !pointer.addr().is_multiple_of(align_of::<T>().min(size_of::<usize>())) => {
+            Err(MeshStatus::Misaligned)
+        }
         _ => Ok(()),
     }
 }

@@ -1,5 +1,8 @@
 //! Calls that only give something back.
 
+use core::ffi::c_char;
+use core::fmt::{Display, Write};
+
 use super::{Arg, Handle, MeshStatus, Out, OutArray, OutRecord, Record, Result, machine, status};
 
 /// Fills a record with a constant.
@@ -38,4 +41,12 @@ pub(crate) fn get_list<'a, H: Handle<Machine: 'a>, T, I: Iterator<Item = T>>(
         count.put(items.count())?;
         if items.has_overflowed() { Err(MeshStatus::BufferTooSmall) } else { Ok(()) }
     })
+}
+
+/// Writes `text` and a final zero, and its length without that zero. What does not fit leaves no final zero.
+pub(crate) fn put_text(text: impl Display, place: Arg<(*mut c_char, usize)>, len: Arg<*mut usize>) -> Result {
+    let (mut place, len) = (OutArray::new(place.into_bytes())?, Out::optional(len)?);
+    _ = write!(place, "{text}\0");
+    len.put(place.count() - 1)?;
+    if place.has_overflowed() { Err(MeshStatus::BufferTooSmall) } else { Ok(()) }
 }

@@ -29,6 +29,9 @@ numbers!(u8, u16, u32, u64, usize, f32, f64);
 // SAFETY: every bit pattern is a raw pointer.
 unsafe impl<T> Field for *const T {}
 
+// SAFETY: every bit pattern is a raw pointer.
+unsafe impl Field for *mut core::ffi::c_void {}
+
 // SAFETY: a bool is a byte that holds 0 or 1.
 unsafe impl Field for bool {
     unsafe fn is_valid(place: *const Self) -> bool {
@@ -69,12 +72,19 @@ pub(crate) fn borrow_each<T: Field>(
 pub(crate) fn copy_each<T: Field + Copy>(
     array: &Arg<(*const T, usize)>,
 ) -> Result<impl Iterator<Item = Result<Arg<T>>>> {
-    // SAFETY: the array's invariant covers what its items point to.
-    Ok(borrow_each(array)?.map(|item| item.map(|&item| unsafe { Arg::new(item) })))
+    let &(first, len) = array.raw();
+    check_array(first, len)?;
+    // SAFETY: each item lies within the array, whose invariant covers what they point to. The copy becomes a `T` only
+    // once it is validated.
+    Ok((0..len).map(move |at| unsafe {
+        let copy = first.add(at).cast::<MaybeUninit<T>>().read_unaligned();
+        T::is_valid(copy.as_ptr()).then(|| Arg::new(copy.assume_init())).ok_or(MeshStatus::BadEnum)
+    }))
 }
 
 /// `place` must be aligned, and lie within `_owner` or what that points to.
 fn item<A, T: Field>(_owner: &Arg<A>, place: *const T) -> Result<&T> {
+    const { assert!(align_of::<T>() <= size_of::<usize>(), "`check` does not ensure this alignment") };
     // SAFETY: by `Arg`'s invariant the memory is initialised, and stays unchanged while the owner is
     // borrowed. The reference is made only once its bits are known to be a `T`.
     unsafe { if T::is_valid(place) { Ok(&*place) } else { Err(MeshStatus::BadEnum) } }

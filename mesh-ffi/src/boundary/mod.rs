@@ -1,5 +1,5 @@
 //! Checks on whatever comes from C, and the few shapes that calls take. This module holds the crate's
-//! `unsafe` blocks, except for the panic handler's.
+//! `unsafe` blocks, except for those around the engine's callbacks.
 //!
 //! An exported function starts with `arguments!`, which wraps each pointer that the engine passed in an
 //! [`Arg`]. An `Arg` stands for the engine's promise to keep the rules at the top of `mesh.h`, and every
@@ -15,13 +15,19 @@ mod record;
 mod bytes;
 mod call;
 mod handle;
+#[cfg(feature = "udp")]
+mod loan;
 mod output;
 mod status;
 
 pub(crate) use argument::Arg;
-pub(crate) use call::{fill, get_list, get_record, get_value};
+pub(crate) use call::{fill, get_list, get_record, get_value, put_text};
 pub(crate) use field::{Field, borrow, borrow_each, copy_each, enum_value};
-pub(crate) use handle::{Handle, machine, mutate, mutate_infallibly};
+pub(crate) use handle::{
+    Handle, drive, machine, memory_for, mutate, mutate_infallibly, mutate_with_callbacks, take_event,
+};
+#[cfg(feature = "udp")]
+pub(crate) use loan::{Lender, Loan, allocate, free};
 pub(crate) use output::{Out, OutArray, OutBuffer};
 pub(crate) use record::{OutRecord, Readable, Record, read, read_optional, read_with_pointers};
 pub use status::MeshStatus;

@@ -2,7 +2,7 @@
 //!
 //! The engine need not initialise any of them, so no reference to one is made before it is written.
 
-use core::slice;
+use core::{fmt, slice};
 
 use super::argument::{check, check_array};
 use super::{Arg, Result};
@@ -24,7 +24,7 @@ impl<T> OutArray<T> {
         if self.count < self.capacity {
             // SAFETY: each constructor in this file takes `first` from an `Arg` with room for `capacity`
             // items, and checks it unless that is zero.
-            unsafe { self.first.add(self.count).write(item) };
+            unsafe { self.first.add(self.count).write_unaligned(item) };
         }
         self.count += 1;
     }
@@ -35,6 +35,13 @@ impl<T> OutArray<T> {
 
     pub fn has_overflowed(&self) -> bool {
         self.count > self.capacity
+    }
+}
+
+impl fmt::Write for OutArray<u8> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.bytes().for_each(|byte| self.push(byte));
+        Ok(())
     }
 }
 

@@ -80,6 +80,18 @@ pub enum MeshStatus {
     Locked = 35,
     /// The time is before the oldest update that is kept.
     Forgotten = 36,
+    /// The client has a character already.
+    HasCharacter = 37,
+    /// The handle cannot be used from inside this callback, or while its driver runs in the background.
+    Busy = 38,
+    /// The machine belongs to a UDP driver or a simulation, and this call is that one's to make.
+    Lent = 39,
+    /// The operating system refused. `mesh_udp_system_error` has its words.
+    System = 40,
+    /// The simulated node has crashed.
+    SwitchedOff = 41,
+    /// The text is not a scenario. `mesh_scenario_error` says why.
+    BadScenario = 42,
 }
 
 pub(crate) type Result<T = ()> = core::result::Result<T, MeshStatus>;

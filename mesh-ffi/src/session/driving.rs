@@ -5,7 +5,7 @@ use core::ffi::c_void;
 use mesh_proto::{Instant, Limits, Machine, Session};
 
 use crate::base::machine;
-use crate::boundary::{Handle, Out, get_value, mutate, status};
+use crate::boundary::{Handle, Out, drive, get_value, memory_for, status, take_event};
 use crate::{
     MeshCommand, MeshEvent, MeshInput, MeshInstant, MeshLimits, MeshSeed, MeshSession, MeshSettings,
     MeshStatus,
@@ -16,7 +16,8 @@ use crate::{
 pub unsafe extern "C" fn mesh_session_memory(limits: *const MeshLimits, bytes: *mut usize) -> MeshStatus {
     arguments!(limits, bytes);
     status(|| {
-        Out::new(bytes)?.put(MeshSession::memory(Session::memory(&MeshLimits::at(limits, Limits::DEFAULT)?)))
+        let tables = Session::memory(&MeshLimits::at(limits, Limits::DEFAULT)?);
+        Out::new(bytes)?.put(memory_for::<MeshSession>(tables))
     })
 }
 
@@ -66,7 +67,7 @@ pub unsafe extern "C" fn mesh_session_handle(
     input: *const MeshInput,
 ) -> MeshStatus {
     arguments!(session, input);
-    mutate(session, |it| machine::handle(it, now, input))
+    drive(session, |it| machine::handle(it, now, input))
 }
 
 /// Moves the session's time to `now`, and writes the next datagram into `packet`, which must hold
@@ -80,7 +81,7 @@ pub unsafe extern "C" fn mesh_session_poll_command(
     command: *mut MeshCommand,
 ) -> MeshStatus {
     arguments!(session, packet[capacity], command);
-    mutate(session, |it| machine::poll_command(it, now, packet, command))
+    drive(session, |it| machine::poll_command(it, now, packet, command))
 }
 
 /// The IP time to live for the datagram that `mesh_session_poll_command` has just written, if it is only meant to open
@@ -102,8 +103,25 @@ pub unsafe extern "C" fn mesh_session_datagram_bytes(
     get_value(&session, bytes, |it| Ok(it.datagram_bytes()))
 }
 
-/// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each
-/// frame. The event's bytes lie in `buffer`, so the game may pass them straight to another call.
+/// The next event, or `MESH_STATUS_NONE` when the game has been told everything. Read until then in each frame. The
+/// event's bytes lie in `buffer`, so the game may pass them straight to another call. A buffer below
+/// `mesh_session_event_bytes` is refused from the first call on, and not only when a long event comes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_next_event(
+    session: *mut MeshSession,
+    buffer: *mut u8,
+    capacity: usize,
+    event: *mut MeshEvent,
+) -> MeshStatus {
+    arguments!(session, buffer[capacity], event);
+    take_event(session, |it| {
+        let longest = Session::event_bytes(it.limits());
+        machine::next_event(buffer, longest, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into)))
+    })
+}
+
+/// As `mesh_session_next_event`, but it takes any buffer that this event fits. Otherwise the event and all behind it stay
+/// queued, so tell `MESH_STATUS_BUFFER_TOO_SMALL` from `MESH_STATUS_NONE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_poll_event(
     session: *mut MeshSession,
@@ -112,7 +130,7 @@ pub unsafe extern "C" fn mesh_session_poll_event(
     event: *mut MeshEvent,
 ) -> MeshStatus {
     arguments!(session, buffer[capacity], event);
-    mutate(session, |it| {
+    take_event(session, |it| {
         machine::poll_event(buffer, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into)))
     })
 }

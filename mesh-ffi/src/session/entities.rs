@@ -7,8 +7,8 @@ use crate::boundary::{
     Arg, Out, Result, get_list, get_record, get_value, machine, mutate, read, read_with_pointers, status,
 };
 use crate::{
-    MeshBytes, MeshDuration, MeshEntityId, MeshMotion, MeshPeerId, MeshPose, MeshSession, MeshStatus,
-    MeshTuning, MeshViewing, MeshWriteId, micros, peer_id, peer_number, put_update,
+    MeshBytes, MeshDuration, MeshEntityId, MeshEntityPose, MeshMotion, MeshPeerId, MeshPose, MeshSession,
+    MeshStatus, MeshTuning, MeshViewing, MeshWriteId, micros, peer_id, peer_number, put_update,
 };
 
 /// What becomes of an entity when its owner goes.
@@ -196,6 +196,24 @@ pub unsafe extern "C" fn mesh_session_pose(
 ) -> MeshStatus {
     arguments!(session, pose);
     get_record(&session, pose, |it| Ok(find(it, entity)?.pose.ok_or(MeshStatus::None)?.into()))
+}
+
+/// Lists every entity that has a pose, transient ones last, with where to show it now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_poses(
+    session: *const MeshSession,
+    poses: *mut MeshEntityPose,
+    capacity: usize,
+    count: *mut usize,
+) -> MeshStatus {
+    arguments!(session, poses[capacity], count);
+    get_list(&session, poses, count, |it| {
+        let all =
+            it.entities().map(|entity| (entity, false)).chain(it.transients().map(|entity| (entity, true)));
+        Ok(all.filter_map(|(Entity { id, owner, pose, .. }, is_transient)| {
+            Some(MeshEntityPose::new(id, Some(peer_number(owner)), pose?, is_transient))
+        }))
+    })
 }
 
 /// An entity's last update as it was sent, and its `age`, for a physics engine to extrapolate in its own way;

@@ -87,7 +87,7 @@ record!(MeshSettings {
 });
 
 impl MeshSettings {
-    pub(super) fn at(place: Arg<*const MeshSettings>) -> Result<Settings> {
+    pub(crate) fn at(place: Arg<*const MeshSettings>) -> Result<Settings> {
         let record = read_with_pointers(place)?;
         let given = record.raw();
         let mut settings =

@@ -6,7 +6,7 @@ use mesh_proto::world::WorldClient;
 use mesh_proto::{Instant, Limits, Machine};
 
 use crate::base::machine;
-use crate::boundary::{Handle, Out, get_value, mutate, status};
+use crate::boundary::{Handle, Out, drive, get_value, memory_for, status, take_event};
 use crate::{
     MeshClientEvent, MeshClientSettings, MeshCommand, MeshInput, MeshInstant, MeshLimits, MeshSeed,
     MeshStatus, MeshWorldClient,
@@ -21,7 +21,7 @@ pub unsafe extern "C" fn mesh_world_client_memory(
     arguments!(limits, bytes);
     status(|| {
         let tables = WorldClient::memory(&MeshLimits::at(limits, Limits::WORLD)?);
-        Out::new(bytes)?.put(MeshWorldClient::memory(tables))
+        Out::new(bytes)?.put(memory_for::<MeshWorldClient>(tables))
     })
 }
 
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn mesh_world_client_handle(
     input: *const MeshInput,
 ) -> MeshStatus {
     arguments!(client, input);
-    mutate(client, |it| machine::handle(it, now, input))
+    drive(client, |it| machine::handle(it, now, input))
 }
 
 /// As `mesh_session_poll_command`.
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn mesh_world_client_poll_command(
     command: *mut MeshCommand,
 ) -> MeshStatus {
     arguments!(client, packet[capacity], command);
-    mutate(client, |it| machine::poll_command(it, now, packet, command))
+    drive(client, |it| machine::poll_command(it, now, packet, command))
 }
 
 /// As `mesh_session_hop_limit`.
@@ -116,5 +116,22 @@ pub unsafe extern "C" fn mesh_world_client_poll_event(
     event: *mut MeshClientEvent,
 ) -> MeshStatus {
     arguments!(client, buffer[capacity], event);
-    mutate(client, |it| machine::poll_event(buffer, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into))))
+    take_event(client, |it| {
+        machine::poll_event(buffer, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into)))
+    })
+}
+
+/// As `mesh_session_next_event`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_world_client_next_event(
+    client: *mut MeshWorldClient,
+    buffer: *mut u8,
+    capacity: usize,
+    event: *mut MeshClientEvent,
+) -> MeshStatus {
+    arguments!(client, buffer[capacity], event);
+    take_event(client, |it| {
+        let longest = WorldClient::event_bytes(it.limits());
+        machine::next_event(buffer, longest, event, |bytes| Ok(it.poll_event(bytes)?.map(Into::into)))
+    })
 }

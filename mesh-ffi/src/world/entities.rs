@@ -1,12 +1,13 @@
 //! Moving the client's character, and viewing the rest.
 
 use mesh_proto::EntityId;
+use mesh_proto::world::WorldEntity;
 
 use super::optional;
 use crate::boundary::{get_list, get_record, get_value, machine, mutate, read, status};
 use crate::{
-    MeshBytes, MeshClientId, MeshDuration, MeshEntityId, MeshMotion, MeshPose, MeshStatus, MeshViewing,
-    MeshWorldClient, put_update,
+    MeshBytes, MeshClientId, MeshDuration, MeshEntityId, MeshEntityPose, MeshMotion, MeshPose, MeshStatus,
+    MeshViewing, MeshWorldClient, put_update,
 };
 
 /// What an entity of a world is, and whose.
@@ -26,6 +27,23 @@ pub struct MeshWorldEntity {
 }
 
 record!(MeshWorldEntity);
+
+impl From<WorldEntity<'_>> for MeshWorldEntity {
+    fn from(entity: WorldEntity<'_>) -> Self {
+        let ((has_owner, owner), id) = (optional(entity.owner), entity.id.to_bits());
+        MeshWorldEntity { has_owner, id, owner, data: entity.data.into(), ..Default::default() }
+    }
+}
+
+pub(crate) fn poses_of<'a>(
+    lasting: impl Iterator<Item = WorldEntity<'a>>,
+    transient: impl Iterator<Item = WorldEntity<'a>>,
+) -> impl Iterator<Item = MeshEntityPose> {
+    let all = lasting.map(|it| (it, false)).chain(transient.map(|it| (it, true)));
+    all.map(|(it, is_transient)| {
+        MeshEntityPose::new(it.id, it.owner.map(|owner| owner.0), it.pose, is_transient)
+    })
+}
 
 /// This client's character; `MESH_STATUS_NONE` until the server has given it one.
 #[unsafe(no_mangle)]
@@ -79,9 +97,7 @@ pub unsafe extern "C" fn mesh_world_client_entity(
 ) -> MeshStatus {
     arguments!(client, entity);
     get_record(&client, entity, |it| {
-        let found = it.entity(EntityId::from_bits(id)).ok_or(MeshStatus::UnknownEntity)?;
-        let (has_owner, owner) = optional(found.owner);
-        Ok(MeshWorldEntity { has_owner, id, owner, data: found.data.into(), ..Default::default() })
+        Ok(it.entity(EntityId::from_bits(id)).ok_or(MeshStatus::UnknownEntity)?.into())
     })
 }
 
@@ -95,6 +111,18 @@ pub unsafe extern "C" fn mesh_world_client_pose(
     arguments!(client, pose);
     let entity = EntityId::from_bits(entity);
     get_record(&client, pose, |it| Ok(it.pose(entity).ok_or(MeshStatus::UnknownEntity)?.into()))
+}
+
+/// Lists every entity in view, transient ones last, with where to show it now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_world_client_poses(
+    client: *const MeshWorldClient,
+    poses: *mut MeshEntityPose,
+    capacity: usize,
+    count: *mut usize,
+) -> MeshStatus {
+    arguments!(client, poses[capacity], count);
+    get_list(&client, poses, count, |it| Ok(poses_of(it.entities(), it.transients())))
 }
 
 /// An entity's last update as it was sent, and its `age`, which may be null.

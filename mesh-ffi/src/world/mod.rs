@@ -1,4 +1,4 @@
-//! A world client's calls. The server is a Rust program.
+//! A world client's calls.
 
 mod driving;
 mod entities;
@@ -34,6 +34,6 @@ impl Handle for MeshWorldClient {
 pub type MeshClientId = u64;
 
 /// Whether there is a client, and which.
-fn optional(client: Option<ClientId>) -> (bool, MeshClientId) {
+pub(crate) fn optional(client: Option<ClientId>) -> (bool, MeshClientId) {
     (client.is_some(), client.unwrap_or_default().0)
 }

@@ -38,7 +38,7 @@ pub struct MeshClientSettings {
 record!(MeshClientSettings { security, id, application, key, limits, timing, viewing, uplink });
 
 impl MeshClientSettings {
-    pub(super) fn at(place: Arg<*const MeshClientSettings>) -> Result<ClientSettings> {
+    pub(crate) fn at(place: Arg<*const MeshClientSettings>) -> Result<ClientSettings> {
         let record = read_with_pointers(place)?;
         let given = record.raw();
         let mut settings = ClientSettings::new(

@@ -2,6 +2,8 @@
 
 #![no_std]
 
+#[path = "../../src/line.rs"]
+mod line;
 #[path = "../../src/panic.rs"]
 mod panic;
 

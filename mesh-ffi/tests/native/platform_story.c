@@ -102,6 +102,16 @@ static void the_host_is_switched_off(void) {
     CHECK(LAST(3, WRITE_RESOLVED).outcome == MESH_OUTCOME_CONFIRMED);
 }
 
+// 32-bit MSVC puts such structs on the stack. Where a word has 8 bytes, they are a mistake.
+static void structs_need_only_a_words_alignment(void) {
+    say("a struct of doubles may lie on any word");
+    static uint64_t space[1 + sizeof(MeshPose) / 8];
+    uint32_t *words = (uint32_t *)space + 1;
+    words[0] = sizeof(MeshPose);
+    const MeshStatus status = mesh_session_pose(SESSION(2), rival, (MeshPose *)(void *)words);
+    CHECK(status == (sizeof(void *) == 4 ? MESH_STATUS_OK : MESH_STATUS_MISALIGNED));
+}
+
 static void one_leaves(void) {
     say("one leaves");
     OK(mesh_session_leave(SESSION(3)));
@@ -115,6 +125,7 @@ int main(void) {
     a_path_that_cannot_be_made_fails_the_join();
     they_play();
     the_host_is_switched_off();
+    structs_need_only_a_words_alignment();
     one_leaves();
     return 0;
 }

@@ -1,4 +1,4 @@
-//! A world's server and a rendezvous for the C++ tests to talk to, since neither has a C form.
+//! A world's server and a rendezvous in Rust, for the C++ tests to talk to.
 //! `servers.h` declares these calls. Every address is `[2001:db8::1]` and a port.
 
 #![allow(unsafe_code)]

@@ -38,6 +38,110 @@ void a_session_has_one_owner() {
     CHECK(stale.code == MESH_STATUS_BAD_HANDLE && std::strstr(stale.message(), "dropped"));
 }
 
+void each_presets_constant_is_enough_and_wastes_little() {
+    const auto fits = [](auto memory, auto preset, std::size_t constant) {
+        mesh::Limits limits;
+        OK(preset(&limits));
+        return *memory(&limits) <= constant && *memory(&limits) > constant / 8 * 7;
+    };
+    CHECK(fits(mesh::Session::memory, mesh_limits_default, MESH_SESSION_MEMORY_DEFAULT));
+    CHECK(fits(mesh::Session::memory, mesh_limits_game, MESH_SESSION_MEMORY_GAME));
+    CHECK(fits(mesh::Session::memory, mesh_limits_handheld, MESH_SESSION_MEMORY_HANDHELD));
+    CHECK(fits(mesh::Session::memory, mesh_limits_small, MESH_SESSION_MEMORY_SMALL));
+    CHECK(fits(mesh::Session::memory, mesh_limits_radio, MESH_SESSION_MEMORY_RADIO));
+    CHECK(fits(mesh::Session::memory, mesh_limits_tiny, MESH_SESSION_MEMORY_TINY));
+    CHECK(fits(mesh::WorldClient::memory, mesh_limits_world, MESH_WORLD_CLIENT_MEMORY_WORLD));
+    CHECK(fits(mesh::WorldClient::memory, mesh_limits_world_game, MESH_WORLD_CLIENT_MEMORY_WORLD_GAME));
+}
+
+void a_session_may_be_assigned_over_one_in_the_same_memory() {
+    Stage stage;
+    std::vector<std::uint8_t> memory(*mesh::Session::memory(&stage.limits)), elsewhere(memory.size());
+    mesh::Seed seed;
+    const auto build = [&](std::vector<std::uint8_t> &in) {
+        seed.bytes[0]++;
+        return mesh::Session::new_in(in, stage.settings, seed, 0);
+    };
+    auto session = build(memory);
+    const MeshPeerId first = session->id();
+    CHECK(session->found());
+    session = build(memory);
+    CHECK(session->id() != first && session->found());
+    *session = *build(memory);
+    CHECK(session->found());
+
+    session = build(elsewhere);
+    CHECK(session->found() && std::count(memory.begin(), memory.end(), 0) == std::ptrdiff_t(memory.size()));
+}
+
+void addresses_go_to_text_and_back() {
+    char written[MESH_ADDRESS_TEXT_BYTES];
+    std::size_t len = 0;
+    mesh::Address address{};
+    for (const char *it : {"192.0.2.1:7777", "[fe80:ffff:ffff:ffff:ffff:ffff:ffff:ffff%4294967295]:65535"}) {
+        OK(mesh_address_parse(mesh_text(it), &address));
+        OK(mesh_address_format(&address, written, sizeof written, &len));
+        CHECK(std::strcmp(written, it) == 0 && len == std::strlen(it));
+    }
+    CHECK(mesh_address_format(&address, written, len, nullptr) == MESH_STATUS_BUFFER_TOO_SMALL);
+
+    OK(mesh_address_parse_opaque(mesh_text("00Fe10"), &address));
+    OK(mesh_address_format(&address, written, sizeof written, nullptr));
+    CHECK(address.len == 3 && address.bytes[1] == 0xfe && std::strcmp(written, "00fe10") == 0);
+    for (const char *it : {"0", "0g", "+1", "000102030405060708090a0b0c0d0e0f10"}) {
+        CHECK(mesh_address_parse_opaque(mesh_text(it), &address) == MESH_STATUS_BAD_ADDRESS);
+    }
+}
+
+void the_log_hook_hears_of_a_join_until_it_is_taken_away() {
+    static std::string lines;
+    OK(mesh_set_log_hook([](const char *line) { lines += std::string(line) + "\n"; }));
+    Stage stage;
+    stage.add_member();
+    stage.add_member();
+    CHECK(lines.find("with 2 members\n") != std::string::npos);
+
+    OK(mesh_set_log_hook(nullptr));
+    lines.clear();
+    stage.add_member();
+    CHECK(lines.empty());
+}
+
+void a_short_buffer_is_refused_before_any_event_needs_it() {
+    Stage stage;
+    Peer &peer = stage.add();
+    std::vector<std::uint8_t> buffer(*mesh::Session::event_bytes(&stage.limits) - 1);
+    std::vector<MeshEventKind> kinds;
+    const auto note = [&](const mesh::Event &event) { kinds.push_back(event.kind); };
+    CHECK(peer->poll_event(buffer).code == MESH_STATUS_NONE);
+    CHECK(peer->next_event(buffer).code == MESH_STATUS_BUFFER_TOO_SMALL);
+    CHECK(peer->found() && peer->each_event(buffer, note).code == MESH_STATUS_BUFFER_TOO_SMALL && kinds.empty());
+
+    buffer.push_back(0);
+    CHECK(peer->each_event(buffer, note) && kinds.at(0) == MESH_EVENT_KIND_JOINED);
+    CHECK(peer->next_event(buffer).code == MESH_STATUS_NONE);
+}
+
+void one_call_gives_every_pose() {
+    Stage stage;
+    OK(mesh_limits_game(&stage.limits));
+    Peer &ada = stage.add_member(), &bob = stage.add_member();
+    mesh::Motion motion;
+    motion.position[1] = 7;
+    motion.state[0] = 9;
+    motion.state_len = 1;
+    mesh::Spawn spawn;
+    spawn.motion = &motion;
+    const MeshEntityId kart = *ada->spawn(spawn), shell = *bob->spawn_transient(spawn, 5000000);
+    stage.run(500);
+
+    std::array<MeshEntityPose, 3> poses{};
+    CHECK(bob->poses(poses)->size() == 2 && bob->poses({poses.data(), 1}).code == MESH_STATUS_BUFFER_TOO_SMALL);
+    CHECK(poses[0].entity == kart && poses[0].owner == ada->id() && !poses[0].is_transient);
+    CHECK(near(poses[0].position[1], 7) && poses[0].state_len == 1 && poses[0].state[0] == 9);
+    CHECK(poses[1].entity == shell && poses[1].owner == bob->id() && poses[1].is_transient);
+}
+
 void the_host_screens_joiners() {
     Stage stage;
     stage.settings.screening = MESH_SCREENING_TWICE;
@@ -287,6 +391,12 @@ int main() {
     RUN(bytes_end_where_text_or_a_container_does);
     RUN(presets_need_no_more_memory_than_they_did);
     RUN(a_session_has_one_owner);
+    RUN(each_presets_constant_is_enough_and_wastes_little);
+    RUN(a_session_may_be_assigned_over_one_in_the_same_memory);
+    RUN(addresses_go_to_text_and_back);
+    RUN(the_log_hook_hears_of_a_join_until_it_is_taken_away);
+    RUN(a_short_buffer_is_refused_before_any_event_needs_it);
+    RUN(one_call_gives_every_pose);
     RUN(the_host_screens_joiners);
     RUN(a_joiner_that_is_too_small_is_told_which_limit);
     RUN(peers_meet_with_no_host_agreed);

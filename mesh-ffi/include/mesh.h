@@ -45,6 +45,9 @@
 // The longest datagram under any limits.
 #define MESH_MAX_DATAGRAM_BYTES 1200
 
+// Room for a public identity or a fingerprint as text, with its final zero.
+#define MESH_IDENTITY_TEXT_BYTES 65
+
 // Enough memory for a session with `mesh_limits_default`, on any target. It may grow with any release.
 #define MESH_SESSION_MEMORY_DEFAULT 5242880
 
@@ -56,6 +59,12 @@
 
 // The length of a buffer for its events.
 #define MESH_SESSION_EVENT_BYTES_GAME 16384
+
+// Enough memory for a session with `mesh_limits_public`, on any target. It may grow with any release.
+#define MESH_SESSION_MEMORY_PUBLIC 5505024
+
+// The length of a buffer for its events.
+#define MESH_SESSION_EVENT_BYTES_PUBLIC 16384
 
 // Enough memory for a session with `mesh_limits_handheld`, on any target. It may grow with any release.
 #define MESH_SESSION_MEMORY_HANDHELD 159744
@@ -93,6 +102,9 @@
 // The length of a buffer for its events.
 #define MESH_WORLD_CLIENT_EVENT_BYTES_WORLD_GAME 2048
 
+// The most tags of a public room.
+#define MESH_MAX_TAGS 8
+
 // How a call ended. `mesh_status_message` puts it into words.
 enum MESH_NODISCARD MeshStatus
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -117,7 +129,8 @@ enum MESH_NODISCARD MeshStatus
     MESH_STATUS_BAD_ADDRESS = 7,
     // The seed is all zero, so it was never filled.
     MESH_STATUS_BAD_SEED = 8,
-    // The key is not 32 bytes long, or is given with a security mode that takes none.
+    // A key or an identity is not 32 bytes long, an identity is all zero, or a key is given with a security mode
+    // that takes none.
     MESH_STATUS_BAD_KEY = 9,
     // This build of the library lacks what was asked for, such as a field of a newer header.
     MESH_STATUS_UNSUPPORTED = 10,
@@ -160,7 +173,7 @@ enum MESH_NODISCARD MeshStatus
     MESH_STATUS_NOT_FINITE = 28,
     // A number lies outside its documented range.
     MESH_STATUS_OUT_OF_RANGE = 29,
-    // Text is not UTF-8.
+    // Text is not UTF-8, or not an identity.
     MESH_STATUS_ENCODING = 30,
     // The call needs a capacity that is zero in the limits in force. Each call names its own.
     MESH_STATUS_NO_CAPACITY = 31,
@@ -186,6 +199,8 @@ enum MESH_NODISCARD MeshStatus
     MESH_STATUS_SWITCHED_OFF = 41,
     // The text is not a scenario. `mesh_scenario_error` says why.
     MESH_STATUS_BAD_SCENARIO = 42,
+    // A session with identities does not broadcast.
+    MESH_STATUS_HAS_IDENTITIES = 43,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -294,6 +309,10 @@ enum MeshLimit
     MESH_LIMIT_REWIND = 33,
     // `medium_bytes`
     MESH_LIMIT_MEDIUM_BYTES = 34,
+    // `identities`
+    MESH_LIMIT_IDENTITIES = 35,
+    // `listing_bytes`
+    MESH_LIMIT_LISTING_BYTES = 36,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -340,6 +359,27 @@ enum MeshViewingKind
 typedef enum MeshViewingKind MeshViewingKind;
 #else
 typedef uint32_t MeshViewingKind;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+// What a session's list says of an identity.
+enum MeshStanding
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+    // It is not listed.
+    MESH_STANDING_NONE = 0,
+    // It may join although the session is for the invited only. It is still screened.
+    MESH_STANDING_INVITED = 1,
+    // It loses its seat, and gets no other.
+    MESH_STANDING_BANNED = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum MeshStanding MeshStanding;
+#else
+typedef uint32_t MeshStanding;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
@@ -740,6 +780,15 @@ enum MeshEventKind
     MESH_EVENT_KIND_BLOB_DATA = 44,
     // The transfer of `blob` to or from `member` has ended in `blob_outcome`.
     MESH_EVENT_KIND_BLOB_ENDED = 45,
+    // `room` is on the page that `mesh_session_list_rooms` asked for.
+    MESH_EVENT_KIND_ROOM_LISTED = 46,
+    // That page is complete. With `has_next_page`, ask for `next_page` to go on.
+    MESH_EVENT_KIND_PAGE_ENDED = 47,
+    // The rendezvous did not give that page, for `room_failure`.
+    MESH_EVENT_KIND_PAGE_FAILED = 48,
+    // The session's list has no room for a ban that this member has brought through a merge. It keeps the ban, enforces it
+    // while it is host, and adds it once there is room.
+    MESH_EVENT_KIND_LIST_FULL = 49,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -838,6 +887,14 @@ enum MeshJoinFailure
     MESH_JOIN_FAILURE_UNKNOWN_ROOM = 16,
     // The rendezvous did not answer.
     MESH_JOIN_FAILURE_NO_RENDEZVOUS = 17,
+    // The session has identities, and the joiner has none.
+    MESH_JOIN_FAILURE_NO_IDENTITY = 18,
+    // The host or the server has another identity than the one that the joiner insists on.
+    MESH_JOIN_FAILURE_WRONG_IDENTITY = 19,
+    // The session has banned the joiner's identity; or, in a merge, this side has banned a member of the other.
+    MESH_JOIN_FAILURE_BANNED = 20,
+    // The session is for the invited only.
+    MESH_JOIN_FAILURE_NOT_INVITED = 21,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -1038,9 +1095,10 @@ typedef struct MeshAddress {
 
 // The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
 //
-// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the founder: a peer
-// with a smaller value is refused by name. If any of the latter is above zero, peers of release 0.1 cannot join. Small
-// datagrams lower the limits on bytes to what fits; `mesh_session_limits` gives the values in force.
+// The fields up to `log_bytes`, those from `components` to `blobs`, `identities` and `listing_bytes` are set for
+// everyone by the founder: a peer with a smaller value is refused by name. If any of the latter is above zero,
+// peers of release 0.1 cannot join. Small datagrams lower the limits on bytes to what fits; `mesh_session_limits`
+// gives the values in force.
 typedef struct MeshLimits {
     // `sizeof(MeshLimits)`.
     uint32_t size;
@@ -1119,6 +1177,11 @@ typedef struct MeshLimits {
     // `mesh_session_use_broadcast`. If it is below `datagram_bytes`, longer packets travel in up to 16 pieces, and all
     // peers must set it. The packet buffer must still hold `datagram_bytes`.
     uint32_t medium_bytes;
+    // Identities that are banned or invited: up to 8,192, or 0 in a library without identities. A peer with an identity
+    // needs at least 1.
+    uint32_t identities;
+    // A public room's code and tags, with one byte more for each tag: up to 160. A peer needs it to list such rooms too.
+    uint32_t listing_bytes;
 } MeshLimits;
 
 // A limit that is out of its range.
@@ -1240,13 +1303,35 @@ typedef struct MeshViewing {
     MeshDuration margin;
 } MeshViewing;
 
-// Takes one line, which ends in a zero and has no line break. It runs inside a call on some machine, on that call's
-// thread, and must not call the library.
-typedef void (*MeshLogHook)(const char *line);
+// What others know a device by, from one run to the next. Calls that prove or judge identities are
+// `MESH_STATUS_UNSUPPORTED` in a library that was built without `MESH_IDENTITY`.
+typedef struct MeshPublicIdentity {
+    // Its public X25519 key.
+    uint8_t bytes[32];
+} MeshPublicIdentity;
+
+// A peer's random name, which lasts one run. Print it as 16 hexadecimal digits. Zero is nobody.
+typedef uint64_t MeshPeerId;
 
 // A client's lasting name, which the game's login service chooses: an account number, say. Zero is a name
 // like any other.
 typedef uint64_t MeshClientId;
+
+// Names one of this peer's writes: a change that takes effect on every member in one agreed order, and
+// ends in `MESH_EVENT_KIND_WRITE_RESOLVED`. Zero is no write. A call's `write` may be null.
+typedef uint64_t MeshWriteId;
+
+// One row of that list. It keeps its size.
+typedef struct MeshListedIdentity {
+    // Who.
+    struct MeshPublicIdentity identity;
+    // What it says.
+    MeshStanding standing;
+} MeshListedIdentity;
+
+// Takes one line, which ends in a zero and has no line break. It runs inside a call on some machine, on that call's
+// thread, and must not call the library.
+typedef void (*MeshLogHook)(const char *line);
 
 // How the link to one peer is doing.
 typedef struct MeshPeerStats {
@@ -1296,6 +1381,9 @@ typedef struct MeshServerSettings {
     struct MeshBytes application;
     // With `MESH_SECURITY_KEY`, the server's own 32 bytes, from which `mesh_client_id_key` derives the clients'.
     struct MeshBytes key;
+    // The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    // both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    struct MeshBytes identity;
     // Capacities for each client. Null is `mesh_limits_world`.
     const struct MeshLimits *limits;
     // How patient to be with silence. Null is `mesh_timing_world`.
@@ -1525,9 +1613,6 @@ typedef bool (*MeshSightRule)(void *context,
 // Names a blob, at its sender and its receivers alike.
 typedef uint64_t MeshBlobId;
 
-// A peer's random name, which lasts one run. Print it as 16 hexadecimal digits. Zero is nobody.
-typedef uint64_t MeshPeerId;
-
 // One blob on its way to or from one member.
 typedef struct MeshBlob {
     // Its id.
@@ -1589,11 +1674,10 @@ typedef struct MeshSettings {
     uint32_t max_rate;
     // Whether to answer searches, which shows anyone there the session's size and its host's profile.
     bool listed;
+    // The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    // both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    struct MeshBytes identity;
 } MeshSettings;
-
-// Names one of this peer's writes: a change that takes effect on every member in one agreed order, and
-// ends in `MESH_EVENT_KIND_WRITE_RESOLVED`. Zero is no write. A call's `write` may be null.
-typedef uint64_t MeshWriteId;
 
 // Tells one session from another.
 typedef uint32_t MeshSessionId;
@@ -1606,6 +1690,28 @@ typedef struct MeshTicket {
     // Pass these on as they are.
     uint64_t bits[2];
 } MeshTicket;
+
+// A room that anyone may find. Its text is a stranger's, so escape it for whatever shows it. It keeps its size.
+typedef struct MeshPublicRoom {
+    // What to pass to `mesh_session_join_room`.
+    struct MeshBytes code;
+    // Its tags, as its host gave them.
+    struct MeshBytes tags[MESH_MAX_TAGS];
+    // How many of those are in use.
+    uint32_t tag_count;
+    // How many seats are taken.
+    uint32_t members;
+    // How many seats there are.
+    uint32_t capacity;
+    // Whether it is closed to newcomers, or for the invited only.
+    bool closed;
+    // Whether it has a key.
+    bool locked;
+    // Whether a joiner needs an identity.
+    bool has_identities;
+    // Zero.
+    uint8_t reserved;
+} MeshPublicRoom;
 
 // What a session tells its game. Fields that its kind does not name are zero.
 //
@@ -1702,6 +1808,14 @@ typedef struct MeshEvent {
     MeshBlobOutcome blob_outcome;
     // Which component.
     uint32_t component;
+    // A public room.
+    struct MeshPublicRoom room;
+    // The page that follows.
+    uint32_t next_page;
+    // Whether one does.
+    bool has_next_page;
+    // Zero.
+    uint8_t reserved[3];
 } MeshEvent;
 
 // What an entity is, and whose.
@@ -1802,6 +1916,9 @@ typedef struct MeshClientSettings {
     // 32,000. With zero, this client takes no part. Anything else is `MESH_STATUS_UNSUPPORTED` unless the
     // library was built with that feature.
     uint32_t uplink;
+    // The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    // both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    struct MeshBytes identity;
 } MeshClientSettings;
 
 // What a world client tells its game. Fields that its kind does not name are zero. A game that reads slowly
@@ -1879,6 +1996,10 @@ MeshStatus mesh_limits_default(struct MeshLimits *limits);
 // transactions, commands, locks, ordered messages, blobs and rewind.
 MeshStatus mesh_limits_game(struct MeshLimits *limits);
 
+// Limits for games among strangers: the default ones with public rooms, and with 1,024 bans and invitations. For a
+// library without identities, set `identities` to 0.
+MeshStatus mesh_limits_public(struct MeshLimits *limits);
+
 // Limits for handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages.
 MeshStatus mesh_limits_handheld(struct MeshLimits *limits);
 
@@ -1940,6 +2061,83 @@ MeshStatus mesh_viewing_default(struct MeshViewing *viewing);
 
 // Interpolation with a margin of 50 ms, which covers one round of the token.
 MeshStatus mesh_viewing_interpolate(struct MeshViewing *viewing);
+
+// The public half of an identity, whose `secret` is 32 random bytes that the device keeps.
+MeshStatus mesh_identity_public(struct MeshBytes secret,
+                                struct MeshPublicIdentity *identity);
+
+// Writes 64 hexadecimal digits, in the way of `mesh_address_format`.
+MeshStatus mesh_identity_format(const struct MeshPublicIdentity *identity,
+                                char *text,
+                                size_t capacity,
+                                size_t *len);
+
+// Reads those digits, whatever their letter case, spaces and hyphens.
+MeshStatus mesh_identity_parse(struct MeshBytes text,
+                               struct MeshPublicIdentity *identity);
+
+// Writes a short form for people to compare, such as `7f3a-91c2-0b4e-55d8-a0c1`, in the way of
+// `mesh_address_format`.
+MeshStatus mesh_identity_fingerprint(const struct MeshPublicIdentity *identity,
+                                     char *text,
+                                     size_t capacity,
+                                     size_t *len);
+
+// The identity of this peer, of a member, or of a joiner that the game is asked about; or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_identity_of(const struct MeshSession *session,
+                                    MeshPeerId peer,
+                                    struct MeshPublicIdentity *identity);
+
+// Has each later join go only to a host of this identity, or to a successor that it names meanwhile. Null takes
+// any host again.
+MeshStatus mesh_session_insist_on(struct MeshSession *session,
+                                  const struct MeshPublicIdentity *host);
+
+// Has each later join go only to a server of this identity. Null takes any server again.
+MeshStatus mesh_world_client_insist_on(struct MeshWorldClient *client,
+                                       const struct MeshPublicIdentity *server);
+
+// The identity that the server has proven, or `MESH_STATUS_NONE`.
+MeshStatus mesh_world_client_server_identity(const struct MeshWorldClient *client,
+                                             struct MeshPublicIdentity *identity);
+
+// The identity that a client or a joiner has proven, or `MESH_STATUS_NONE`. Which identity may have which id is
+// for the game to check.
+MeshStatus mesh_world_server_identity_of(const struct MeshWorldServer *server,
+                                         MeshClientId client,
+                                         struct MeshPublicIdentity *identity);
+
+// As host: bans a member's identity, and removes the member, which gets `reason` as from `mesh_session_kick_with`.
+MeshStatus mesh_session_ban(struct MeshSession *session,
+                            MeshPeerId member,
+                            struct MeshBytes reason,
+                            MeshWriteId *write);
+
+// As host: bans or invites an identity, whether it is here or not, or takes it off the list.
+MeshStatus mesh_session_set_standing(struct MeshSession *session,
+                                     const struct MeshPublicIdentity *identity,
+                                     MeshStanding standing,
+                                     MeshWriteId *write);
+
+// What the list says of an identity.
+MeshStatus mesh_session_standing(const struct MeshSession *session,
+                                 const struct MeshPublicIdentity *identity,
+                                 MeshStanding *standing);
+
+// The whole list. A game that wants its bans to outlast the session stores it.
+MeshStatus mesh_session_standings(const struct MeshSession *session,
+                                  struct MeshListedIdentity *rows,
+                                  size_t capacity,
+                                  size_t *count);
+
+// As host: lets in only the invited, or anyone again. Members stay.
+MeshStatus mesh_session_set_invite_only(struct MeshSession *session,
+                                        bool is_on,
+                                        MeshWriteId *write);
+
+// Whether only the invited may join.
+MeshStatus mesh_session_is_invite_only(const struct MeshSession *session,
+                                       bool *is_on);
 
 // Has `hook` told of each step of a join, an election, a merge or a change of path, on every machine; null stops that.
 // The words may change with any release. `MESH_STATUS_UNSUPPORTED` if the library was built without `MESH_LOG`, or is part
@@ -2582,6 +2780,16 @@ MeshStatus mesh_session_reject(struct MeshSession *session,
 MeshStatus mesh_session_kick(struct MeshSession *session,
                              MeshPeerId member);
 
+// As `mesh_session_kick`, with a `reason` of up to `profile_bytes`. A member that is out of reach, or whose queue
+// on channel 0 is full, does not get it.
+MeshStatus mesh_session_kick_with(struct MeshSession *session,
+                                  MeshPeerId member,
+                                  struct MeshBytes reason);
+
+// The host's reason, after this peer has left with `MESH_LEAVE_REASON_KICKED`; empty if it gave none.
+MeshStatus mesh_session_kick_reason(const struct MeshSession *session,
+                                    struct MeshBytes *reason);
+
 // As host: hands the role to a responsive member.
 MeshStatus mesh_session_hand_over(struct MeshSession *session,
                                   MeshPeerId member);
@@ -2630,6 +2838,36 @@ MeshStatus mesh_session_send_after(struct MeshSession *session,
 MeshStatus mesh_session_max_message_bytes(const struct MeshSession *session,
                                           MeshChannel channel,
                                           size_t *bytes);
+
+// As `mesh_session_open_room`, and has the rendezvous show anyone the room's code, its seats and `len` tags, such
+// as a map or a region. This needs `listing_bytes`.
+MeshStatus mesh_session_open_public_room(struct MeshSession *session,
+                                         const struct MeshAddress *server,
+                                         struct MeshBytes code,
+                                         const struct MeshBytes *tags,
+                                         size_t len,
+                                         MeshWriteId *write);
+
+// The session's room while it is public, or `MESH_STATUS_NONE`.
+MeshStatus mesh_session_public_room(const struct MeshSession *session,
+                                    struct MeshPublicRoom *room);
+
+// Asks for one `page`, from 0, of this application's public rooms that have all of `tags`. Each is a
+// `MESH_EVENT_KIND_ROOM_LISTED`, and then comes `MESH_EVENT_KIND_PAGE_ENDED` or `MESH_EVENT_KIND_PAGE_FAILED`.
+// This needs `listing_bytes`.
+MeshStatus mesh_session_list_rooms(struct MeshSession *session,
+                                   const struct MeshAddress *server,
+                                   const struct MeshBytes *tags,
+                                   size_t len,
+                                   uint32_t page);
+
+// Joins a public room that has all of `tags` and a free seat, or else founds a session and lists it under those
+// tags. This needs `listing_bytes`.
+MeshStatus mesh_session_quick_match(struct MeshSession *session,
+                                    const struct MeshAddress *server,
+                                    const struct MeshBytes *tags,
+                                    size_t len,
+                                    struct MeshBytes data);
 
 // Why a join failed, in words. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_join_failure_message(MeshJoinFailure failure);

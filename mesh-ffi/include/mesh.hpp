@@ -98,6 +98,7 @@ using Member = Sized<MeshMember>;
 using Motion = Sized<MeshMotion>;
 using PeerStats = Sized<MeshPeerStats>;
 using Pose = Sized<MeshPose>;
+using PublicIdentity = MeshPublicIdentity;
 using Rules = Sized<MeshRules>;
 using Seed = Sized<MeshSeed>;
 using ServerEvent = Sized<MeshServerEvent>;
@@ -303,6 +304,8 @@ public:
     Status accept(MeshPeerId peer, Bytes welcome = {}) { return act(mesh_session_accept, peer, welcome); }
     Status reject(MeshPeerId peer, Bytes data = {}) { return act(mesh_session_reject, peer, data); }
     Status kick(MeshPeerId member) { return act(mesh_session_kick, member); }
+    Status kick_with(MeshPeerId member, Bytes reason) { return act(mesh_session_kick_with, member, reason); }
+    Bytes kick_reason() const { return *ask<Bytes>(mesh_session_kick_reason); }
     Status hand_over(MeshPeerId member) { return act(mesh_session_hand_over, member); }
     Write set_closed(bool closed) { return write(mesh_session_set_closed, closed); }
 
@@ -324,6 +327,38 @@ public:
         return act(mesh_session_offer_addresses, addresses.data(), addresses.size());
     }
     Result<Address> observed_address() const { return ask<Address>(mesh_session_observed_address); }
+
+    // Public rooms
+
+    Write open_public_room(const Address &server, Bytes code, Span<const MeshBytes> tags = {}) {
+        return write(mesh_session_open_public_room, &server, code, tags.data(), tags.size());
+    }
+    Result<MeshPublicRoom> public_room() const { return ask<MeshPublicRoom>(mesh_session_public_room); }
+    Status list_rooms(const Address &server, Span<const MeshBytes> tags = {}, std::uint32_t page = 0) {
+        return act(mesh_session_list_rooms, &server, tags.data(), tags.size(), page);
+    }
+    Status quick_match(const Address &server, Span<const MeshBytes> tags = {}, Bytes data = {}) {
+        return act(mesh_session_quick_match, &server, tags.data(), tags.size(), data);
+    }
+
+    // Identities
+
+    Result<PublicIdentity> identity_of(MeshPeerId peer) const {
+        return ask<PublicIdentity>(mesh_session_identity_of, peer);
+    }
+    Status insist_on(const PublicIdentity *host) { return act(mesh_session_insist_on, host); }
+    Write ban(MeshPeerId member, Bytes reason = {}) { return write(mesh_session_ban, member, reason); }
+    Write set_standing(const PublicIdentity &identity, MeshStanding standing) {
+        return write(mesh_session_set_standing, &identity, standing);
+    }
+    Result<MeshStanding> standing(const PublicIdentity &identity) const {
+        return ask<MeshStanding>(mesh_session_standing, &identity);
+    }
+    Result<Span<MeshListedIdentity>> standings(Span<MeshListedIdentity> into) const {
+        return list(into, mesh_session_standings);
+    }
+    Write set_invite_only(bool is_on) { return write(mesh_session_set_invite_only, is_on); }
+    bool is_invite_only() const { return *ask<bool>(mesh_session_is_invite_only); }
 
     // The roster
 
@@ -534,6 +569,8 @@ public:
 
     Status join(const Address &server, Bytes data = {}) { return act(mesh_world_client_join, &server, data); }
     Status leave() { return act(mesh_world_client_leave); }
+    Status insist_on(const PublicIdentity *server) { return act(mesh_world_client_insist_on, server); }
+    Result<PublicIdentity> server_identity() const { return ask<PublicIdentity>(mesh_world_client_server_identity); }
     MeshClientId id() const { return *ask<MeshClientId>(mesh_world_client_id); }
     bool is_idle() const { return *ask<bool>(mesh_world_client_is_idle); }
     bool is_connected() const { return *ask<bool>(mesh_world_client_is_connected); }
@@ -673,6 +710,9 @@ public:
     Clients clients(Span<MeshClientId> into) const { return list(into, mesh_world_server_clients); }
     Result<PeerStats> peer_stats(MeshClientId client) const {
         return ask<PeerStats>(mesh_world_server_peer_stats, client);
+    }
+    Result<PublicIdentity> identity_of(MeshClientId client) const {
+        return ask<PublicIdentity>(mesh_world_server_identity_of, client);
     }
     Status create_group(std::uint32_t group) { return act(mesh_world_server_create_group, group); }
     Status delete_group(std::uint32_t group) { return act(mesh_world_server_delete_group, group); }

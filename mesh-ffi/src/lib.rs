@@ -58,6 +58,7 @@ mod boundary;
 extern crate std;
 
 mod base;
+mod identity;
 #[cfg(any(feature = "log", all(feature = "panic-handler", panic = "abort", not(feature = "udp"))))]
 mod line;
 mod logging;
@@ -75,6 +76,7 @@ mod world;
 
 pub use base::*;
 pub use boundary::MeshStatus;
+pub use identity::*;
 pub use logging::*;
 pub use presets::*;
 pub use server::*;

@@ -10,6 +10,11 @@ pub const MESH_SESSION_MEMORY_GAME: usize = 22_020_096;
 /// The length of a buffer for its events.
 pub const MESH_SESSION_EVENT_BYTES_GAME: usize = 16_384;
 
+/// Enough memory for a session with `mesh_limits_public`, on any target. It may grow with any release.
+pub const MESH_SESSION_MEMORY_PUBLIC: usize = 5_505_024;
+/// The length of a buffer for its events.
+pub const MESH_SESSION_EVENT_BYTES_PUBLIC: usize = 16_384;
+
 /// Enough memory for a session with `mesh_limits_handheld`, on any target. It may grow with any release.
 pub const MESH_SESSION_MEMORY_HANDHELD: usize = 159_744;
 /// The length of a buffer for its events.
@@ -61,6 +66,7 @@ mod checks {
     enough!(MeshSession, Session, DEFAULT, MESH_SESSION_MEMORY_DEFAULT, MESH_SESSION_EVENT_BYTES_DEFAULT);
     enough!(MeshSession, Session, GAME, MESH_SESSION_MEMORY_GAME, MESH_SESSION_EVENT_BYTES_GAME);
     enough!(MeshSession, Session, HANDHELD, MESH_SESSION_MEMORY_HANDHELD, MESH_SESSION_EVENT_BYTES_HANDHELD);
+    enough!(MeshSession, Session, PUBLIC, MESH_SESSION_MEMORY_PUBLIC, MESH_SESSION_EVENT_BYTES_PUBLIC);
     enough!(MeshSession, Session, SMALL, MESH_SESSION_MEMORY_SMALL, MESH_SESSION_EVENT_BYTES_SMALL);
     enough!(MeshSession, Session, RADIO, MESH_SESSION_MEMORY_RADIO, MESH_SESSION_EVENT_BYTES_RADIO);
     enough!(MeshSession, Session, TINY, MESH_SESSION_MEMORY_TINY, MESH_SESSION_EVENT_BYTES_TINY);

@@ -10,9 +10,10 @@ use crate::boundary::{Arg, OutRecord, Result, enum_value, fill, read, read_optio
 
 /// The capacities of a session. Start from a preset, such as `mesh_limits_default`, and change fields.
 ///
-/// The fields up to `log_bytes`, and those from `components` to `blobs`, are set for everyone by the founder: a peer
-/// with a smaller value is refused by name. If any of the latter is above zero, peers of release 0.1 cannot join. Small
-/// datagrams lower the limits on bytes to what fits; `mesh_session_limits` gives the values in force.
+/// The fields up to `log_bytes`, those from `components` to `blobs`, `identities` and `listing_bytes` are set for
+/// everyone by the founder: a peer with a smaller value is refused by name. If any of the latter is above zero,
+/// peers of release 0.1 cannot join. Small datagrams lower the limits on bytes to what fits; `mesh_session_limits`
+/// gives the values in force.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MeshLimits {
@@ -93,6 +94,11 @@ pub struct MeshLimits {
     /// `mesh_session_use_broadcast`. If it is below `datagram_bytes`, longer packets travel in up to 16 pieces, and all
     /// peers must set it. The packet buffer must still hold `datagram_bytes`.
     pub medium_bytes: u32,
+    /// Identities that are banned or invited: up to 8,192, or 0 in a library without identities. A peer with an identity
+    /// needs at least 1.
+    pub identities: u32,
+    /// A public room's code and tags, with one byte more for each tag: up to 160. A peer needs it to list such rooms too.
+    pub listing_bytes: u32,
 }
 
 /// Names one field of `MeshLimits`.
@@ -170,6 +176,10 @@ pub enum MeshLimit {
     Rewind = 33,
     /// `medium_bytes`
     MediumBytes = 34,
+    /// `identities`
+    Identities = 35,
+    /// `listing_bytes`
+    ListingBytes = 36,
 }
 
 /// A limit that is out of its range.
@@ -267,6 +277,8 @@ limits! {
     blob_window_bytes BlobWindowBytes,
     rewind Rewind,
     medium_bytes MediumBytes,
+    identities Identities,
+    listing_bytes ListingBytes,
 }
 
 impl MeshLimits {
@@ -289,6 +301,14 @@ pub unsafe extern "C" fn mesh_limits_default(limits: *mut MeshLimits) -> MeshSta
 pub unsafe extern "C" fn mesh_limits_game(limits: *mut MeshLimits) -> MeshStatus {
     arguments!(limits);
     fill(limits, Limits::GAME.into())
+}
+
+/// Limits for games among strangers: the default ones with public rooms, and with 1,024 bans and invitations. For a
+/// library without identities, set `identities` to 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_limits_public(limits: *mut MeshLimits) -> MeshStatus {
+    arguments!(limits);
+    fill(limits, Limits::PUBLIC.into())
 }
 
 /// Limits for handheld consoles: 8 members, 128 entities, 64 keys, 2 channels and 1 kB messages.

@@ -12,7 +12,7 @@ from_core!(MeshStatus = Error {
     Full, TooLarge, BufferTooSmall, MemoryTooSmall, BadLimit, BadTiming, NotInSession, AlreadyInSession,
     NotHost, NoHost, UnknownPeer, Unresponsive, UnknownChannel, UnknownGroup, UnknownEntity, NotOwner,
     NotFinite, OutOfRange, Encoding, NoCapacity, UnknownComponent, UnknownCommand, UnknownBlob, Locked, Forgotten,
-    HasCharacter,
+    HasCharacter, HasIdentities,
 } else Refused);
 
 texts!(MeshStatus {
@@ -25,7 +25,7 @@ texts!(MeshStatus {
     BadHandle => c"the handle was dropped, moved or never made",
     BadAddress => c"not an address",
     BadSeed => c"the seed is all zero",
-    BadKey => c"MESH_SECURITY_KEY takes a key of 32 bytes, and the other modes take none",
+    BadKey => c"MESH_SECURITY_KEY takes a key of 32 bytes and the other modes none; an identity is 32 random bytes",
     Unsupported => c"this build of the library cannot do that",
     Refused => c"the call was refused",
     Full => c"there is no room now",
@@ -46,7 +46,7 @@ texts!(MeshStatus {
     NotOwner => c"only the entity's owner may do this",
     NotFinite => c"a number is NaN or infinite",
     OutOfRange => c"a number is out of range",
-    Encoding => c"the text is not UTF-8",
+    Encoding => c"the text is not UTF-8, or not an identity",
     NoCapacity => c"a capacity that this needs is zero in the limits",
     UnknownComponent => c"no such component",
     UnknownCommand => c"the command is not waiting to be resolved",
@@ -59,6 +59,7 @@ texts!(MeshStatus {
     System => c"the operating system refused",
     SwitchedOff => c"the simulated node has crashed",
     BadScenario => c"not a scenario",
+    HasIdentities => c"a session with identities cannot broadcast",
 });
 
 /// A status in words. The text is never null, ends in a zero and lasts for ever.

@@ -7,11 +7,13 @@ use core::slice;
 use zeroize::Zeroize;
 
 use super::argument::{check, check_array};
-use super::{Arg, MeshStatus, Result, status};
+use super::{Arg, MeshStatus, Result};
 use crate::MESH_ALIGNMENT;
 
 /// Flipped in a tag while the machine is in a call that runs the engine's callbacks.
-const BUSY: usize = 0x0b05_1e00;
+pub(super) const BUSY: usize = 0x0b05_1e00;
+/// Flipped in the kind of a handle whose machine is lent.
+pub(super) const LENT: usize = 0x10a4_ed00;
 
 #[repr(C)]
 pub(super) struct Instance<M> {
@@ -87,91 +89,8 @@ pub(super) fn has_tag<H>(handle: *const H, kind: usize) -> Result<bool> {
 
 /// The live instance behind a handle, which must come from an `Arg`. A machine that is only lent has none.
 pub(super) fn instance<H: Handle>(handle: *const H) -> Result<*mut Instance<H::Machine>> {
-    #[cfg(feature = "udp")]
-    if super::loan::find(handle)?.is_some() {
+    if cfg!(feature = "udp") && has_tag(handle, H::KIND ^ LENT)? {
         return Err(MeshStatus::Lent);
     }
     has_tag(handle, H::KIND)?.then(|| handle.cast_mut().cast()).ok_or(MeshStatus::BadHandle)
-}
-
-/// The machine, for a call that only reads it.
-pub(crate) fn machine<H: Handle>(handle: &Arg<*const H>) -> Result<&H::Machine> {
-    #[cfg(feature = "udp")]
-    if let Some(lent) = super::loan::find(*handle.raw())? {
-        // SAFETY: the lender vouches for the machine until the call returns.
-        return Ok(unsafe { &*lent.lender().machine()? });
-    }
-    let instance = instance(*handle.raw())?;
-    // SAFETY: the tag shows a live machine, and by `Arg`'s invariant nothing changes it during the call.
-    Ok(unsafe { &(*instance).machine })
-}
-
-/// A call that may change the machine.
-pub(crate) fn mutate<H: Handle>(
-    handle: Arg<*mut H>,
-    call: impl FnOnce(&mut H::Machine) -> Result,
-) -> MeshStatus {
-    // SAFETY: `machine_mut` vouches for the machine until the call returns.
-    status(|| call(unsafe { &mut *machine_mut(&handle)? }))
-}
-
-/// A live machine that, by `Arg`'s invariant or its lender's, only we use during the call.
-fn machine_mut<H: Handle>(handle: &Arg<*mut H>) -> Result<*mut H::Machine> {
-    #[cfg(feature = "udp")]
-    if let Some(lent) = super::loan::find(*handle.raw())? {
-        return lent.lender().machine_mut();
-    }
-    // SAFETY: the tag shows a live instance.
-    instance(*handle.raw()).map(|instance| unsafe { &raw mut (*instance).machine })
-}
-
-/// A call that runs the engine's callbacks. Whatever those ask of the same handle is refused.
-pub(crate) fn mutate_with_callbacks<H: Handle>(
-    handle: Arg<*mut H>,
-    call: impl FnOnce(&mut H::Machine) -> Result,
-) -> MeshStatus {
-    status(|| {
-        let (machine, tag) = (machine_mut(&handle)?, handle.raw().cast::<usize>());
-        // SAFETY: `machine_mut` vouches for the machine and has found the tag, which lies outside it.
-        unsafe {
-            *tag ^= BUSY;
-            let result = call(&mut *machine);
-            *tag ^= BUSY;
-            result
-        }
-    })
-}
-
-/// A call that only whoever drives the machine may make, so not on one that is lent.
-pub(crate) fn drive<H: Handle>(
-    handle: Arg<*mut H>,
-    call: impl FnOnce(&mut H::Machine) -> Result,
-) -> MeshStatus {
-    match instance(*handle.raw()) {
-        Ok(_) => mutate(handle, call),
-        Err(refusal) => refusal,
-    }
-}
-
-/// A call that takes an event, which a lender may keep to itself.
-pub(crate) fn take_event<H: Handle>(
-    handle: Arg<*mut H>,
-    call: impl FnOnce(&mut H::Machine) -> Result,
-) -> MeshStatus {
-    #[cfg(feature = "udp")]
-    if super::loan::find(*handle.raw()).is_ok_and(|lent| lent.is_some_and(|it| !it.lender().lends_events())) {
-        return MeshStatus::Lent;
-    }
-    mutate(handle, call)
-}
-
-/// A call that takes nothing from C, and that the core never refuses.
-pub(crate) fn mutate_infallibly<H: Handle>(
-    handle: Arg<*mut H>,
-    call: impl FnOnce(&mut H::Machine),
-) -> MeshStatus {
-    mutate(handle, |machine| {
-        call(machine);
-        Ok(())
-    })
 }

@@ -5,11 +5,8 @@ use std::boxed::Box;
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 
-use super::handle::{Instance, has_tag, instance};
+use super::handle::{Instance, LENT, has_tag, instance};
 use super::{Arg, Handle, Result};
-
-/// Flipped in the kind of a handle whose machine is lent.
-const LENT: usize = 0x10a4_ed00;
 
 /// Owns a machine that the game reaches through a [`Loan`].
 ///

@@ -12,6 +12,7 @@ mod field;
 #[macro_use]
 mod record;
 
+mod access;
 mod bytes;
 mod call;
 mod handle;
@@ -20,12 +21,11 @@ mod loan;
 mod output;
 mod status;
 
+pub(crate) use access::{drive, machine, mutate, mutate_infallibly, mutate_with_callbacks, take_event};
 pub(crate) use argument::Arg;
 pub(crate) use call::{fill, get_list, get_record, get_value, put_text};
 pub(crate) use field::{Field, borrow, borrow_each, copy_each, enum_value};
-pub(crate) use handle::{
-    Handle, drive, machine, memory_for, mutate, mutate_infallibly, mutate_with_callbacks, take_event,
-};
+pub(crate) use handle::{Handle, memory_for};
 #[cfg(feature = "udp")]
 pub(crate) use loan::{Lender, Loan, allocate, free};
 pub(crate) use output::{Out, OutArray, OutBuffer};

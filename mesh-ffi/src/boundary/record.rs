@@ -67,7 +67,8 @@ fn size_at<T: Record>(place: *const T) -> Result<usize> {
     check(place)?;
     // SAFETY: the pointer is checked, and the engine sets `size` in every record, even one that we fill.
     let size = unsafe { place.cast::<u32>().read() } as usize;
-    if (T::FIRST_SIZE..=LARGEST).contains(&size) { Ok(size) } else { Err(MeshStatus::BadSize) }
+    let is_possible = (T::FIRST_SIZE..=LARGEST).contains(&size) && size.is_multiple_of(align_of::<u32>());
+    if is_possible { Ok(size) } else { Err(MeshStatus::BadSize) }
 }
 
 /// Copies a record in, so that `field!` can follow the pointers in it. Fields that the engine does not know

@@ -23,7 +23,8 @@ pub enum MeshStatus {
     BadAddress = 7,
     /// The seed is all zero, so it was never filled.
     BadSeed = 8,
-    /// The key is not 32 bytes long, or is given with a security mode that takes none.
+    /// A key or an identity is not 32 bytes long, an identity is all zero, or a key is given with a security mode
+    /// that takes none.
     BadKey = 9,
     /// This build of the library lacks what was asked for, such as a field of a newer header.
     Unsupported = 10,
@@ -66,7 +67,7 @@ pub enum MeshStatus {
     NotFinite = 28,
     /// A number lies outside its documented range.
     OutOfRange = 29,
-    /// Text is not UTF-8.
+    /// Text is not UTF-8, or not an identity.
     Encoding = 30,
     /// The call needs a capacity that is zero in the limits in force. Each call names its own.
     NoCapacity = 31,
@@ -92,6 +93,8 @@ pub enum MeshStatus {
     SwitchedOff = 41,
     /// The text is not a scenario. `mesh_scenario_error` says why.
     BadScenario = 42,
+    /// A session with identities does not broadcast.
+    HasIdentities = 43,
 }
 
 pub(crate) type Result<T = ()> = core::result::Result<T, MeshStatus>;

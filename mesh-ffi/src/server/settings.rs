@@ -23,6 +23,9 @@ pub struct MeshServerSettings {
     pub application: MeshBytes,
     /// With `MESH_SECURITY_KEY`, the server's own 32 bytes, from which `mesh_client_id_key` derives the clients'.
     pub key: MeshBytes,
+    /// The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    /// both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    pub identity: MeshBytes,
     /// Capacities for each client. Null is `mesh_limits_world`.
     pub limits: *const MeshLimits,
     /// How patient to be with silence. Null is `mesh_timing_world`.
@@ -53,6 +56,7 @@ record!(MeshServerSettings {
     update_every,
     application,
     key,
+    identity,
     limits,
     timing,
     clients,
@@ -87,6 +91,12 @@ impl MeshServerSettings {
         {
             settings.mixed_phase = given.mixed_phase;
         }
+        #[cfg(feature = "identity")]
+        {
+            settings.identity = crate::identity_from(field!(record.identity))?;
+        }
+        #[cfg(not(feature = "identity"))]
+        crate::refuse_identity(field!(record.identity))?;
         Ok(settings)
     }
 }

@@ -6,8 +6,8 @@ use super::transactions::command_number;
 use super::write_number;
 use crate::{
     MeshAddress, MeshBlobId, MeshBlobOutcome, MeshBytes, MeshChannel, MeshCommandId, MeshEntityId,
-    MeshJoinFailure, MeshLeaveReason, MeshLimit, MeshOutcome, MeshPeerId, MeshPresence, MeshRoomFailure,
-    MeshSessionId, MeshSessionTime, MeshTicket, MeshWriteId, peer_number,
+    MeshJoinFailure, MeshLeaveReason, MeshLimit, MeshOutcome, MeshPeerId, MeshPresence, MeshPublicRoom,
+    MeshRoomFailure, MeshSessionId, MeshSessionTime, MeshTicket, MeshWriteId, peer_number,
 };
 
 /// What an event says. Each kind names the fields of `MeshEvent` that it sets.
@@ -113,6 +113,15 @@ pub enum MeshEventKind {
     BlobData = 44,
     /// The transfer of `blob` to or from `member` has ended in `blob_outcome`.
     BlobEnded = 45,
+    /// `room` is on the page that `mesh_session_list_rooms` asked for.
+    RoomListed = 46,
+    /// That page is complete. With `has_next_page`, ask for `next_page` to go on.
+    PageEnded = 47,
+    /// The rendezvous did not give that page, for `room_failure`.
+    PageFailed = 48,
+    /// The session's list has no room for a ban that this member has brought through a merge. It keeps the ban, enforces it
+    /// while it is host, and adds it once there is room.
+    ListFull = 49,
 }
 
 /// What a session tells its game. Fields that its kind does not name are zero.
@@ -212,6 +221,14 @@ pub struct MeshEvent {
     pub blob_outcome: MeshBlobOutcome,
     /// Which component.
     pub component: u32,
+    /// A public room.
+    pub room: MeshPublicRoom,
+    /// The page that follows.
+    pub next_page: u32,
+    /// Whether one does.
+    pub has_next_page: bool,
+    /// Zero.
+    pub reserved: [u8; 3],
 }
 
 record!(MeshEvent(first_size = core::mem::offset_of!(MeshEvent, command)));
@@ -406,6 +423,20 @@ impl From<Event<'_>> for MeshEvent {
                 (it.blob, it.member, it.blob_outcome) = (blob.to_bits(), peer_number(member), outcome.into());
                 Kind::BlobEnded
             }
+            Event::RoomListed(room) => {
+                it.room = room.into();
+                Kind::RoomListed
+            }
+            Event::PageEnded { next } => {
+                (it.has_next_page, it.next_page) = (next.is_some(), next.unwrap_or_default().to_bits());
+                Kind::PageEnded
+            }
+            Event::PageFailed { reason } => {
+                it.room_failure = reason.into();
+                Kind::PageFailed
+            }
+            #[cfg(feature = "identity")]
+            Event::ListFull => Kind::ListFull,
             _ => Kind::None,
         };
         it

@@ -138,6 +138,28 @@ pub unsafe extern "C" fn mesh_session_kick(session: *mut MeshSession, member: Me
     mutate(session, |it| Ok(it.kick(peer_id(member))?))
 }
 
+/// As `mesh_session_kick`, with a `reason` of up to `profile_bytes`. A member that is out of reach, or whose queue
+/// on channel 0 is full, does not get it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_kick_with(
+    session: *mut MeshSession,
+    member: MeshPeerId,
+    reason: MeshBytes,
+) -> MeshStatus {
+    arguments!(session, reason);
+    mutate(session, |it| Ok(it.kick_with(peer_id(member), reason.get()?)?))
+}
+
+/// The host's reason, after this peer has left with `MESH_LEAVE_REASON_KICKED`; empty if it gave none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mesh_session_kick_reason(
+    session: *const MeshSession,
+    reason: *mut MeshBytes,
+) -> MeshStatus {
+    arguments!(session, reason);
+    get_value(&session, reason, |it| Ok(it.kick_reason().into()))
+}
+
 /// As host: hands the role to a responsive member.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mesh_session_hand_over(session: *mut MeshSession, member: MeshPeerId) -> MeshStatus {

@@ -8,6 +8,7 @@ mod extras;
 mod medium;
 mod membership;
 mod messages;
+mod public_rooms;
 mod reasons;
 mod rooms;
 mod roster;
@@ -24,6 +25,7 @@ pub use extras::*;
 pub use medium::*;
 pub use membership::*;
 pub use messages::*;
+pub use public_rooms::*;
 pub use reasons::*;
 pub use rooms::*;
 pub use roster::*;
@@ -56,7 +58,7 @@ fn write_number(write: WriteId) -> MeshWriteId {
 }
 
 /// A call that makes a write, or may make one.
-fn propose<W: Into<Option<WriteId>>>(
+pub(crate) fn propose<W: Into<Option<WriteId>>>(
     session: Arg<*mut MeshSession>,
     write: Arg<*mut MeshWriteId>,
     call: impl FnOnce(&mut Session<'static>) -> Result<W>,

@@ -48,11 +48,20 @@ pub enum MeshJoinFailure {
     UnknownRoom = 16,
     /// The rendezvous did not answer.
     NoRendezvous = 17,
+    /// The session has identities, and the joiner has none.
+    NoIdentity = 18,
+    /// The host or the server has another identity than the one that the joiner insists on.
+    WrongIdentity = 19,
+    /// The session has banned the joiner's identity; or, in a merge, this side has banned a member of the other.
+    Banned = 20,
+    /// The session is for the invited only.
+    NotInvited = 21,
 }
 
 from_core!(MeshJoinFailure = JoinFailure {
     NoAnswer, WrongVersion, WrongApplication, WrongKey, Full, Closed, Rejected, Unreachable, TooSmall,
     TooLarge, DeviceInUse, NoHost, TimedOut, Kicked, Cancelled, UnknownRoom, NoRendezvous,
+    NoIdentity, WrongIdentity, Banned, NotInvited,
 } else None);
 
 texts!(MeshJoinFailure {
@@ -74,6 +83,10 @@ texts!(MeshJoinFailure {
     Cancelled => c"the join was cancelled",
     UnknownRoom => c"there is no room with this code",
     NoRendezvous => c"the rendezvous did not answer",
+    NoIdentity => c"the other side needs an identity",
+    WrongIdentity => c"the other side has another identity than the one expected",
+    Banned => c"an identity is banned",
+    NotInvited => c"only the invited may join",
 });
 
 /// Why a join failed, in words. The text is never null, ends in a zero and lasts for ever.

@@ -69,9 +69,12 @@ pub struct MeshSettings {
     pub max_rate: u32,
     /// Whether to answer searches, which shows anyone there the session's size and its host's profile.
     pub listed: bool,
+    /// The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    /// both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    pub identity: MeshBytes,
 }
 
-record!(MeshSettings {
+record!(MeshSettings (first_size = core::mem::offset_of!(MeshSettings, identity)) {
     security,
     application,
     key,
@@ -84,6 +87,7 @@ record!(MeshSettings {
     host_preference,
     max_rate,
     listed,
+    identity,
 });
 
 impl MeshSettings {
@@ -101,6 +105,12 @@ impl MeshSettings {
         settings.host_preference = given.host_preference.into();
         settings.max_rate = Some(given.max_rate).filter(|&rate| rate > 0);
         settings.listed = given.listed;
+        #[cfg(feature = "identity")]
+        {
+            settings.identity = crate::identity_from(field!(record.identity))?;
+        }
+        #[cfg(not(feature = "identity"))]
+        crate::refuse_identity(field!(record.identity))?;
         Ok(settings)
     }
 }

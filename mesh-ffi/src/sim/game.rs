@@ -3,7 +3,10 @@
 use core::ffi::{c_char, c_void};
 
 use crate::boundary::Field;
-use crate::{MeshEvent, MeshNode, MeshSession};
+use crate::{MeshEvent, MeshSession};
+
+/// A simulated device. They count from 0 in the order in which they were added, and keep their numbers through reboots.
+pub type MeshNode = u32;
 
 /// Something has happened on a node.
 pub type MeshNodeCallback =

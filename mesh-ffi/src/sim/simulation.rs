@@ -8,8 +8,19 @@ use mesh_proto::{Instant, Seed, Session, Settings};
 use mesh_sim::{Node, Sim};
 
 use super::players::Players;
-use crate::boundary::{Arg, Result, mutate_with_callbacks, read_optional};
-use crate::{MeshDuration, MeshGame, MeshNode, MeshSettings, MeshSim, MeshStatus};
+use crate::boundary::{Arg, Handle, Result, mutate_with_callbacks, read_optional};
+use crate::{MeshDuration, MeshGame, MeshNode, MeshSettings, MeshStatus};
+
+/// Real sessions on a simulated network, in virtual time, with a checker for their guarantees. The same seed and the same
+/// calls give the same run. Make one call at a time on it and its sessions together.
+pub struct MeshSim {
+    _opaque: (),
+}
+
+impl Handle for MeshSim {
+    type Machine = Simulation;
+    const KIND: usize = 0x51b0_1a7f;
+}
 
 /// Shared with the handles of its sessions.
 pub(crate) struct Simulation(Rc<RefCell<Sim<Players>>>);

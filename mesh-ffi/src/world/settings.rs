@@ -33,9 +33,14 @@ pub struct MeshClientSettings {
     /// 32,000. With zero, this client takes no part. Anything else is `MESH_STATUS_UNSUPPORTED` unless the
     /// library was built with that feature.
     pub uplink: u32,
+    /// The 32 random bytes that this device keeps as its identity, or empty. With one, every link proves an identity at
+    /// both ends and is sealed. All peers must choose alike, and `identities` must be at least 1.
+    pub identity: MeshBytes,
 }
 
-record!(MeshClientSettings { security, id, application, key, limits, timing, viewing, uplink });
+record!(MeshClientSettings (first_size = core::mem::offset_of!(MeshClientSettings, identity)) {
+    security, id, application, key, limits, timing, viewing, uplink, identity,
+});
 
 impl MeshClientSettings {
     pub(crate) fn at(place: Arg<*const MeshClientSettings>) -> Result<ClientSettings> {
@@ -56,6 +61,12 @@ impl MeshClientSettings {
         if given.uplink > 0 && !cfg!(feature = "mixed-phase") {
             return Err(MeshStatus::Unsupported);
         }
+        #[cfg(feature = "identity")]
+        {
+            settings.identity = crate::identity_from(field!(record.identity))?;
+        }
+        #[cfg(not(feature = "identity"))]
+        crate::refuse_identity(field!(record.identity))?;
         Ok(settings)
     }
 }

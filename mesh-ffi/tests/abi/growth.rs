@@ -70,6 +70,19 @@ fn peer_stats_from_the_first_header_end_before_patience() {
     assert_eq!((latest.patience, latest.path_bytes), (500_000, 250));
 }
 
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn settings_from_the_first_header_end_before_identity() {
+    let (memory, limits, identity) = (Memory::new(1 << 20), tiny(), MeshBytes::from("not read"));
+    let (start, len, security) = (memory.start.cast(), memory.len, MeshSecurity::Open);
+    let session = MeshSettings { size: 104, identity, ..settings(&limits) };
+    let client = MeshClientSettings { size: 80, identity, security, ..Default::default() };
+    unsafe {
+        ok(mesh_session_new_in(start, len, &session, &seed(1), 0, &mut std::ptr::null_mut()));
+        ok(mesh_world_client_new_in(start, len, &client, &seed(2), 0, &mut std::ptr::null_mut()));
+    }
+}
+
 /// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
 #[test]
 #[cfg(target_pointer_width = "64")]
@@ -78,10 +91,11 @@ fn the_sizes_that_were_published_stay() {
         ($($name:ident $size:literal)*) => { assert_eq!([$(size_of::<$name>()),*], [$($size),*]) };
     }
     sizes! {
-        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 368 MeshInput 56
-        MeshKeyValue 32 MeshLimits 140 MeshMember 40 MeshMotion 104 MeshPeerStats 112 MeshPose 96 MeshRules 20
-        MeshSeed 48 MeshSettings 104 MeshSpawn 48 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
-        MeshClientEvent 136 MeshClientSettings 80 MeshWorldEntity 40 MeshBlob 40 MeshStep 64 MeshTicket 16
-        MeshMedium 32 MeshUplinkStats 24
+        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 536 MeshInput 56
+        MeshKeyValue 32 MeshLimits 148 MeshMember 40 MeshMotion 104 MeshPeerStats 112 MeshPose 96 MeshRules 20
+        MeshSeed 48 MeshSettings 120 MeshSpawn 48 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
+        MeshClientEvent 136 MeshClientSettings 96 MeshWorldEntity 40 MeshBlob 40 MeshStep 64 MeshTicket 16
+        MeshMedium 32 MeshUplinkStats 24 MeshEntityPose 104 MeshServerSettings 112 MeshServerEvent 72
+        MeshSight 56 MeshPublicRoom 160 MeshPublicIdentity 32 MeshListedIdentity 36
     }
 }

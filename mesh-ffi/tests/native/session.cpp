@@ -142,6 +142,40 @@ void one_call_gives_every_pose() {
     CHECK(poses[1].entity == shell && poses[1].owner == bob->id() && poses[1].is_transient);
 }
 
+void strangers_find_a_public_room_and_a_kick_has_its_reason() {
+    Stage stage;
+    mesh::Limits preset;
+    OK(mesh_limits_public(&preset));
+    stage.limits.listing_bytes = preset.listing_bytes;
+    stage.limits.log_bytes = 1024;
+    Peer &host = stage.add_member(), &guest = stage.add();
+    const mesh::Address server = at_port(rendezvous_port);
+    const MeshBytes tags[] = {mesh_text("ice"), mesh_text("europe")}, too_many[MESH_MAX_TAGS + 1] = {};
+    CHECK(host->open_public_room(server, "otter", too_many).code == MESH_STATUS_TOO_LARGE);
+    CHECK(host->public_room().code == MESH_STATUS_NONE && host->open_public_room(server, "otter", tags));
+    NEXT(host, ROOM_OPENED);
+    stage.run(1000);
+    CHECK(text(host->public_room()->code) == "otter" && guest->list_rooms(server, {tags, 1}));
+    const MeshPublicRoom room = NEXT(guest, ROOM_LISTED).room;
+    CHECK(text(room.code) == "otter" && room.tag_count == 2 && text(room.tags[1]) == "europe");
+    CHECK(room.members == 1 && room.capacity == 8 && room.locked && !NEXT(guest, PAGE_ENDED).has_next_page);
+    CHECK(guest->list_rooms(at_port(99)) && NEXT(guest, PAGE_FAILED).room_failure == MESH_ROOM_FAILURE_NO_ANSWER);
+
+    CHECK(guest->quick_match(server, tags) && NEXT(guest, HOST_CHANGED).host == host->id());
+    CHECK(host->kick_with(guest->id(), "rude") && NEXT(guest, LEFT).leave_reason == MESH_LEAVE_REASON_KICKED);
+    CHECK(guest->kick_reason().text() == "rude");
+}
+
+void a_library_without_identities_refuses_one() {
+    Stage stage;
+    CHECK(stage.add_member()->set_invite_only(true).code == MESH_STATUS_UNSUPPORTED);
+    std::vector<std::uint8_t> memory(*mesh::Session::memory(&stage.limits));
+    mesh::Seed seed;
+    seed.bytes[0] = 9;
+    stage.settings.identity = stage.settings.key;
+    CHECK(mesh::Session::new_in(memory, stage.settings, seed, 0).code == MESH_STATUS_UNSUPPORTED);
+}
+
 void the_host_screens_joiners() {
     Stage stage;
     stage.settings.screening = MESH_SCREENING_TWICE;
@@ -397,6 +431,8 @@ int main() {
     RUN(the_log_hook_hears_of_a_join_until_it_is_taken_away);
     RUN(a_short_buffer_is_refused_before_any_event_needs_it);
     RUN(one_call_gives_every_pose);
+    RUN(strangers_find_a_public_room_and_a_kick_has_its_reason);
+    RUN(a_library_without_identities_refuses_one);
     RUN(the_host_screens_joiners);
     RUN(a_joiner_that_is_too_small_is_told_which_limit);
     RUN(peers_meet_with_no_host_agreed);

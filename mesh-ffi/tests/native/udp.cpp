@@ -1,4 +1,4 @@
-// Every call of mesh_udp.h, on loopback. Deadlines here only stop a hang.
+// Every call of mesh_udp.h, and those on identities, on loopback. Deadlines here only stop a hang.
 
 #include <chrono>
 #include <cstring>
@@ -116,6 +116,87 @@ void a_world_runs_on_sockets() {
     CHECK(until(MESH_CLIENT_EVENT_KIND_LEFT, client).leave_reason == MESH_LEAVE_REASON_CLOSED);
 }
 
+struct Identity {
+    std::uint8_t secret[32] = {};
+    mesh::PublicIdentity known_as{};
+
+    explicit Identity(std::uint8_t number) {
+        secret[1] = number;
+        OK(mesh_identity_public(mesh::Bytes(secret), &known_as));
+    }
+
+    bool is(const mesh::PublicIdentity &other) const { return std::memcmp(&known_as, &other, sizeof other) == 0; }
+
+    template <class Machine, class Settings> Udp<Machine> bind(Settings settings, const mesh::Limits &limits) const {
+        settings.identity = mesh::Bytes(secret);
+        settings.limits = &limits;
+        auto udp = Udp<Machine>::bind(resolve("127.0.0.1:0"), settings);
+        CHECK(udp);
+        return *std::move(udp);
+    }
+};
+
+void identities_go_to_text_and_back() {
+    const Identity ada(1);
+    char written[MESH_IDENTITY_TEXT_BYTES];
+    mesh::PublicIdentity read{};
+    OK(mesh_identity_format(&ada.known_as, written, sizeof written, nullptr));
+    OK(mesh_identity_parse(mesh_text(written), &read));
+    CHECK(ada.is(read) && mesh_identity_parse(mesh_text(written + 1), &read) == MESH_STATUS_ENCODING);
+    OK(mesh_identity_fingerprint(&read, written, sizeof written, nullptr));
+    CHECK(std::strlen(written) == 24 && written[4] == '-');
+
+    const std::uint8_t unfilled[32] = {};
+    CHECK(mesh_identity_public(mesh::Bytes(unfilled), &read) == MESH_STATUS_BAD_KEY);
+}
+
+void a_host_invites_and_bans_by_identity() {
+    const Identity ada(1), bob(2);
+    mesh::Limits limits;
+    OK(mesh_limits_public(&limits));
+    CHECK(*mesh::Session::memory(&limits) <= MESH_SESSION_MEMORY_PUBLIC);
+    auto host = ada.bind<mesh::Session>(open_to_all<mesh::Settings>(), limits);
+    CHECK(host.machine().found() && host.machine().set_invite_only(true));
+    until(MESH_EVENT_KIND_WRITE_RESOLVED, host);
+    const auto joining = [&](const mesh::PublicIdentity *expected) {
+        auto guest = bob.bind<mesh::Session>(open_to_all<mesh::Settings>(), limits);
+        CHECK(guest.machine().insist_on(expected) && guest.machine().join(*host.local_address()));
+        return guest;
+    };
+    const auto refusal = [&](Udp<> guest) { return until(MESH_EVENT_KIND_JOIN_FAILED, guest, host).join_failure; };
+    CHECK(host.machine().is_invite_only() && refusal(joining(nullptr)) == MESH_JOIN_FAILURE_NOT_INVITED);
+    CHECK(host.machine().set_standing(bob.known_as, MESH_STANDING_INVITED));
+    CHECK(refusal(joining(&bob.known_as)) == MESH_JOIN_FAILURE_WRONG_IDENTITY);
+
+    auto guest = joining(&ada.known_as);
+    until(MESH_EVENT_KIND_HOST_CHANGED, guest, host);
+    CHECK(bob.is(*host.machine().identity_of(guest.machine().id())) && host.machine().ban(guest.machine().id(), "cheat"));
+    until(MESH_EVENT_KIND_LEFT, guest, host);
+    MeshListedIdentity rows[2];
+    CHECK(guest.machine().kick_reason().text() == "cheat" && refusal(joining(nullptr)) == MESH_JOIN_FAILURE_BANNED);
+    CHECK(*host.machine().standing(bob.known_as) == MESH_STANDING_BANNED && host.machine().standings(rows)->size() == 1);
+    CHECK(bob.is(rows[0].identity) && rows[0].standing == MESH_STANDING_BANNED);
+}
+
+void a_worlds_ends_prove_who_they_are() {
+    const Identity realm(1), ada(2);
+    mesh::Limits limits;
+    OK(mesh_limits_world(&limits));
+    limits.identities = 1;
+    mesh::ServerSettings settings;
+    OK(mesh_server_settings_default(&settings));
+    settings.application = mesh_text("tests/1");
+    settings.security = MESH_SECURITY_OPEN;
+    settings.clients = 2;
+    auto server = realm.bind<mesh::WorldServer>(settings, limits);
+    auto client = ada.bind<mesh::WorldClient>(open_to_all<mesh::ClientSettings>(), limits);
+    CHECK(client.machine().insist_on(&realm.known_as) && client.machine().join(*server.local_address()));
+    const MeshClientId id = until(MESH_SERVER_EVENT_KIND_JOIN_REQUESTED, server, client).client;
+    CHECK(ada.is(*server.machine().identity_of(id)) && server.machine().accept(id));
+    until(MESH_CLIENT_EVENT_KIND_JOINED, client, server);
+    CHECK(realm.is(*client.machine().server_identity()));
+}
+
 }  // namespace
 
 int main() {
@@ -124,4 +205,7 @@ int main() {
     RUN(a_host_in_the_background_admits_a_guest_and_keeps_its_events);
     RUN(peers_gather_by_broadcast);
     RUN(a_world_runs_on_sockets);
+    RUN(identities_go_to_text_and_back);
+    RUN(a_host_invites_and_bans_by_identity);
+    RUN(a_worlds_ends_prove_who_they_are);
 }

@@ -29,12 +29,19 @@ impl Inbox {
     }
 
     /// Succeeds if there is a datagram to take, asking the system if need be.
-    pub fn fill(&mut self, udp: &UdpSocket, state: &UdpSocketState) -> io::Result<()> {
+    pub fn fill(&mut self, udp: &UdpSocket, state: Option<&UdpSocketState>) -> io::Result<()> {
         if self.next.0 == self.filled {
             let mut places = self.bytes.chunks_mut(PLACE);
             let mut places = [(); PLACES].map(|()| IoSliceMut::new(places.next().unwrap_or_default()));
-            // On Windows, only a call through `try_io` has the sleeper woken again.
-            self.filled = udp.try_io(|| state.recv(udp.into(), &mut places, &mut self.metas))?;
+            self.filled = match state {
+                // On Windows, only a call through `try_io` has the sleeper woken again.
+                Some(state) => udp.try_io(|| state.recv(udp.into(), &mut places, &mut self.metas))?,
+                None => {
+                    let ((len, from), meta) = (udp.recv_from(&mut places[0])?, &mut self.metas[0]);
+                    (meta.addr, meta.len, meta.stride, meta.dst_ip) = (from, len, len, None);
+                    1
+                }
+            };
             self.next = (0, 0);
         }
         Ok(())

@@ -37,9 +37,12 @@ impl BufferSize {
     }
 }
 
+/// A socket, and what lets it receive in batches and choose its source address, if the system has the options for those.
+type Bound = (UdpSocket, Option<UdpSocketState>);
+
 pub(crate) struct Socket {
     /// `None` after a failure to bind again.
-    udp: Option<(UdpSocket, UdpSocketState)>,
+    udp: Option<Bound>,
     local: SocketAddr,
     buffers: BufferSize,
     /// Has the sleeper woken by new arrivals, so a socket must be drained before each sleep.
@@ -77,16 +80,14 @@ fn open(address: SocketAddr, shared: bool, buffers: BufferSize, watcher: &Regist
 }
 
 /// Binds the first of `addresses` that can be bound.
-fn open_first(
-    addresses: &[SocketAddr],
-    buffers: BufferSize,
-    watcher: &Registry,
-) -> io::Result<(UdpSocket, UdpSocketState)> {
+fn open_first(addresses: &[SocketAddr], buffers: BufferSize, watcher: &Registry) -> io::Result<Bound> {
     let none = Err(io::Error::new(ErrorKind::InvalidInput, "no address to bind"));
     let udp = addresses
         .iter()
         .fold(none, |udp, &address| udp.or_else(|_| open(address, false, buffers, watcher)))?;
-    UdpSocketState::new((&udp).into()).map(|state| (udp, state))
+    // Wine refuses one of those options, and a plain socket still carries a session.
+    let state = UdpSocketState::new((&udp).into()).ok();
+    Ok((udp, state))
 }
 
 fn unbound() -> io::Error {
@@ -178,7 +179,7 @@ impl Socket {
     /// Broadcasts from each address that members know this socket by, and so to no subnet that has none of them.
     /// `None` if no address has been noted, as on a socket that is bound to only one.
     fn send_to_members(&mut self, bytes: &[u8]) -> Option<io::Result<()>> {
-        let ((udp, state), local) = (self.udp.as_ref()?, self.local);
+        let (Some((udp, Some(state))), local) = (&self.udp, self.local) else { return None };
         let each = self.called_at.broadcasts().map(|(ours, broadcast)| {
             let destination = in_family_of(local, (broadcast, local.port()).into());
             state.try_send(udp.into(), &datagram(bytes, ours, destination))
@@ -208,9 +209,13 @@ impl Transport for Socket {
         let (udp, state) = self.udp.as_ref().ok_or_else(unbound)?;
         let send = |to| {
             let destination = in_family_of(self.local, to);
-            match self.called_at.get(destination) {
+            match self.called_at.get(destination).zip(state.as_ref()) {
                 // The machine may no longer have that address.
-                Some(ip) if state.try_send(udp.into(), &datagram(bytes, ip, destination)).is_ok() => Ok(()),
+                Some((ip, state))
+                    if state.try_send(udp.into(), &datagram(bytes, ip, destination)).is_ok() =>
+                {
+                    Ok(())
+                }
                 _ => udp.send_to(bytes, destination).map(drop),
             }
         };
@@ -230,7 +235,7 @@ impl Transport for Socket {
 
     fn receive(&mut self) -> io::Result<(&[u8], SocketAddr)> {
         let (udp, state) = self.udp.as_ref().ok_or_else(unbound)?;
-        match self.inbox.fill(udp, state) {
+        match self.inbox.fill(udp, state.as_ref()) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(error) => return Err(error),
             Ok(()) => {

@@ -120,6 +120,8 @@ fn a_call_by_the_game_wakes_an_idle_background_thread() {
     guest.lock().unwrap().join(host.local_addr(), b"").unwrap();
     eventually(&host, |session| session.members().count() == 2);
     guest.wait(FOR_EVER);
+    // A wait ends when there may be an event, which on a slow machine is before the guest has its seat.
+    eventually(&guest, |session| session.slot().is_some());
     assert!(guest.lock().unwrap().next_event().is_some());
 }
 

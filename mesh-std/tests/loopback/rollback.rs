@@ -105,7 +105,9 @@ fn three_players_roll_back_to_one_state_over_a_lossy_link_beside_the_games_own_m
     let expected = (0..60).fold(0, |state, frame| advance(state, (0..3).map(|handle| input(handle, frame))));
     assert_eq!(players.each_ref().map(|it| it.saved[&60]), [expected; 3]);
     assert_eq!(players.each_ref().map(|it| it.game.local_player_handles()), [[2], [0], [1]]);
-    assert!(players[0].rollbacks > 0 && !players[0].own_messages.is_empty());
+    // One that runs behind the others never has to guess.
+    assert!(players.iter().any(|it| it.rollbacks > 0));
+    assert!(!players[0].own_messages.is_empty());
     assert!(players[0].own_messages.iter().all(|message| message == b"GG"));
 }
 

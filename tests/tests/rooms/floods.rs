@@ -126,8 +126,11 @@ fn a_query_from_an_unverified_address_gets_no_more_than_it_sent_and_changes_noth
     assert_eq!(server.room_stats().public_rooms, 1);
 }
 
+/// Writes a flooder's request of some number.
+type Request<'a> = &'a dyn Fn(&Asker, u64) -> Vec<u8>;
+
 /// Plays on for a millisecond, in which one address sends 20 requests that `request` makes, each from a new peer.
-fn flood(town: &mut Town, flooder: &mut Asker, request: &dyn Fn(&Asker, u64) -> Vec<u8>) {
+fn flood(town: &mut Town, flooder: &mut Asker, request: Request<'_>) {
     let (server, millis) = (town.server, town.now().as_millis() as u64);
     if millis.is_multiple_of(100) || flooder.cookie == [0; 8] {
         flooder.verify(&mut town.rendezvous(server).unwrap().fork(), Instant::ZERO + town.now());
@@ -149,7 +152,7 @@ fn room_id(code: &str) -> u64 {
 #[test]
 fn one_flooding_address_leaves_a_join_as_quick_as_before() {
     let room = room_id(CODE);
-    let floods: [&dyn Fn(&Asker, u64) -> Vec<u8>; 4] = [
+    let floods: [Request<'_>; 4] = [
         &|_, _| Vec::new(),
         &|asker, number| asker.write(number, Register(TOKEN), 8),
         &|asker, _| asker.write(room, Knock, 8),

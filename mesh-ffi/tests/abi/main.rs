@@ -6,5 +6,6 @@
 mod allocations;
 mod buffers;
 mod growth;
+mod recording;
 mod refusals;
 mod support;

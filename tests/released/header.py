@@ -22,7 +22,7 @@ def pieces(text: str, separator: str) -> list[str]:
 
 def parse(path: str) -> tuple[list[str], dict[str, list[str]]]:
     """The declarations that must stay as they are, and the fields of each struct."""
-    text = re.sub(r"//.*", "", Path(path).read_text()).replace("enum MESH_NODISCARD", "enum")
+    text = re.sub(r"//.*", "", Path(path).read_text()).replace("\\\n", "").replace("enum MESH_NODISCARD", "enum")
     declarations = [" ".join(define.split()) for define in DEFINE.findall(text)]
     text = re.sub(r'^(#.*|extern "C" \{|\}\s*)$', "", INLINE.sub(r"\1;", text), flags=re.M)
     for name, width, values in ENUM.findall(text):

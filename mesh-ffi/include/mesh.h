@@ -11,7 +11,8 @@
 //          whether the library reads it or fills it. A newer library takes an older struct, and an
 //          older library takes a newer one whose added fields are zero.
 // Enums    They are 32 bits wide and may gain values. Ignore events that you do not know.
-// Memory   The library keeps no pointer that it is given, except to the memory that it lives in.
+// Memory   The library keeps no pointer that it is given, except to the memory that it lives in,
+//          and the context of a callback.
 //          Buffers given to one call must not overlap each other or that memory.
 // Bytes    Those in an event lie in the buffer that you lent for it. Those from a getter lie in the
 //          machine, and last until the next call that takes it as non-const: copy them first.
@@ -104,6 +105,9 @@
 
 // The most tags of a public room.
 #define MESH_MAX_TAGS 8
+
+// What a recorded session needs beyond `mesh_session_memory`.
+#define MESH_RECORDING_BYTES 32
 
 // How a call ended. `mesh_status_message` puts it into words.
 enum MESH_NODISCARD MeshStatus
@@ -1853,6 +1857,12 @@ typedef struct MeshMedium {
     bool messages_wait;
 } MeshMedium;
 
+// Takes the next bytes of a recording, at most 64. With a `len` of 0, it makes what it has taken outlast a crash. It returns false
+// if it cannot, which ends the recording but not the session. It runs inside a call on the session, and must not call the library.
+typedef bool (*MeshSink)(void *context,
+                         const uint8_t *bytes,
+                         size_t len);
+
 // One member of the session.
 typedef struct MeshMember {
     // `sizeof(MeshMember)`.
@@ -2874,6 +2884,17 @@ const char *mesh_join_failure_message(MeshJoinFailure failure);
 
 // Why a member left, in a word. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_leave_reason_message(MeshLeaveReason reason);
+
+// As `mesh_session_new_in`, in `MESH_RECORDING_BYTES` more memory, and `sink` is given a recording for `mesh replay`. The library keeps
+// `context` for it until the session is dropped. `MESH_STATUS_UNSUPPORTED` if the library was built without `MESH_RECORD`.
+MeshStatus mesh_session_new_recorded_in(void *memory,
+                                        size_t len,
+                                        const struct MeshSettings *settings,
+                                        const struct MeshSeed *seed,
+                                        MeshInstant now,
+                                        MeshSink sink,
+                                        void *context,
+                                        struct MeshSession **session);
 
 // Why a room is not held, in words. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_room_failure_message(MeshRoomFailure failure);

@@ -267,6 +267,13 @@ public:
         made.code = mesh_session_new_in(memory.data(), memory.size(), &settings, &seed, now, &made->handle_);
         return made;
     }
+    static Result<Session> new_recorded_in(Span<std::uint8_t> memory, const MeshSettings &settings,
+                                           const MeshSeed &seed, MeshInstant now, MeshSink sink, void *context) {
+        Result<Session> made;
+        made.code = mesh_session_new_recorded_in(memory.data(), memory.size(), &settings, &seed, now, sink, context,
+                                                 &made->handle_);
+        return made;
+    }
 
     // Driving
 

@@ -80,6 +80,11 @@ MeshStatus mesh_udp_offer_local_addresses(struct MeshUdp *udp);
 // For a session: drives it for a few round trips, and at most a second, so that a `mesh_session_away` is heard.
 MeshStatus mesh_udp_linger(struct MeshUdp *udp);
 
+// Reads the 32-byte `secret` for a machine's `identity` from the file at `path`, and makes that file if there is none. One that
+// cannot be used is left as it is, and gives `MESH_STATUS_SYSTEM`: `mesh_udp_system_error` says why.
+MeshStatus mesh_identity_load_or_create(MeshBytes path,
+                                        uint8_t *secret);
+
 // Looks up `HOST:PORT`, which may block. It takes an IPv4 address if there is one.
 MeshStatus mesh_udp_resolve(MeshBytes name,
                             MeshAddress *address);

@@ -3,6 +3,7 @@
 mod binding;
 mod driver;
 mod driving;
+mod identity_file;
 mod names;
 mod system;
 
@@ -10,6 +11,7 @@ use std::boxed::Box;
 
 pub use binding::*;
 pub use driving::*;
+pub use identity_file::*;
 pub use names::*;
 pub use system::*;
 

@@ -1,7 +1,10 @@
 // Every call of mesh_udp.h, and those on identities, on loopback. Deadlines here only stop a hang.
 
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <mesh_udp.hpp>
 #include <string>
 
@@ -46,6 +49,21 @@ template <class Kind, class First, class... Others> auto until(Kind kind, First 
         }
     }
     fail(("kind " + std::to_string(kind)).c_str(), "the event never came");
+}
+
+void an_identity_is_kept_and_a_damaged_file_is_named() {
+    std::string folder = std::filesystem::temp_directory_path() / "mesh-XXXXXX";
+    CHECK(mkdtemp(folder.data()) != nullptr);
+    const std::string path = folder + "/player.identity";
+    std::uint8_t made[32] = {}, read[32] = {1};
+    OK(mesh_identity_load_or_create(mesh_text(path.c_str()), made));
+    OK(mesh_identity_load_or_create(mesh_text(path.c_str()), read));
+    CHECK(std::memcmp(made, read, sizeof made) == 0);
+
+    std::ofstream(path) << "mesh-identity 1\n";
+    CHECK(mesh_identity_load_or_create(mesh_text(path.c_str()), read) == MESH_STATUS_SYSTEM);
+    CHECK(std::strstr(mesh_udp_system_error(), "damaged") != nullptr);
+    std::filesystem::remove_all(folder);
 }
 
 void what_people_type_is_spelt_as_in_rust() {
@@ -201,6 +219,7 @@ void a_worlds_ends_prove_who_they_are() {
 
 int main() {
     RUN(what_people_type_is_spelt_as_in_rust);
+    RUN(an_identity_is_kept_and_a_damaged_file_is_named);
     RUN(refusals_say_why);
     RUN(a_host_in_the_background_admits_a_guest_and_keeps_its_events);
     RUN(peers_gather_by_broadcast);

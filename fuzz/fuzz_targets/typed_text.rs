@@ -2,6 +2,8 @@
 
 #![no_main]
 
+extern crate mesh_proto as mesh_std;
+
 use libfuzzer_sys::fuzz_target;
 use order::Order;
 use typed::Place;
@@ -17,6 +19,9 @@ fn line_of(order: &Order) -> String {
         Order::Say(text) => format!("say {text}"),
         Order::Set { key, value } => format!("set {key} {value}"),
         Order::Move([x, y, z]) => format!("move {x} {y} {z}"),
+        Order::Remove(id, reason, bans) => format!("{} {id} {reason}", if *bans { "ban" } else { "kick" }),
+        Order::List(identity, standing) => format!("{} {identity}", standing.map_or("unlist", |_| "invite")),
+        Order::InviteOnly(is_on) => format!("invite-only {}", if *is_on { "on" } else { "off" }),
         Order::Status => "status".into(),
         Order::Leave => "leave".into(),
     }
@@ -29,6 +34,11 @@ fuzz_target!(|bytes: &[u8]| {
         match order {
             Order::Say(rest) | Order::Set { value: rest, .. } => assert!(text.ends_with(&rest)),
             Order::Move(position) => assert!(position.iter().all(|axis| axis.is_finite())),
+            Order::Remove(id, reason, _) => {
+                assert!(text.to_lowercase().contains(&id.to_string()) && text.trim_end().ends_with(&reason))
+            }
+            Order::List(..) => assert!(text.len() > 64),
+            Order::InviteOnly(_) => assert_eq!(text.split_whitespace().count(), 2),
             Order::Status | Order::Leave => assert_eq!(text.split_whitespace().count(), 1),
         }
     }

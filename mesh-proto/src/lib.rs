@@ -54,6 +54,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `alloc` | `Session::new`, which owns its memory; and `game` |
+//! | `cluster` | one world on several servers, which then allocate; `alloc` and `world` |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt |
 //! | `game` | the capacities of [`Limits::GAME`]; without it they must be zero, and their code is not linked |
 //! | `identity` | `Identity`: links that prove who is at each end, bans and invitations |

@@ -134,6 +134,13 @@ impl<'m> Components<'m> {
             .for_each(|field| self.versions[row * self.fields + field] = Version { epoch, serial: 1 });
     }
 
+    /// Forgets those of a row's values that were written under `epoch`.
+    #[cfg(feature = "world")]
+    pub fn forget_epoch(&mut self, row: usize, epoch: u64) {
+        let versions = self.versions[row * self.fields..][..self.fields].iter_mut();
+        versions.filter(|it| it.epoch == epoch).for_each(|it| *it = Version::default());
+    }
+
     /// Forgets a row's values. The game is told of that only if the entity `stays`.
     pub fn clear(&mut self, row: usize, stays: bool) {
         let mut gone = self.written(row);

@@ -127,7 +127,7 @@ impl<'m> Details<'m> {
         self.known[row].ours.then(|| self.forget(row, true));
     }
 
-    fn forget(&mut self, row: usize, stays: bool) {
+    pub fn forget(&mut self, row: usize, stays: bool) {
         self.components.clear(row, stays);
         self.known[row].rider.take().into_iter().for_each(|at| self.riders[at.into()] = Rider::default());
     }

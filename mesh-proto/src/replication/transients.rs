@@ -61,6 +61,9 @@ pub(crate) struct Transients<'m> {
     /// For each part, how many rows from its start may be in use.
     used: Table<'m, u16>,
     each: usize,
+    /// The name of the first row of our own. The servers of one world each begin somewhere else.
+    #[cfg(feature = "cluster")]
+    pub first_name: u16,
 }
 
 fn scatter(owner: Option<PeerId>) -> u64 {
@@ -93,6 +96,8 @@ impl<'m> Transients<'m> {
             data: ByteColumn::new(arena, parts * each, limits.transient_bytes.into()),
             used: arena.table(parts),
             each,
+            #[cfg(feature = "cluster")]
+            first_name: 0,
         }
     }
 
@@ -184,6 +189,8 @@ impl<'m> Transients<'m> {
         self.tracks.drive(row, &spawn.motion, false, now);
         let (name, born) =
             ((row % self.each) as u16, self.tracks.latest(row).map_or(now, |sample| sample.time));
+        #[cfg(feature = "cluster")]
+        let name = name.wrapping_add(self.first_name);
         let life = Span::millis(Span::from(lifetime).as_micros().div_ceil(UNIT * 1000) * UNIT);
         self.start(row, (owner, name), (born, born + life), spawn.data);
         Ok((row, id_of(owner, name, born)))

@@ -81,6 +81,11 @@ pub(crate) trait LinkHandler {
     /// Whether to relay a datagram of `len` bytes from one link to another.
     fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool;
 
+    /// Takes a datagram that is to be relayed, if the peer on link `to` is reached through another machine.
+    fn forwards_elsewhere(&mut self, _: Instant, _: LinkId, _to: LinkId, _: &[u8]) -> bool {
+        false
+    }
+
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change);
 
     /// A link was given to a caller, or a call or a dial was answered, refused or given up.

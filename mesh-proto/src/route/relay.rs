@@ -62,13 +62,20 @@ impl Router<'_> {
         handler: &mut impl LinkHandler,
     ) -> Option<()> {
         let (&target, inner) = body.split_first_chunk()?;
-        if let Some(target) = self.find(PeerId::from_bytes(target)).filter(|&link| self.is_direct(link))
+        if let Some(target) = self.find(PeerId::from_bytes(target))
+            && !handler.forwards_elsewhere(now, source, target, inner)
+            && self.is_direct(target)
             && handler.forwards(now, source, target, inner.len())
         {
-            let queued = self.waiting.forwards.push(Kind::FORWARDED, self.link(source).peer?, target, inner);
-            self.stats.overflowed += u64::from(!queued);
+            self.forward(self.link(source).peer?, target, inner);
         }
         Some(())
+    }
+
+    /// Queues a datagram from `source` for the peer on a link.
+    pub fn forward(&mut self, source: PeerId, target: LinkId, datagram: &[u8]) {
+        let queued = self.waiting.forwards.push(Kind::FORWARDED, source, target, datagram);
+        self.stats.overflowed += u64::from(!queued);
     }
 
     /// Whether a datagram waits to be passed on.

@@ -81,6 +81,9 @@ impl Kind {
     #[cfg(feature = "mixed-phase")]
     pub const SERVING: Kind = Kind(0x37);
     pub const GOODBYE: Kind = Kind(0x38);
+    pub const GUIDE: Kind = Kind(0x39);
+    pub const RESUME: Kind = Kind(0x3a);
+    pub const SWITCHED: Kind = Kind(0x3b);
 }
 
 /// The frames of an opened packet, up to the first that is cut short.

@@ -31,6 +31,9 @@ impl Plain {
     pub const QUERY: u8 = 12;
     #[cfg(feature = "rendezvous")]
     pub const PAGE: u8 = 13;
+    /// Any datagram between two servers of a world follows this.
+    #[cfg(feature = "cluster")]
+    pub const BACKBONE: u8 = 14;
     /// The six bits below this one are a broadcast's own.
     pub const BROADCAST: u8 = 0x40;
 }

@@ -16,7 +16,7 @@ use crate::wire::{Kind, Packet, decode_prefix, encode};
 pub(super) const MAX_GROUPS: u8 = 16;
 
 /// The limits that concern both ends.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct ClientLimits {
     pub contacts: u8,
     pub views: u16,
@@ -122,6 +122,58 @@ pub(super) enum Verdict<'a> {
     Admitted { granted: ClientLimits, now: SessionTime, welcome: &'a [u8] },
     Refused(JoinFailure, &'a [u8]),
     Kicked(&'a [u8]),
+    /// The answer to a [`Resume`], from the server that has the client now.
+    Resumed { has_lost_messages: bool },
+}
+
+/// What a client is to do about the servers of its world. The numbers tell one attempt at a handover from the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Order {
+    #[default]
+    Stay,
+    /// Link to the server there, and ask it to resume.
+    Approach(u32, Address),
+    /// Send messages to that one from now on, and say when this one has all of the earlier ones.
+    Switch(u32),
+    /// This server has no more for the client.
+    Done,
+    /// To a client that is not this server's: it may yet be, or another is its server, or none is.
+    Wait,
+    Ask(Address),
+    Unknown,
+    /// This server has no lease, and cannot tell.
+    Suspended,
+}
+
+/// From a server of a world that has several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Guide {
+    pub order: Order,
+    /// To a member: the number of its stay, whether it has been sent all that it sees, and whom to ask if this server dies.
+    pub stay: u64,
+    pub is_complete: bool,
+    pub others: [Option<Address>; 3],
+}
+
+#[cfg(feature = "cluster")]
+impl Guide {
+    pub fn only(order: Order) -> Guide {
+        Guide { order, ..Guide::default() }
+    }
+}
+
+/// A client asks a server to go on with a stay that began elsewhere, or on another connection.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Resume {
+    pub stay: u64,
+    pub has_lost_messages: bool,
+}
+
+/// A client has switched and its last messages have arrived, or it cannot switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub attempt: u32,
+    pub has_switched: bool,
 }
 
 /// Rises whenever any entity is spawned, changes owner or is placed by the server. It therefore names

@@ -65,3 +65,8 @@ pub use client::{ClientEvent, WorldClient};
 pub use id::{ClientId, WorldEntity};
 pub use server::{Audience, ServerEvent, Sight, WorldServer};
 pub use settings::{ClientSettings, ServerSettings};
+#[cfg(feature = "cluster")]
+pub use {
+    server::cluster::{ClusterFailure, ClusterState, ClusterStats, store},
+    settings::ClusterSettings,
+};

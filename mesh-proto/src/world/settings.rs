@@ -120,6 +120,35 @@ pub struct ServerSettings {
     /// Whether owners send updates straight to their viewers: see [the module](super#mixed-phase-delivery).
     #[cfg(feature = "mixed-phase")]
     pub mixed_phase: bool,
+    /// With this, the server is one of several that share a world: see [`WorldServer::join_cluster`](super::WorldServer::join_cluster).
+    /// `clients` and `extra_entities` are then its own share, and `groups` is for the whole world.
+    #[cfg(feature = "cluster")]
+    pub cluster: Option<ClusterSettings>,
+}
+
+/// How a world is shared among servers. Start from [`ClusterSettings::DEFAULT`] and change fields.
+#[cfg(feature = "cluster")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct ClusterSettings {
+    /// The side of a zone, which is the least that moves between servers to even out their load. It is above zero.
+    pub zone_size: f32,
+    /// The most copies of other servers' entities. With `clients` and `extra_entities` it is at most 65,535.
+    pub copies: u16,
+}
+
+#[cfg(feature = "cluster")]
+impl ClusterSettings {
+    /// Zones of 100 units, and 8,192 copies.
+    pub const DEFAULT: ClusterSettings = ClusterSettings { zone_size: 100.0, copies: 8192 };
+}
+
+#[cfg(feature = "cluster")]
+impl Default for ClusterSettings {
+    fn default() -> Self {
+        ClusterSettings::DEFAULT
+    }
 }
 
 impl ServerSettings {
@@ -142,6 +171,8 @@ impl ServerSettings {
             max_rate: 32_000,
             #[cfg(feature = "mixed-phase")]
             mixed_phase: false,
+            #[cfg(feature = "cluster")]
+            cluster: None,
         }
     }
 }

@@ -26,7 +26,7 @@ use crate::wire::{Kind, Packet};
 /// How a message travels. Numbers start at 0, and are below [`Limits::channels`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[cfg_attr(feature = "record", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(any(feature = "record", feature = "cluster"), derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Channel {
     /// At most once, in any order. It is dropped if it cannot leave within 250 ms.

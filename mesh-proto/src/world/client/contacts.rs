@@ -54,6 +54,8 @@ pub(super) struct Contact {
     /// When its link is next held or dialled.
     dial_at: Instant,
     set_in: LatestPacket,
+    /// Whether only our last server has named it. It moves to whichever row the present one names.
+    is_stale: bool,
     #[cfg(feature = "mixed-phase")]
     pub watcher: Watcher,
 }
@@ -138,6 +140,32 @@ impl<'m> Contacts<'m> {
         self.reported.clear();
     }
 
+    pub fn on_new_server(&mut self) {
+        self.groups_packet = LatestPacket::default();
+        self.contacts.iter_mut().for_each(|it| (it.is_stale, it.set_in) = (it.who.is_some(), LatestPacket::default()));
+    }
+
+    pub fn drop_stale(&mut self) {
+        for at in 0..self.contacts.len() {
+            if self.contacts[at].is_stale {
+                self.clear_contact(at);
+                self.dial_at = Instant::ZERO;
+            }
+        }
+    }
+
+    /// Brings a stale contact to the row that is named for it, or moves one out of the way.
+    fn make_way(&mut self, at: usize, id: Option<PeerId>) {
+        let named = self.contacts.iter().position(|it| it.is_stale && it.id() == id);
+        let empty = || self.contacts.iter().position(|it| it.who.is_none()).filter(|_| self.contacts[at].is_stale);
+        if let Some(other) = named.or_else(empty) {
+            (!self.contacts[at].is_stale).then(|| self.clear_contact(at));
+            self.contacts.swap(at, other);
+            (self.contacts[at].set_in, self.contacts[other].set_in) = (self.contacts[other].set_in, self.contacts[at].set_in);
+        }
+        self.contacts[at].is_stale = false;
+    }
+
     /// The game has read every message, or has started on another join.
     pub fn forget_parted(&mut self) {
         if core::mem::take(&mut self.parted) != 0 {
@@ -203,6 +231,7 @@ impl<'m> Contacts<'m> {
             return Some(false);
         }
         self.dial_at = Instant::ZERO;
+        self.make_way(at, tie.as_ref().and_then(|it| it.introduction).map(|it| it.id));
         let Some(tie) = tie else {
             self.clear_contact(at);
             return Some(false);
@@ -246,11 +275,11 @@ impl<'m> Contacts<'m> {
     }
 
     /// Closes the links of former contacts and dials present ones; returns when to look again.
-    pub fn update_links(&mut self, now: Instant, router: &mut Router<'_>, server: Option<LinkId>) -> Instant {
+    pub fn update_links(&mut self, now: Instant, router: &mut Router<'_>, server: Option<LinkId>, is_server: impl Fn(LinkId) -> bool) -> Instant {
         if now < self.dial_at {
             return self.dial_at;
         }
-        for link in router.ids().filter(|&link| Some(link) != server) {
+        for link in router.ids().filter(|&link| !is_server(link)) {
             let it = router.link(link);
             if (it.is_open() || it.is_held(now)) && it.peer.is_some_and(|peer| self.find(peer).is_none()) {
                 router.close(now, link);

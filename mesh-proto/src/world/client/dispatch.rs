@@ -7,7 +7,7 @@ use crate::link::{AckReport, Delivery, LinkId};
 use crate::replication::TICK;
 use crate::route::{Change, LinkHandler, PacketContext};
 use crate::wire::{Kind, Packet, decode, decode_prefix};
-use crate::world::frames::read_groups;
+use crate::world::frames::{Guide, Order, Verdict, read_groups};
 
 /// Each question costs the server an answer, so a world's clock is asked for seldom.
 const ASK_TIME_EVERY: Span = Span::millis(1000);
@@ -21,7 +21,8 @@ impl LinkHandler for State<'_> {
         if self.login.is_calling() {
             Some(self.key.clone())
         } else {
-            self.contacts.find(peer).map(|it| it.key())
+            let key = self.contacts.find(peer).map(|it| it.key());
+            key.or_else(|| self.roaming.is_calling().then(|| self.key.clone()))
         }
     }
 
@@ -32,8 +33,11 @@ impl LinkHandler for State<'_> {
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
         self.timers.fire(Timer::Control);
         self.unreported.any |= change == Change::Opened { reset: true };
+        (change != Change::Health).then(|| self.roaming.on_reset(link, matches!(change, Change::Opened { .. })));
+        let (is_server, can_roam) = (Some(link) == self.login.server(), self.roaming.is_possible());
         match change {
-            Change::Closed(_) if Some(link) == self.login.server() => self.login.on_server_closed(),
+            Change::Closed(_) if is_server => self.login.on_server_closed(can_roam),
+            Change::Opened { .. } if is_server && can_roam => self.login.on_server_closed(true),
             Change::Opened { reset } => self.contacts.on_opened(link, peer, reset),
             Change::Closed(_) => self.contacts.on_closed(peer),
             Change::Health => {}
@@ -49,6 +53,26 @@ impl LinkHandler for State<'_> {
         self.unreported.any |=
             matches!(kind, Kind::STATUS | Kind::VIEW | Kind::CONTACT | Kind::COMPONENTS | Kind::TRANSIENT);
         match (kind, from_server) {
+            (Kind::GUIDE, _) => {
+                let guide: Guide = decode(body)?;
+                match (from_server, guide.order) {
+                    (false, order) => self.roaming.on_order(cx.link, number, order),
+                    (true, Order::Ask(address)) if !self.login.is_member() => self.login.on_redirect(address),
+                    // An answer from before it let us in.
+                    (true, Order::Wait | Order::Ask(_) | Order::Unknown | Order::Suspended) => {}
+                    (true, _) => _ = (self.login.is_member() && self.roaming.on_guide(number, guide)).then(|| self.on_complete()),
+                }
+                self.unreported.any = true;
+                self.timers.fire(Timer::Control);
+            }
+            (Kind::VERDICT, false) if self.roaming.is_next(cx.link) => {
+                match decode(body)? {
+                    Verdict::Resumed { has_lost_messages } => self.roaming.on_resumed(has_lost_messages),
+                    verdict @ Verdict::Kicked(_) => _ = self.login.on_verdict(verdict, Default::default()),
+                    _ => {}
+                }
+                self.timers.fire(Timer::Control);
+            }
             (Kind::VERDICT, true) => {
                 let (verdict, rest) = decode_prefix(body)?;
                 let admitted_at = self.login.on_verdict(verdict, decode(rest).unwrap_or_default())?;
@@ -57,7 +81,7 @@ impl LinkHandler for State<'_> {
                 }
                 if let Some(time) = admitted_at {
                     self.clock.start(self.wall, time, cx.rtt.smoothed() / 2);
-                    self.unreported = Unreported { any: true, joined: true, ending: None };
+                    self.unreported = Unreported { any: true, joined: true, ..Unreported::default() };
                 }
             }
             _ if !self.login.is_member() => {}
@@ -69,10 +93,11 @@ impl LinkHandler for State<'_> {
                 self.contacts.on_groups(number, read_groups(list)?).then(|| self.character.spared = spared);
             }
             (Kind::VIEW, true) => {
-                let slot = self.views.on_view(&mut self.character, self.login.limits(), now, number, body)?;
-                self.extras
-                    .iter_mut()
-                    .for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
+                let details = self.extras.as_mut().map(|extras| &mut extras.details);
+                let slots = self.views.on_view((&mut self.character, details), self.login.limits(), now, number, body)?;
+                for slot in slots {
+                    self.extras.iter_mut().for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
+                }
             }
             (Kind::COMPONENTS | Kind::TRANSIENT, true) => {
                 self.timers.set(Timer::Control, cx.now + TICK);
@@ -99,6 +124,8 @@ impl LinkHandler for State<'_> {
 
     fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         let from_server = Some(link) == self.login.server();
+        self.roaming.on_acks(link, from_server, acks);
+        self.roaming.is_switching().then(|| self.timers.fire(Timer::Control));
         if from_server {
             self.login.on_acks(acks);
             self.character.delivery.on_acks(acks);
@@ -118,6 +145,7 @@ impl LinkHandler for State<'_> {
         if Some(cx.link) == self.login.server() {
             self.login.write(mixes, packet);
         }
+        self.roaming.write(cx.link, Some(cx.link) == self.login.server(), packet);
         if self.login.is_ending() {
             self.timers.fire(Timer::Control);
         }

@@ -106,4 +106,7 @@ pub enum ClientEvent<'a> {
         /// Which entity.
         entity: EntityId,
     },
+    /// In a world with several servers: this client has lost a server, and goes on. Reliable messages either way may have been
+    /// lost. If it was restored from a checkpoint, `Placed` follows.
+    Resumed,
 }

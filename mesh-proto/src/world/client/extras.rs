@@ -69,6 +69,14 @@ impl<'m> Extras<'m> {
         }
     }
 
+    /// Our last server may not have passed on all that we have written.
+    pub fn on_new_server(&mut self, character: Option<usize>) {
+        self.owed_fields.clear(0..1);
+        self.owed_transients.clear(self.transients.rows(OURS));
+        character.map_or(Fields::NONE, |slot| self.details.components.written(slot)).for_each(|it| self.owe_field(it));
+        self.transients.rows(OURS).for_each(|row| self.owe_transient(row));
+    }
+
     pub fn clear(&mut self, views: &Views<'_>) {
         (0..views.tracks().len()).for_each(|slot| self.follow(views, slot, None));
         self.owed_transients.clear(self.transients.rows(OURS));

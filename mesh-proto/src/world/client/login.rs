@@ -1,10 +1,11 @@
 //! Getting into a world and out of it.
 
-use crate::base::{Arena, ByteColumn, GameLimits, Instant, Limits, SessionTime, Span};
+use super::roaming::Roaming;
+use crate::base::{Address, Arena, ByteColumn, GameLimits, Instant, Limits, PeerId, SessionTime, Span};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
-use crate::membership::{DECIDE_WITHIN, Ending, JoinFailure, Joiner};
-use crate::route::Router;
+use crate::membership::{CALL_CONTACT_FOR, DECIDE_WITHIN, Ending, JoinFailure, Joiner};
+use crate::route::{CallPurpose, Router};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{ClientLimits, Enter, Verdict, with_game};
 
@@ -37,6 +38,8 @@ pub(super) struct Login<'m> {
     enter: Delivery,
     /// An ending that has yet to take effect.
     ending: Option<Ending>,
+    /// Where the server that we asked has sent us instead.
+    redirect: Option<Address>,
     /// Our request, and then whatever the server's game last said.
     text: ByteColumn<'m>,
     /// The identity that the server must have.
@@ -70,8 +73,32 @@ impl<'m> Login<'m> {
         self.ending.is_some()
     }
 
+    pub fn is_leaving(&self) -> bool {
+        matches!(self.phase, Phase::Leaving(_) | Phase::Parting(_))
+    }
+
+    /// A member has none while it is between two.
     pub fn server(&self) -> Option<LinkId> {
         self.server
+    }
+
+    pub fn set_server(&mut self, server: Option<LinkId>, router: &mut Router<'_>) {
+        self.server = server;
+        router.set_hub(server);
+    }
+
+    /// Whether a peer has the identity that a server must have, if any.
+    #[cfg_attr(not(feature = "identity"), allow(unused_variables))]
+    pub fn trusts(&self, server: PeerId, router: &Router<'_>) -> bool {
+        #[cfg(feature = "identity")]
+        if self.insisted.is_some() {
+            return self.insisted == router.identity_of(server);
+        }
+        true
+    }
+
+    pub fn on_redirect(&mut self, address: Address) {
+        self.redirect = Some(address).filter(|_| matches!(self.phase, Phase::Entering(_)));
     }
 
     pub fn limits(&self) -> &Limits {
@@ -106,7 +133,12 @@ impl<'m> Login<'m> {
         }
     }
 
-    pub fn on_server_closed(&mut self) {
+    /// A member that `can_roam` goes on without.
+    pub fn on_server_closed(&mut self, can_roam: bool) {
+        if can_roam && self.ending.is_none() && matches!(self.phase, Phase::Member | Phase::Leaving(_)) {
+            self.server = None;
+            return;
+        }
         self.ending.get_or_insert(match self.phase {
             Phase::Parting(_) => Ok(LeaveReason::Left),
             _ if self.is_member() => Ok(LeaveReason::Dropped),
@@ -114,34 +146,51 @@ impl<'m> Login<'m> {
         });
     }
 
+    pub fn end(&mut self, ending: Ending) {
+        self.ending.get_or_insert(ending);
+    }
+
     /// Returns when to be called again, or how this membership or attempt has ended. Then it is idle.
-    pub fn step(&mut self, now: Instant, router: &mut Router<'_>) -> Result<Instant, Ending> {
-        self.ending.take().map_or_else(|| self.advance(now, router), Err).inspect_err(|ending| {
+    pub fn step(&mut self, now: Instant, roaming: &Roaming, router: &mut Router<'_>) -> Result<Instant, Ending> {
+        self.ending.take().map_or_else(|| self.advance(now, roaming, router), Err).inspect_err(|ending| {
             debug!("out of the world: {:?}", ending);
             if !matches!(ending, Ok(LeaveReason::Kicked) | Err(JoinFailure::Rejected)) {
                 self.text.set(0, &[]);
             }
             (self.phase, self.server, self.limits) = (Phase::Idle, None, self.capacity);
+            self.redirect = None;
             router.close_all(now, &self.capacity);
         })
     }
 
-    fn advance(&mut self, now: Instant, router: &mut Router<'_>) -> Result<Instant, Ending> {
+    fn advance(&mut self, now: Instant, roaming: &Roaming, router: &mut Router<'_>) -> Result<Instant, Ending> {
+        if let Some((address, server)) = self.redirect.take().zip(self.server) {
+            let address = address.as_told_by(router.link(server).address);
+            router.close_all(now, &self.capacity);
+            self.set_server(None, router);
+            self.phase = Phase::Calling;
+            router.call(now, address, CallPurpose::Contact, CALL_CONTACT_FOR).map_err(|_| Err(JoinFailure::NoAnswer))?;
+        }
         if self.phase == Phase::Calling {
             // A server with no link to spare says that it is busy.
             let name = |reason| Err(if reason == JoinFailure::TimedOut { JoinFailure::Full } else { reason });
             let Some(server) = Joiner::answered_call(now, router).map_err(name)? else {
                 return Ok(now + Span::millis(100));
             };
-            #[cfg(feature = "identity")]
-            if self.insisted.is_some() && self.insisted != router.identity_of(server) {
+            if !self.trusts(server, router) {
                 return Err(Err(JoinFailure::WrongIdentity));
             }
-            self.server = router.hold(now, server, None, Instant::NEVER, false);
-            router.set_hub(self.server);
+            self.set_server(router.hold(now, server, None, Instant::NEVER, false), router);
             (self.phase, self.enter) = (Phase::Entering(now + DECIDE_WITHIN * 2), Delivery::Pending);
         }
-        let Some(server) = self.server else { return Ok(Instant::NEVER) };
+        let Some(server) = self.server else {
+            self.is_member().then(|| router.set_hub(None));
+            return match self.phase {
+                Phase::Leaving(until) | Phase::Parting(until) if now >= until => Err(Ok(LeaveReason::Left)),
+                Phase::Leaving(until) | Phase::Parting(until) => Ok(until),
+                _ => Ok(Instant::NEVER),
+            };
+        };
         router.channels.agree(&self.limits);
         let silent_since = router.link(server).silent_since().unwrap_or(Instant::NEVER);
         let (deadline, ending) = match self.phase {
@@ -149,7 +198,7 @@ impl<'m> Login<'m> {
             Phase::Entering(until) => (until, Err(JoinFailure::TimedOut)),
             Phase::Leaving(until) => {
                 let waiting = |link| router.link(link).is_responsive() && router.channels.backlog(link) > 0;
-                if now >= until || !router.ids().any(waiting) {
+                if now >= until || !(router.ids().any(waiting) || roaming.is_switching()) {
                     (self.phase, self.enter) = (Phase::Parting(until), Delivery::Pending);
                     router.wake(now, server);
                 }
@@ -160,6 +209,7 @@ impl<'m> Login<'m> {
                 (now, Ok(LeaveReason::Left))
             }
             Phase::Parting(until) => (until.min(now + Span::millis(5)), Ok(LeaveReason::Left)),
+            _ if roaming.is_possible() => return Ok(Instant::NEVER),
             _ => (silent_since + router.timing.drop_after, Ok(LeaveReason::Dropped)),
         };
         if now < deadline { Ok(deadline) } else { Err(ending) }

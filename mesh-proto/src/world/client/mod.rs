@@ -9,6 +9,7 @@ mod extras;
 mod login;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
+mod roaming;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,7 @@ pub struct WorldClient<'m> {
 
 machine!(WorldClient);
 
-/// A link to the server, one to each contact, and one that is closing.
+/// A link to the server, one to each contact, and one that is closing or to another server.
 const fn sizes(limits: &Limits) -> Sizes {
     Sizes { links: limits.members as usize + 1, calls: 1, replies: 4, topology: Topology::Spoke(None) }
 }
@@ -108,7 +109,7 @@ impl<'m> WorldClient<'m> {
 
     /// Whether this client is in a world, and it and the server hear each other.
     pub fn is_connected(&self) -> bool {
-        self.server().is_ok_and(|server| self.engine.router.link(server).is_responsive())
+        self.server().is_some_and(|server| self.engine.router.link(server).is_responsive())
     }
 
     /// The limits in force: those that the server has granted, and otherwise this client's own.
@@ -119,12 +120,12 @@ impl<'m> WorldClient<'m> {
     /// The time that the server and its clients share; zero while this client is not in a world. If
     /// the server's clock has stood still, this runs at half speed until the two agree.
     pub fn time(&self) -> SessionTime {
-        self.server().map_or(SessionTime::ZERO, |_| self.engine.state.time())
+        self.check_member().map_or(SessionTime::ZERO, |_| self.engine.state.time())
     }
 
     /// How the link to the server is doing.
     pub fn server_stats(&self) -> Option<PeerStats> {
-        Some(self.engine.router.peer_stats(self.server().ok()?))
+        Some(self.engine.router.peer_stats(self.server()?))
     }
 
     /// How the link to another client is doing, if there is to be one.

@@ -4,6 +4,7 @@ use super::character::Character;
 use super::contacts::Contacts;
 use super::extras::Extras;
 use super::login::Login;
+use super::roaming::Roaming;
 use super::views::Views;
 use crate::base::{Arena, Boxed, Instant, Limits, Secret, SessionTime, Span};
 use crate::clock::Clock;
@@ -21,6 +22,7 @@ pub(super) struct Unreported {
     /// Whether anything but a message may be waiting.
     pub any: bool,
     pub joined: bool,
+    pub resumed: bool,
     pub ending: Option<Ending>,
 }
 
@@ -31,6 +33,7 @@ pub(super) struct State<'m> {
     pub wall: Instant,
     pub clock: Clock,
     pub login: Login<'m>,
+    pub roaming: Roaming,
     pub views: Views<'m>,
     pub character: Character,
     pub contacts: Contacts<'m>,
@@ -62,6 +65,7 @@ impl<'m> State<'m> {
             wall,
             clock: Clock::default(),
             login: Login::new(arena, limits),
+            roaming: Roaming::default(),
             views: Views::new(arena, limits, settings.id, settings.viewing),
             character: Character::default(),
             contacts: Contacts::new(arena, limits, links),
@@ -97,8 +101,33 @@ impl<'m> State<'m> {
         at
     }
 
+    fn roam(&mut self, now: Instant, router: &mut Router<'_>) {
+        let (outcome, deadline) = match self.roaming.step(now, &mut self.login, router) {
+            Ok(stepped) => stepped,
+            Err(ending) => return self.login.end(ending),
+        };
+        self.timers.set(Timer::Control, deadline);
+        self.unreported.resumed |= outcome.has_lost_messages;
+        self.unreported.any |= outcome.has_lost_messages;
+        if outcome.has_new_server {
+            self.views.on_new_server();
+            self.contacts.on_new_server();
+            self.extras.iter_mut().for_each(|extras| extras.on_new_server(self.character.slot));
+            (self.character.delivery, self.ask_time_at) = (Delivery::Pending, now);
+        }
+    }
+
+    /// Our new server has sent all that we see, so what only the last one did is gone.
+    pub fn on_complete(&mut self) {
+        while let Some(slot) = self.views.drop_stale(&mut self.character) {
+            self.extras.iter_mut().for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
+        }
+        self.contacts.drop_stale();
+    }
+
     fn update(&mut self, now: Instant, router: &mut Router<'_>) {
-        match self.login.step(now, router) {
+        (self.login.is_member() && !self.login.is_ending()).then(|| self.roam(now, router));
+        match self.login.step(now, &self.roaming, router) {
             Ok(deadline) => self.timers.set(Timer::Control, deadline),
             Err(ending) => {
                 (self.unreported.ending, self.unreported.any) = (Some(ending), true);
@@ -110,8 +139,12 @@ impl<'m> State<'m> {
                 self.uplink.reset();
             }
         }
-        let Some(server) = self.login.server().filter(|_| self.login.is_member()) else { return };
-        self.timers.set(Timer::Control, self.contacts.update_links(now, router, Some(server)));
+        if !self.login.is_member() {
+            return;
+        }
+        let (server, roaming) = (self.login.server(), &self.roaming);
+        let is_server = |link| [server, roaming.former()].contains(&Some(link)) || roaming.is_next(link);
+        self.timers.set(Timer::Control, self.contacts.update_links(now, router, server, is_server));
         self.update_extras(now);
         if let Some(slot) = self.character.slot.filter(|&slot| self.views.tracks().is_driven(slot)) {
             self.publish(slot, None);
@@ -121,7 +154,7 @@ impl<'m> State<'m> {
         #[cfg(feature = "mixed-phase")]
         self.uplink.choose_viewers(now, router, &mut self.contacts);
         let has_extras = self.extras.as_ref().is_some_and(|extras| extras.is_pending());
-        router.wake(if has_extras { now } else { self.server_due_at().max(now) }, server);
+        server.into_iter().for_each(|server| router.wake(if has_extras { now } else { self.server_due_at().max(now) }, server));
     }
 
     /// Reports the motion of our character on its parent.

@@ -1,6 +1,9 @@
 //! The entities that the server shows this client, its own character among them.
 //!
 //! A row only takes updates from packets after the one that set it, and from its present owner (G7).
+//!
+//! A new server numbers its rows afresh. What the last one showed is *stale*: it is still drawn, and moves to whichever row the
+//! new one names for it, so that the game sees no change.
 
 use super::character::Character;
 use super::event::ClientEvent;
@@ -10,7 +13,7 @@ use crate::link::LatestPacket;
 use crate::motion::{Motion, Sample, Updates, Viewing, Viewpoint, read_sample};
 use crate::replication::{Details, Tracks};
 use crate::wire::{Kind, Packet, decode_prefix};
-use crate::world::frames::{OwnerEpoch, Shown, put_with_sample};
+use crate::world::frames::{OwnerEpoch, SERVERS_OWN, Shown, put_with_sample};
 use crate::world::{ClientId, WorldEntity};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,12 +27,13 @@ pub(super) struct View {
     /// The entity and the owner that the game last heard of in this row, and whether it has since gone.
     reported: Option<(EntityId, Option<ClientId>)>,
     gone: bool,
+    is_stale: bool,
 }
 
 impl View {
     /// Whether packet `number` speaks of the entity that is in this row now.
     pub fn is_meant_by(&self, number: u64) -> bool {
-        self.id.is_some() && !self.set_in.supersedes(number)
+        self.id.is_some() && !self.is_stale && !self.set_in.supersedes(number)
     }
 }
 
@@ -76,31 +80,86 @@ impl<'m> Views<'m> {
         Some(WorldEntity { id, owner: self.tracks[slot].owner, data: self.data.get(slot), pose })
     }
 
-    /// Takes a row of the server's table, and returns which.
+    pub fn on_new_server(&mut self) {
+        for slot in 0..self.tracks.len() {
+            let view = self.tracks[slot];
+            self.tracks[slot] = View { is_stale: view.id.is_some(), set_in: LatestPacket::default(), ..view };
+        }
+    }
+
+    /// Empties a stale row, and returns which.
+    pub fn drop_stale(&mut self, character: &mut Character) -> Option<usize> {
+        let slot = self.tracks.iter().position(|view| view.is_stale)?;
+        self.set(character, slot, None, SessionTime::ZERO);
+        Some(slot)
+    }
+
+    /// The row to which a stale entity can move at least cost: an empty one, or that of the furthest of its kind.
+    fn refuge(&self, own: Option<usize>) -> Option<usize> {
+        let eye = own.and_then(|slot| self.tracks.place(slot)).unwrap_or_default();
+        let distance = |slot| self.tracks.place(slot).unwrap_or(eye).iter().zip(eye).map(|(a, b)| (a - b).abs()).sum::<f32>();
+        let stale = (0..self.tracks.len()).filter(|&slot| self.tracks[slot].is_stale && Some(slot) != own);
+        self.tracks.iter().position(|view| view.id.is_none()).or_else(|| stale.max_by_key(|&slot| distance(slot).to_bits()))
+    }
+
+    /// Exchanges what two rows hold. Each keeps its own place in the order of packets.
+    fn swap(&mut self, [a, b]: [usize; 2], character: &mut Character, details: Option<&mut Details<'_>>) {
+        self.tracks.swap(a, b);
+        self.data.swap(a, b);
+        details.into_iter().for_each(|details| details.swap(a, b));
+        (self.tracks[a].set_in, self.tracks[b].set_in) = (self.tracks[b].set_in, self.tracks[a].set_in);
+        character.slot = character.slot.map(|own| if own == a { b } else if own == b { a } else { own });
+    }
+
+    /// Takes a row of the server's table, and returns which of ours may have changed.
     pub fn on_view(
         &mut self,
-        character: &mut Character,
+        (character, mut details): (&mut Character, Option<&mut Details<'_>>),
         limits: &Limits,
         now: SessionTime,
         number: u64,
         body: &[u8],
-    ) -> Option<usize> {
+    ) -> Option<[usize; 2]> {
         let ((slot, shown), rest) = decode_prefix::<(u16, Option<Shown<'_>>)>(body)?;
         let sound = |it: &Shown<'_>| {
             it.data.len() <= limits.spawn_bytes.into() && it.tuning.is_none_or(|it| it.check().is_ok())
         };
-        let shown = match shown {
+        let mut shown = match shown {
             Some(shown) => Some((read_sample(rest, now).filter(|_| sound(&shown))?, shown)),
             None => None,
         };
         let slot = self.tracks.row(slot.into()).map(|_| usize::from(slot))?;
         if !self.tracks[slot].set_in.take(number) {
-            return Some(slot);
+            return Some([slot; 2]);
         }
+        let id = shown.as_ref().map(|(_, shown)| shown.entity);
+        let twin = id.and_then(|_| self.tracks.iter().position(|view| view.id == id));
+        match twin.or_else(|| self.tracks[slot].is_stale.then(|| self.refuge(character.slot)).flatten()) {
+            Some(other) if twin.is_none() || self.tracks[other].is_stale => self.swap([slot, other], character, details.as_deref_mut()),
+            // A copy that a server has dropped and made again is in two rows, until the word that one is empty arrives.
+            Some(other) if other != slot && self.tracks[other].set_in.supersedes(number) => shown = None,
+            Some(other) if other != slot => self.set(character, other, None, now),
+            _ => {}
+        }
+        // It may have been restored from a checkpoint, with values older than ours. What we have written ourselves still stands.
+        let view = self.tracks[slot];
+        if let Some(((_, it), details)) = shown.as_ref().zip(details).filter(|_| view.is_stale && view.id == id)
+            && it.epoch != view.epoch
+        {
+            match character.slot == Some(slot) {
+                true => details.components.forget_epoch(slot, SERVERS_OWN),
+                false => details.forget(slot, false),
+            }
+        }
+        self.set(character, slot, shown, now);
+        Some([slot, twin.unwrap_or(slot)])
+    }
+
+    fn set(&mut self, character: &mut Character, slot: usize, shown: Option<(Sample, Shown<'_>)>, now: SessionTime) {
+        self.tracks[slot].is_stale = false;
         let (view, id) = (self.tracks[slot], shown.as_ref().map(|(_, shown)| shown.entity));
         if let Some((sample, _)) = shown.as_ref().filter(|(_, it)| (id, it.epoch) == (view.id, view.epoch)) {
-            self.on_update(slot, *sample, now);
-            return Some(slot);
+            return self.on_update(slot, *sample, now);
         }
         character.slot.take_if(|own| *own == slot);
         let (epoch, owner, tuning) =
@@ -122,7 +181,6 @@ impl<'m> Views<'m> {
             self.tracks.receive(slot, sample, now);
             own.then(|| character.on_granted(slot, epoch));
         }
-        Some(slot)
     }
 
     /// Takes an update from the entity's present owner, by whichever path.

@@ -3,6 +3,9 @@
 //! A seat is taken at `accept` and freed when the game reads `ClientLeft`, so the game never knows of
 //! more clients than there are seats.
 
+#[cfg(feature = "cluster")]
+mod visits;
+
 use super::pacing::Pacer;
 use crate::base::{
     Address, Arena, ByteColumn, Error, GameLimits, Instant, Limits, Lists, PeerId, SessionTime, Span, Table,
@@ -33,6 +36,12 @@ pub(super) enum Stage {
     Member,
     Refused(JoinFailure),
     Kicked,
+    /// It has asked for another server, or to go on with a stay that is not here yet.
+    #[cfg(feature = "cluster")]
+    Asking,
+    /// It has been handed to another server, and is still being sent our last messages.
+    #[cfg(feature = "cluster")]
+    Departed,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,12 +58,27 @@ pub(super) struct Client {
     pub address: Option<Address>,
     pub verdict: Delivery,
     time_asked: Asked,
+    #[cfg(feature = "cluster")]
+    pub visit: visits::Visit,
 }
 
 impl Client {
     /// Whether it knows that it is a member, and so takes what a member is told.
     pub fn is_settled(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if self.visit.is_away {
+            return false;
+        }
         self.stage == Stage::Member && self.verdict == Delivery::Acked
+    }
+
+    /// Whether its link must not be given to another, even with no connection.
+    pub fn keeps_link(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if self.visit.is_mate {
+            return true;
+        }
+        self.left.is_some()
     }
 }
 
@@ -122,8 +146,13 @@ impl<'m> Clients<'m> {
         let (id, stage) = peer.map_or((id, Stage::Vacant), |peer| (ClientId::of(peer), Stage::Linked));
         // A new connection has discarded whatever a client that left had still to say.
         let left = left.map(|left| if peer.is_some() && left == LeaveReason::Left { reason } else { left });
-        self.rows[link.index()] =
-            Client { id, stage, deadline: Instant::NEVER, left, seated, ..Client::default() };
+        let fresh = Client { id, stage, deadline: Instant::NEVER, left, seated, ..Client::default() };
+        #[cfg(feature = "cluster")]
+        let fresh = match *self.get(link) {
+            Client { visit, address, .. } if visit.is_mate => Client { visit, address, ..fresh },
+            _ => fresh,
+        };
+        self.rows[link.index()] = fresh;
     }
 
     /// Takes a request to join, and returns the limits that the client gets if the game is to be asked.
@@ -204,6 +233,8 @@ impl<'m> Clients<'m> {
             }
             Stage::Refused(_) | Stage::Kicked if client.verdict == Delivery::Acked => return true,
             Stage::Vacant | Stage::Member => {}
+            #[cfg(feature = "cluster")]
+            Stage::Asking | Stage::Departed => {}
             _ => return now >= client.deadline,
         }
         false
@@ -221,6 +252,10 @@ impl<'m> Clients<'m> {
     ) {
         let (text, client) = (self.texts.get(link.index()), &mut self.rows[link.index()]);
         let verdict = match client.stage {
+            #[cfg(feature = "cluster")]
+            Stage::Member if client.visit.resumed.is_some() => {
+                Verdict::Resumed { has_lost_messages: client.visit.resumed == Some(true) }
+            }
             Stage::Member => Verdict::Admitted { granted: client.granted, now, welcome: text },
             Stage::Refused(reason) => Verdict::Refused(reason, text),
             _ => Verdict::Kicked(text),

@@ -177,6 +177,21 @@ impl<'m> Contacts<'m> {
         }
     }
 
+    /// Has pairs get the same keys from every server of the world.
+    #[cfg(feature = "cluster")]
+    pub fn share_secret(&mut self, secret: Secret) {
+        self.secret = secret;
+    }
+
+    /// A client is on a new connection, on which it has been told nothing.
+    #[cfg(feature = "cluster")]
+    pub fn restart(&mut self, link: LinkId) {
+        let rows = self.rows(link);
+        for contact in &mut self.contacts[rows] {
+            (contact.introduced, contact.delivery) = (false, if contact.live { Delivery::Pending } else { Delivery::Acked });
+        }
+    }
+
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         let rows = self.rows(link);
         for contact in &mut self.contacts[rows] {
@@ -204,6 +219,12 @@ impl<'m> Contacts<'m> {
             }
             let introduction = (live && !introduced).then(|| {
                 let (id, other) = (clients.get(link).id, clients.get(other));
+                // With several servers, a pair keeps its key for as long as both stay in the world.
+                #[cfg(feature = "cluster")]
+                let serial = match clients.get(link).visit.stay {
+                    0 => serial,
+                    stay => stay.wrapping_add(other.visit.stay) as u32,
+                };
                 let pair = [id.min(other.id), id.max(other.id)].map(|id| id.0.to_le_bytes());
                 let key = self.secret.derive(&[b"pair", &pair[0], &pair[1], &serial.to_le_bytes()]);
                 Introduction { id: other.id.peer(), address: other.address, key }

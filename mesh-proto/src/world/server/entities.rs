@@ -2,15 +2,23 @@
 //!
 //! A client has at most one character, and `characters` always agrees with the entities' owners.
 
+#[cfg(feature = "cluster")]
+mod shared;
+
 use core::time::Duration;
 
+#[cfg(feature = "cluster")]
+pub(super) use shared::Home;
+
+use super::clients::Clients;
 use crate::base::{Arena, ByteColumn, Error, Limits, Lists, SessionTime, Span, Table};
 use crate::interest::Grid;
 use crate::ledger::{EntityId, Spawn, Tenure};
 use crate::link::LinkId;
-use crate::motion::{Motion, Pose, Tuning, Viewing, read_sample};
+use crate::motion::{Motion, Pose, Sample, Tuning, Viewing, read_sample};
 use crate::replication::Tracks;
 use crate::wire::decode_prefix;
+use crate::world::ClientId;
 use crate::world::frames::OwnerEpoch;
 
 /// An entity disappears this much further out than it appears.
@@ -30,6 +38,30 @@ pub(super) struct Body {
     need: f32,
     /// Counts down a new entity's turns, until every client has had one in which to see it.
     freshness: u8,
+    #[cfg(feature = "cluster")]
+    home: Home,
+    /// Whether other servers have yet to be given its latest sample.
+    #[cfg(feature = "cluster")]
+    is_unexported: bool,
+}
+
+impl Body {
+    /// Whether the row has an entity that is not another server's.
+    pub fn is_kept(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if self.home != Home::Here {
+            return false;
+        }
+        self.id.is_some()
+    }
+
+    pub fn owner_id(&self, clients: &Clients<'_>) -> Option<ClientId> {
+        #[cfg(feature = "cluster")]
+        if let Home::Elsewhere(owner) = self.home {
+            return owner;
+        }
+        self.owner.map(|link| clients.get(link).id)
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -41,6 +73,8 @@ pub(super) struct Entities<'m> {
     /// By link: the row of the client's character.
     characters: Table<'m, Option<u16>>,
     epoch: OwnerEpoch,
+    #[cfg(feature = "cluster")]
+    shared: Option<shared::Shared>,
 }
 
 impl<'m> Entities<'m> {
@@ -78,6 +112,8 @@ impl<'m> Entities<'m> {
             lists,
             characters: arena.table(links),
             epoch: OwnerEpoch::default(),
+            #[cfg(feature = "cluster")]
+            shared: None,
         }
     }
 
@@ -98,6 +134,10 @@ impl<'m> Entities<'m> {
     }
 
     pub fn find(&self, entity: EntityId) -> Result<usize, Error> {
+        #[cfg(feature = "cluster")]
+        if let Some(shared) = &self.shared {
+            return shared.find(entity).ok_or(Error::UnknownEntity);
+        }
         let row = usize::from(entity.to_bits() as u16);
         self.tracks.row(row).filter(|body| body.id == Some(entity)).map(|_| row).ok_or(Error::UnknownEntity)
     }
@@ -108,6 +148,10 @@ impl<'m> Entities<'m> {
     }
 
     pub fn free_row(&self) -> Option<usize> {
+        #[cfg(feature = "cluster")]
+        if self.room() == 0 {
+            return None;
+        }
         self.lists.first(FREE)
     }
 
@@ -119,6 +163,8 @@ impl<'m> Entities<'m> {
         if let Some(need) = need {
             self.tracks[row].need = self.tracks[row].need.max(need);
             self.lists.push(MOVED, row);
+            #[cfg(feature = "cluster")]
+            (self.tracks[row].is_unexported = true);
         }
     }
 
@@ -144,14 +190,17 @@ impl<'m> Entities<'m> {
     pub fn on_move(&mut self, link: LinkId, now: SessionTime, body: &[u8]) -> Option<()> {
         let ((epoch, _), rest) = decode_prefix::<(OwnerEpoch, u16)>(body)?;
         let sample = read_sample(rest, now)?;
-        if let Some(row) = self
-            .character(link)
-            .filter(|&row| epoch == self.tracks[row].epoch && self.tracks.is_newer(row, &sample))
-        {
+        let row = self.character(link).filter(|&row| epoch == self.tracks[row].epoch);
+        row.into_iter().for_each(|row| self.receive(row, sample, now));
+        Some(())
+    }
+
+    /// Takes an update from whoever moves an entity, unless a later one has overtaken it.
+    pub fn receive(&mut self, row: usize, sample: Sample, now: SessionTime) {
+        if self.tracks.is_newer(row, &sample) {
             self.note_need(row, Some(self.tracks.surprise(row, &sample)));
             self.tracks.receive(row, sample, now);
         }
-        Some(())
     }
 
     pub fn drive(&mut self, row: usize, motion: &Motion, teleport: bool, now: SessionTime) {
@@ -163,7 +212,7 @@ impl<'m> Entities<'m> {
     }
 
     /// An owner that stamps its updates far ahead shuts out its own, but nobody else's.
-    fn rewind(&mut self, row: usize, now: SessionTime) {
+    pub fn rewind(&mut self, row: usize, now: SessionTime) {
         if self.tracks.latest(row).is_some_and(|sample| sample.time > now + Span::millis(100)) {
             self.tracks.restart(row, now);
         }
@@ -172,6 +221,8 @@ impl<'m> Entities<'m> {
     /// Fills the [`Self::free_row`]. The caller follows it with [`Self::grant`].
     pub fn spawn(&mut self, row: usize, spawn: &Spawn<'_>, now: SessionTime) -> EntityId {
         let id = EntityId::new(row, self.epoch.0 + 1);
+        #[cfg(feature = "cluster")]
+        let id = self.shared.as_mut().map_or(id, |shared| shared.name(row));
         self.tracks.reset(
             row,
             Body { id: Some(id), tenure: spawn.tenure, freshness: 4, ..Body::default() },
@@ -185,6 +236,8 @@ impl<'m> Entities<'m> {
 
     /// Starts a new epoch, in which only `owner` moves the entity.
     pub fn grant(&mut self, row: usize, owner: Option<LinkId>, now: SessionTime) {
+        #[cfg(feature = "cluster")]
+        self.shared.iter_mut().for_each(|shared| shared.on_granted(row, &self.tracks[row]));
         self.rewind(row, now);
         self.disown(row);
         self.epoch.0 += 1;
@@ -202,6 +255,8 @@ impl<'m> Entities<'m> {
     }
 
     pub fn despawn(&mut self, row: usize) {
+        #[cfg(feature = "cluster")]
+        self.shared.iter_mut().for_each(|shared| shared.on_despawned(row, &self.tracks[row]));
         self.disown(row);
         self.tracks.reset(row, Body::default(), Tuning::DEFAULT);
         self.grid.remove(row);

@@ -23,6 +23,14 @@ pub(super) struct Counts {
     pub transients: usize,
 }
 
+/// What other servers may have to be told: a field of the entity in a row, or a transient entity and its source's row.
+#[cfg(feature = "cluster")]
+#[derive(Clone, Copy)]
+pub(super) enum Outgoing {
+    Field(usize, usize),
+    Transient(usize, usize),
+}
+
 /// Who sees what, and so is to be told.
 pub(super) type Audience<'a, 'm> = (&'a Views<'m>, &'a mut Pacer<'m>);
 
@@ -30,8 +38,8 @@ pub(super) type Audience<'a, 'm> = (&'a Views<'m>, &'a mut Pacer<'m>);
 pub(super) struct Extras<'m> {
     pub details: Details<'m>,
     pub transients: Transients<'m>,
-    /// For each transient entity, the entity whose viewers see it.
-    sources: Table<'m, Option<EntityId>>,
+    /// For each transient entity, the entity whose viewers see it, and its row.
+    sources: Table<'m, Option<(u16, EntityId)>>,
     /// Numbered as the views are.
     owed_fields: Debts<'m>,
     /// `outbox_each` for every link: the transient entities that it is owed or has yet to acknowledge, with their rows.
@@ -42,6 +50,8 @@ pub(super) struct Extras<'m> {
     changed: Lists<'m>,
     /// Whether the game may have to be told of a transient entity.
     pub has_transient_news: bool,
+    #[cfg(feature = "cluster")]
+    outgoing: Option<alloc::vec::Vec<Outgoing>>,
 }
 
 impl<'m> Extras<'m> {
@@ -50,17 +60,17 @@ impl<'m> Extras<'m> {
         Table::<Extras<'m>>::memory(1)
             + Details::memory(limits, counts.entities, Entities::samples(limits))
             + Transients::memory(limits, 1, counts.transients)
-            + Table::<Option<EntityId>>::memory(counts.transients)
+            + Table::<Option<(u16, EntityId)>>::memory(counts.transients)
             + Debts::memory(counts.links * limits.entities as usize, Components::fields(limits))
             + Table::<Option<(u16, EntityId)>>::memory(outbox)
             + Debts::memory(outbox, 1)
             + Lists::memory(1, counts.entities)
     }
 
-    pub fn new(arena: &mut Arena<'m>, limits: &Limits, counts: Counts) -> Self {
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, counts: Counts, is_alone: bool) -> Self {
         let outbox_each = usize::from(limits.transients);
         Extras {
-            details: Details::new(arena, limits, (counts.entities, Entities::samples(limits)), true),
+            details: Details::new(arena, limits, (counts.entities, Entities::samples(limits)), is_alone),
             transients: Transients::new(arena, limits, 1, counts.transients),
             sources: arena.table(counts.transients),
             owed_fields: Debts::new(
@@ -73,7 +83,19 @@ impl<'m> Extras<'m> {
             outbox_each,
             changed: Lists::new(arena, 1, counts.entities),
             has_transient_news: false,
+            #[cfg(feature = "cluster")]
+            outgoing: (!is_alone).then(Default::default),
         }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn take_outgoing(&mut self) -> alloc::vec::Vec<Outgoing> {
+        self.outgoing.as_mut().map(core::mem::take).unwrap_or_default()
+    }
+
+    /// A link's client is owed no transient entity any more.
+    pub fn forgive(&mut self, link: LinkId) {
+        self.owed_transients.clear(self.outbox_of(link));
     }
 
     fn outbox_of(&self, link: LinkId) -> Range<usize> {
@@ -89,7 +111,7 @@ impl<'m> Extras<'m> {
     }
 
     pub fn on_client_gone(&mut self, link: LinkId, client: PeerId) {
-        self.owed_transients.clear(self.outbox_of(link));
+        self.forgive(link);
         self.transients.remove(|_, owner| owner == Some(client));
         self.has_transient_news = true;
     }
@@ -101,6 +123,8 @@ impl<'m> Extras<'m> {
         except: Option<LinkId>,
         (views, pacer): Audience<'_, '_>,
     ) {
+        #[cfg(feature = "cluster")]
+        self.outgoing.iter_mut().for_each(|it| it.push(Outgoing::Field(row, field)));
         for view in views.by_entity().iter(row).filter(|&view| Some(views.viewer(view)) != except) {
             self.owed_fields.owe(view, Fields::only(field));
             pacer.on_extras(views.viewer(view));
@@ -118,18 +142,21 @@ impl<'m> Extras<'m> {
         carried.is_news.then(|| self.spread((carried.row, ATTACHMENT), None, audience));
     }
 
-    /// Owes a transient entity to the viewers of its `source`, or of the source that it had, `except` its owner. One
+    /// Owes a transient entity to the viewers of the entity in row `source`, or of the source that it had, `except` its owner. One
     /// whose outbox is full does without.
     pub fn spread_transient(
         &mut self,
-        (row, source): (usize, Option<EntityId>),
+        (row, source): (usize, Option<usize>),
         except: Option<LinkId>,
         (views, pacer): Audience<'_, '_>,
     ) {
+        let source = source.and_then(|at| Some((at as u16, self.details.id(at)?)));
         (self.sources[row], self.has_transient_news) = (source.or(self.sources[row]), true);
         let (entry, source) = (self.transients.id(row).map(|id| (row as u16, id)), self.sources[row]);
-        let seen_in =
-            source.and_then(|it| self.details.find(it)).into_iter().flat_map(|it| views.by_entity().iter(it));
+        let source = source.filter(|&(at, id)| self.details.id(at.into()) == Some(id)).map(|(at, _)| usize::from(at));
+        #[cfg(feature = "cluster")]
+        self.outgoing.iter_mut().for_each(|it| it.extend(source.map(|source| Outgoing::Transient(row, source))));
+        let seen_in = source.into_iter().flat_map(|it| views.by_entity().iter(it));
         for link in seen_in.map(|view| views.viewer(view)).filter(|&link| Some(link) != except) {
             let place = self.outbox_of(link).find(|&at| self.outbox[at] == entry);
             if let Some(at) =
@@ -188,8 +215,8 @@ impl<'m> Extras<'m> {
     ) -> Option<()> {
         let told = Announcement::parse(body, limits, now).filter(|it| it.name < limits.transients)?;
         if let Some(row) = self.transients.take(0, Some(client), &told, &entities.tracks().viewpoint(now)) {
-            self.sources[row] = entities.character(link).and_then(|row| entities.tracks()[row].id);
-            self.spread_transient((row, None), Some(link), audience);
+            self.sources[row] = None;
+            self.spread_transient((row, entities.character(link)), Some(link), audience);
         }
         Some(())
     }

@@ -2,6 +2,8 @@
 
 mod api;
 mod clients;
+#[cfg(feature = "cluster")]
+pub(super) mod cluster;
 mod contacts;
 mod dispatch;
 mod entities;
@@ -48,6 +50,8 @@ impl ServerSettings {
     fn rough_memory(&self) -> u64 {
         let least =
             ServerSettings { clients: 0, extra_entities: 0, groups: 0, transients: 0, ..self.clone() };
+        #[cfg(feature = "cluster")]
+        let least = ServerSettings { cluster: None, ..least };
         let each = WorldServer::memory(&least).div_ceil(least.links());
         let entity = Details::memory(&self.fitted(), 1, 0) - Details::memory(&self.fitted(), 0, 0)
             + 64 * usize::from(self.limits.rewind);
@@ -62,6 +66,12 @@ impl ServerSettings {
             return Err(Error::BadLimit { limit: Limit::Entities, min: 1, max: 8192 });
         } else if self.view_radius.is_nan() {
             return Err(Error::NotFinite);
+        }
+        #[cfg(feature = "cluster")]
+        if let Some(cluster) = self.cluster {
+            #[cfg(feature = "mixed-phase")]
+            (!self.mixed_phase).then_some(()).ok_or(Error::OutOfRange)?;
+            (cluster.zone_size > 0.0 && self.entities() <= u16::MAX.into()).then_some(()).ok_or(Error::OutOfRange)?;
         }
         let in_range = (1..=MOST).contains(&self.clients)
             && self.extra_entities <= MOST
@@ -79,7 +89,7 @@ impl<'m> WorldServer<'m> {
         Arena::SLACK + Router::memory(&settings.fitted(), settings.sizes()) + State::memory(settings)
     }
 
-    /// Builds a server in the caller's memory. It listens at once, and never allocates.
+    /// Builds a server in the caller's memory. It listens at once and never allocates, unless it is one of several.
     ///
     /// # Errors
     /// [`Error::BadLimit`], [`Error::BadTiming`], [`Error::OutOfRange`] or [`Error::NotFinite`] for a
@@ -135,7 +145,7 @@ impl<'m> WorldServer<'m> {
 
 #[cfg(feature = "alloc")]
 impl WorldServer<'static> {
-    /// Builds a server that owns its memory. It allocates here and never again.
+    /// Builds a server that owns its memory. It allocates here and never again, unless it is one of several.
     ///
     /// # Errors
     /// As [`Self::new_in`].

@@ -1,6 +1,6 @@
 //! The owners that make up a server, side by side, and the changes of which several must hear.
 
-use super::clients::Clients;
+use super::clients::{Clients, Stage};
 use super::contacts::Contacts;
 use super::entities::Entities;
 use super::extras::{Counts, Extras};
@@ -9,7 +9,7 @@ use super::pacing::Pacer;
 use super::round::Round;
 use super::views::Views;
 use super::visibility::Visibility;
-use crate::base::{Arena, Boxed, Instant, Limits, Random, Secret, Security, SessionTime, Span};
+use crate::base::{Arena, Boxed, Error, Instant, Limits, Random, Secret, Security, SessionTime, Span};
 use crate::clock::Clock;
 use crate::engine::{Timer, Timers};
 use crate::ledger::{LeaveReason, Tenure};
@@ -21,11 +21,26 @@ use crate::world::frames::{ClientLimits, GroupList};
 impl ServerSettings {
     /// A few links beyond the clients', on which a full server can say so.
     pub(super) const fn links(&self) -> usize {
-        self.clients as usize + self.clients as usize / 128 + 8
+        let links = self.clients as usize + self.clients as usize / 128 + 8;
+        // As many again serve for clients that are coming or going, and for those of other servers in groups with ours.
+        match self.copies() {
+            None => links,
+            Some(_) if links < 1 << 14 => 2 * links,
+            Some(_) => 1 << 15,
+        }
+    }
+
+    /// `None` for the only server of its world.
+    pub(super) const fn copies(&self) -> Option<usize> {
+        #[cfg(feature = "cluster")]
+        if let Some(cluster) = &self.cluster {
+            return Some(cluster.copies as usize);
+        }
+        None
     }
 
     pub(super) const fn entities(&self) -> usize {
-        self.clients as usize + self.extra_entities as usize
+        self.clients as usize + self.extra_entities as usize + if let Some(copies) = self.copies() { copies } else { 0 }
     }
 
     pub(super) const fn sizes(&self) -> Sizes {
@@ -49,6 +64,7 @@ pub(super) struct Config {
     pub key: Option<Secret>,
     pub limits: Limits,
     pub custom_rule: bool,
+    is_spread: bool,
 }
 
 /// When things are due: the timers, and the turns of entities, of clients and of what clients see.
@@ -77,6 +93,8 @@ pub(super) struct State<'m> {
     pub extras: Option<Boxed<'m, Extras<'m>>>,
     #[cfg(feature = "mixed-phase")]
     pub mixed: super::mixed::MixedPhase<'m>,
+    #[cfg(feature = "cluster")]
+    pub cluster: Option<alloc::boxed::Box<super::cluster::Cluster>>,
 }
 
 impl<'m> State<'m> {
@@ -104,8 +122,9 @@ impl<'m> State<'m> {
         let (mut clock, mut timers) = (Clock::default(), Timers::NONE);
         clock.start(wall, SessionTime::ZERO, Span::ZERO);
         timers.fire(Timer::Heartbeat);
-        State {
-            config: Config { key, limits, custom_rule: settings.custom_rule },
+        #[allow(unused_mut)]
+        let mut state = State {
+            config: Config { key, limits, custom_rule: settings.custom_rule, is_spread: settings.copies().is_some() },
             schedule: Schedule { wall, timers, entities: round, clients: round, sights: round },
             clock,
             clients: Clients::new(arena, &limits, links, settings.clients.into()),
@@ -117,11 +136,19 @@ impl<'m> State<'m> {
             groups: Groups::new(arena, links, each.groups.into(), settings.groups.into(), salt),
             extras: limits
                 .has_game()
-                .then(|| Extras::new(arena, &limits, settings.counts()))
+                .then(|| Extras::new(arena, &limits, settings.counts(), settings.copies().is_none()))
                 .map(|it| arena.boxed(it)),
             #[cfg(feature = "mixed-phase")]
             mixed: super::mixed::MixedPhase::new(arena, links, settings.mixed_phase),
+            #[cfg(feature = "cluster")]
+            cluster: settings.cluster.map(|it| super::cluster::Cluster::new(settings, it).into()),
+        };
+        #[cfg(feature = "cluster")]
+        if let Some(copies) = settings.copies() {
+            state.entities.share(entities - copies, u64::from_le_bytes(random.bytes()));
+            state.extras.iter_mut().for_each(|it| it.transients.first_name = u16::from_le_bytes(random.bytes()));
         }
+        state
     }
 
     pub fn time(&self) -> SessionTime {
@@ -149,7 +176,7 @@ impl<'m> State<'m> {
     }
 
     /// Has every view of an entity sent again.
-    fn resend_views(&mut self, row: usize, shown: bool) {
+    pub fn resend_views(&mut self, row: usize, shown: bool) {
         let mut next = self.views.by_entity().first(row);
         while let Some(view) = next {
             next = self.views.by_entity().after(view);
@@ -210,6 +237,35 @@ impl<'m> State<'m> {
             next = self.groups.by_group().after(theirs);
         }
         self.pacer.on_status_changed(link);
+        self.drop_if_empty(row);
+    }
+
+    /// Whether there are other servers.
+    pub fn is_spread(&self) -> bool {
+        cfg!(feature = "cluster") && self.config.is_spread
+    }
+
+    /// With several servers, a group exists for as long as it has members.
+    fn drop_if_empty(&mut self, row: usize) {
+        (self.is_spread() && self.groups.by_group().first(row).is_none()).then(|| self.groups.delete(row));
+    }
+
+    pub fn join_group(&mut self, link: LinkId, group: u32) -> Result<(), Error> {
+        self.is_spread().then(|| self.groups.create(group)).transpose()?;
+        let row = self.groups.find(group)?;
+        if self.groups.membership(link, Some(group)).is_some() {
+            return Ok(());
+        }
+        // The client and each member that it shares no group with need a row for each other.
+        let strangers = || self.groups.members(row).filter(|&other| self.groups.shared(link, other).next().is_none());
+        let fits = self.contacts.can_group_with(link, strangers().count())
+            && strangers().all(|other| self.contacts.can_group_with(other, 1));
+        let free = self.groups.membership(link, None).filter(|_| fits);
+        match free {
+            Some(free) => self.set_membership(free, row, Some(group)),
+            None => self.drop_if_empty(row),
+        }
+        free.map(drop).ok_or(Error::Full)
     }
 
     pub fn leave_group(&mut self, link: LinkId, group: u32) {
@@ -218,6 +274,24 @@ impl<'m> State<'m> {
         {
             self.set_membership(membership, row, None);
         }
+    }
+
+    /// Takes a client out of its groups, and empties its tables. None of its views is shown.
+    pub fn part_from_all(&mut self, link: LinkId) {
+        self.groups
+            .of(link)
+            .collect::<GroupList>()
+            .into_iter()
+            .for_each(|group| self.leave_group(link, group));
+        for at in self.contacts.rows(link) {
+            self.contacts.get(at).live.then(|| self.disconnect(link, at));
+        }
+        self.reset_tables(link, ClientLimits::default());
+    }
+
+    pub fn kick(&mut self, now: Instant, link: LinkId, data: &[u8]) {
+        self.remove(link, LeaveReason::Kicked);
+        self.clients.decide(now, link, Stage::Kicked, data, &mut self.pacer);
     }
 
     /// Takes a member out of the world.
@@ -232,15 +306,7 @@ impl<'m> State<'m> {
             Some(row) if self.entities.tracks()[row].tenure == Tenure::Owner => self.despawn(row),
             row => row.into_iter().for_each(|row| self.grant(row, None)),
         }
-        self.groups
-            .of(link)
-            .collect::<GroupList>()
-            .into_iter()
-            .for_each(|group| self.leave_group(link, group));
-        for at in self.contacts.rows(link) {
-            self.contacts.get(at).live.then(|| self.disconnect(link, at));
-        }
-        self.reset_tables(link, ClientLimits::default());
+        self.part_from_all(link);
         self.extras
             .iter_mut()
             .for_each(|extras| extras.on_client_gone(link, self.clients.get(link).id.peer()));

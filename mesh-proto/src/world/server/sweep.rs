@@ -22,7 +22,8 @@ impl State<'_> {
         }
         let silent = router.link(link).silent_since().is_some_and(|at| now >= at + router.timing.drop_after);
         if self.clients.is_member(link) && !silent {
-            if self.clients.readdress(link, router.link(link).address) {
+            let address = router.link(link).address;
+            if address.is_some() && self.clients.readdress(link, address) {
                 self.contacts.reintroduce(link, &mut self.pacer);
             }
             self.contacts.renew_relay_quotas(link);
@@ -30,9 +31,11 @@ impl State<'_> {
             self.mixer().review(link);
         } else if self.clients.is_member(link) || self.clients.expire(now, link, &mut self.pacer) {
             self.remove(link, LeaveReason::Dropped);
+            // A member that came from another server may have had no connection.
+            (!router.link(link).is_open()).then(|| self.clients.on_connection(link, None, LeaveReason::Dropped));
             router.close(now, link);
             // A link whose departure the game has yet to read stays that client's.
-            if self.clients.get(link).left.is_some() {
+            if self.clients.get(link).keeps_link() {
                 router.hold(now, self.clients.get(link).id.peer(), None, Instant::NEVER, false);
             }
         }
@@ -45,9 +48,15 @@ impl State<'_> {
         }
     }
 
-    fn update_sight(&mut self, link: LinkId, rule: &mut Rule<'_>) {
+    pub(super) fn update_sight(&mut self, link: LinkId, rule: &mut Rule<'_>) {
+        let character = |other: LinkId| {
+            let row = self.entities.character(other);
+            #[cfg(feature = "cluster")]
+            let row = row.or_else(|| self.entities.distant_character(self.clients.get(other).id));
+            row
+        };
         let tables = (&self.views, &self.entities, &self.clients);
-        self.visibility.nominate(link, self.contacts.grouped(link), tables, rule);
+        self.visibility.nominate(link, self.contacts.grouped(link).filter_map(character), tables, rule);
         self.visibility.show_chosen(link, &mut self.views, &mut self.pacer);
         for view in self.views.rows(link) {
             self.visibility.is_dropped(self.views.get(view)).then(|| self.resend_view(view, false));
@@ -67,6 +76,13 @@ impl State<'_> {
                 self.update_sight(link, &mut rule);
                 self.pacer.hurry(link);
             }
+        }
+    }
+
+    /// Shows an entity now to those who are about to see it for the first time, unless that is for the game to decide.
+    pub(super) fn greet(&mut self, row: usize, links: usize) {
+        if !self.config.custom_rule && self.entities.take_freshness(row) {
+            self.introduce(row, links, None);
         }
     }
 
@@ -92,6 +108,8 @@ impl State<'_> {
             extras.transients.trim(time);
             extras.has_transient_news = !extras.transients.is_empty();
         }
+        #[cfg(feature = "cluster")]
+        self.with_cluster(|cluster, world| cluster.sweep(now, world, router));
         while let Some((row, need)) = self.entities.take_moved() {
             self.views.fan_out(row, need, &self.entities, &mut self.pacer);
         }
@@ -104,6 +122,8 @@ impl Protocol for State<'_> {
     }
 
     fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {
+        #[cfg(feature = "cluster")]
+        self.is_spread().then(|| self.run_cluster_timers(now, router));
         if self.schedule.timers.take(Timer::Heartbeat, now) {
             self.schedule.timers.set(Timer::Heartbeat, now + SLICE);
             self.sweep(now, router);
@@ -117,6 +137,29 @@ impl Protocol for State<'_> {
     }
 
     fn next_timer(&self) -> Instant {
-        if self.clients.is_empty() { Instant::NEVER } else { self.schedule.timers.next() }
+        if self.clients.is_empty() && !self.is_spread() { Instant::NEVER } else { self.schedule.timers.next() }
+    }
+
+    #[cfg(feature = "cluster")]
+    fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: crate::base::Address, datagram: &[u8]) {
+        match datagram {
+            [crate::wire::Plain::BACKBONE, inner @ ..] => {
+                router.count_received(datagram, self.receive_backbone(now, from, inner).is_some())
+            }
+            _ => router.receive(now, from, datagram, self),
+        }
+    }
+
+    /// Other servers come first, since each stands for many clients.
+    #[cfg(feature = "cluster")]
+    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> crate::route::Polled {
+        use crate::route::Polled::Idle;
+        match self.poll_backbone(now, router, out) {
+            Idle(theirs) => match router.poll(now, out, self) {
+                Idle(ours) => Idle(ours.min(theirs)),
+                polled => polled,
+            },
+            polled => polled,
+        }
     }
 }

@@ -117,6 +117,11 @@ impl<'m> Views<'m> {
         self.viewers[link.index()].eye.or(entities.character(link).map(|row| entities.grid().point(row)))
     }
 
+    #[cfg(feature = "cluster")]
+    pub fn fixed_eye(&self, link: LinkId) -> Option<Point> {
+        self.viewers[link.index()].eye
+    }
+
     pub fn look_from(&mut self, link: LinkId, eye: Option<Point>) {
         self.viewers[link.index()].eye = eye;
     }
@@ -235,7 +240,8 @@ impl<'m> Views<'m> {
                 _ if packet.len() > share => false,
                 None => packet.put(Kind::VIEW, &(slot, None::<Shown<'_>>)),
                 Some((entity, sample)) => {
-                    let owner = body.owner.map(|owner| clients.get(owner).id);
+                    // Another server may still have the character of this client's last stay.
+                    let owner = body.owner_id(clients).filter(|&it| body.is_kept() || it != clients.get(link).id);
                     let tuning = Some(tracks.tuning(row)).filter(|&tuning| tuning != Tuning::DEFAULT);
                     let shown = Shown { entity, epoch: body.epoch, owner, tuning, data: entities.data(row) };
                     put_with_sample(packet, Kind::VIEW, &(slot, Some(shown)), sample, now)

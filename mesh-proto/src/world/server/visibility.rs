@@ -69,16 +69,21 @@ impl<'m> Visibility<'m> {
         Visibility { marks: arena.table(entities), candidates: arena.table(entities), count: 0, radius }
     }
 
+    #[cfg(feature = "cluster")]
+    pub fn radius(&self) -> f32 {
+        self.radius
+    }
+
     /// Whether something at `place` would appear to one that looks from `eye`.
     pub fn reaches(&self, eye: Point, place: Point) -> bool {
         eye.iter().zip(place).map(|(a, b)| (a - b) * (a - b)).sum::<f32>() <= self.radius * self.radius
     }
 
-    /// Takes as candidates a client's own character, those of the clients that it is `grouped` with, and what is near.
+    /// Takes as candidates a client's own character, those in the rows that it is `grouped` with, and what is near.
     pub fn nominate(
         &mut self,
         link: LinkId,
-        grouped: impl Iterator<Item = LinkId>,
+        grouped: impl Iterator<Item = usize>,
         (views, entities, clients): (&Views<'_>, &Entities<'_>, &Clients<'_>),
         rule: &mut Rule<'_>,
     ) {
@@ -97,7 +102,7 @@ impl<'m> Visibility<'m> {
             let allowed = rule.as_mut().filter(|_| !own).is_none_or(|rule| {
                 let (body, viewer, position) =
                     (&entities.tracks()[row], clients.get(link).id, entities.grid().point(row));
-                let (owner, seen) = (body.owner.map(|owner| clients.get(owner).id), mark.seen);
+                let (owner, seen) = (body.owner_id(clients), mark.seen);
                 body.id.is_some_and(|entity| {
                     rule(&Sight { viewer, entity, owner, eye, position, seen, grouped })
                 })
@@ -108,7 +113,7 @@ impl<'m> Visibility<'m> {
             count += 1;
         };
         character.into_iter().for_each(|row| offer(row, 0.0, false));
-        grouped.filter_map(|other| entities.character(other)).for_each(|row| offer(row, 0.0, true));
+        grouped.for_each(|row| offer(row, 0.0, true));
         eye.into_iter()
             .for_each(|eye| entities.grid().search(eye, |row, squared| offer(row, squared, false)));
         self.count = count;

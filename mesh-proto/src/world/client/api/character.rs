@@ -13,7 +13,7 @@ impl WorldClient<'_> {
     }
 
     fn drive(&mut self, motion: &Motion, teleport: bool) -> Result<(), Error> {
-        self.server()?;
+        self.check_member()?;
         let (now, state) = (self.engine.now(), &mut self.engine.state);
         let slot = state.character.slot.ok_or(Error::NotOwner)?;
         state.views.tracks().check(slot, motion, teleport, state.time())?;
@@ -45,7 +45,7 @@ impl WorldClient<'_> {
     /// # Errors
     /// As that call.
     pub fn move_character_on(&mut self, parent: EntityId, motion: Motion) -> Result<(), Error> {
-        self.server()?;
+        self.check_member()?;
         let (time, state) = (self.time(), &mut self.engine.state);
         let slot = state.character.slot.ok_or(Error::NotOwner)?;
         let extras = state.extras.as_mut().ok_or(Error::NoCapacity { limit: Limit::Attachments })?;

@@ -1,6 +1,7 @@
 //! In which order the game hears from the owners.
 
 use crate::base::{Error, Limits, lend};
+use crate::engine::Timer;
 use crate::replication::TransientNews;
 use crate::route::Topology;
 use crate::world::{ClientEvent, ClientId, WorldClient};
@@ -18,6 +19,8 @@ impl WorldClient<'_> {
             let (welcome, _) = lend(buffer, state.login.welcome(), &[])?;
             state.unreported.joined = false;
             return Ok(Some(ClientEvent::Joined { welcome }));
+        } else if core::mem::take(&mut state.unreported.resumed) {
+            return Ok(Some(ClientEvent::Resumed));
         } else if state.unreported.any && state.login.is_member() {
             if let Some(slot) = state.views.next_change() {
                 return state.views.report(slot, buffer);
@@ -49,13 +52,16 @@ impl WorldClient<'_> {
             }
         }
         state.unreported.any = false;
-        let (Topology::Spoke(server), true) =
+        let (Topology::Spoke(hub), true) =
             (router.topology(), state.login.is_member() || state.unreported.ending.is_some())
         else {
             return Ok(None);
         };
         // A round that tells nothing has emptied one link of messages too long to be genuine.
         for _ in router.ids().filter(|_| !matches!(state.unreported.ending, Some(Err(_)))) {
+            state.roaming.finish_former(now, router).then(|| state.timers.fire(Timer::Control));
+            // All that the last server has sent comes before anything from the next.
+            let server = state.roaming.former().or(hub);
             let heard = |link, id| Some(link) == server || state.contacts.hears(link, id);
             let Some((link, peer)) = router.next_readable(heard) else { break };
             if let Some(message) = router.read(now, link, buffer)? {
@@ -82,7 +88,7 @@ impl WorldClient<'_> {
     /// no event, and may be true when there turns out to be none.
     pub fn may_have_event(&mut self) -> bool {
         let (state, router) = (&self.engine.state, &mut self.engine.router);
-        let heard = |link, id| Some(link) == state.login.server() || state.contacts.hears(link, id);
+        let heard = |link, id| Some(link) == state.roaming.former().or(state.login.server()) || state.contacts.hears(link, id);
         state.unreported.any
             || state.unreported.ending.is_some()
             || (state.login.is_member() && router.next_readable(heard).is_some())

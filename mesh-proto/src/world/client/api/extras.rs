@@ -23,7 +23,7 @@ impl WorldClient<'_> {
     /// [`Error::UnknownComponent`], [`Error::TooLarge`], [`Error::NoCapacity`] or [`Error::NotInSession`].
     pub fn set_component(&mut self, component: u8, bytes: &[u8]) -> Result<(), Error> {
         let (field, state) = (
-            self.server().and_then(|_| field_of(self.limits(), component, bytes.len()))?,
+            self.check_member().and_then(|()| field_of(self.limits(), component, bytes.len()))?,
             &mut self.engine.state,
         );
         let (slot, extras) = state.character.slot.zip(state.extras.as_mut()).ok_or(Error::NotOwner)?;
@@ -81,7 +81,7 @@ impl WorldClient<'_> {
     /// As that call.
     pub fn spawn_transient(&mut self, spawn: Spawn<'_>, lifetime: Duration) -> Result<EntityId, Error> {
         let (me, time, state) =
-            (self.server().map(|_| self.id().peer())?, self.time(), &mut self.engine.state);
+            (self.check_member().map(|()| self.id().peer())?, self.time(), &mut self.engine.state);
         let (limits, extras) = (
             state.login.limits(),
             state.extras.as_mut().ok_or(Error::NoCapacity { limit: Limit::Transients })?,

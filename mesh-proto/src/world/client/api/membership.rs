@@ -8,13 +8,14 @@ use crate::route::CallPurpose;
 use crate::world::WorldClient;
 
 impl WorldClient<'_> {
-    pub(in crate::world::client) fn server(&self) -> Result<LinkId, Error> {
-        self.engine
-            .state
-            .login
-            .server()
-            .filter(|_| self.engine.state.login.is_member())
-            .ok_or(Error::NotInSession)
+    pub(in crate::world::client) fn check_member(&self) -> Result<(), Error> {
+        if self.engine.state.login.is_member() { Ok(()) } else { Err(Error::NotInSession) }
+    }
+
+    /// The link to our server, or to the one that is about to be.
+    pub(in crate::world::client) fn server(&self) -> Option<LinkId> {
+        let state = self.check_member().map(|()| &self.engine.state).ok()?;
+        state.login.server().or(state.roaming.outbound(None))
     }
 
     /// Joins the world whose server is at `address`. The server's game sees `data`. This ends in
@@ -32,6 +33,7 @@ impl WorldClient<'_> {
         let (state, router) = (&mut self.engine.state, &mut self.engine.router);
         router.ids().for_each(|link| router.channels.clear_inbound(link));
         state.login.start(data);
+        state.roaming = Default::default();
         state.contacts.forget_parted();
         state.timers.fire(Timer::Control);
         Ok(())
@@ -52,7 +54,7 @@ impl WorldClient<'_> {
     /// The identity that the server has proven, while this client is in its world.
     #[cfg(feature = "identity")]
     pub fn server_identity(&self) -> Option<crate::base::PublicIdentity> {
-        self.engine.router.identity_of(self.engine.router.link(self.server().ok()?).peer?)
+        self.engine.router.identity_of(self.engine.router.link(self.server()?).peer?)
     }
 
     /// Leaves the world, or gives up joining it. Reliable messages first get up to 3 s to arrive. Keep

@@ -13,8 +13,16 @@ impl WorldClient<'_> {
     /// # Errors
     /// [`Error::Full`], [`Error::TooLarge`], [`Error::UnknownChannel`] or [`Error::NotInSession`].
     pub fn send(&mut self, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
+        self.send_payload(channel, Payload::Bytes(bytes))
+    }
+
+    fn send_payload(&mut self, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
         self.engine.run_timers();
-        self.engine.router.send_to(self.engine.now(), self.server()?, channel, Payload::Bytes(bytes))
+        let (now, state) = (self.check_member().map(|()| self.engine.now())?, &self.engine.state);
+        let link = state.roaming.outbound(state.login.server());
+        // While there is no server, what can never be sent is still refused as such.
+        link.is_none().then(|| self.engine.router.send(now, None.into_iter(), channel, payload)).transpose()?;
+        self.engine.router.send_to(now, link.ok_or(Error::Full)?, channel, payload)
     }
 
     /// Sends the server any serde value, in postcard's encoding, to be read with [`decode`](crate::decode).
@@ -22,13 +30,7 @@ impl WorldClient<'_> {
     /// # Errors
     /// As [`Self::send`], or [`Error::Encoding`].
     pub fn send_value<T: Serialize + ?Sized>(&mut self, channel: Channel, value: &T) -> Result<(), Error> {
-        self.engine.run_timers();
-        self.engine.router.send_to(
-            self.engine.now(),
-            self.server()?,
-            channel,
-            Payload::Value(&Serialized(value)),
-        )
+        self.send_payload(channel, Payload::Value(&Serialized(value)))
     }
 
     /// Queues a message for a client that shares a group with this one. It goes directly if the two can
@@ -38,7 +40,7 @@ impl WorldClient<'_> {
     /// As [`Self::send`], or [`Error::UnknownPeer`].
     pub fn send_to(&mut self, client: ClientId, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         self.engine.run_timers();
-        self.server()?;
+        self.check_member()?;
         let contact = self.engine.state.contacts.find(client.peer()).filter(|contact| contact.is_mate());
         let link = contact.ok_or(Error::UnknownPeer)?.link.ok_or(Error::Full)?;
         self.engine.router.send_to(self.engine.now(), link, channel, Payload::Bytes(bytes))
@@ -58,7 +60,7 @@ impl WorldClient<'_> {
         mut missed: impl FnMut(ClientId),
     ) -> Result<(), Error> {
         self.engine.run_timers();
-        self.server()?;
+        self.check_member()?;
         let (now, state) = (self.engine.now(), &self.engine.state);
         if !state.contacts.groups().contains(&group) {
             return Err(Error::UnknownGroup);

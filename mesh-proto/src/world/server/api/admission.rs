@@ -1,11 +1,12 @@
 //! Clients coming and going.
 
 use crate::base::{Error, Instant};
-use crate::ledger::LeaveReason;
 use crate::link::LinkId;
 use crate::membership::JoinFailure;
 use crate::route::PeerStats;
 use crate::world::server::clients::Stage;
+#[cfg(feature = "cluster")]
+use crate::world::server::cluster::{Addressee, Deed};
 use crate::world::{ClientId, WorldServer};
 
 impl WorldServer<'_> {
@@ -35,6 +36,8 @@ impl WorldServer<'_> {
             (self.applicant(client, welcome)?, self.engine.now(), &mut self.engine.state);
         state.clients.accept(now, link, welcome, &mut state.pacer)?;
         self.engine.router.hold(now, client.peer(), None, Instant::NEVER, false);
+        #[cfg(feature = "cluster")]
+        let _ = self.work(|shift, cx| shift.on_accepted(link, cx));
         Ok(())
     }
 
@@ -55,25 +58,39 @@ impl WorldServer<'_> {
     /// [`Error::UnknownPeer`], or [`Error::TooLarge`] beyond `profile_bytes`.
     pub fn kick(&mut self, client: ClientId, data: &[u8]) -> Result<(), Error> {
         Error::check_len(data.len(), self.limits().profile_bytes.into())?;
-        let (link, now, state) = (self.link_of(client)?, self.engine.now(), &mut self.engine.state);
-        state.remove(link, LeaveReason::Kicked);
-        state.clients.decide(now, link, Stage::Kicked, data, &mut state.pacer);
+        #[cfg(feature = "cluster")]
+        if self.is_distant(client) {
+            return self.post(Addressee::client(client), Deed::Kick, data);
+        }
+        let (link, now) = (self.link_of(client)?, self.engine.now());
+        self.engine.state.kick(now, link, data);
         Ok(())
     }
 
     /// Closes the world for good. Reliable messages first get up to 3 s to arrive, and then each client
-    /// leaves with [`LeaveReason::Closed`]. Keep driving the server until it is [idle](Self::is_idle).
+    /// leaves with [`Closed`](crate::LeaveReason::Closed). Keep driving the server until it is [idle](Self::is_idle).
+    ///
+    /// One of several servers closes only itself. It hands everything to the others, for up to 25 s, and leaves the rest to its checkpoints.
     pub fn close(&mut self) {
+        #[cfg(feature = "cluster")]
+        if let Some(cluster) = &mut self.engine.state.cluster {
+            return cluster.close();
+        }
         let now = self.engine.now();
         self.engine.state.clients.close(now);
     }
 
-    /// Whether no client has a link, not even one that is being screened or told that it is out.
+    /// Whether no client has a link, not even one that is being screened or told that it is out. One of several servers must also
+    /// have been closed, and have finished.
     pub fn is_idle(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if !matches!(self.cluster_state(), None | Some(crate::world::ClusterState::Closed | crate::world::ClusterState::Failed(_))) {
+            return false;
+        }
         self.engine.state.clients.is_empty()
     }
 
-    /// Every client that has been accepted and has not left.
+    /// Every client that has been accepted or has arrived from another server, and is still here.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
         let (clients, links) = (&self.engine.state.clients, self.engine.router.ids());
         links.filter(|&link| clients.is_member(link)).map(|link| clients.get(link).id)

@@ -13,10 +13,15 @@ impl WorldServer<'_> {
         self.engine.state.entities.find(entity)
     }
 
-    fn entity_in(&self, row: usize) -> Option<WorldEntity<'_>> {
+    /// The row of an entity that is not another server's.
+    pub(super) fn kept_row(&self, entity: EntityId) -> Result<usize, Error> {
+        Some(self.row_of(entity)?).filter(|&row| self.engine.state.entities.tracks()[row].is_kept()).ok_or(Error::NotOwner)
+    }
+
+    pub(super) fn entity_in(&self, row: usize) -> Option<WorldEntity<'_>> {
         let (entities, clients) = (&self.engine.state.entities, &self.engine.state.clients);
         let (id, owner) =
-            (entities.tracks()[row].id?, entities.tracks()[row].owner.map(|link| clients.get(link).id));
+            (entities.tracks()[row].id?, entities.tracks()[row].owner_id(clients));
         let pose = match &self.engine.state.extras {
             None => entities.pose(row, self.time()),
             Some(extras) => {
@@ -48,9 +53,14 @@ impl WorldServer<'_> {
     ///
     /// # Errors
     /// [`Error::Full`] at the limit of entities; [`Error::TooLarge`]; [`Error::NotFinite`] or
-    /// [`Error::OutOfRange`] for the tuning or the motion; and those of [`Self::give`].
+    /// [`Error::OutOfRange`] for the tuning or the motion; [`Error::NotInSession`] from one of several servers that
+    /// does not serve; and those of [`Self::give`].
     pub fn spawn(&mut self, owner: Option<ClientId>, spawn: Spawn<'_>) -> Result<EntityId, Error> {
         spawn.check(self.limits())?;
+        #[cfg(feature = "cluster")]
+        if self.engine.state.is_spread() && self.shift().is_none() {
+            return Err(Error::NotInSession);
+        }
         let row = self.engine.state.entities.free_row().ok_or(Error::Full)?;
         let (owner, state) = (self.new_owner(owner, row, spawn.tenure)?, &mut self.engine.state);
         let id = state.entities.spawn(row, &spawn, state.time());
@@ -63,7 +73,7 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownEntity`].
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
-        self.row_of(entity).map(|row| self.engine.state.despawn(row))
+        self.kept_row(entity).map(|row| self.engine.state.despawn(row))
     }
 
     /// Makes an entity a client's character, or with `None` the server's own. From now on, updates from
@@ -73,7 +83,7 @@ impl WorldServer<'_> {
     /// [`Error::HasCharacter`], since a client has only one; [`Error::NotOwner`] for an entity with
     /// [`Tenure::Host`]; [`Error::UnknownEntity`] or [`Error::UnknownPeer`].
     pub fn give(&mut self, entity: EntityId, owner: Option<ClientId>) -> Result<(), Error> {
-        let row = self.row_of(entity)?;
+        let row = self.kept_row(entity)?;
         let Body { tenure, owner: former, .. } = self.engine.state.entities.tracks()[row];
         let owner = self.new_owner(owner, row, tenure)?;
         if owner != former {
@@ -95,7 +105,7 @@ impl WorldServer<'_> {
     }
 
     pub(super) fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
-        Some(self.row_of(entity)?)
+        Some(self.kept_row(entity)?)
             .filter(|&row| self.engine.state.entities.tracks()[row].owner.is_none())
             .ok_or(Error::NotOwner)
     }
@@ -118,7 +128,10 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::NotFinite`], [`Error::OutOfRange`] or [`Error::UnknownEntity`].
     pub fn teleport(&mut self, entity: EntityId, motion: Motion) -> Result<(), Error> {
-        let Ok(row) = self.row_of(entity) else { return self.drive_transient(entity, &motion, true) };
+        let row = match self.kept_row(entity) {
+            Err(Error::UnknownEntity) => return self.drive_transient(entity, &motion, true),
+            row => row?,
+        };
         self.drive(row, &motion, true)?;
         let state = &mut self.engine.state;
         match state.entities.tracks()[row].owner {
@@ -128,9 +141,10 @@ impl WorldServer<'_> {
         Ok(())
     }
 
-    /// Every entity but the [transient](Self::transients) ones, with where it is now.
+    /// Every entity but the [transient](Self::transients) ones and other servers', with where it is now.
     pub fn entities(&self) -> impl Iterator<Item = WorldEntity<'_>> {
-        (0..self.engine.state.entities.tracks().len()).filter_map(|row| self.entity_in(row))
+        let tracks = self.engine.state.entities.tracks();
+        (0..tracks.len()).filter(|&row| tracks[row].is_kept()).filter_map(|row| self.entity_in(row))
     }
 
     /// One entity, which may be transient, with where it is now.

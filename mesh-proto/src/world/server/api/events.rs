@@ -59,6 +59,58 @@ pub enum ServerEvent<'a> {
         /// Which entity.
         entity: EntityId,
     },
+    /// This server, which is one of several, has begun or ceased to serve.
+    #[cfg(feature = "cluster")]
+    ClusterChanged {
+        /// Where it stands now.
+        state: crate::world::ClusterState,
+    },
+    /// The store had no such world until this server came. It is the one to spawn what a new world starts with.
+    #[cfg(feature = "cluster")]
+    WorldFounded,
+    /// A client that is in the world is now this server's, with its character, groups and memo.
+    #[cfg(feature = "cluster")]
+    ClientArrived {
+        /// Who.
+        client: ClientId,
+        /// Whether it comes from a checkpoint, and so may have lost its last two seconds.
+        is_restored: bool,
+    },
+    /// A client is no longer this server's, nor is its character. No message from it comes after this.
+    #[cfg(feature = "cluster")]
+    ClientDeparted {
+        /// Who.
+        client: ClientId,
+    },
+    /// An entity that is nobody's character is now this server's to move.
+    #[cfg(feature = "cluster")]
+    EntityArrived {
+        /// Which entity.
+        entity: EntityId,
+        /// Whether it comes from a checkpoint, and so may have lost its last two seconds.
+        is_restored: bool,
+    },
+    /// Such an entity is no longer this server's.
+    #[cfg(feature = "cluster")]
+    EntityDeparted {
+        /// Which entity.
+        entity: EntityId,
+    },
+    /// Reliable messages to or from a client may have been lost: a server has died, the client has had to link afresh, or it
+    /// has fallen 256 kB behind with those from other servers.
+    #[cfg(feature = "cluster")]
+    MessagesLost {
+        /// Who.
+        client: ClientId,
+    },
+    /// Some server's game has called [`tell`](WorldServer::tell) for an entity of this one's.
+    #[cfg(feature = "cluster")]
+    Told {
+        /// Which entity.
+        entity: EntityId,
+        /// What.
+        bytes: &'a [u8],
+    },
 }
 
 impl WorldServer<'_> {
@@ -70,6 +122,14 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::BufferTooSmall`]; the event stays queued.
     pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<ServerEvent<'b>>, Error> {
+        #[cfg(feature = "cluster")]
+        {
+            let (now, state) = (self.engine.now(), &mut self.engine.state);
+            state.with_cluster(|cluster, world| cluster.end_if_lapsed(now, world, &mut self.engine.router));
+            if let Some(cluster) = state.cluster.as_mut().filter(|it| it.has_event()) {
+                return cluster.report(buffer);
+            }
+        }
         let time = self.time();
         if let Some(extras) = &mut self.engine.state.extras {
             if let Some(row) = extras.next_changed() {
@@ -125,6 +185,10 @@ impl WorldServer<'_> {
     /// False if [`Self::poll_event`] would give nothing, so that an adapter can let its game sleep. It takes
     /// no event, and may be true when there turns out to be none.
     pub fn may_have_event(&mut self) -> bool {
+        #[cfg(feature = "cluster")]
+        if self.engine.state.cluster.as_ref().is_some_and(|it| it.has_event()) {
+            return true;
+        }
         let (clients, router) = (&mut self.engine.state.clients, &mut self.engine.router);
         self.engine
             .state

@@ -21,7 +21,7 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownEntity`], [`Error::UnknownComponent`], [`Error::TooLarge`] or [`Error::NoCapacity`].
     pub fn set_component(&mut self, entity: EntityId, component: u8, bytes: &[u8]) -> Result<(), Error> {
-        let (field, row) = (field_of(self.limits(), component, bytes.len())?, self.row_of(entity)?);
+        let (field, row) = (field_of(self.limits(), component, bytes.len())?, self.kept_row(entity)?);
         let state = &mut self.engine.state;
         let (body, extras) =
             (state.entities.tracks()[row], state.extras.as_mut().ok_or(Error::UnknownComponent)?);
@@ -99,7 +99,7 @@ impl WorldServer<'_> {
         spawn: Spawn<'_>,
         lifetime: Duration,
     ) -> Result<EntityId, Error> {
-        let (time, state) = (self.row_of(source).map(|_| self.time())?, &mut self.engine.state);
+        let (source, time, state) = (self.kept_row(source)?, self.time(), &mut self.engine.state);
         let extras = state.extras.as_mut().ok_or(Error::NoCapacity { limit: Limit::Transients })?;
         let (row, entity) = extras.transients.spawn(
             (0, usize::MAX),

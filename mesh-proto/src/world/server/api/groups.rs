@@ -1,15 +1,19 @@
 //! Creating groups, and choosing their members.
+//!
+//! With several servers, a group exists for as long as it has members, and these calls reach clients on any of them.
 
 use crate::base::Error;
+#[cfg(feature = "cluster")]
+use crate::world::server::cluster::{Addressee, Deed};
 use crate::world::{ClientId, WorldServer};
 
 impl WorldServer<'_> {
-    /// Creates an empty group under a number of the game's choosing, unless it exists.
+    /// Creates an empty group under a number of the game's choosing, unless it exists. With several servers every group does.
     ///
     /// # Errors
     /// [`Error::Full`] at the limit of groups.
     pub fn create_group(&mut self, group: u32) -> Result<(), Error> {
-        self.engine.state.groups.create(group)
+        if self.engine.state.is_spread() { Ok(()) } else { self.engine.state.groups.create(group) }
     }
 
     /// Deletes a group.
@@ -17,6 +21,10 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownGroup`].
     pub fn delete_group(&mut self, group: u32) -> Result<(), Error> {
+        #[cfg(feature = "cluster")]
+        if self.engine.state.is_spread() {
+            return self.post(Addressee::Group(group), Deed::Part(group), &[]);
+        }
         let (row, state) = (self.engine.state.groups.find(group)?, &mut self.engine.state);
         while let Some(membership) = state.groups.by_group().first(row) {
             state.set_membership(membership, row, None);
@@ -28,23 +36,22 @@ impl WorldServer<'_> {
     /// Adds a client to a group, unless it is in it. It leaves the group when it leaves the world.
     /// Members see each other's characters at any distance, and learn each other's addresses.
     ///
+    /// Another server's client is added there a moment later, if it then fits.
+    ///
     /// # Errors
     /// [`Error::Full`] if the client is in as many groups as it may be, or if it or a member would
     /// share groups with `members` others; [`Error::UnknownGroup`] or [`Error::UnknownPeer`].
     pub fn add_to_group(&mut self, group: u32, client: ClientId) -> Result<(), Error> {
-        let (row, link, state) =
-            (self.engine.state.groups.find(group)?, self.link_of(client)?, &mut self.engine.state);
-        if state.groups.membership(link, Some(group)).is_none() {
-            // The client and each member that it shares no group with need a row for each other.
-            let strangers = || {
-                state.groups.members(row).filter(|&other| state.groups.shared(link, other).next().is_none())
-            };
-            let fits = state.contacts.can_group_with(link, strangers().count())
-                && strangers().all(|other| state.contacts.can_group_with(other, 1));
-            let free = state.groups.membership(link, None).filter(|_| fits).ok_or(Error::Full)?;
-            state.set_membership(free, row, Some(group));
+        #[cfg(feature = "cluster")]
+        if self.is_distant(client) {
+            return self.post(Addressee::client(client), Deed::Join(group), &[]);
         }
-        Ok(())
+        let link = self.check_group(group).and_then(|()| self.link_of(client))?;
+        self.engine.state.join_group(link, group)
+    }
+
+    fn check_group(&self, group: u32) -> Result<(), Error> {
+        if self.engine.state.is_spread() { Ok(()) } else { self.engine.state.groups.find(group).map(drop) }
     }
 
     /// Takes a client out of a group, if it is in it.
@@ -52,18 +59,29 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownGroup`] or [`Error::UnknownPeer`].
     pub fn remove_from_group(&mut self, group: u32, client: ClientId) -> Result<(), Error> {
-        self.engine.state.groups.find(group)?;
+        #[cfg(feature = "cluster")]
+        if self.is_distant(client) {
+            return self.post(Addressee::client(client), Deed::Part(group), &[]);
+        }
+        self.check_group(group)?;
         self.link_of(client).map(|link| self.engine.state.leave_group(link, group))
     }
 
     /// The groups that a client is in.
     pub fn groups_of(&self, client: ClientId) -> impl Iterator<Item = u32> {
-        self.link_of(client).into_iter().flat_map(|link| self.engine.state.groups.of(link))
+        let groups = self.link_of(client).into_iter().flat_map(|link| self.engine.state.groups.of(link));
+        #[cfg(feature = "cluster")]
+        let groups = groups.chain(self.shift().and_then(|it| it.distant_groups(client)).into_iter().flatten().copied());
+        groups
     }
 
     /// A group's members, if it exists.
     pub fn group(&self, group: u32) -> Option<impl Iterator<Item = ClientId>> {
-        let (row, state) = (self.engine.state.groups.find(group).ok()?, &self.engine.state);
-        Some(state.groups.members(row).map(|link| state.clients.get(link).id))
+        let state = self.check_group(group).map(|()| &self.engine.state).ok()?;
+        let links = state.groups.find(group).into_iter().flat_map(|row| state.groups.members(row));
+        let members = links.filter(|&link| state.clients.is_member(link)).map(|link| state.clients.get(link).id);
+        #[cfg(feature = "cluster")]
+        let members = members.chain(self.shift().into_iter().flat_map(move |it| it.distant_members(group)));
+        Some(members)
     }
 }

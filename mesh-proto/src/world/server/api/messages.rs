@@ -5,6 +5,8 @@ use serde::Serialize;
 use crate::base::Error;
 use crate::ledger::EntityId;
 use crate::link::{Channel, LinkId, Payload, Serialized};
+#[cfg(feature = "cluster")]
+use crate::world::server::cluster::Addressee;
 use crate::world::{ClientId, WorldServer};
 
 /// Many clients at once.
@@ -22,12 +24,16 @@ pub enum Audience {
 }
 
 impl WorldServer<'_> {
-    /// Queues a message for one client.
+    /// Queues a message for one client, which may be another server's.
     ///
     /// # Errors
     /// [`Error::Full`] while that client's queue is, which no other client can cause;
     /// [`Error::TooLarge`], [`Error::UnknownChannel`] or [`Error::UnknownPeer`].
     pub fn send(&mut self, client: ClientId, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
+        #[cfg(feature = "cluster")]
+        if self.must_post_to(client) {
+            return self.post_to(client, channel, bytes);
+        }
         let link = self.link_of(client)?;
         self.engine.router.send_to(self.engine.now(), link, channel, Payload::Bytes(bytes))
     }
@@ -42,6 +48,11 @@ impl WorldServer<'_> {
         channel: Channel,
         value: &T,
     ) -> Result<(), Error> {
+        #[cfg(feature = "cluster")]
+        if self.must_post_to(client) {
+            let mut room = alloc::vec![0; self.max_message_bytes(channel)];
+            return self.post_to(client, channel, crate::encode(value, &mut room)?);
+        }
         let link = self.link_of(client)?;
         self.engine.router.send_to(self.engine.now(), link, channel, Payload::Value(&Serialized(value)))
     }
@@ -49,9 +60,11 @@ impl WorldServer<'_> {
     /// Queues a message for all of an audience that have room. Each whose queue is full is passed to
     /// `missed` instead, so that a client which stops reading holds up nobody else.
     ///
+    /// It reaches the clients of other servers too. One of those that has no room is a `MessagesLost` event there.
+    ///
     /// # Errors
     /// [`Error::TooLarge`], [`Error::UnknownChannel`], [`Error::UnknownGroup`] or
-    /// [`Error::UnknownEntity`].
+    /// [`Error::UnknownEntity`]; and with several servers, [`Error::Full`] while another is far behind.
     pub fn broadcast(
         &mut self,
         audience: Audience,
@@ -59,18 +72,21 @@ impl WorldServer<'_> {
         bytes: &[u8],
         mut missed: impl FnMut(ClientId),
     ) -> Result<(), Error> {
+        #[cfg(feature = "cluster")]
+        if self.engine.state.is_spread() {
+            let to = match audience {
+                Audience::All => Addressee::All,
+                Audience::Group(group) => Addressee::Group(group),
+                Audience::Viewers(entity) => Addressee::Viewers(entity),
+            };
+            return self.post_message((to, channel), bytes, &mut missed);
+        }
         let row = match audience {
             Audience::All => 0,
             Audience::Group(group) => self.engine.state.groups.find(group)?,
             Audience::Viewers(entity) => self.row_of(entity)?,
         };
-        let state = &mut self.engine.state;
-        if matches!(audience, Audience::Viewers(_))
-            && !state.config.custom_rule
-            && state.entities.take_freshness(row)
-        {
-            state.introduce(row, self.engine.router.ids().len(), None);
-        }
+        matches!(audience, Audience::Viewers(_)).then(|| self.engine.state.greet(row, self.engine.router.ids().len()));
         let (now, state, router) = (self.engine.now(), &self.engine.state, &mut self.engine.router);
         let links: &mut dyn Iterator<Item = LinkId> = match audience {
             Audience::All => &mut router.ids().filter(|&link| state.clients.is_member(link)),

@@ -1,6 +1,8 @@
 //! What the server's game calls, by subject.
 
 mod admission;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod entities;
 mod events;
 mod extras;

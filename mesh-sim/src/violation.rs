@@ -35,6 +35,8 @@ pub enum Guarantee {
     G12,
     /// Each member is known by its own identity, a banned one is not seated, and no ban is forgotten.
     G13,
+    /// Among a world's servers, a zone has one holder and an entity one writer, and none is lost or doubled.
+    G14,
 }
 
 /// A guarantee that was broken, by whom, and when.

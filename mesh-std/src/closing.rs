@@ -72,6 +72,9 @@ impl Peer<WorldServer<'static>> {
     /// [Closes](WorldServer::close) the world, and blocks until the clients have been told: about 6 s at
     /// most. Unread events are discarded.
     ///
+    /// One of several servers hands its clients over instead. So that none of their messages is discarded, first call
+    /// [`WorldServer::close`] and go on with the game until the server [is idle](WorldServer::is_idle).
+    ///
     /// # Errors
     /// As [`Self::update`].
     pub fn close(mut self) -> io::Result<()> {

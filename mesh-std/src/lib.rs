@@ -63,6 +63,7 @@
 //! | `identity` | identities, bans and invitations, and `load_or_create_identity` |
 //! | `upnp` | `Peer::map_port`, which asks the home router to forward a port |
 //! | `world` | the `world` module; `Peer::bind` takes its `ServerSettings` and `ClientSettings` |
+//! | `cluster` | one world on several servers; the `mesh-cluster` crate has their client for etcd |
 //! | `mixed-phase` | updates from client to client in a world; read that module's note on a patent first |
 //! | `tokio` | `Peer::wait_async`, `Peer::close_async` and `Background::wait_async` |
 //! | `ggrs` | `GgrsBridge`, a socket for that crate's rollback sessions |

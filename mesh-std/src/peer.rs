@@ -145,6 +145,15 @@ impl<M: EventSource> Peer<M> {
     }
 }
 
+#[cfg(feature = "cluster")]
+impl Peer<mesh_proto::world::WorldServer<'static>> {
+    /// Has `hook` called after each update, with the time that it took, also in the background. An adapter for a store carries
+    /// [`poll_store`](mesh_proto::world::WorldServer::poll_store) there, and uses a [waker](Self::waker) when a reply has come.
+    pub fn after_each_update(&mut self, hook: impl FnMut(&mut mesh_proto::world::WorldServer<'static>, Duration) + Send + Sync + 'static) {
+        self.driver.after_update = Some(Box::new(hook));
+    }
+}
+
 impl Peer {
     /// Has the session [send what is meant for all once](Session::use_broadcast), to the broadcast address of the
     /// members' subnet and this socket's port. So all members must use one port. Those that do not, or are elsewhere,

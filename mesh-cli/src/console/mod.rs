@@ -14,7 +14,7 @@ pub use self::game::{Game, Mailbox, Presentation, left};
 pub use self::order::Order;
 pub use self::report::{BotStats, Known, Report};
 pub use self::script::read_lines;
-pub use self::status::{Character, Id, Peer, Status, Traffic, presence_name};
+pub use self::status::{Character, Id, Peer, Share, Status, Traffic, presence_name};
 use crate::interrupt;
 use crate::output::Output;
 

@@ -89,6 +89,23 @@ pub enum Report {
     Disappeared {
         owner: Id,
     },
+    /// One of a world's several servers has begun to serve, or has had to stop.
+    Serving,
+    Suspended {
+        detail: String,
+    },
+    /// A client has come from another of them or from its checkpoint, or has gone to another.
+    Arrived {
+        id: Id,
+        name: String,
+        restored: bool,
+    },
+    Departed {
+        id: Id,
+        name: String,
+    },
+    /// A client has lost its server, and has another.
+    Resumed,
     RoomOpened,
     /// The session's room is public.
     Listed {
@@ -128,6 +145,7 @@ impl Report {
     /// Whether a person would want a line about it.
     pub fn is_notable(&self) -> bool {
         !matches!(self, Report::Turn { .. } | Report::Appeared { .. } | Report::Disappeared { .. })
+            && !matches!(self, Report::Arrived { .. } | Report::Departed { .. })
     }
 }
 
@@ -165,12 +183,17 @@ impl fmt::Display for Report {
             Report::Turn { round } => write!(f, "turn in round {round}"),
             Report::Appeared { owner } => write!(f, "the character of {owner} appeared"),
             Report::Disappeared { owner } => write!(f, "the character of {owner} disappeared"),
+            Report::Serving => write!(f, "serving a share of the world"),
+            Report::Suspended { detail } => write!(f, "not serving: {detail}"),
+            Report::Arrived { name, .. } => write!(f, "{name} has come to this server"),
+            Report::Departed { name, .. } => write!(f, "{name} has gone to another server"),
+            Report::Resumed => write!(f, "back in the world; messages may have been lost"),
             Report::RoomOpened => write!(f, "the room is open"),
             Report::Listed { code } => write!(f, "the room is public, as {code}"),
             Report::RoomFailed { detail, .. } => write!(f, "the room is not open: {detail}"),
             Report::PortMapped { address } => write!(f, "the router forwards {address}"),
             Report::MappingFailed { reason } => write!(f, "no port is forwarded ({reason})"),
-            Report::Bots(BotStats { bots, connected, refused, dropped, in_view }) => write!(
+            Report::Bots(BotStats { bots, connected, refused, dropped, in_view, .. }) => write!(
                 f,
                 "bots: {connected} of {bots} connected, {refused} refused, {dropped} dropped; each sees {in_view:.1}"
             ),
@@ -187,6 +210,8 @@ pub struct BotStats {
     pub connected: usize,
     pub refused: usize,
     pub dropped: usize,
+    /// How often one has lost its server, and gone on with another.
+    pub resumed: usize,
     /// How many others a bot sees, on average.
     pub in_view: f64,
 }

@@ -68,7 +68,20 @@ pub struct Status {
     /// Session time, in seconds.
     pub time: f64,
     pub peers: Vec<Peer>,
+    #[serde(flatten)]
+    pub share: Option<Share>,
     pub traffic: Traffic,
+}
+
+/// What one of a world's several servers has.
+#[derive(Serialize)]
+pub struct Share {
+    pub zones: usize,
+    pub clients: usize,
+    pub servers: usize,
+    pub serving: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<std::net::SocketAddr>,
 }
 
 #[derive(Serialize)]
@@ -181,6 +194,7 @@ impl Status {
             token: session.token_holder().map(Id::from),
             time: session.time().as_secs_f64(),
             peers: peers.collect(),
+            share: None,
             traffic: session.stats().into(),
         }
     }
@@ -193,6 +207,9 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Share { zones, servers, .. }) = self.share {
+            write!(f, "servers: {servers}; zones: {zones}; ")?;
+        }
         write!(f, "members: {}", self.members.len())?;
         for peer in &self.peers {
             write!(f, "; {}{}", peer.name, if self.host == Some(peer.id) { " (host)" } else { "" })?;

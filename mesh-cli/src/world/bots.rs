@@ -64,6 +64,7 @@ struct Walk {
     bots: Vec<Bot>,
     refused: usize,
     dropped: usize,
+    resumed: usize,
 }
 
 fn somewhere(side: f64) -> [f64; 2] {
@@ -120,6 +121,7 @@ impl Walk {
                     self.refused += 1
                 }
                 ClientEvent::Left { reason, .. } if reason != LeaveReason::Left => self.dropped += 1,
+                ClientEvent::Resumed => self.resumed += 1,
                 _ => {}
             }
         }
@@ -139,6 +141,7 @@ impl Walk {
             connected,
             refused,
             dropped,
+            resumed: self.resumed,
             in_view: others as f64 / connected.max(1) as f64,
         }
     }
@@ -191,7 +194,7 @@ impl Bots {
             heading: fastrand::f64() * TAU,
             speed: 1.5 + 3.0 * fastrand::f64(),
         });
-        let walk = Walk { server, side, bots: bots.collect(), refused: 0, dropped: 0 };
+        let walk = Walk { server, side, bots: bots.collect(), refused: 0, dropped: 0, resumed: 0 };
         let ((keep, kept), (sender, tallies)) = (mpsc::channel(), mpsc::channel());
         let thread = thread::Builder::new().name("bots".into()).spawn(move || walk.run(&kept, &sender))?;
         mailbox.sources.push(Box::new(move || tallies.try_iter().last().map(Report::Bots)));

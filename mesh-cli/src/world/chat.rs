@@ -2,11 +2,13 @@
 //!
 //! The server keeps each line until every client has had room for it, and then tells its author. An
 //! author stays within a window of lines that are still kept, which bounds the server's memory.
+//!
+//! With several servers, each line is broadcast, and its author takes its own copy for the receipt.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use mesh_std::world::{ClientId, WorldServer};
+use mesh_std::world::{Audience, ClientId, WorldServer};
 use mesh_std::{Channel, Error, Limits};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,15 @@ impl Window {
             return Err(Error::Full);
         }
         send().map(|()| self.said += cost(text))
+    }
+
+    pub fn on_echo(&mut self, text: &str) {
+        self.passed += cost(text);
+    }
+
+    /// No receipt will come for what has been said.
+    pub fn reset(&mut self) {
+        self.passed = self.said;
     }
 }
 
@@ -113,10 +124,26 @@ impl Chat {
         Ok(())
     }
 
+    fn broadcast(&mut self, server: &mut WorldServer<'_>) {
+        let (mut stuck, mut room) = (Vec::new(), [0; Limits::WORLD.message_bytes as usize]);
+        while let Some(line) = self.lines.front() {
+            let sent = mesh_std::encode(line, &mut room).and_then(|it| server.broadcast(Audience::All, LINES, it, |client| stuck.push(client)));
+            if sent == Err(Error::Full) {
+                break;
+            }
+            let window = line.from.map_or(Some(&mut self.own), |it| self.participants.get_mut(&it).map(|it| &mut it.window));
+            window.into_iter().for_each(|it| it.on_echo(&line.text));
+            self.lines.pop_front();
+        }
+        stuck.into_iter().for_each(|client| _ = server.kick(client, b"it stopped reading"));
+    }
+
     /// Sends what there is room for, and removes clients that take nothing.
     pub fn pass_on(&mut self, server: &mut WorldServer<'_>) {
         if !self.is_waiting() {
             return;
+        } else if server.cluster_state().is_some() {
+            return self.broadcast(server);
         }
         let (now, mut oldest) = (Instant::now(), self.end());
         for (&client, participant) in &mut self.participants {

@@ -92,11 +92,19 @@ impl State {
             }
             ClientEvent::Message { from: None, channel: LINES, bytes, .. } => {
                 let Line { from, name, text } = mesh_std::decode(bytes).ok()?;
+                if from == Some(client.id()) {
+                    self.window.on_echo(&text);
+                    return None;
+                }
                 Report::Message { from: owner(from), name, text }
             }
             ClientEvent::Message { from: None, channel: RECEIPTS, bytes, .. } => {
                 self.window.passed = mesh_std::decode(bytes).ok()?;
                 return None;
+            }
+            ClientEvent::Resumed => {
+                self.window.reset();
+                Report::Resumed
             }
             _ => return None,
         })

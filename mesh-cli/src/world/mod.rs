@@ -3,6 +3,7 @@
 mod bots;
 mod chat;
 mod client;
+mod cluster;
 mod login;
 mod server;
 mod status;
@@ -17,11 +18,13 @@ use mesh_std::{Error, Peer};
 use self::bots::Bots;
 use self::chat::NAME_BYTES;
 use self::client::Client;
+use self::cluster::Cluster;
 use self::login::Credentials;
 use self::server::Server;
 use crate::address::{self, DEFAULT_PORT};
 use crate::console;
 use crate::identity::{IdentityFile, Insistence};
+use crate::metrics::Endpoint;
 use crate::options::{self, APPLICATION, Identity};
 use crate::output::Output;
 use crate::upnp::Upnp;
@@ -56,12 +59,14 @@ pub struct Serve {
     max_clients: u16,
     /// Have clients send updates straight to their viewers. Read the manual's note on a patent first
     #[cfg(feature = "mixed-phase")]
-    #[arg(long)]
+    #[arg(long, conflicts_with = "etcd")]
     mixed_phase: bool,
     #[command(flatten)]
     upnp: Upnp,
     #[command(flatten)]
     bots: Bots,
+    #[command(flatten)]
+    cluster: Cluster,
 }
 
 #[derive(clap::Args)]
@@ -87,22 +92,28 @@ fn name(identity: &Identity) -> Result<&str> {
     Ok(&identity.name)
 }
 
-fn serve(args: &Serve) -> Result<Server> {
+fn serve(args: &Serve, output: Output) -> Result<()> {
     let (name, security) = (name(&args.identity)?, args.identity.security()?);
     let mut settings = ServerSettings::new(APPLICATION, security.clone());
     (settings.view_radius, settings.clients) = (args.view_radius, args.max_clients);
-    (settings.extra_entities, settings.groups) = (0, 0);
+    (settings.extra_entities, settings.groups, settings.cluster) = (0, 0, args.cluster.settings());
     (settings.identity, settings.limits.identities) = (args.identity_file.load()?, 1);
     #[cfg(feature = "mixed-phase")]
     {
         settings.mixed_phase = args.mixed_phase;
     }
     let local = args.identity.bind_address()?.unwrap_or(address::any(DEFAULT_PORT, &[]));
-    let mut peer = options::bind(local, &settings)?;
+    let (mut peer, endpoint) = (options::bind(local, &settings)?, args.cluster.endpoint()?);
+    let (last_failure, metrics) = args.cluster.join(&mut peer)?.map(|it| (it.last_failure, it.metrics)).unzip();
     let mut mailbox = args.upnp.start(&mut peer, Peer::<WorldServer<'_>>::map_port)?;
     let own = address::reachable(peer.local_addr());
     let swarm = args.bots.start(own.ip(), own, &security, &mut mailbox)?;
-    Ok(Server::new(peer, mailbox, (name, settings.identity.map(|it| it.public().into())), swarm)?)
+    let server = Server::new(peer, mailbox, (name, settings.identity.map(|it| it.public().into())), swarm)?;
+    let server = server.with_cluster(last_failure, endpoint.as_ref().and_then(Endpoint::address));
+    match endpoint.zip(metrics) {
+        Some((endpoint, metrics)) => endpoint.serve_during("mesh_world", move || Ok(metrics()), || console::run(server, output)),
+        None => console::run(server, output),
+    }
 }
 
 fn join(args: &Join) -> Result<Client> {
@@ -122,7 +133,7 @@ fn join(args: &Join) -> Result<Client> {
 
 pub fn run(command: &Command, output: Output) -> Result<ExitCode> {
     match command {
-        Command::Serve(args) => console::run(serve(args)?, output)?,
+        Command::Serve(args) => serve(args, output)?,
         Command::Join(args) => console::run(join(args)?, output)?,
         Command::Key(args) => login::run(args, output)?,
     }

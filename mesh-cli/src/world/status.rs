@@ -40,6 +40,7 @@ pub fn status<'a>(
         token: None,
         time: time.as_secs_f64(),
         peers,
+        share: None,
         traffic: stats.into(),
     }
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use mesh_proto::world::ClientId;
+
 use super::event_view::{Groups, Outcome, groups_of, require};
-use super::sim::WorldSim;
+use super::sim::{Role, WorldSim};
 use crate::Guarantee::{G7, G8};
 use crate::{Node, Violation};
 
 impl WorldSim {
-    /// Whether every running client agrees with the server on its membership, its groups, what it sees
+    /// Whether every running client agrees with its server on its membership, its groups, what it sees
     /// (G8), and where that is and with which components (G7). It must, soon after things rest and faults stop.
     ///
     /// # Errors
@@ -22,9 +24,16 @@ impl WorldSim {
         })
     }
 
+    /// The running server that has a client.
+    pub fn server_of(&self, client: ClientId) -> Option<Node> {
+        let has_it = |role: &Role| matches!(role, Role::Server(it) if it.0.clients().any(|id| id == client));
+        self.nodes_where(has_it).into_iter().find(|&node| self.driver.process(node).is_on)
+    }
+
     fn agrees(&self, node: Node) -> Outcome {
-        let (server, client) = (self.server(), self.client(node));
-        let listed = server.clients().any(|id| id == client.id());
+        let client = self.client(node);
+        let server = self.server_at(self.server_of(client.id()).unwrap_or(Self::SERVER));
+        let listed = self.server_of(client.id()).is_some();
         require(
             if listed { client.is_connected() } else { !self.player(node).event_view.joined },
             G8,

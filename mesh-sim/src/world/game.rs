@@ -19,7 +19,7 @@ use crate::{Guarantee, Node, Violation};
 
 const SERVER: Node = WorldSim::SERVER;
 /// Things stay within about this distance of the origin.
-const FIELD: f64 = 25.0;
+pub(super) const FIELD: f64 = 25.0;
 
 pub(super) fn id_of(node: Node) -> ClientId {
     ClientId(node.0 as u64)
@@ -44,12 +44,12 @@ pub(super) struct Walker {
 }
 
 impl Walker {
-    fn from(pose: &Pose, random: &mut Rng) -> Walker {
+    pub fn from(pose: &Pose, random: &mut Rng) -> Walker {
         let (heading, gives_velocity) = (random.f64() * TAU, random.bool());
         Walker { position: pose.position, heading, speed: 6.0, state: pose.state, gives_velocity }
     }
 
-    fn step(&mut self, resting: bool, random: &mut Rng) -> Motion {
+    pub fn step(&mut self, resting: bool, random: &mut Rng) -> Motion {
         let [x, y, _] = self.position;
         if random.u8(..20) == 0 {
             self.speed = [0.0, 4.0, 6.0, 12.0][random.usize(..4)];

@@ -34,6 +34,8 @@
 //! [`run_seed`] plays a whole world of its own, with the settings and the faults that a seed picks.
 
 mod check;
+#[cfg(feature = "cluster")]
+pub mod cluster;
 mod event_view;
 mod extras;
 mod faults;

@@ -1,8 +1,9 @@
 //! What the seeded game knows to be true at rest, worked out without the server's grid or tables.
 
-use mesh_proto::world::{ServerSettings, WorldEntity};
+use mesh_proto::EntityId;
+use mesh_proto::world::{ServerSettings, WorldClient, WorldEntity};
 
-use super::event_view::require;
+use super::event_view::{Outcome, require};
 use super::game::{Game, id_of};
 use super::sim::WorldSim;
 use crate::Guarantee::{G7, G8};
@@ -11,7 +12,7 @@ use crate::{Guarantee, Node, Violation};
 /// The default tuning's precision.
 const QUANTUM: f64 = 0.01;
 
-fn distance(a: [f64; 3], b: [f64; 3]) -> f64 {
+pub(super) fn distance(a: [f64; 3], b: [f64; 3]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
 }
 
@@ -22,8 +23,11 @@ impl Game {
         if seated != clients.min(settings.clients.into()) {
             return Err(Violation::of(G8, &[], format!("only {seated} of {clients} clients are in")));
         }
+        let entities: Vec<_> = sim.server().entities().collect();
         for node in sim.clients().filter(|&node| sim.client(node).is_connected()) {
-            let checked = self.check_poses(sim, node).and_then(|()| self.check_sight(sim, settings, node));
+            let is_allowed = |entity| !settings.custom_rule || self.sees(id_of(node), entity);
+            let sight = || check_sight(sim.client(node), entities.iter().copied(), settings.view_radius, is_allowed);
+            let checked = self.check_poses(sim, node).and_then(|()| sight());
             checked.map_err(|(guarantee, detail)| Violation::of(guarantee, &[node], detail))?;
         }
         self.messages.check_rest()
@@ -40,32 +44,26 @@ impl Game {
             })
         })
     }
+}
 
-    /// A client sees all that it should or as much as it can hold, and nothing that it should not.
-    fn check_sight(
-        &self,
-        sim: &WorldSim,
-        settings: &ServerSettings,
-        node: Node,
-    ) -> Result<(), (Guarantee, String)> {
-        let (server, client, radius) = (sim.server(), sim.client(node), f64::from(settings.view_radius));
-        let eye = client.character().and_then(|own| server.entity(own)).map(|own| own.pose.position);
-        let is_full = client.entities().count() == client.limits().entities.into();
-        server.entities().try_for_each(|WorldEntity { id, owner, pose, .. }| {
-            let own = owner == Some(id_of(node));
-            let grouped =
-                client.groups().filter_map(|it| client.group(it)).flatten().any(|it| Some(it) == owner);
-            let range =
-                if grouped { 0.0 } else { eye.map_or(f64::INFINITY, |eye| distance(eye, pose.position)) };
-            let allowed = !settings.custom_rule || self.sees(id_of(node), id);
-            if client.entity(id).is_some() {
-                require(own || (allowed && range <= radius * 1.1 + QUANTUM), G8, || {
-                    format!("sees {id} at {range}")
-                })
-            } else {
-                let excused = is_full || !allowed || range >= radius - QUANTUM;
-                require(!own && excused, G8, || format!("does not see {id} at {range}"))
-            }
-        })
-    }
+/// A client sees all of these `entities` that it should or as much as it can hold, and nothing that it should not.
+pub(super) fn check_sight<'a>(
+    client: &WorldClient<'_>,
+    mut entities: impl Iterator<Item = WorldEntity<'a>> + Clone,
+    radius: f32,
+    is_allowed: impl Fn(EntityId) -> bool,
+) -> Outcome {
+    let eye = entities.clone().find(|it| Some(it.id) == client.character()).map(|own| own.pose.position);
+    let (radius, is_full) = (f64::from(radius), client.entities().count() == client.limits().entities.into());
+    entities.try_for_each(|WorldEntity { id, owner, pose, .. }| {
+        let own = owner == Some(client.id());
+        let grouped = client.groups().filter_map(|it| client.group(it)).flatten().any(|it| Some(it) == owner);
+        let range = if grouped { 0.0 } else { eye.map_or(f64::INFINITY, |eye| distance(eye, pose.position)) };
+        if client.entity(id).is_some() {
+            require(own || (is_allowed(id) && range <= radius * 1.1 + QUANTUM), G8, || format!("sees {id} at {range}"))
+        } else {
+            let excused = is_full || !is_allowed(id) || range >= radius - QUANTUM;
+            require(!own && excused, G8, || format!("does not see {id} at {range}"))
+        }
+    })
 }

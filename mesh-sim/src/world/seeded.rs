@@ -15,7 +15,7 @@ use crate::scenario::draw_access;
 use crate::{Node, Violation, Weather};
 
 const SERVER: Node = WorldSim::SERVER;
-const FRAME: Duration = Duration::from_millis(50);
+pub(super) const FRAME: Duration = Duration::from_millis(50);
 const GROUPS: u32 = 3;
 /// Frames from the end of faults until all must agree, beyond `drop_after`.
 const SETTLE_FRAMES: u32 = 200;
@@ -45,12 +45,12 @@ pub struct WorldReport {
     pub settled_after: Duration,
 }
 
-fn millis(random: &mut Rng, most: u64) -> Duration {
+pub(super) fn millis(random: &mut Rng, most: u64) -> Duration {
     Duration::from_millis(random.u64(most / 20..=most))
 }
 
 #[cfg_attr(not(feature = "mixed-phase"), allow(unused_variables))]
-fn server_settings(random: &mut Rng, clients: usize, delivery: Delivery) -> ServerSettings {
+pub(super) fn server_settings(random: &mut Rng, clients: usize, delivery: Delivery) -> ServerSettings {
     let security = match random.u8(..4) {
         0 => Security::TrustTransport,
         _ => Security::Key(Key::from_bytes([7; 32])),
@@ -71,7 +71,7 @@ fn server_settings(random: &mut Rng, clients: usize, delivery: Delivery) -> Serv
     settings
 }
 
-fn client_settings(random: &mut Rng, node: Node, server: &ServerSettings) -> ClientSettings {
+pub(super) fn client_settings(random: &mut Rng, node: Node, server: &ServerSettings) -> ClientSettings {
     let security = match &server.security {
         Security::Key(key) => Security::Key(id_of(node).key(key)),
         other => other.clone(),
@@ -91,7 +91,7 @@ fn client_settings(random: &mut Rng, node: Node, server: &ServerSettings) -> Cli
     settings
 }
 
-fn weather(random: &mut Rng, calm: Weather) -> Weather {
+pub(super) fn weather(random: &mut Rng, calm: Weather) -> Weather {
     let mut share = |most: f64| if random.bool() { random.f64() * most } else { 0.0 };
     let weather = calm.loss(share(0.3)).burst(share(6.0)).duplication(share(0.2)).reordering(share(0.3));
     weather.jitter(Duration::from_millis(share(60.0) as u64))

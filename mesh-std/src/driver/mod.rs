@@ -24,11 +24,14 @@ const MAX_PER_UPDATE: usize = 4096;
 /// A gap longer than this between calls is a stall, and not a slow frame.
 const STALL: Duration = Duration::from_millis(100);
 
+pub(crate) type Hook<M> = Box<dyn FnMut(&mut M, Duration) + Send + Sync>;
+
 pub(crate) struct Driver<M: EventSource, T = Socket> {
     pub machine: M,
     pub transport: T,
     pub send_error: Option<io::Error>,
     pub delays: Option<Delays>,
+    pub after_update: Option<Hook<M>>,
     #[cfg(feature = "rendezvous")]
     pub offers: Offers<M>,
     /// The buffer that events borrow. It holds the longest event under any limits.
@@ -66,6 +69,7 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
             transport,
             send_error: None,
             delays: None,
+            after_update: None,
             #[cfg(feature = "rendezvous")]
             offers: Offers::new(),
             payload: vec![0; u16::MAX.into()].into(),
@@ -106,6 +110,13 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
 
     /// Hands the machine what has arrived, and sends what it has to say.
     pub fn update(&mut self) -> io::Result<()> {
+        let began = self.after_update.is_some().then(std::time::Instant::now);
+        let outcome = self.exchange();
+        self.after_update.iter_mut().zip(began).for_each(|(hook, began)| hook(&mut self.machine, began.elapsed()));
+        outcome
+    }
+
+    fn exchange(&mut self) -> io::Result<()> {
         #[cfg(feature = "rendezvous")]
         self.offers.refresh(&mut self.machine);
         // After a stall, timers must not run before the machine has heard all that it missed.

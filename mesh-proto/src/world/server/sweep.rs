@@ -142,6 +142,7 @@ impl Protocol for State<'_> {
 
     #[cfg(feature = "cluster")]
     fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: crate::base::Address, datagram: &[u8]) {
+        self.check_lease(now, router);
         match datagram {
             [crate::wire::Plain::BACKBONE, inner @ ..] => {
                 router.count_received(datagram, self.receive_backbone(now, from, inner).is_some())

@@ -125,7 +125,7 @@ impl WorldServer<'_> {
         #[cfg(feature = "cluster")]
         {
             let (now, state) = (self.engine.now(), &mut self.engine.state);
-            state.with_cluster(|cluster, world| cluster.end_if_lapsed(now, world, &mut self.engine.router));
+            state.check_lease(now, &mut self.engine.router);
             if let Some(cluster) = state.cluster.as_mut().filter(|it| it.has_event()) {
                 return cluster.report(buffer);
             }

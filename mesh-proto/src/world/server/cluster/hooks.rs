@@ -108,11 +108,15 @@ impl State<'_> {
         }
     }
 
-    /// Runs before any other timer, so that nothing is done under a lease that has lapsed.
-    pub fn run_cluster_timers(&mut self, now: Instant, router: &mut Router<'_>) {
+    /// Comes before any datagram, timer or event, so that nothing is done under a lease that has lapsed.
+    pub fn check_lease(&mut self, now: Instant, router: &mut Router<'_>) {
         if self.cluster.as_ref().is_some_and(|it| it.has_lapsed(self.schedule.wall)) {
             self.with_cluster(|cluster, world| cluster.end_if_lapsed(now, world, router));
         }
+    }
+
+    pub fn run_cluster_timers(&mut self, now: Instant, router: &mut Router<'_>) {
+        self.check_lease(now, router);
         if self.schedule.timers.take(Timer::Control, now) {
             self.with_cluster(|cluster, world| cluster.hear(now, world, router));
         }

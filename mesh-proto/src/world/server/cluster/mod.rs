@@ -212,7 +212,7 @@ impl Cluster {
         }
     }
 
-    pub fn end_if_lapsed(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
+    fn end_if_lapsed(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
         if self.has_lapsed(world.schedule.wall) {
             (self.state == ClusterState::Serving).then(|| self.enter(ClusterState::Suspended));
             self.end_shift(now, world, router);

@@ -28,6 +28,11 @@ impl Notices {
         self.0.push_back(Notice::Told(entity, bytes.into()));
     }
 
+    /// The entities are no longer ours.
+    pub fn drop_told(&mut self) {
+        self.0.retain(|notice| matches!(notice, Notice::Plain(_)));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::keys::{ServerId, Traveller};
-use crate::base::{Instant, Span};
+use crate::base::{Instant, SessionTime, Span};
 use crate::ledger::EntityId;
 use crate::link::Channel;
 use crate::world::ClientId;
@@ -18,6 +18,8 @@ use crate::world::ClientId;
 /// Posts are kept for so long, up to this weight, which is how far one server may be ahead of another.
 const KEEP_FOR: Span = Span::millis(10_000);
 const MOST_KEPT: usize = 16 << 20;
+/// How far another server's clock may be behind ours.
+const CLOCKS_WITHIN: Span = Span::millis(20);
 /// What has been heard from a dead server, or by an arrival, matters for no longer than this.
 const REMEMBER_FOR: Span = Span::millis(30_000);
 
@@ -41,6 +43,7 @@ pub(in crate::world::server) enum Deed {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Post {
     pub number: u64,
+    pub at: SessionTime,
     pub to: Addressee,
     pub deed: Deed,
     pub bytes: Vec<u8>,
@@ -57,18 +60,22 @@ impl Post {
     }
 }
 
-/// The number of the latest post from each server.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Heard(BTreeMap<ServerId, u64>);
+pub(super) struct Heard {
+    /// The number of the latest post from each server.
+    latest: BTreeMap<ServerId, u64>,
+    /// Nothing from before this is owed. One that has joined or been restored may have had it in an earlier life.
+    since: SessionTime,
+}
 
 impl Heard {
     fn raise(&mut self, origin: ServerId, number: u64) {
-        let latest = self.0.entry(origin).or_default();
+        let latest = self.latest.entry(origin).or_default();
         *latest = number.max(*latest);
     }
 
-    fn covers(&self, origin: ServerId, number: u64) -> bool {
-        self.0.get(&origin).is_some_and(|&latest| number <= latest)
+    fn covers(&self, origin: ServerId, post: &Post) -> bool {
+        post.at < self.since || self.latest.get(&origin).is_some_and(|&latest| post.number <= latest)
     }
 }
 
@@ -86,7 +93,7 @@ pub(super) struct Posts {
 
 impl Posts {
     pub fn latest(&self, origin: ServerId) -> u64 {
-        self.heard.0.get(&origin).copied().unwrap_or(0)
+        self.heard.latest.get(&origin).copied().unwrap_or(0)
     }
 
     /// A server has told us all that it will of its posts up to this one.
@@ -110,24 +117,29 @@ impl Posts {
 
     /// Whether it had this post before it came.
     pub fn has_had(&self, who: Traveller, origin: ServerId, post: &Post) -> bool {
-        self.arrivals.get(&who).is_some_and(|(heard, _)| heard.covers(origin, post.number))
+        self.arrivals.get(&who).is_some_and(|(heard, _)| heard.covers(origin, post))
     }
 
     pub fn heard_by(&self, who: Traveller) -> Heard {
         let mut heard = self.arrivals.get(&who).map(|(heard, _)| heard.clone()).unwrap_or_default();
-        self.heard.0.iter().for_each(|(&origin, &number)| heard.raise(origin, number));
+        self.heard.latest.iter().for_each(|(&origin, &number)| heard.raise(origin, number));
         heard
     }
 
     /// The posts that an arrival may have missed, and whether there were others that are no longer kept.
     pub fn missed_by(&self, heard: &Heard) -> (Vec<Arc<Post>>, bool) {
-        let missed = self.kept.iter().filter(|(_, origin, post)| !heard.covers(*origin, post.number));
-        let is_lost = heard.0.iter().any(|(&origin, &number)| self.dropped.covers(origin, number.saturating_add(1)));
+        let missed = self.kept.iter().filter(|(_, origin, post)| !heard.covers(*origin, post));
+        let is_lost = heard.latest.iter().any(|(origin, number)| self.dropped.latest.get(origin) > Some(number));
         (missed.map(|(.., post)| post.clone()).collect(), is_lost)
     }
 
     pub fn on_arrival(&mut self, now: Instant, who: Traveller, heard: Heard) {
         self.arrivals.insert(who, (heard, now + REMEMBER_FOR));
+    }
+
+    /// It has joined, has been restored, or has been told that messages may be lost.
+    pub fn on_fresh_start(&mut self, now: Instant, who: Traveller, time: SessionTime) {
+        self.on_arrival(now, who, Heard { since: time - CLOCKS_WITHIN, ..Heard::default() });
     }
 
     pub fn on_death(&mut self, now: Instant, server: ServerId) {
@@ -148,8 +160,8 @@ impl Posts {
         self.drop_old(now);
         self.arrivals.retain(|_, &mut (_, until)| now < until);
         for (server, _) in self.dead.extract_if(.., |&mut (_, until)| now >= until) {
-            self.heard.0.remove(&server);
-            self.dropped.0.remove(&server);
+            self.heard.latest.remove(&server);
+            self.dropped.latest.remove(&server);
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::interest::Point;
 use crate::ledger::{EntityId, Tenure};
 use crate::motion::{Sample, Tuning, write_sample};
 use crate::replication::Version;
-use crate::wire::{decode, encode, encoded_len};
+use crate::wire::{encode, encoded_len};
 use crate::world::ClientId;
 use crate::world::frames::{ClientLimits, OwnerEpoch};
 
@@ -88,6 +88,11 @@ pub(super) fn append<T: Serialize>(value: &T, bytes: &mut Vec<u8>) {
     let start = bytes.len();
     bytes.resize(start + encoded_len(value), 0);
     encode(value, &mut bytes[start..]);
+}
+
+/// Reads a value, and ignores any bytes after it. The reader of frames knows no lists.
+pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
+    postcard::from_bytes(bytes).ok()
 }
 
 /// A value as the store holds it.

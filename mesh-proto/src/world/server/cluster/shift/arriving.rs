@@ -111,6 +111,8 @@ impl Shift {
             cx.router.close(cx.now, link);
             cx.hold(id);
         }
+        // What came on an earlier connection would be read after what has since gone to other servers.
+        cx.front.guides.asker(link).is_none().then(|| cx.router.channels.clear_inbound(link));
         cx.world.clients.arrive(link, (id, stay.0), granted);
         cx.world.clear_views(link, granted.views);
         cx.world.views.look_from(link, eye);

@@ -64,6 +64,7 @@ impl Shift {
         self.directory.remove(client);
         self.seats.insert(client, Seat::new(link, stay, cx.identity_on(link)));
         self.checkpoints.hurry(Traveller::Client(client));
+        self.posts.on_fresh_start(cx.now, Traveller::Client(client), cx.world.time());
         self.review_client(client, link, cx);
     }
 
@@ -195,6 +196,7 @@ impl Shift {
         let seat = self.link_of(client, cx.world).and_then(|_| self.seats.get_mut(client))?;
         ((asker.stay, cx.identity_on(link)) == (Some(seat.stay), seat.identity)).then(|| seat.on_admitted(cx.now))?;
         let has_lost_messages = was_away || asker.has_lost_messages;
+        was_away.then(|| self.posts.on_fresh_start(cx.now, Traveller::Client(client), cx.world.time()));
         has_lost_messages.then(|| cx.front.notices.push(ServerEvent::MessagesLost { client }));
         cx.front.guides.reset(link);
         cx.world.readmit(link, has_lost_messages);

@@ -68,7 +68,10 @@ impl Shift {
             }
             cx.world.entities.tracks()[row].id.is_some().then(|| cx.world.despawn(row));
         }
+        // What the game has not read would come after what it has gone on to read on other servers.
+        cx.front.notices.drop_told();
         for link in cx.router.ids() {
+            cx.router.channels.clear_inbound(link);
             if cx.world.clients.is_member(link) {
                 cx.world.clear_views(link, 0);
                 cx.world.clients.depart(link);

@@ -4,12 +4,12 @@ use alloc::sync::Arc;
 
 use super::Shift;
 use crate::ledger::LeaveReason;
-use crate::wire::decode;
 use crate::world::ClientId;
 use crate::world::server::cluster::Cx;
 use crate::world::server::cluster::directory::Listing;
 use crate::world::server::cluster::keys::{ServerId, Traveller};
 use crate::world::server::cluster::news::News;
+use crate::world::server::cluster::record::decode;
 use crate::world::server::cluster::stream::messages;
 
 impl Shift {

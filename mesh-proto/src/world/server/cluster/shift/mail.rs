@@ -36,7 +36,7 @@ impl Shift {
         if self.backbone.neighbours().any(|it| it.alone.without(servers).is_empty() && it.backlog() > MOST_WAITING) {
             return Err(Error::Full);
         }
-        let post = Post { number: self.posts.latest(self.me) + 1, to, deed, bytes: bytes.into() };
+        let post = Post { number: self.posts.latest(self.me) + 1, at: cx.world.time(), to, deed, bytes: bytes.into() };
         if matches!(to, Addressee::One(_)) && servers.is_empty() {
             self.hand_out(None, &Arc::new(post), missed, cx);
         } else {
@@ -80,8 +80,10 @@ impl Shift {
             }
         };
         for link in links {
-            let client = cx.world.clients.get(link).id;
-            if cx.world.clients.is_member(link) && !has_had(&self.posts, Traveller::Client(client)) && !self.apply(link, post, cx) {
+            let (client, visit) = (cx.world.clients.get(link).id, cx.world.clients.get(link).visit);
+            // One that is away is going to hear that it has lost messages, and may still be getting these from its last server.
+            let is_passed_over = visit.is_away && origin.is_some() && matches!(post.deed, Deed::Send(_));
+            if cx.world.clients.is_member(link) && !is_passed_over && !has_had(&self.posts, Traveller::Client(client)) && !self.apply(link, post, cx) {
                 match &mut missed {
                     Some(missed) => missed(client),
                     None => self.report_loss(client, post, cx),

@@ -57,6 +57,7 @@ impl Shift {
             return false;
         }
         self.checkpoints.inherit(name, self.me);
+        self.posts.on_fresh_start(cx.now, name, cx.world.time());
         self.take_in(record, true, cx);
         cx.front.stats.restored += 1;
         true

@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             match event {
                 ServerEvent::WorldFounded => {
                     for radius in (1..=20_u8).map(|ring| ring * 12) {
-                        let deer = server.spawn(None, Spawn::new(Motion::at_2d([radius, 0])).data(b"deer"))?;
+                        let deer =
+                            server.spawn(None, Spawn::new(Motion::at_2d([radius, 0])).data(b"deer"))?;
                         // Whichever server has it next needs this too.
                         server.set_entity_memo(deer, &[radius])?;
                         herd.insert(deer);

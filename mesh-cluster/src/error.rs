@@ -37,13 +37,19 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::BadUrl { url, why } => write!(f, "{url:?} is no endpoint of etcd: {why}"),
-            Error::BadName(name) => write!(f, "{name:?} is no name for a world, which has 1 to 64 bytes and no `/`"),
+            Error::BadName(name) => {
+                write!(f, "{name:?} is no name for a world, which has 1 to 64 bytes and no `/`")
+            }
             Error::Unreachable(cause) => write!(f, "cannot reach etcd at {cause}"),
             Error::Denied(cause) => write!(f, "not let in to etcd at {cause}"),
-            Error::NoAddress => f.write_str("cannot tell where other servers would reach this one: give its address"),
+            Error::NoAddress => {
+                f.write_str("cannot tell where other servers would reach this one: give its address")
+            }
             Error::World(failure) => failure.fmt(f),
             Error::TimedOut(Some(cause)) => write!(f, "no lease from etcd at {cause}"),
-            Error::TimedOut(None) => f.write_str("another server of the world does not answer: check the address that each gives"),
+            Error::TimedOut(None) => {
+                f.write_str("another server of the world does not answer: check the address that each gives")
+            }
             Error::NotNew => f.write_str("the server has no cluster settings, or has joined already"),
             Error::Io(error) => error.fmt(f),
         }

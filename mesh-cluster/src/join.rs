@@ -32,7 +32,12 @@ async fn probe(etcd: &Etcd) -> Result<(), Error> {
 }
 
 /// Carries requests until the server has been dropped.
-async fn carry(etcd: Arc<Etcd>, mut requests: mpsc::Receiver<(Ticket, Request)>, replies: mpsc::Sender<(Ticket, Reply)>, (waker, monitor): (Waker, Monitor)) {
+async fn carry(
+    etcd: Arc<Etcd>,
+    mut requests: mpsc::Receiver<(Ticket, Request)>,
+    replies: mpsc::Sender<(Ticket, Reply)>,
+    (waker, monitor): (Waker, Monitor),
+) {
     while let Some((ticket, request)) = requests.recv().await {
         let (etcd, replies, waker, monitor) = (etcd.clone(), replies.clone(), waker.clone(), monitor.clone());
         tokio::spawn(async move {
@@ -54,8 +59,12 @@ async fn carry(etcd: Arc<Etcd>, mut requests: mpsc::Receiver<(Ticket, Request)>,
 pub fn join(peer: &mut Peer<WorldServer<'static>>, settings: &Settings) -> Result<Monitor, Error> {
     let (prefix, endpoints, monitor) = (settings.prefix()?, settings.parse_endpoints()?, Monitor::new());
     let address = settings.own_address(peer.local_addr(), &endpoints);
-    let ((requests, asked), (answered, mut replies), (probed, outcome)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE), std::sync::mpsc::channel());
-    let (runtime, handles) = (tokio::runtime::Builder::new_current_thread().enable_all().build()?, (peer.waker(), monitor.clone()));
+    let ((requests, asked), (answered, mut replies), (probed, outcome)) =
+        (mpsc::channel(QUEUE), mpsc::channel(QUEUE), std::sync::mpsc::channel());
+    let (runtime, handles) = (
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        (peer.waker(), monitor.clone()),
+    );
     thread::Builder::new().name("mesh etcd".into()).spawn(move || {
         runtime.block_on(async {
             let etcd = Arc::new(Etcd::new(prefix, endpoints));
@@ -67,7 +76,8 @@ pub fn join(peer: &mut Peer<WorldServer<'static>>, settings: &Settings) -> Resul
 
     let (address, unix_time) = (address?, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
     peer.update()?;
-    peer.join_cluster(address, settings.public_address.unwrap_or(address), unix_time).map_err(|_| Error::NotNew)?;
+    peer.join_cluster(address, settings.public_address.unwrap_or(address), unix_time)
+        .map_err(|_| Error::NotNew)?;
     let watcher = monitor.clone();
     peer.after_each_update(move |server, took| {
         while let Ok((ticket, reply)) = replies.try_recv() {
@@ -82,7 +92,9 @@ pub fn join(peer: &mut Peer<WorldServer<'static>>, settings: &Settings) -> Resul
     loop {
         match peer.cluster_state() {
             Some(ClusterState::Failed(failure)) => return Err(Error::World(failure)),
-            Some(ClusterState::Starting) if Instant::now() >= deadline => return Err(Error::TimedOut(monitor.read().last_failure)),
+            Some(ClusterState::Starting) if Instant::now() >= deadline => {
+                return Err(Error::TimedOut(monitor.read().last_failure));
+            }
             Some(ClusterState::Starting) => peer.wait(Duration::from_millis(10))?,
             _ => return Ok(monitor),
         }

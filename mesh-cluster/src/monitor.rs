@@ -43,7 +43,11 @@ pub struct Monitor(Arc<Mutex<Shared>>);
 impl Monitor {
     pub(crate) fn new() -> Monitor {
         let now = Instant::now();
-        Monitor(Arc::new(Mutex::new(Shared { reading: Reading::default(), read_at: now, window: (now, Duration::ZERO) })))
+        Monitor(Arc::new(Mutex::new(Shared {
+            reading: Reading::default(),
+            read_at: now,
+            window: (now, Duration::ZERO),
+        })))
     }
 
     fn lock(&self) -> MutexGuard<'_, Shared> {
@@ -67,7 +71,8 @@ impl Monitor {
             (reading.longest_tick, *window) = (window.1, (now, Duration::ZERO));
         }
         (reading.longest_tick, window.1) = (reading.longest_tick.max(took), window.1.max(took));
-        reading.is_serving = matches!(server.cluster_state(), Some(ClusterState::Serving | ClusterState::Draining));
+        reading.is_serving =
+            matches!(server.cluster_state(), Some(ClusterState::Serving | ClusterState::Draining));
         if now >= *read_at + READ_EVERY {
             (reading.stats, *read_at) = (server.cluster_stats().unwrap_or_default(), now);
         }

@@ -142,6 +142,7 @@
 //! | `arbitrary` | `Arbitrary` for [`Scenario`], so that a fuzz target can take one; `GameScenarios::arbitrary` |
 //! | `record` | `Sim::keep_recordings`, to replay one node alone |
 //! | `world` | the `world` module: a world's server and clients on the same network |
+//! | `cluster` | `world::cluster`: several servers, and a model of their store |
 //! | `mixed-phase` | that kind of delivery in it; read the note on a patent in `mesh_proto::world` first |
 
 mod check;

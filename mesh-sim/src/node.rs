@@ -7,6 +7,11 @@ use std::fmt;
 pub struct Node(pub(crate) usize);
 
 impl Node {
+    /// The node with this [index](Self::index).
+    pub const fn new(index: usize) -> Node {
+        Node(index)
+    }
+
     /// Nodes count from zero, in the order in which they were added.
     pub fn index(self) -> usize {
         self.0

@@ -339,7 +339,7 @@ macro_rules! check_crates {
     )*};
 }
 
-check_crates!(mesh_proto, mesh_sim, mesh_cli, mesh_ffi, mesh_std, mesh_embassy);
+check_crates!(mesh_proto, mesh_sim, mesh_cli, mesh_cluster, mesh_ffi, mesh_std, mesh_embassy);
 
 mod checker {
     use super::*;

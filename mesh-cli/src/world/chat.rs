@@ -127,11 +127,14 @@ impl Chat {
     fn broadcast(&mut self, server: &mut WorldServer<'_>) {
         let (mut stuck, mut room) = (Vec::new(), [0; Limits::WORLD.message_bytes as usize]);
         while let Some(line) = self.lines.front() {
-            let sent = mesh_std::encode(line, &mut room).and_then(|it| server.broadcast(Audience::All, LINES, it, |client| stuck.push(client)));
+            let sent = mesh_std::encode(line, &mut room)
+                .and_then(|it| server.broadcast(Audience::All, LINES, it, |client| stuck.push(client)));
             if sent == Err(Error::Full) {
                 break;
             }
-            let window = line.from.map_or(Some(&mut self.own), |it| self.participants.get_mut(&it).map(|it| &mut it.window));
+            let window = line
+                .from
+                .map_or(Some(&mut self.own), |it| self.participants.get_mut(&it).map(|it| &mut it.window));
             window.into_iter().for_each(|it| it.on_echo(&line.text));
             self.lines.pop_front();
         }

@@ -78,19 +78,30 @@ impl Cluster {
 
         let Some(world) = &self.world else { return Ok(None) };
         let read = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))).transpose()
+            path.as_ref()
+                .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
+                .transpose()
         };
-        let resolve = |text: &Option<String>| text.as_ref().map(|it| crate::address::remote_on(it, peer.local_addr().port(), None)).transpose();
+        let resolve = |text: &Option<String>| {
+            text.as_ref().map(|it| crate::address::remote_on(it, peer.local_addr().port(), None)).transpose()
+        };
         let mut settings = Settings::new(world, &self.etcd);
-        (settings.address, settings.public_address) = (resolve(&self.advertise)?, resolve(&self.public_address)?);
-        (settings.authority, settings.certificate) = (read(&self.etcd_ca)?, read(&self.etcd_cert)?.zip(read(&self.etcd_key)?));
+        (settings.address, settings.public_address) =
+            (resolve(&self.advertise)?, resolve(&self.public_address)?);
+        (settings.authority, settings.certificate) =
+            (read(&self.etcd_ca)?, read(&self.etcd_cert)?.zip(read(&self.etcd_key)?));
         settings.user = self.etcd_user.clone().zip(self.etcd_password.clone());
         let monitor = mesh_cluster::join(peer, &settings).map_err(|error| match error {
-            Error::BadUrl { .. } | Error::BadName(_) => anyhow::Error::from(crate::usage::Usage(error.to_string())),
+            Error::BadUrl { .. } | Error::BadName(_) => {
+                anyhow::Error::from(crate::usage::Usage(error.to_string()))
+            }
             error => error.into(),
         })?;
         let twin = monitor.clone();
-        Ok(Some(Watch { last_failure: Box::new(move || twin.read().last_failure), metrics: Box::new(move || metrics(&monitor.read())) }))
+        Ok(Some(Watch {
+            last_failure: Box::new(move || twin.read().last_failure),
+            metrics: Box::new(move || metrics(&monitor.read())),
+        }))
     }
 }
 
@@ -106,12 +117,24 @@ fn metrics(reading: &mesh_cluster::Reading) -> Vec<Metric> {
         ("copies", "Copies that it has of other servers' entities.", stats.copies as u64),
         ("ticks_total", "Rounds of receiving, running timers and sending.", reading.ticks),
         ("tick_microseconds_total", "The time that those have taken.", reading.tick_time.as_micros() as u64),
-        ("longest_tick_microseconds", "The longest in the last 10 to 20 s.", reading.longest_tick.as_micros() as u64),
+        (
+            "longest_tick_microseconds",
+            "The longest in the last 10 to 20 s.",
+            reading.longest_tick.as_micros() as u64,
+        ),
         ("handovers_out_total", "Clients and entities handed to another server.", stats.handed_over),
         ("handovers_in_total", "Those taken from another.", stats.taken_over),
         ("restored_total", "Those restored from checkpoints.", stats.restored),
-        ("unreadable_checkpoints_total", "Times that a damaged or later checkpoint was passed over.", stats.unreadable),
-        ("checkpoint_age_microseconds", "What would be undone if this server died now.", stats.checkpoint_age.as_micros() as u64),
+        (
+            "unreadable_checkpoints_total",
+            "Times that a damaged or later checkpoint was passed over.",
+            stats.unreadable,
+        ),
+        (
+            "checkpoint_age_microseconds",
+            "What would be undone if this server died now.",
+            stats.checkpoint_age.as_micros() as u64,
+        ),
         ("etcd_transactions_total", "Transactions asked of etcd.", stats.store_writes),
         ("etcd_keys_total", "Keys that those put or delete.", stats.store_keys),
         ("etcd_bytes_total", "The bytes of those keys and their values.", stats.store_bytes),

@@ -104,14 +104,17 @@ fn serve(args: &Serve, output: Output) -> Result<()> {
     }
     let local = args.identity.bind_address()?.unwrap_or(address::any(DEFAULT_PORT, &[]));
     let (mut peer, endpoint) = (options::bind(local, &settings)?, args.cluster.endpoint()?);
-    let (last_failure, metrics) = args.cluster.join(&mut peer)?.map(|it| (it.last_failure, it.metrics)).unzip();
+    let (last_failure, metrics) =
+        args.cluster.join(&mut peer)?.map(|it| (it.last_failure, it.metrics)).unzip();
     let mut mailbox = args.upnp.start(&mut peer, Peer::<WorldServer<'_>>::map_port)?;
     let own = address::reachable(peer.local_addr());
     let swarm = args.bots.start(own.ip(), own, &security, &mut mailbox)?;
     let server = Server::new(peer, mailbox, (name, settings.identity.map(|it| it.public().into())), swarm)?;
     let server = server.with_cluster(last_failure, endpoint.as_ref().and_then(Endpoint::address));
     match endpoint.zip(metrics) {
-        Some((endpoint, metrics)) => endpoint.serve_during("mesh_world", move || Ok(metrics()), || console::run(server, output)),
+        Some((endpoint, metrics)) => {
+            endpoint.serve_during("mesh_world", move || Ok(metrics()), || console::run(server, output))
+        }
         None => console::run(server, output),
     }
 }

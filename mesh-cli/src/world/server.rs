@@ -43,11 +43,16 @@ impl Server {
     ) -> io::Result<Server> {
         mailbox.reports.push(Report::Listening { id: Id::Server, address: peer.local_addr(), known });
         let (seats, vacated, chat) = Default::default();
-        let state = State { mailbox, name: name.into(), seats, vacated, chat, last_failure: None, metrics: None };
+        let state =
+            State { mailbox, name: name.into(), seats, vacated, chat, last_failure: None, metrics: None };
         Ok(Server { peer: peer.into_background()?, swarm, state })
     }
 
-    pub fn with_cluster(mut self, last_failure: Option<Box<dyn Fn() -> Option<String>>>, metrics: Option<SocketAddr>) -> Server {
+    pub fn with_cluster(
+        mut self,
+        last_failure: Option<Box<dyn Fn() -> Option<String>>>,
+        metrics: Option<SocketAddr>,
+    ) -> Server {
         (self.state.last_failure, self.state.metrics) = (last_failure, metrics);
         self
     }
@@ -86,7 +91,11 @@ impl State {
     }
 
     fn on_cluster_changed(&mut self, state: ClusterState) {
-        let cause = self.last_failure.as_ref().and_then(|it| it()).map_or(String::new(), |cause| format!(" ({cause})"));
+        let cause = self
+            .last_failure
+            .as_ref()
+            .and_then(|it| it())
+            .map_or(String::new(), |cause| format!(" ({cause})"));
         match state {
             ClusterState::Serving => self.mailbox.reports.push(Report::Serving),
             ClusterState::Suspended => {
@@ -148,7 +157,10 @@ impl State {
                 }
             }
             ServerEvent::ClientArrived { client, is_restored } => {
-                let name = server.character(client).and_then(|it| server.entity(it)).map_or(String::new(), |it| lossy(it.data));
+                let name = server
+                    .character(client)
+                    .and_then(|it| server.entity(it))
+                    .map_or(String::new(), |it| lossy(it.data));
                 self.seat(client, name.clone());
                 self.mailbox.reports.push(Report::Arrived { id: client.into(), name, restored: is_restored });
             }

@@ -43,6 +43,8 @@ pub enum MeshClientEventKind {
     TransientSpawned = 12,
     /// The transient `entity` is over.
     TransientEnded = 13,
+    /// In a world with several servers: this client has lost a server, and goes on. Reliable messages may have been lost.
+    Resumed = 14,
 }
 
 /// What a world client tells its game. Fields that its kind does not name are zero. A game that reads slowly
@@ -158,6 +160,7 @@ impl From<ClientEvent<'_>> for MeshClientEvent {
                 it.entity = entity.to_bits();
                 Kind::TransientEnded
             }
+            ClientEvent::Resumed => Kind::Resumed,
             _ => Kind::None,
         };
         it

@@ -19,9 +19,9 @@ mod transients;
 mod updates;
 mod viewers;
 
-pub(crate) use components::{ATTACHMENT, field_of};
 #[cfg(feature = "cluster")]
 pub(crate) use components::Version;
+pub(crate) use components::{ATTACHMENT, field_of};
 pub(crate) use debts::Fields;
 pub(crate) use replicator::Replicator;
 pub(crate) use spreader::Spreader;

@@ -119,11 +119,17 @@ pub(super) struct Enter<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Verdict<'a> {
-    Admitted { granted: ClientLimits, now: SessionTime, welcome: &'a [u8] },
+    Admitted {
+        granted: ClientLimits,
+        now: SessionTime,
+        welcome: &'a [u8],
+    },
     Refused(JoinFailure, &'a [u8]),
     Kicked(&'a [u8]),
     /// The answer to a [`Resume`], from the server that has the client now.
-    Resumed { has_lost_messages: bool },
+    Resumed {
+        has_lost_messages: bool,
+    },
 }
 
 /// What a client is to do about the servers of its world. The numbers tell one attempt at a handover from the next.

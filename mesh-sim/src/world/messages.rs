@@ -1,6 +1,6 @@
 //! Numbered reliable messages between any two nodes, and the check that none goes missing unannounced (G5).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mesh_proto::{Channel, Error};
 
@@ -14,6 +14,7 @@ struct Stream {
     next: u32,
     /// One more than the last number that was passed over.
     lost_until: u32,
+    skipped: BTreeSet<u32>,
     /// What `sent` was when each end was last told that messages may have been lost.
     sender_told_at: u32,
     receiver_told_at: Option<u32>,
@@ -23,6 +24,8 @@ struct Stream {
 pub(super) struct MessageChecker {
     /// The longest message.
     pub longest: usize,
+    /// Whether one that was given up for lost may still come, once: by way of a server that has since been replaced.
+    pub allows_late: bool,
     streams: BTreeMap<(Node, Node), [Stream; 2]>,
     pub delivered: u64,
 }
@@ -62,10 +65,13 @@ impl MessageChecker {
         let fault = |what| Err(Violation::of(Guarantee::G5, &[from, to], format!("message {number} {what}")));
         if number >= stream.sent || bytes != payload(from, to, number, self.longest) {
             return fault("is not one that was sent");
+        } else if self.allows_late && number < stream.sender_told_at && stream.skipped.remove(&number) {
+            return Ok(());
         } else if number < stream.next {
             return fault("came twice or out of order");
         } else if number > stream.next {
             stream.lost_until = number;
+            stream.skipped.extend(stream.next..number);
             if stream.receiver_told_at < Some(stream.next) {
                 stream.next = number + 1;
                 return fault("came after a gap, and the receiver was not told");

@@ -26,7 +26,8 @@ impl Game {
         let entities: Vec<_> = sim.server().entities().collect();
         for node in sim.clients().filter(|&node| sim.client(node).is_connected()) {
             let is_allowed = |entity| !settings.custom_rule || self.sees(id_of(node), entity);
-            let sight = || check_sight(sim.client(node), entities.iter().copied(), settings.view_radius, is_allowed);
+            let sight =
+                || check_sight(sim.client(node), entities.iter().copied(), settings.view_radius, is_allowed);
             let checked = self.check_poses(sim, node).and_then(|()| sight());
             checked.map_err(|(guarantee, detail)| Violation::of(guarantee, &[node], detail))?;
         }
@@ -60,7 +61,9 @@ pub(super) fn check_sight<'a>(
         let grouped = client.groups().filter_map(|it| client.group(it)).flatten().any(|it| Some(it) == owner);
         let range = if grouped { 0.0 } else { eye.map_or(f64::INFINITY, |eye| distance(eye, pose.position)) };
         if client.entity(id).is_some() {
-            require(own || (is_allowed(id) && range <= radius * 1.1 + QUANTUM), G8, || format!("sees {id} at {range}"))
+            require(own || (is_allowed(id) && range <= radius * 1.1 + QUANTUM), G8, || {
+                format!("sees {id} at {range}")
+            })
         } else {
             let excused = is_full || !is_allowed(id) || range >= radius - QUANTUM;
             require(!own && excused, G8, || format!("does not see {id} at {range}"))

@@ -94,7 +94,11 @@ impl WorldSim {
         let client = WorldClient::new(settings, key, self.driver.local_time(node));
         let client = client.unwrap_or_else(|error| panic!("bad settings: {error}"));
         self.payload.resize(self.payload.len().max(WorldClient::event_bytes(&settings.limits)), 0);
-        Role::Client(Box::new(Player { settings: settings.clone(), client, event_view: EventView::default() }))
+        Role::Client(Box::new(Player {
+            settings: settings.clone(),
+            client,
+            event_view: EventView::default(),
+        }))
     }
 
     /// Switches on a new node, with an idle client.
@@ -204,7 +208,11 @@ impl WorldSim {
     }
 
     /// The same, for any server.
-    pub fn read_server_at(&mut self, node: Node, mut game: impl FnMut(&mut WorldServer<'static>, ServerEvent<'_>)) {
+    pub fn read_server_at(
+        &mut self,
+        node: Node,
+        mut game: impl FnMut(&mut WorldServer<'static>, ServerEvent<'_>),
+    ) {
         self.wake(node);
         let server = self.roles[node.0].server();
         while let Some(event) = server.poll_event(&mut self.payload).expect("any event fits") {

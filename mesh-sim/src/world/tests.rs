@@ -3,10 +3,11 @@
 
 use std::time::Duration;
 
-use mesh_proto::world::{ClientId, ClientSettings, ServerSettings};
-use mesh_proto::{Command, Input, Machine, Security};
+use mesh_proto::world::{ClientEvent, ClientId, ClientSettings, ServerSettings};
+use mesh_proto::{Command, EntityId, Input, Machine, Security};
 
 use super::WorldSim;
+use super::event_view::EventView;
 use crate::net::address::outsider;
 use crate::{Guarantee, Node};
 
@@ -54,4 +55,12 @@ fn a_client_that_sends_to_a_silent_outsider_breaks_g9() {
     let (mut sim, client) = world();
     sim.client_mut(client).join(outsider(), b"").unwrap();
     assert_eq!(verdict(sim), Some((Guarantee::G9, vec![client])));
+}
+
+#[test]
+fn a_disappearance_with_no_appearance_breaks_g8() {
+    let ((sim, node), mut view, entity) = (world(), EventView::default(), EntityId::from_bits(1));
+    let (client, disappeared) = (sim.client(node), ClientEvent::Disappeared { entity, owner: None });
+    assert_eq!(view.apply(client, &ClientEvent::Joined { welcome: &[] }), Ok(()));
+    assert_eq!(view.apply(client, &disappeared).map_err(|(guarantee, _)| guarantee), Err(Guarantee::G8));
 }

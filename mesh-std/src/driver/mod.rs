@@ -112,7 +112,10 @@ impl<M: EventSource, T: Transport> Driver<M, T> {
     pub fn update(&mut self) -> io::Result<()> {
         let began = self.after_update.is_some().then(std::time::Instant::now);
         let outcome = self.exchange();
-        self.after_update.iter_mut().zip(began).for_each(|(hook, began)| hook(&mut self.machine, began.elapsed()));
+        self.after_update
+            .iter_mut()
+            .zip(began)
+            .for_each(|(hook, began)| hook(&mut self.machine, began.elapsed()));
         outcome
     }
 

@@ -1,4 +1,4 @@
-//! A server and thousands of real clients, 25 ms apart on a network that loses nothing, in virtual time.
+//! Servers and thousands of real clients, 25 ms apart on a network that loses nothing, in virtual time.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use mesh_proto::world::*;
 use mesh_proto::{Address, Command, Input, Instant, Key, Machine, Security, Seed, Spawn};
+use mesh_sim::world::cluster::Store;
 
 use super::walker::Walker;
 
@@ -18,7 +19,8 @@ const FRAME_STEPS: u64 = 10;
 const SECOND_STEPS: u64 = 1000 / STEP_MILLIS;
 /// Clients join over this many steps.
 const JOIN_STEPS: u64 = 200;
-const SERVER: usize = 0xffff;
+/// The first server's node. Clients are numbered from zero.
+const SERVER: usize = 0xff00;
 const SECRET: [u8; 32] = [7; 32];
 
 /// The default settings, with seats for this many.
@@ -77,11 +79,24 @@ struct Player {
     wake_at: Instant,
 }
 
+/// A square of servers, each of which is joined by the clients that start in its part of the town.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub across: usize,
+    pub clients: usize,
+    pub side: f64,
+    /// If not, each server has a store of its own.
+    pub is_one_world: bool,
+}
+
 pub struct Town {
-    server: WorldServer<'static>,
+    plan: Plan,
+    servers: Vec<WorldServer<'static>>,
+    /// They answer in the next step.
+    stores: Vec<Store>,
     players: Vec<Player>,
     steps: u64,
-    /// For the server, and for the clients.
+    /// For the servers, and for the clients.
     in_flight: VecDeque<[Load; 2]>,
     buffer: Vec<u8>,
 }
@@ -89,7 +104,7 @@ pub struct Town {
 /// What a stretch of play cost the server, and what the clients got for it.
 #[derive(Debug, Default)]
 pub struct Figures {
-    /// The share of one core that the server took, and the most that it took in any 50 ms.
+    /// The share of one core that a server took, and the most that it took in any 50 ms.
     pub load: f64,
     pub longest_tick: Duration,
     /// What it sent to one client each second, on average.
@@ -105,6 +120,20 @@ pub struct Figures {
 impl Town {
     /// Everybody has joined, and has been walking for 2 s.
     pub fn new(settings: &ServerSettings, side: f64) -> Town {
+        Town::planned(
+            settings,
+            Plan { across: 1, clients: settings.clients.into(), side, is_one_world: true },
+        )
+    }
+
+    pub fn planned(settings: &ServerSettings, plan: Plan) -> Town {
+        let server = |node: usize| {
+            let mut server = WorldServer::new(settings, seed(node), Instant::ZERO).unwrap();
+            settings
+                .cluster
+                .map(|_| server.join_cluster(address(node), address(node), Duration::ZERO).unwrap());
+            server
+        };
         let player = |node: usize| {
             let id = ClientId(node as u64);
             let mut own = ClientSettings::new("bench", id, Security::Key(id.key(&Key::from_bytes(SECRET))));
@@ -113,11 +142,13 @@ impl Town {
                 (own.limits.members, own.limits.history) = (2, 1);
             }
             let client = WorldClient::new(&own, seed(node), Instant::ZERO).unwrap();
-            Player { client, walker: Walker::new(id.0, side), wake_at: Instant::NEVER }
+            Player { client, walker: Walker::new(id.0, plan.side), wake_at: Instant::NEVER }
         };
         let mut town = Town {
-            server: WorldServer::new(settings, seed(SERVER), Instant::ZERO).unwrap(),
-            players: (0..settings.clients.into()).map(player).collect(),
+            plan,
+            servers: (SERVER..SERVER + plan.across.pow(2)).map(server).collect(),
+            stores: vec![Store::default(); if plan.is_one_world { 1 } else { plan.across.pow(2) }],
+            players: (0..plan.clients).map(player).collect(),
             steps: 0,
             in_flight: (0..DELAY_STEPS).map(|_| Default::default()).collect(),
             buffer: vec![0; 2048],
@@ -126,25 +157,38 @@ impl Town {
         town
     }
 
-    /// Returns the processor time that the server took.
+    /// Returns the processor time that a server took, on average.
     fn step(&mut self) -> Duration {
-        let (now, arrived) =
+        let (now, mut arrived) =
             (Instant::from_millis(self.steps * STEP_MILLIS), self.in_flight.pop_front().unwrap());
         let mut sent: [Load; 2] = Default::default();
         // The copying of what the server sends is timed, but the growing of the buffer is not.
         sent[1].datagrams.reserve(2 * arrived[1].datagrams.len());
         sent[1].bytes.reserve(2 * arrived[1].bytes.len());
 
-        let started = ThreadTime::now();
-        self.run_server(now, &arrived[0], &mut sent[1]);
-        let took = started.elapsed();
+        let mut took = Duration::ZERO;
+        arrived[0].datagrams.sort_by_key(|&(_, to, _)| to);
+        for at in 0..self.servers.len() {
+            let requests = std::iter::from_fn(|| self.servers[at].poll_store()).collect::<Vec<_>>();
+            let store = &mut self.stores[if self.plan.is_one_world { 0 } else { at }];
+            let replies = requests
+                .into_iter()
+                .map(|(ticket, it)| (ticket, store.apply(now - Instant::ZERO, it)))
+                .collect();
+            let started = ThreadTime::now();
+            self.run_server(now, at, (&arrived[0], replies), &mut sent[1]);
+            took += started.elapsed() / self.servers.len() as u32;
+        }
 
-        let mut from_clients = Load::default();
-        self.run_clients(now, &arrived[1], &mut from_clients);
-        for (from, to, place) in from_clients.datagrams {
-            let load = &mut sent[usize::from(to != SERVER)];
-            load.datagrams.push((from, to, load.bytes.len()..load.bytes.len() + place.len()));
-            load.bytes.extend_from_slice(&from_clients.bytes[place]);
+        self.run_clients(now, &arrived[1], &mut sent[1]);
+        let [for_servers, for_clients] = &mut sent;
+        for (from, to, place) in for_clients.datagrams.extract_if(.., |&mut (_, to, _)| to >= SERVER) {
+            for_servers.datagrams.push((
+                from,
+                to,
+                for_servers.bytes.len()..for_servers.bytes.len() + place.len(),
+            ));
+            for_servers.bytes.extend_from_slice(&for_clients.bytes[place]);
         }
         self.in_flight.push_back(sent);
         self.steps += 1;
@@ -152,16 +196,29 @@ impl Town {
     }
 
     #[inline(never)]
-    fn run_server(&mut self, now: Instant, arrived: &Load, sent: &mut Load) {
-        for (from, _, place) in &arrived.datagrams {
-            self.server.handle(now, Input::Datagram { from: *from, bytes: &arrived.bytes[place.clone()] });
+    fn run_server(
+        &mut self,
+        now: Instant,
+        at: usize,
+        (arrived, replies): (&Load, Vec<(store::Ticket, store::Reply)>),
+        sent: &mut Load,
+    ) {
+        let (server, first) =
+            (&mut self.servers[at], arrived.datagrams.partition_point(|it| it.1 < SERVER + at));
+        for (from, _, place) in arrived.datagrams[first..].iter().take_while(|it| it.1 == SERVER + at) {
+            server.handle(now, Input::Datagram { from: *from, bytes: &arrived.bytes[place.clone()] });
         }
-        while let Some(event) = self.server.poll_event(&mut self.buffer).unwrap() {
-            let ServerEvent::JoinRequested { client, .. } = event else { panic!("{event:?}") };
+        replies.into_iter().for_each(|(ticket, reply)| server.on_store(ticket, reply));
+        while let Some(event) = server.poll_event(&mut self.buffer).unwrap() {
+            assert!(
+                !matches!(event, ServerEvent::ClientLeft { .. } | ServerEvent::MessagesLost { .. }),
+                "{event:?}"
+            );
+            let ServerEvent::JoinRequested { client, .. } = event else { continue };
             let spawn = Spawn::new(self.players[client.0 as usize].walker.motion()).data(b"walker");
-            self.server.accept(client, b"").and_then(|()| self.server.spawn(Some(client), spawn)).unwrap();
+            server.accept(client, b"").and_then(|()| server.spawn(Some(client), spawn)).unwrap();
         }
-        sent.collect(address(SERVER), &mut self.server, now, &mut self.buffer);
+        sent.collect(address(SERVER + at), server, now, &mut self.buffer);
     }
 
     fn run_clients(&mut self, now: Instant, arrived: &Load, sent: &mut Load) {
@@ -174,7 +231,10 @@ impl Town {
             if node as u64 % FRAME_STEPS == self.steps % FRAME_STEPS {
                 client.handle(now, Input::Wake);
                 if node as u64 % JOIN_STEPS == self.steps {
-                    client.join(address(SERVER), b"").unwrap();
+                    let [x, y] = walker
+                        .position_after(0.0)
+                        .map(|axis| (axis / self.plan.side * self.plan.across as f64) as usize);
+                    client.join(address(SERVER + y * self.plan.across + x), b"").unwrap();
                 }
                 while let Some(event) = client.poll_event(&mut self.buffer).unwrap() {
                     assert!(
@@ -194,21 +254,27 @@ impl Town {
     }
 
     fn sent_to_each(&self) -> Vec<u64> {
-        self.players.iter().map(|it| self.server.peer_stats(it.client.id()).unwrap().bytes_sent).collect()
+        let sent = |id| self.servers.iter().find_map(|it| it.peer_stats(id)).map_or(0, |it| it.bytes_sent);
+        self.players.iter().map(|it| sent(it.client.id())).collect()
+    }
+
+    #[allow(dead_code)]
+    pub fn cluster_stats(&self) -> Vec<ClusterStats> {
+        self.servers.iter().filter_map(WorldServer::cluster_stats).collect()
     }
 
     pub fn play(&mut self, seconds: u32) -> Figures {
-        let (mut figures, before, mut busy) = (Figures::default(), self.server.stats(), Duration::ZERO);
+        let (mut figures, before, mut busy) = (Figures::default(), self.servers[0].stats(), Duration::ZERO);
         for _ in 0..seconds {
             let sent = self.sent_to_each();
             for _ in 0..SECOND_STEPS / FRAME_STEPS {
                 let tick = (0..FRAME_STEPS).map(|_| self.step()).sum();
                 (busy, figures.longest_tick) = (busy + tick, figures.longest_tick.max(tick));
             }
-            let grown = self.sent_to_each().into_iter().zip(sent).map(|(now, then)| now - then);
+            let grown = self.sent_to_each().into_iter().zip(sent).map(|(now, then)| now.saturating_sub(then));
             figures.peak_bytes = grown.fold(figures.peak_bytes, u64::max);
         }
-        let (after, clients) = (self.server.stats(), self.players.len() as f64);
+        let (after, clients) = (self.servers[0].stats(), self.players.len() as f64);
         figures.load = busy.as_secs_f64() / f64::from(seconds);
         figures.bytes = (after.bytes_sent - before.bytes_sent) as f64 / clients / f64::from(seconds);
         figures.datagrams =

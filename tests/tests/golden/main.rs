@@ -86,7 +86,7 @@ static SHARED: LazyLock<Recording> = LazyLock::new(|| {
     Recording::new("level-2-broadcast", stories::keyed(), stage.tape, fixture::highlights)
 });
 
-fn all() -> [&'static Recording; 11] {
+fn all() -> [&'static Recording; 12] {
     [
         &SHARED,
         &VISITS[0],
@@ -99,6 +99,7 @@ fn all() -> [&'static Recording; 11] {
         &strangers::STRANGERS,
         &world::WORLD,
         &world::GOODBYE,
+        &world::HANDOVER,
     ]
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use mesh_proto::world::*;
 use mesh_proto::{
     Channel, Command, Input, Instant, Key, Limits, Machine, Motion, Security, Seed, Spawn, Tuning,
 };
+use mesh_sim::world::cluster::Store;
 
 use crate::stage::{Sent, address};
 use crate::{Recording, fixture, stories};
@@ -18,6 +20,9 @@ pub static WORLD: LazyLock<Recording> =
 
 pub static GOODBYE: LazyLock<Recording> =
     LazyLock::new(|| Recording::new("level-2-goodbye", stories::keyed(), visit(), fixture::highlights));
+
+pub static HANDOVER: LazyLock<Recording> =
+    LazyLock::new(|| Recording::new("level-2-handover", stories::keyed(), handover(), fixture::highlights));
 
 /// Limits are spelt out, so that presets can change.
 fn limits() -> Limits {
@@ -66,6 +71,36 @@ fn visit() -> Vec<Sent> {
         }
         tape.extend(drive(&mut server, SERVER, millis, &tape));
         while server.poll_event(&mut [0; 250]).unwrap().is_some() {}
+        tape.extend(drive(&mut ann, 1, millis, &tape));
+    }
+    tape
+}
+
+/// A client gets in at one of two servers, which is then closed.
+fn handover() -> Vec<Sent> {
+    let mut settings = ServerSettings::new("golden", stories::keyed());
+    (settings.limits, settings.clients, settings.cluster) = (limits(), 1, Some(ClusterSettings::DEFAULT));
+    let mut servers = [SERVER, 2].map(|peer| {
+        let mut server =
+            WorldServer::new(&settings, Seed::from_bytes([peer as u8 + 1; 32]), Instant::ZERO).unwrap();
+        server.join_cluster(address(peer), address(peer), Duration::ZERO).unwrap();
+        (peer, server)
+    });
+    let (mut ann, mut tape, mut store) = (client(1), Vec::new(), Store::default());
+    for millis in 0..1500 {
+        match millis {
+            500 => ann.join(address(SERVER), b"hi").unwrap(),
+            520 => servers[0].1.accept(ann.id(), b"ok").unwrap(),
+            600 => servers[0].1.close(),
+            _ => {}
+        }
+        for (peer, server) in &mut servers {
+            tape.extend(drive(server, *peer, millis, &tape));
+            while server.poll_event(&mut [0; 250]).unwrap().is_some() {}
+            while let Some((ticket, request)) = server.poll_store() {
+                server.on_store(ticket, store.apply(Duration::from_millis(millis), request));
+            }
+        }
         tape.extend(drive(&mut ann, 1, millis, &tape));
     }
     tape

@@ -37,8 +37,8 @@ fn an_entity_in_the_wrong_place_breaks_g7() {
 }
 
 #[test]
-fn a_second_appearance_breaks_g8() {
-    assert_eq!(verdict(|scene, bo| view(scene, bo, 5, 100)).1, [Guarantee::G8]);
+fn an_entity_that_is_named_in_a_second_row_leaves_the_first() {
+    assert_eq!(verdict(|scene, bo| view(scene, bo, 5, 100)), (None, vec![]));
 }
 
 #[test]

@@ -8,8 +8,9 @@ use crate::world::frames::OwnerEpoch;
 pub(super) struct Character {
     /// Its row among the views.
     pub slot: Option<usize>,
-    /// The latest epoch in which any entity was ours.
+    /// The epoch in which it is ours, and the latest in which our present server has made any entity ours.
     pub epoch: OwnerEpoch,
+    latest: OwnerEpoch,
     /// Whether the game has yet to hear that the server has placed it.
     pub placed: bool,
     /// Whether the server has its latest sample, and when it was last sent one.
@@ -23,15 +24,21 @@ impl Character {
     /// The server shows us as owner of the entity in `slot`. An earlier character may still be in another
     /// row, if the news of that row is late.
     pub fn on_granted(&mut self, slot: usize, epoch: OwnerEpoch) {
-        if epoch > self.epoch {
+        if epoch > self.latest {
             *self = Character {
                 slot: Some(slot),
                 epoch,
+                latest: epoch,
                 placed: true,
                 spared: self.spared,
                 ..Character::default()
             };
         }
+    }
+
+    /// It lacks our latest update; and if it has restored our character, its epochs may be behind the last server's.
+    pub fn on_new_server(&mut self) {
+        (self.delivery, self.latest) = (Delivery::Pending, OwnerEpoch::default());
     }
 
     /// When the server is to be sent the update that it lacks.

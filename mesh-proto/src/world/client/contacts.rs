@@ -142,7 +142,9 @@ impl<'m> Contacts<'m> {
 
     pub fn on_new_server(&mut self) {
         self.groups_packet = LatestPacket::default();
-        self.contacts.iter_mut().for_each(|it| (it.is_stale, it.set_in) = (it.who.is_some(), LatestPacket::default()));
+        self.contacts
+            .iter_mut()
+            .for_each(|it| (it.is_stale, it.set_in) = (it.who.is_some(), LatestPacket::default()));
     }
 
     pub fn drop_stale(&mut self) {
@@ -157,11 +159,13 @@ impl<'m> Contacts<'m> {
     /// Brings a stale contact to the row that is named for it, or moves one out of the way.
     fn make_way(&mut self, at: usize, id: Option<PeerId>) {
         let named = self.contacts.iter().position(|it| it.is_stale && it.id() == id);
-        let empty = || self.contacts.iter().position(|it| it.who.is_none()).filter(|_| self.contacts[at].is_stale);
+        let empty =
+            || self.contacts.iter().position(|it| it.who.is_none()).filter(|_| self.contacts[at].is_stale);
         if let Some(other) = named.or_else(empty) {
             (!self.contacts[at].is_stale).then(|| self.clear_contact(at));
             self.contacts.swap(at, other);
-            (self.contacts[at].set_in, self.contacts[other].set_in) = (self.contacts[other].set_in, self.contacts[at].set_in);
+            (self.contacts[at].set_in, self.contacts[other].set_in) =
+                (self.contacts[other].set_in, self.contacts[at].set_in);
         }
         self.contacts[at].is_stale = false;
     }
@@ -275,7 +279,13 @@ impl<'m> Contacts<'m> {
     }
 
     /// Closes the links of former contacts and dials present ones; returns when to look again.
-    pub fn update_links(&mut self, now: Instant, router: &mut Router<'_>, server: Option<LinkId>, is_server: impl Fn(LinkId) -> bool) -> Instant {
+    pub fn update_links(
+        &mut self,
+        now: Instant,
+        router: &mut Router<'_>,
+        server: Option<LinkId>,
+        is_server: impl Fn(LinkId) -> bool,
+    ) -> Instant {
         if now < self.dial_at {
             return self.dial_at;
         }

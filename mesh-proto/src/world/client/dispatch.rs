@@ -19,10 +19,10 @@ impl LinkHandler for State<'_> {
 
     fn key(&self, peer: PeerId) -> Option<Secret> {
         if self.login.is_calling() {
-            Some(self.key.clone())
+            Some(self.login.key())
         } else {
             let key = self.contacts.find(peer).map(|it| it.key());
-            key.or_else(|| self.roaming.is_calling().then(|| self.key.clone()))
+            key.or_else(|| self.roaming.is_calling().then(|| self.login.key()))
         }
     }
 
@@ -33,7 +33,8 @@ impl LinkHandler for State<'_> {
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
         self.timers.fire(Timer::Control);
         self.unreported.any |= change == Change::Opened { reset: true };
-        (change != Change::Health).then(|| self.roaming.on_reset(link, matches!(change, Change::Opened { .. })));
+        (change != Change::Health)
+            .then(|| self.roaming.on_reset(link, matches!(change, Change::Opened { .. })));
         let (is_server, can_roam) = (Some(link) == self.login.server(), self.roaming.is_possible());
         match change {
             Change::Closed(_) if is_server => self.login.on_server_closed(can_roam),
@@ -60,7 +61,10 @@ impl LinkHandler for State<'_> {
                     (true, Order::Ask(address)) if !self.login.is_member() => self.login.on_redirect(address),
                     // An answer from before it let us in.
                     (true, Order::Wait | Order::Ask(_) | Order::Unknown | Order::Suspended) => {}
-                    (true, _) => _ = (self.login.is_member() && self.roaming.on_guide(number, guide)).then(|| self.on_complete()),
+                    (true, _) => {
+                        _ = (self.login.is_member() && self.roaming.on_guide(number, guide))
+                            .then(|| self.on_complete())
+                    }
                 }
                 self.unreported.any = true;
                 self.timers.fire(Timer::Control);
@@ -94,9 +98,17 @@ impl LinkHandler for State<'_> {
             }
             (Kind::VIEW, true) => {
                 let details = self.extras.as_mut().map(|extras| &mut extras.details);
-                let slots = self.views.on_view((&mut self.character, details), self.login.limits(), now, number, body)?;
+                let slots = self.views.on_view(
+                    (&mut self.character, details),
+                    self.login.limits(),
+                    now,
+                    number,
+                    body,
+                )?;
                 for slot in slots {
-                    self.extras.iter_mut().for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
+                    self.extras
+                        .iter_mut()
+                        .for_each(|extras| extras.follow(&self.views, slot, self.character.slot));
                 }
             }
             (Kind::COMPONENTS | Kind::TRANSIENT, true) => {

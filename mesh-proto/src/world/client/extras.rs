@@ -73,7 +73,9 @@ impl<'m> Extras<'m> {
     pub fn on_new_server(&mut self, character: Option<usize>) {
         self.owed_fields.clear(0..1);
         self.owed_transients.clear(self.transients.rows(OURS));
-        character.map_or(Fields::NONE, |slot| self.details.components.written(slot)).for_each(|it| self.owe_field(it));
+        character
+            .map_or(Fields::NONE, |slot| self.details.components.written(slot))
+            .for_each(|it| self.owe_field(it));
         self.transients.rows(OURS).for_each(|row| self.owe_transient(row));
     }
 

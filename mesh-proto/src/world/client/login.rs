@@ -1,7 +1,8 @@
 //! Getting into a world and out of it.
 
-use super::roaming::Roaming;
-use crate::base::{Address, Arena, ByteColumn, GameLimits, Instant, Limits, PeerId, SessionTime, Span};
+use crate::base::{
+    Address, Arena, ByteColumn, GameLimits, Instant, Limits, PeerId, Secret, SessionTime, Span,
+};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::membership::{CALL_CONTACT_FOR, DECIDE_WITHIN, Ending, JoinFailure, Joiner};
@@ -26,9 +27,18 @@ enum Phase {
     Parting(Instant),
 }
 
+/// Whether a member may change server, and whether it is doing so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Roams {
+    Never,
+    Sometimes,
+    Now,
+}
+
 #[derive(Default)]
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Login<'m> {
+    key: Secret,
     phase: Phase,
     server: Option<LinkId>,
     /// Our own limits, and those in force.
@@ -52,9 +62,14 @@ impl<'m> Login<'m> {
         ByteColumn::memory(1, limits.profile_bytes as usize)
     }
 
-    pub fn new(arena: &mut Arena<'m>, limits: &Limits) -> Self {
+    pub fn new(arena: &mut Arena<'m>, limits: &Limits, key: Secret) -> Self {
         let text = ByteColumn::new(arena, 1, limits.profile_bytes.into());
-        Login { capacity: *limits, limits: *limits, text, ..Login::default() }
+        Login { key, capacity: *limits, limits: *limits, text, ..Login::default() }
+    }
+
+    /// What we hold towards any server.
+    pub fn key(&self) -> Secret {
+        self.key.clone()
     }
 
     pub fn is_idle(&self) -> bool {
@@ -151,7 +166,7 @@ impl<'m> Login<'m> {
     }
 
     /// Returns when to be called again, or how this membership or attempt has ended. Then it is idle.
-    pub fn step(&mut self, now: Instant, roaming: &Roaming, router: &mut Router<'_>) -> Result<Instant, Ending> {
+    pub fn step(&mut self, now: Instant, roaming: Roams, router: &mut Router<'_>) -> Result<Instant, Ending> {
         self.ending.take().map_or_else(|| self.advance(now, roaming, router), Err).inspect_err(|ending| {
             debug!("out of the world: {:?}", ending);
             if !matches!(ending, Ok(LeaveReason::Kicked) | Err(JoinFailure::Rejected)) {
@@ -163,13 +178,15 @@ impl<'m> Login<'m> {
         })
     }
 
-    fn advance(&mut self, now: Instant, roaming: &Roaming, router: &mut Router<'_>) -> Result<Instant, Ending> {
+    fn advance(&mut self, now: Instant, roaming: Roams, router: &mut Router<'_>) -> Result<Instant, Ending> {
         if let Some((address, server)) = self.redirect.take().zip(self.server) {
             let address = address.as_told_by(router.link(server).address);
             router.close_all(now, &self.capacity);
             self.set_server(None, router);
             self.phase = Phase::Calling;
-            router.call(now, address, CallPurpose::Contact, CALL_CONTACT_FOR).map_err(|_| Err(JoinFailure::NoAnswer))?;
+            router
+                .call(now, address, CallPurpose::Contact, CALL_CONTACT_FOR)
+                .map_err(|_| Err(JoinFailure::NoAnswer))?;
         }
         if self.phase == Phase::Calling {
             // A server with no link to spare says that it is busy.
@@ -198,7 +215,7 @@ impl<'m> Login<'m> {
             Phase::Entering(until) => (until, Err(JoinFailure::TimedOut)),
             Phase::Leaving(until) => {
                 let waiting = |link| router.link(link).is_responsive() && router.channels.backlog(link) > 0;
-                if now >= until || !(router.ids().any(waiting) || roaming.is_switching()) {
+                if now >= until || !(router.ids().any(waiting) || roaming == Roams::Now) {
                     (self.phase, self.enter) = (Phase::Parting(until), Delivery::Pending);
                     router.wake(now, server);
                 }
@@ -209,7 +226,7 @@ impl<'m> Login<'m> {
                 (now, Ok(LeaveReason::Left))
             }
             Phase::Parting(until) => (until.min(now + Span::millis(5)), Ok(LeaveReason::Left)),
-            _ if roaming.is_possible() => return Ok(Instant::NEVER),
+            _ if roaming != Roams::Never => return Ok(Instant::NEVER),
             _ => (silent_since + router.timing.drop_after, Ok(LeaveReason::Dropped)),
         };
         if now < deadline { Ok(deadline) } else { Err(ending) }

@@ -2,7 +2,7 @@
 //!
 //! There are at most three: the `former`, whose last messages are read first; ours; and the `next`, which is asked to resume.
 
-use super::login::Login;
+use super::login::{Login, Roams};
 use crate::base::{Address, Instant, PeerId, Span};
 use crate::ledger::LeaveReason;
 use crate::link::{AckReport, Delivery, LatestPacket, LinkId};
@@ -75,6 +75,14 @@ impl Roaming {
         self.guide.is_some()
     }
 
+    pub fn roams(&self) -> Roams {
+        match (self.guide, self.switched) {
+            (None, _) => Roams::Never,
+            (_, None) => Roams::Sometimes,
+            _ => Roams::Now,
+        }
+    }
+
     pub fn is_calling(&self) -> bool {
         self.next.is_some_and(|it| it.link.is_none())
     }
@@ -91,6 +99,12 @@ impl Roaming {
         self.former.map(|it| it.link)
     }
 
+    /// The link whose messages the game is to read, given our server's. All that the last has sent comes first, and nothing
+    /// comes after a gap until the game has been told of that.
+    pub fn inbound(&self, server: Option<LinkId>) -> Option<LinkId> {
+        self.former().or(server).filter(|_| !self.has_lost_messages)
+    }
+
     /// The link that messages for the world take, given our server's.
     pub fn outbound(&self, server: Option<LinkId>) -> Option<LinkId> {
         match self.switched {
@@ -102,8 +116,11 @@ impl Roaming {
     /// Takes our server's word. True if it has now sent all that we see.
     pub fn on_guide(&mut self, number: u64, guide: Guide) -> bool {
         let is_member = guide.order != Order::Done;
-        let guide = if is_member { Some(guide) } else { self.guide.map(|it| Guide { order: Order::Done, ..it }) };
-        self.guide_in.take(number).then(|| self.guide = guide).is_some() && is_member && guide.is_some_and(|it| it.is_complete)
+        let guide =
+            if is_member { Some(guide) } else { self.guide.map(|it| Guide { order: Order::Done, ..it }) };
+        self.guide_in.take(number).then(|| self.guide = guide).is_some()
+            && is_member
+            && guide.is_some_and(|it| it.is_complete)
     }
 
     /// Takes another server's.
@@ -122,7 +139,8 @@ impl Roaming {
     /// A link's connection has ended, or another has taken its place.
     pub fn on_reset(&mut self, link: LinkId, is_open: bool) {
         self.next.iter_mut().filter(|it| it.link == Some(link)).for_each(|it| it.is_closed = true);
-        self.has_lost_messages |= self.former.take_if(|it| it.link == link && (is_open || !it.is_done)).is_some();
+        self.has_lost_messages |=
+            self.former.take_if(|it| it.link == link && (is_open || !it.is_done)).is_some();
     }
 
     pub fn on_acks(&mut self, link: LinkId, is_server: bool, acks: &AckReport) {
@@ -131,7 +149,9 @@ impl Roaming {
     }
 
     pub fn write(&mut self, link: LinkId, is_server: bool, packet: &mut Packet<'_>) {
-        if let Some(progress) = self.progress.filter(|_| is_server && self.progress_delivery == Delivery::Pending) {
+        if let Some(progress) =
+            self.progress.filter(|_| is_server && self.progress_delivery == Delivery::Pending)
+        {
             packet.put(Kind::SWITCHED, &progress).then(|| self.progress_delivery.sent(packet));
         }
         let next = self.next.as_mut().filter(|it| it.link == Some(link) && it.resume == Delivery::Pending);
@@ -151,7 +171,8 @@ impl Roaming {
         self.hang_up(now, router);
         let (link, answer, admitted, answer_in) = Default::default();
         let (resume, answer_by) = (Delivery::Pending, now + CALL_FOR + ANSWER_WITHIN);
-        let next = Next { address, attempt, link, resume, answer, answer_in, answer_by, admitted, is_closed: false };
+        let next =
+            Next { address, attempt, link, resume, answer, answer_in, answer_by, admitted, is_closed: false };
         self.next = router.call(now, address, CallPurpose::Contact, CALL_FOR).ok().map(|()| next);
     }
 
@@ -164,8 +185,16 @@ impl Roaming {
         router.calls.retain(&|_| false);
     }
 
-    fn report(&mut self, now: Instant, (attempt, has_switched): (u32, bool), server: LinkId, router: &mut Router<'_>) {
-        if self.progress.replace(Progress { attempt, has_switched }) != Some(Progress { attempt, has_switched }) {
+    fn report(
+        &mut self,
+        now: Instant,
+        (attempt, has_switched): (u32, bool),
+        server: LinkId,
+        router: &mut Router<'_>,
+    ) {
+        if self.progress.replace(Progress { attempt, has_switched })
+            != Some(Progress { attempt, has_switched })
+        {
             self.progress_delivery = Delivery::Pending;
             router.wake(now, server);
         }
@@ -176,40 +205,64 @@ impl Roaming {
         let Some(next) = &mut self.next else { return };
         let call = router.calls.iter().next().map(|call| call.progress);
         let has_failed = match (next.link, call) {
-            (Some(link), _) => next.is_closed || !router.link(link).is_responsive() || (next.answer.is_none() && now >= next.answer_by),
+            (Some(link), _) => {
+                next.is_closed
+                    || !router.link(link).is_responsive()
+                    || (next.answer.is_none() && now >= next.answer_by)
+            }
             (None, Some(Call::Calling | Call::Found(_))) => false,
             (None, Some(Call::Linked(peer))) => {
-                let is_known = |&link: &LinkId| [login.server(), self.former.map(|it| it.link)].contains(&Some(link));
-                next.link = router.find(peer).filter(|link| !is_known(link) && router.link(*link).is_open() && login.trusts(peer, router));
-                next.link.and_then(|_| router.hold(now, peer, None, Instant::NEVER, false)).map(|link| router.wake(now, link)).is_none()
+                let is_known =
+                    |&link: &LinkId| [login.server(), self.former.map(|it| it.link)].contains(&Some(link));
+                next.link = router.find(peer).filter(|link| {
+                    !is_known(link) && router.link(*link).is_open() && login.trusts(peer, router)
+                });
+                next.link
+                    .and_then(|_| router.hold(now, peer, None, Instant::NEVER, false))
+                    .map(|link| router.wake(now, link))
+                    .is_none()
             }
             (None, _) => true,
         };
         has_failed.then(|| self.hang_up(now, router));
     }
 
-    fn obey(&mut self, now: Instant, (order, server): (Order, LinkId), login: &mut Login<'_>, router: &mut Router<'_>) {
+    fn obey(
+        &mut self,
+        now: Instant,
+        (order, server): (Order, LinkId),
+        login: &mut Login<'_>,
+        router: &mut Router<'_>,
+    ) {
         let wanted = match order {
             Order::Approach(attempt, _) | Order::Switch(attempt) => Some(attempt),
             Order::Done => {
-                self.former = router.link(server).peer.map(|peer| Former { peer, link: server, is_done: true });
+                self.former =
+                    router.link(server).peer.map(|peer| Former { peer, link: server, is_done: true });
                 return login.set_server(None, router);
             }
             _ => None,
         };
-        self.next.is_some_and(|it| it.attempt.is_some() && it.attempt != wanted).then(|| self.hang_up(now, router));
+        self.next
+            .is_some_and(|it| it.attempt.is_some() && it.attempt != wanted)
+            .then(|| self.hang_up(now, router));
         self.has_lost_messages |= self.switched.take_if(|it| Some(*it) != wanted).is_some();
         let (Some(attempt), next) = (wanted, self.next.filter(|it| it.attempt == wanted)) else { return };
         let is_declined = self.progress == Some(Progress { attempt, has_switched: false });
         let may_begin = router.link(server).is_responsive() && !login.is_leaving();
         match order {
             _ if is_declined => {}
-            Order::Approach(_, address) if next.is_none() && self.former.is_none() && now >= self.call_at && may_begin => {
+            Order::Approach(_, address)
+                if next.is_none() && self.former.is_none() && now >= self.call_at && may_begin =>
+            {
                 self.call(now, address.as_told_by(self.home), Some(attempt), router)
             }
-            Order::Switch(_) if self.switched.is_some() || (next.is_some_and(|it| it.link.is_some()) && may_begin) => {
+            Order::Switch(_)
+                if self.switched.is_some() || (next.is_some_and(|it| it.link.is_some()) && may_begin) =>
+            {
                 self.switched = Some(attempt);
-                (router.channels.backlog(server) == 0).then(|| self.report(now, (attempt, true), server, router));
+                (router.channels.backlog(server) == 0)
+                    .then(|| self.report(now, (attempt, true), server, router));
             }
             Order::Switch(_) => self.report(now, (attempt, false), server, router),
             _ => {}
@@ -220,7 +273,9 @@ impl Roaming {
     fn seek(&mut self, now: Instant, guide: &Guide, router: &mut Router<'_>) -> Result<(), Ending> {
         match self.next.map(|it| (it.answer, it.address)) {
             Some((Some(Order::Unknown), _)) => return Err(Ok(LeaveReason::Dropped)),
-            Some((Some(Order::Ask(address)), teller)) => self.call(now, address.as_told_by(Some(teller)), None, router),
+            Some((Some(Order::Ask(address)), teller)) => {
+                self.call(now, address.as_told_by(Some(teller)), None, router)
+            }
             Some((Some(Order::Suspended), _)) => {
                 self.hang_up(now, router);
                 (self.heard_at, self.call_at) = (Some(now), now + PAUSE * 3);
@@ -234,12 +289,25 @@ impl Roaming {
             }
             _ => {}
         }
-        if now < *self.heard_at.get_or_insert(now) + router.timing.drop_after * PATIENCE { Ok(()) } else { Err(Ok(LeaveReason::Dropped)) }
+        if now < *self.heard_at.get_or_insert(now) + router.timing.drop_after * PATIENCE {
+            Ok(())
+        } else {
+            Err(Ok(LeaveReason::Dropped))
+        }
     }
 
-    fn promote(&mut self, now: Instant, (next, has_lost): (Next, bool), login: &mut Login<'_>, router: &mut Router<'_>) {
+    fn promote(
+        &mut self,
+        now: Instant,
+        (next, has_lost): (Next, bool),
+        login: &mut Login<'_>,
+        router: &mut Router<'_>,
+    ) {
+        let is_done = self.guide.is_some_and(|it| it.order == Order::Done);
         match login.server() {
-            Some(link) if !has_lost => self.former = router.link(link).peer.map(|peer| Former { peer, link, is_done: false }),
+            Some(link) if !has_lost => {
+                self.former = router.link(link).peer.map(|peer| Former { peer, link, is_done })
+            }
             server => server.into_iter().for_each(|link| router.close(now, link)),
         }
         login.set_server(next.link, router);
@@ -250,12 +318,18 @@ impl Roaming {
     }
 
     /// Returns what has happened and when to be called again, or how the membership has ended.
-    pub fn step(&mut self, now: Instant, login: &mut Login<'_>, router: &mut Router<'_>) -> Result<(Outcome, Instant), Ending> {
+    pub fn step(
+        &mut self,
+        now: Instant,
+        login: &mut Login<'_>,
+        router: &mut Router<'_>,
+    ) -> Result<(Outcome, Instant), Ending> {
         let admitted = self.next.filter(|it| !it.is_closed).and_then(|it| Some((it, it.admitted?)));
         admitted.into_iter().for_each(|admitted| self.promote(now, admitted, login, router));
         let Some(guide) = self.guide else { return Ok((Outcome::default(), Instant::NEVER)) };
         if let Some(Former { peer, link, is_done }) = self.former {
-            let is_lost = !is_done && router.link(link).silent_since().is_some_and(|at| now >= at + FORMER_FOR);
+            let is_lost =
+                !is_done && router.link(link).silent_since().is_some_and(|at| now >= at + FORMER_FOR);
             if is_lost || router.link(link).peer != Some(peer) {
                 (self.former, self.has_lost_messages) = (None, true);
             }
@@ -276,7 +350,10 @@ impl Roaming {
             self.seek(now, &guide, router)?;
         }
         let is_settled = is_served && self.switched.is_none();
-        let outcome = Outcome { has_new_server: admitted.is_some(), has_lost_messages: is_settled && core::mem::take(&mut self.has_lost_messages) };
+        let outcome = Outcome {
+            has_new_server: admitted.is_some(),
+            has_lost_messages: is_settled && core::mem::take(&mut self.has_lost_messages),
+        };
         let is_busy = !is_served || guide.order != Order::Stay || self.former.is_some();
         Ok((outcome, if is_busy { now + LOOK_EVERY } else { Instant::NEVER }))
     }

@@ -6,7 +6,7 @@ use super::extras::Extras;
 use super::login::Login;
 use super::roaming::Roaming;
 use super::views::Views;
-use crate::base::{Arena, Boxed, Instant, Limits, Secret, SessionTime, Span};
+use crate::base::{Arena, Boxed, Instant, Limits, SessionTime, Span};
 use crate::clock::Clock;
 use crate::engine::{Protocol, Timer, Timers};
 use crate::link::Delivery;
@@ -28,7 +28,6 @@ pub(super) struct Unreported {
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct State<'m> {
-    pub key: Secret,
     pub timers: Timers,
     pub wall: Instant,
     pub clock: Clock,
@@ -60,11 +59,10 @@ impl<'m> State<'m> {
         wall: Instant,
     ) -> Self {
         State {
-            key: settings.security.secret(),
             timers: Timers::NONE,
             wall,
             clock: Clock::default(),
-            login: Login::new(arena, limits),
+            login: Login::new(arena, limits, settings.security.secret()),
             roaming: Roaming::default(),
             views: Views::new(arena, limits, settings.id, settings.viewing),
             character: Character::default(),
@@ -113,7 +111,8 @@ impl<'m> State<'m> {
             self.views.on_new_server();
             self.contacts.on_new_server();
             self.extras.iter_mut().for_each(|extras| extras.on_new_server(self.character.slot));
-            (self.character.delivery, self.ask_time_at) = (Delivery::Pending, now);
+            self.character.on_new_server();
+            self.ask_time_at = now;
         }
     }
 
@@ -127,7 +126,7 @@ impl<'m> State<'m> {
 
     fn update(&mut self, now: Instant, router: &mut Router<'_>) {
         (self.login.is_member() && !self.login.is_ending()).then(|| self.roam(now, router));
-        match self.login.step(now, &self.roaming, router) {
+        match self.login.step(now, self.roaming.roams(), router) {
             Ok(deadline) => self.timers.set(Timer::Control, deadline),
             Err(ending) => {
                 (self.unreported.ending, self.unreported.any) = (Some(ending), true);
@@ -154,7 +153,9 @@ impl<'m> State<'m> {
         #[cfg(feature = "mixed-phase")]
         self.uplink.choose_viewers(now, router, &mut self.contacts);
         let has_extras = self.extras.as_ref().is_some_and(|extras| extras.is_pending());
-        server.into_iter().for_each(|server| router.wake(if has_extras { now } else { self.server_due_at().max(now) }, server));
+        server.into_iter().for_each(|server| {
+            router.wake(if has_extras { now } else { self.server_due_at().max(now) }, server)
+        });
     }
 
     /// Reports the motion of our character on its parent.

@@ -97,9 +97,14 @@ impl<'m> Views<'m> {
     /// The row to which a stale entity can move at least cost: an empty one, or that of the furthest of its kind.
     fn refuge(&self, own: Option<usize>) -> Option<usize> {
         let eye = own.and_then(|slot| self.tracks.place(slot)).unwrap_or_default();
-        let distance = |slot| self.tracks.place(slot).unwrap_or(eye).iter().zip(eye).map(|(a, b)| (a - b).abs()).sum::<f32>();
+        let distance = |slot| {
+            self.tracks.place(slot).unwrap_or(eye).iter().zip(eye).map(|(a, b)| (a - b).abs()).sum::<f32>()
+        };
         let stale = (0..self.tracks.len()).filter(|&slot| self.tracks[slot].is_stale && Some(slot) != own);
-        self.tracks.iter().position(|view| view.id.is_none()).or_else(|| stale.max_by_key(|&slot| distance(slot).to_bits()))
+        self.tracks
+            .iter()
+            .position(|view| view.id.is_none())
+            .or_else(|| stale.max_by_key(|&slot| distance(slot).to_bits()))
     }
 
     /// Exchanges what two rows hold. Each keeps its own place in the order of packets.
@@ -108,7 +113,15 @@ impl<'m> Views<'m> {
         self.data.swap(a, b);
         details.into_iter().for_each(|details| details.swap(a, b));
         (self.tracks[a].set_in, self.tracks[b].set_in) = (self.tracks[b].set_in, self.tracks[a].set_in);
-        character.slot = character.slot.map(|own| if own == a { b } else if own == b { a } else { own });
+        character.slot = character.slot.map(|own| {
+            if own == a {
+                b
+            } else if own == b {
+                a
+            } else {
+                own
+            }
+        });
     }
 
     /// Takes a row of the server's table, and returns which of ours may have changed.
@@ -135,7 +148,9 @@ impl<'m> Views<'m> {
         let id = shown.as_ref().map(|(_, shown)| shown.entity);
         let twin = id.and_then(|_| self.tracks.iter().position(|view| view.id == id));
         match twin.or_else(|| self.tracks[slot].is_stale.then(|| self.refuge(character.slot)).flatten()) {
-            Some(other) if twin.is_none() || self.tracks[other].is_stale => self.swap([slot, other], character, details.as_deref_mut()),
+            Some(other) if twin.is_none() || self.tracks[other].is_stale => {
+                self.swap([slot, other], character, details.as_deref_mut())
+            }
             // A copy that a server has dropped and made again is in two rows, until the word that one is empty arrives.
             Some(other) if other != slot && self.tracks[other].set_in.supersedes(number) => shown = None,
             Some(other) if other != slot => self.set(character, other, None, now),
@@ -143,7 +158,8 @@ impl<'m> Views<'m> {
         }
         // It may have been restored from a checkpoint, with values older than ours. What we have written ourselves still stands.
         let view = self.tracks[slot];
-        if let Some(((_, it), details)) = shown.as_ref().zip(details).filter(|_| view.is_stale && view.id == id)
+        if let Some(((_, it), details)) =
+            shown.as_ref().zip(details).filter(|_| view.is_stale && view.id == id)
             && it.epoch != view.epoch
         {
             match character.slot == Some(slot) {
@@ -155,7 +171,13 @@ impl<'m> Views<'m> {
         Some([slot, twin.unwrap_or(slot)])
     }
 
-    fn set(&mut self, character: &mut Character, slot: usize, shown: Option<(Sample, Shown<'_>)>, now: SessionTime) {
+    fn set(
+        &mut self,
+        character: &mut Character,
+        slot: usize,
+        shown: Option<(Sample, Shown<'_>)>,
+        now: SessionTime,
+    ) {
         self.tracks[slot].is_stale = false;
         let (view, id) = (self.tracks[slot], shown.as_ref().map(|(_, shown)| shown.entity));
         if let Some((sample, _)) = shown.as_ref().filter(|(_, it)| (id, it.epoch) == (view.id, view.epoch)) {

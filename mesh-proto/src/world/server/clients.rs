@@ -59,7 +59,7 @@ pub(super) struct Client {
     pub verdict: Delivery,
     time_asked: Asked,
     #[cfg(feature = "cluster")]
-    pub visit: visits::Visit,
+    pub visit: super::visit::Visit,
 }
 
 impl Client {

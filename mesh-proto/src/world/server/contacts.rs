@@ -188,7 +188,8 @@ impl<'m> Contacts<'m> {
     pub fn restart(&mut self, link: LinkId) {
         let rows = self.rows(link);
         for contact in &mut self.contacts[rows] {
-            (contact.introduced, contact.delivery) = (false, if contact.live { Delivery::Pending } else { Delivery::Acked });
+            (contact.introduced, contact.delivery) =
+                (false, if contact.live { Delivery::Pending } else { Delivery::Acked });
         }
     }
 

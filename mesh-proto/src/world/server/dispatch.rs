@@ -14,10 +14,6 @@ const BESIDE_EXTRA: usize = 96;
 
 impl LinkHandler for State<'_> {
     fn is_listening(&self) -> bool {
-        #[cfg(feature = "cluster")]
-        if !self.cluster_listens() {
-            return false;
-        }
         self.clients.is_open()
     }
 
@@ -29,12 +25,7 @@ impl LinkHandler for State<'_> {
         self.contacts.relays(now, from, to, len)
     }
 
-    #[cfg(feature = "cluster")]
-    fn forwards_elsewhere(&mut self, now: Instant, from: LinkId, to: LinkId, datagram: &[u8]) -> bool {
-        self.relay_elsewhere(now, (from, to), datagram)
-    }
-
-    /// A connection that opens or closes ends any membership, unless there are other servers.
+    /// A connection that opens or closes ends any membership.
     fn on_change(&mut self, link: LinkId, peer: PeerId, change: Change) {
         let (peer, reason) = match change {
             Change::Health => return,
@@ -42,10 +33,6 @@ impl LinkHandler for State<'_> {
             Change::Closed(Closing::ByPeer) => (None, LeaveReason::Left),
             Change::Closed(_) => (None, LeaveReason::Dropped),
         };
-        #[cfg(feature = "cluster")]
-        if self.outlives_connection(link, change) {
-            return;
-        }
         self.remove(link, reason);
         self.clients.on_connection(link, peer, reason);
         *self.pacer.pending(link) = Default::default();
@@ -54,10 +41,6 @@ impl LinkHandler for State<'_> {
     #[cfg_attr(not(feature = "mixed-phase"), allow(unused_variables))]
     fn on_frame(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         match kind {
-            #[cfg(feature = "cluster")]
-            Kind::RESUME | Kind::SWITCHED => self.on_roaming(cx, number, kind, body)?,
-            #[cfg(feature = "cluster")]
-            Kind::ENTER if self.diverts(cx) => {}
             Kind::ENTER => {
                 let (enter, rest) = decode_prefix::<Enter<'_>>(body)?;
                 let asked = (&enter, decode(rest).unwrap_or_default());
@@ -91,8 +74,6 @@ impl LinkHandler for State<'_> {
 
     fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         self.clients.on_acks(link, acks);
-        #[cfg(feature = "cluster")]
-        self.on_guide_acks(link, acks);
         self.pacer.pending(link).status.on_acks(acks);
         if self.pacer.pending(link).rows {
             for view in self.views.rows(link) {
@@ -128,8 +109,6 @@ impl LinkHandler for State<'_> {
             put_with_groups(packet, Kind::STATUS, &spared, self.groups.of(cx.link))
                 .then(|| status.sent(packet));
         }
-        #[cfg(feature = "cluster")]
-        self.write_guide(cx.link, packet);
     }
 
     /// Writes views, contacts and updates, if any are pending and their time has come.

@@ -7,10 +7,9 @@ mod shared;
 
 use core::time::Duration;
 
-#[cfg(feature = "cluster")]
-pub(super) use shared::Home;
-
 use super::clients::Clients;
+#[cfg(feature = "cluster")]
+use super::sharing::{Home, Sharing};
 use crate::base::{Arena, ByteColumn, Error, Limits, Lists, SessionTime, Span, Table};
 use crate::interest::Grid;
 use crate::ledger::{EntityId, Spawn, Tenure};
@@ -74,7 +73,7 @@ pub(super) struct Entities<'m> {
     characters: Table<'m, Option<u16>>,
     epoch: OwnerEpoch,
     #[cfg(feature = "cluster")]
-    shared: Option<shared::Shared>,
+    shared: Option<Sharing>,
 }
 
 impl<'m> Entities<'m> {
@@ -237,7 +236,7 @@ impl<'m> Entities<'m> {
     /// Starts a new epoch, in which only `owner` moves the entity.
     pub fn grant(&mut self, row: usize, owner: Option<LinkId>, now: SessionTime) {
         #[cfg(feature = "cluster")]
-        self.shared.iter_mut().for_each(|shared| shared.on_granted(row, &self.tracks[row]));
+        self.note(row, false);
         self.rewind(row, now);
         self.disown(row);
         self.epoch.0 += 1;
@@ -256,7 +255,7 @@ impl<'m> Entities<'m> {
 
     pub fn despawn(&mut self, row: usize) {
         #[cfg(feature = "cluster")]
-        self.shared.iter_mut().for_each(|shared| shared.on_despawned(row, &self.tracks[row]));
+        self.note(row, true);
         self.disown(row);
         self.tracks.reset(row, Body::default(), Tuning::DEFAULT);
         self.grid.remove(row);

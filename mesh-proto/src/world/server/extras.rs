@@ -153,9 +153,12 @@ impl<'m> Extras<'m> {
         let source = source.and_then(|at| Some((at as u16, self.details.id(at)?)));
         (self.sources[row], self.has_transient_news) = (source.or(self.sources[row]), true);
         let (entry, source) = (self.transients.id(row).map(|id| (row as u16, id)), self.sources[row]);
-        let source = source.filter(|&(at, id)| self.details.id(at.into()) == Some(id)).map(|(at, _)| usize::from(at));
+        let source =
+            source.filter(|&(at, id)| self.details.id(at.into()) == Some(id)).map(|(at, _)| usize::from(at));
         #[cfg(feature = "cluster")]
-        self.outgoing.iter_mut().for_each(|it| it.extend(source.map(|source| Outgoing::Transient(row, source))));
+        self.outgoing
+            .iter_mut()
+            .for_each(|it| it.extend(source.map(|source| Outgoing::Transient(row, source))));
         let seen_in = source.into_iter().flat_map(|it| views.by_entity().iter(it));
         for link in seen_in.map(|view| views.viewer(view)).filter(|&link| Some(link) != except) {
             let place = self.outbox_of(link).find(|&at| self.outbox[at] == entry);

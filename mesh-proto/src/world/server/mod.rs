@@ -1,4 +1,4 @@
-//! A world's server: its owners, the wiring between them (`state`, `dispatch`, `sweep`), and its calls.
+//! A world's server: its owners, the wiring between them (`state`, `dispatch`, `sweep`, `whole`), and its calls.
 
 mod api;
 mod clients;
@@ -7,24 +7,32 @@ pub(super) mod cluster;
 mod contacts;
 mod dispatch;
 mod entities;
+mod event;
 mod extras;
 mod groups;
 #[cfg(feature = "mixed-phase")]
 mod mixed;
 mod pacing;
 mod round;
+#[cfg(feature = "cluster")]
+mod sharing;
 mod state;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod views;
 mod visibility;
+#[cfg(feature = "cluster")]
+mod visit;
+mod whole;
 
 use core::mem::MaybeUninit;
 
-pub use api::{Audience, ServerEvent};
+pub use api::Audience;
+pub use event::ServerEvent;
 use state::State;
 pub use visibility::Sight;
+use whole::Whole;
 
 use super::ServerSettings;
 use super::frames::MAX_GROUPS;
@@ -37,7 +45,7 @@ use crate::route::{Router, Stats};
 
 /// Links to every client, holds every entity, and works out who sees whom: see [the module](super).
 pub struct WorldServer<'m> {
-    engine: Engine<'m, State<'m>>,
+    engine: Engine<'m, Whole<'m>>,
 }
 
 machine!(WorldServer);
@@ -71,7 +79,9 @@ impl ServerSettings {
         if let Some(cluster) = self.cluster {
             #[cfg(feature = "mixed-phase")]
             (!self.mixed_phase).then_some(()).ok_or(Error::OutOfRange)?;
-            (cluster.zone_size > 0.0 && self.entities() <= u16::MAX.into()).then_some(()).ok_or(Error::OutOfRange)?;
+            (cluster.zone_size > 0.0 && self.entities() <= u16::MAX.into())
+                .then_some(())
+                .ok_or(Error::OutOfRange)?;
         }
         let in_range = (1..=MOST).contains(&self.clients)
             && self.extra_entities <= MOST
@@ -124,17 +134,17 @@ impl<'m> WorldServer<'m> {
             Router::new(arena, &limits, settings.sizes(), (local, random), timing, settings.max_rate);
         #[cfg(feature = "identity")]
         settings.identity.iter().for_each(|identity| router.add_identity(arena, identity, None));
-        Ok(WorldServer { engine: Engine { time, router, state } })
+        Ok(WorldServer { engine: Engine { time, router, state: Whole::new(state, settings) } })
     }
 
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
-        &self.engine.state.config.limits
+        &self.engine.state.world.config.limits
     }
 
     /// The time that the server and its clients share. It starts when the server is built.
     pub fn time(&self) -> SessionTime {
-        self.engine.state.time()
+        self.engine.state.world.time()
     }
 
     /// Totals over the server's life, with the counts of bad datagrams.

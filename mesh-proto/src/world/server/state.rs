@@ -40,7 +40,9 @@ impl ServerSettings {
     }
 
     pub(super) const fn entities(&self) -> usize {
-        self.clients as usize + self.extra_entities as usize + if let Some(copies) = self.copies() { copies } else { 0 }
+        self.clients as usize
+            + self.extra_entities as usize
+            + if let Some(copies) = self.copies() { copies } else { 0 }
     }
 
     pub(super) const fn sizes(&self) -> Sizes {
@@ -93,8 +95,6 @@ pub(super) struct State<'m> {
     pub extras: Option<Boxed<'m, Extras<'m>>>,
     #[cfg(feature = "mixed-phase")]
     pub mixed: super::mixed::MixedPhase<'m>,
-    #[cfg(feature = "cluster")]
-    pub cluster: Option<alloc::boxed::Box<super::cluster::Cluster>>,
 }
 
 impl<'m> State<'m> {
@@ -124,7 +124,12 @@ impl<'m> State<'m> {
         timers.fire(Timer::Heartbeat);
         #[allow(unused_mut)]
         let mut state = State {
-            config: Config { key, limits, custom_rule: settings.custom_rule, is_spread: settings.copies().is_some() },
+            config: Config {
+                key,
+                limits,
+                custom_rule: settings.custom_rule,
+                is_spread: settings.copies().is_some(),
+            },
             schedule: Schedule { wall, timers, entities: round, clients: round, sights: round },
             clock,
             clients: Clients::new(arena, &limits, links, settings.clients.into()),
@@ -140,13 +145,14 @@ impl<'m> State<'m> {
                 .map(|it| arena.boxed(it)),
             #[cfg(feature = "mixed-phase")]
             mixed: super::mixed::MixedPhase::new(arena, links, settings.mixed_phase),
-            #[cfg(feature = "cluster")]
-            cluster: settings.cluster.map(|it| super::cluster::Cluster::new(settings, it).into()),
         };
         #[cfg(feature = "cluster")]
         if let Some(copies) = settings.copies() {
             state.entities.share(entities - copies, u64::from_le_bytes(random.bytes()));
-            state.extras.iter_mut().for_each(|it| it.transients.first_name = u16::from_le_bytes(random.bytes()));
+            state
+                .extras
+                .iter_mut()
+                .for_each(|it| it.transients.first_name = u16::from_le_bytes(random.bytes()));
         }
         state
     }
@@ -257,7 +263,8 @@ impl<'m> State<'m> {
             return Ok(());
         }
         // The client and each member that it shares no group with need a row for each other.
-        let strangers = || self.groups.members(row).filter(|&other| self.groups.shared(link, other).next().is_none());
+        let strangers =
+            || self.groups.members(row).filter(|&other| self.groups.shared(link, other).next().is_none());
         let fits = self.contacts.can_group_with(link, strangers().count())
             && strangers().all(|other| self.contacts.can_group_with(other, 1));
         let free = self.groups.membership(link, None).filter(|_| fits);

@@ -4,7 +4,7 @@ use super::clients::Stage;
 use super::state::State;
 use super::visibility::Rule;
 use crate::base::{Instant, Span};
-use crate::engine::{Protocol, Timer};
+use crate::engine::Timer;
 use crate::ledger::LeaveReason;
 use crate::link::{Delivery, LinkId};
 use crate::membership::JoinFailure;
@@ -32,7 +32,8 @@ impl State<'_> {
         } else if self.clients.is_member(link) || self.clients.expire(now, link, &mut self.pacer) {
             self.remove(link, LeaveReason::Dropped);
             // A member that came from another server may have had no connection.
-            (!router.link(link).is_open()).then(|| self.clients.on_connection(link, None, LeaveReason::Dropped));
+            (!router.link(link).is_open())
+                .then(|| self.clients.on_connection(link, None, LeaveReason::Dropped));
             router.close(now, link);
             // A link whose departure the game has yet to read stays that client's.
             if self.clients.get(link).keeps_link() {
@@ -86,7 +87,12 @@ impl State<'_> {
         }
     }
 
-    fn sweep(&mut self, now: Instant, router: &mut Router<'_>) {
+    /// Gives a share of the entities and the clients their turn, if that is due.
+    pub(super) fn sweep(&mut self, now: Instant, router: &mut Router<'_>) -> bool {
+        if !self.schedule.timers.take(Timer::Heartbeat, now) {
+            return false;
+        }
+        self.schedule.timers.set(Timer::Heartbeat, now + SLICE);
         let (time, links) = (self.time(), router.ids().len());
         self.schedule
             .entities
@@ -108,59 +114,23 @@ impl State<'_> {
             extras.transients.trim(time);
             extras.has_transient_news = !extras.transients.is_empty();
         }
-        #[cfg(feature = "cluster")]
-        self.with_cluster(|cluster, world| cluster.sweep(now, world, router));
+        true
+    }
+
+    /// Makes new samples pending for their viewers.
+    pub(super) fn fan_out(&mut self) {
         while let Some((row, need)) = self.entities.take_moved() {
             self.views.fan_out(row, need, &self.entities, &mut self.pacer);
         }
     }
-}
 
-impl Protocol for State<'_> {
-    fn set_wall(&mut self, wall: Instant) {
-        self.schedule.wall = wall;
-    }
-
-    fn run_timers(&mut self, now: Instant, router: &mut Router<'_>) {
-        #[cfg(feature = "cluster")]
-        self.is_spread().then(|| self.run_cluster_timers(now, router));
-        if self.schedule.timers.take(Timer::Heartbeat, now) {
-            self.schedule.timers.set(Timer::Heartbeat, now + SLICE);
-            self.sweep(now, router);
-        }
+    /// Gives each link that has something new the chance to write it, once its pace allows.
+    pub(super) fn wake_links(&mut self, now: Instant, router: &mut Router<'_>) {
         while let Some((link, send_at)) = self.pacer.take_woken() {
             router.wake(
                 if self.clients.get(link).verdict == Delivery::Pending { now } else { send_at.max(now) },
                 link,
             );
-        }
-    }
-
-    fn next_timer(&self) -> Instant {
-        if self.clients.is_empty() && !self.is_spread() { Instant::NEVER } else { self.schedule.timers.next() }
-    }
-
-    #[cfg(feature = "cluster")]
-    fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: crate::base::Address, datagram: &[u8]) {
-        self.check_lease(now, router);
-        match datagram {
-            [crate::wire::Plain::BACKBONE, inner @ ..] => {
-                router.count_received(datagram, self.receive_backbone(now, from, inner).is_some())
-            }
-            _ => router.receive(now, from, datagram, self),
-        }
-    }
-
-    /// Other servers come first, since each stands for many clients.
-    #[cfg(feature = "cluster")]
-    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> crate::route::Polled {
-        use crate::route::Polled::Idle;
-        match self.poll_backbone(now, router, out) {
-            Idle(theirs) => match router.poll(now, out, self) {
-                Idle(ours) => Idle(ours.min(theirs)),
-                polled => polled,
-            },
-            polled => polled,
         }
     }
 }

@@ -241,7 +241,8 @@ impl<'m> Views<'m> {
                 None => packet.put(Kind::VIEW, &(slot, None::<Shown<'_>>)),
                 Some((entity, sample)) => {
                     // Another server may still have the character of this client's last stay.
-                    let owner = body.owner_id(clients).filter(|&it| body.is_kept() || it != clients.get(link).id);
+                    let owner =
+                        body.owner_id(clients).filter(|&it| body.is_kept() || it != clients.get(link).id);
                     let tuning = Some(tracks.tuning(row)).filter(|&tuning| tuning != Tuning::DEFAULT);
                     let shown = Shown { entity, epoch: body.epoch, owner, tuning, data: entities.data(row) };
                     put_with_sample(packet, Kind::VIEW, &(slot, Some(shown)), sample, now)

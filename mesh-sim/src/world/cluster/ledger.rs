@@ -23,7 +23,7 @@ pub(super) struct Ledger {
     written: BTreeMap<EntityId, BTreeSet<u32>>,
     /// Whether a lease has been revoked, so that for a moment an entity may have had two keepers.
     pub has_revoked: bool,
-    /// Whether checkpoints may be older than G14 says, since the store has been slow or out of reach.
+    /// Whether checkpoints may be older than G14 says, since the store has been slow or out of reach, or a server frozen.
     pub is_excused: bool,
     /// Those that the game has despawned, or has given to a client that may take them with it.
     pub may_be_gone: BTreeSet<EntityId>,
@@ -32,6 +32,7 @@ pub(super) struct Ledger {
     posted: BTreeMap<(Node, Option<EntityId>), u32>,
     /// The next that each recipient is to get from each server.
     expected: BTreeMap<(Node, Recipient), u32>,
+    arrived: BTreeSet<(u8, Recipient, u32)>,
 }
 
 impl Ledger {
@@ -40,12 +41,20 @@ impl Ledger {
     }
 
     /// An entity has come to a server with this in its memo.
-    pub fn on_arrived(&mut self, entity: EntityId, memo: Option<u32>, is_restored: bool, is_exact: bool) -> Outcome {
+    pub fn on_arrived(
+        &mut self,
+        entity: EntityId,
+        memo: Option<u32>,
+        is_restored: bool,
+        is_exact: bool,
+    ) -> Outcome {
         let undone = self.written.entry(entity).or_default().split_off(&memo.map_or(0, |memo| memo + 1));
         let Some((first, last)) = undone.first().zip(undone.last()) else { return Ok(()) };
-        require(if is_restored { self.is_excused || last - first < AGE_FRAMES } else { !is_exact }, G14, || {
-            format!("{entity} comes without what was written in frames {first} to {last}")
-        })
+        require(
+            if is_restored { self.is_excused || last - first < AGE_FRAMES } else { !is_exact },
+            G14,
+            || format!("{entity} comes without what was written in frames {first} to {last}"),
+        )
     }
 
     /// Has `send` send a server's next post, which is five bytes long.
@@ -57,12 +66,13 @@ impl Ledger {
         *count += u32::from(send(&[&count.to_le_bytes()[..], &[from.0 as u8]].concat()));
     }
 
-    /// None may be missing if posts are `exact`.
+    /// None may come twice; nor be missing or out of order, if posts are `exact`.
     pub fn on_post(&mut self, to: Recipient, [number @ .., from]: [u8; 5], is_exact: bool) -> Outcome {
         let number = u32::from_le_bytes(number);
         let expected = self.expected.insert((Node(from.into()), to), number + 1).unwrap_or(number);
-        let is_doubled = self.has_revoked && matches!(to, Recipient::Entity(_));
-        require(is_doubled || number == expected || (number > expected && !is_exact), G5, || {
+        let is_first = self.arrived.insert((from, to, number))
+            || (self.has_revoked && matches!(to, Recipient::Entity(_)));
+        require(is_first && (number == expected || !is_exact), G5, || {
             format!("{to:?} got post {number} of server {from} in place of {expected}")
         })
     }
@@ -77,7 +87,9 @@ impl Ledger {
         self.expected.iter().try_for_each(|(&(from, to), &expected)| {
             let entity = if let Recipient::Entity(entity) = to { Some(entity) } else { None };
             let is_gone = entity.is_some_and(|it| self.may_be_gone.contains(&it));
-            require(is_gone || self.posted[&(from, entity)] == expected, G5, || format!("{to:?} never got post {expected} of {from}"))
+            require(is_gone || self.posted[&(from, entity)] == expected, G5, || {
+                format!("{to:?} never got post {expected} of {from}")
+            })
         })
     }
 }

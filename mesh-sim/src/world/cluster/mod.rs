@@ -21,6 +21,7 @@
 //! assert_eq!(sim.check_cluster(), Ok(()));
 //! ```
 
+mod calls;
 mod check;
 mod game;
 mod ledger;

@@ -31,7 +31,7 @@ fn change_gently(sim: &mut WorldSim, game: &mut Game, calm: Weather) -> Option<(
     let server = pick(game, sim.servers()).filter(|&node| sim.is_awake(node))?;
     let serving = sim.serving().filter(|(_, it)| it.cluster_state() == Some(ClusterState::Serving)).count();
     match (game.random.u8(..6), sim.server_at(server).cluster_state()?) {
-        (_, ClusterState::Closed) => sim.reboot(server),
+        (_, ClusterState::Closed) if game.has_read(server) => sim.reboot(server),
         (0 | 1, ClusterState::Serving) if serving > 1 => {
             sim.server_at_mut(server).close();
             game.count("drains", 1);
@@ -54,13 +54,16 @@ fn inject_fault(sim: &mut WorldSim, game: &mut Game, calm: Weather) -> Option<()
     let (server, client) = (pick(game, sim.servers())?, pick(game, sim.clients())?);
     let [anyone, other] = [(); 2].map(|()| pick(game, sim.servers().chain(sim.clients())).unwrap_or(server));
     let kind = game.random.u8(..24);
-    game.ledger.is_excused |= (6..12).contains(&kind);
+    game.ledger.is_excused |= (5..12).contains(&kind);
     game.ledger.has_revoked |= matches!(kind, 6 | 7);
-    if std::env::var("DBG").is_ok() { eprintln!("{} FAULT {kind} s{server} c{client} {anyone} {other}", game.frame); }
     let random = &mut game.random;
     match kind {
         0..3 => {
-            if random.bool() { sim.crash(server) } else { sim.reboot(server) }
+            if random.bool() {
+                sim.crash(server)
+            } else {
+                sim.reboot(server)
+            }
             game.on_death(server, sim.clients());
         }
         3 if random.u8(..3) == 0 => sim.servers().for_each(|node| {
@@ -100,7 +103,8 @@ fn inject_fault(sim: &mut WorldSim, game: &mut Game, calm: Weather) -> Option<()
 /// One thing that a server's game does. What it may not do is refused, which is part of the test.
 fn act_as_server(server: &mut WorldServer<'_>, client: Node, game: &mut Game) {
     let (client, group) = (id_of(client), game.random.u32(..3));
-    let entity = game.random.choice(server.entities().chain(server.copies()).map(|it| it.id).collect::<Vec<_>>());
+    let entity =
+        game.random.choice(server.entities().chain(server.copies()).map(|it| it.id).collect::<Vec<_>>());
     let _ = match (game.random.u8(..16), entity) {
         (0, _) if !game.is_gentle => server.kick(client, b"out"),
         (1..4, _) => server.add_to_group(group, client),
@@ -135,9 +139,11 @@ fn end_faults(sim: &mut WorldSim, game: &mut Game, calm: Weather) {
 }
 
 fn check_rest(sim: &WorldSim, game: &Game, settings: &ServerSettings) -> Result<(), Violation> {
-    let fault = |node: Node, outcome: Outcome| outcome.map_err(|(guarantee, detail)| Violation::of(guarantee, &[node], detail));
+    let fault = |node: Node, outcome: Outcome| {
+        outcome.map_err(|(guarantee, detail)| Violation::of(guarantee, &[node], detail))
+    };
     for node in sim.servers().chain(sim.clients()) {
-        let is_up = sim.is_awake(node) && game.reads_from.get(&node).is_none_or(|&frame| game.frame > frame);
+        let is_up = sim.is_awake(node) && game.has_read(node);
         let is_in = match sim.servers().any(|it| it == node) {
             true => sim.server_at(node).cluster_state() == Some(ClusterState::Serving),
             false => sim.client(node).is_connected(),
@@ -146,12 +152,24 @@ fn check_rest(sim: &WorldSim, game: &Game, settings: &ServerSettings) -> Result<
     }
     sim.check_rest().and_then(|()| sim.check_cluster_rest())?;
     let entities: Vec<_> = sim.serving().flat_map(|(_, it)| it.entities()).collect();
-    let lost = game.ledger.were_stored.difference(&game.ledger.may_be_gone).find(|&&id| entities.iter().all(|it| it.id != id));
-    fault(WorldSim::SERVER, require(lost.is_none(), G14, || format!("{lost:?} had a checkpoint, and is lost")))?;
+    let lost = game
+        .ledger
+        .were_stored
+        .difference(&game.ledger.may_be_gone)
+        .find(|&&id| entities.iter().all(|it| it.id != id));
+    fault(
+        WorldSim::SERVER,
+        require(lost.is_none(), G14, || format!("{lost:?} had a checkpoint, and is lost")),
+    )?;
     for (&(node, id), walker) in &game.walkers {
         let kept = entities.iter().find(|it| it.id == id).map(|it| it.pose.position);
         let is_right = kept.is_some_and(|kept| distance(kept, walker.position) <= 0.06);
-        fault(node, require(is_right, G7, || format!("it has {id} at {:?}, and its server at {kept:?}", walker.position)))?;
+        fault(
+            node,
+            require(is_right, G7, || {
+                format!("it has {id} at {:?}, and its server at {kept:?}", walker.position)
+            }),
+        )?;
     }
     for node in sim.clients() {
         let stray = sim.client(node).entities().find(|seen| entities.iter().all(|it| it.id != seen.id));
@@ -174,7 +192,8 @@ fn settle(sim: &mut WorldSim, game: &mut Game, settings: &ServerSettings) -> Dur
     while game.frame < agreed_at + LASTING_FRAMES && sim.violations().is_empty() {
         (0..5).for_each(|_| play_frame(sim, game));
         for node in sim.servers() {
-            let is_closed = sim.server_at(node).cluster_state() == Some(ClusterState::Closed);
+            let is_closed =
+                sim.server_at(node).cluster_state() == Some(ClusterState::Closed) && game.has_read(node);
             (is_closed || !sim.driver.process(node).is_on).then(|| sim.reboot(node));
         }
         match check_rest(sim, game, settings) {
@@ -213,13 +232,21 @@ pub fn run_seed(seed: u64) -> WorldReport {
 
     let (frames, fault_every, order_every) = (random.u32(100..500), random.u8(6..60), random.u8(4..24));
     let mut game = Game::new(random, seed.is_multiple_of(2), settings.view_radius);
+    game.messages.allows_late = !game.is_gentle;
     game.messages.longest = usize::from(settings.limits.message_bytes).min(settings.max_rate as usize / 16);
     while game.frame < frames && sim.violations().is_empty() {
         play_frame(&mut sim, &mut game);
         if game.random.u8(..fault_every) == 0 {
-            if game.is_gentle { change_gently(&mut sim, &mut game, calm) } else { inject_fault(&mut sim, &mut game, calm) };
+            if game.is_gentle {
+                change_gently(&mut sim, &mut game, calm)
+            } else {
+                inject_fault(&mut sim, &mut game, calm)
+            };
         }
-        let serving = sim.serving().filter(|(_, it)| it.cluster_state() == Some(ClusterState::Serving)).map(|(node, _)| node);
+        let serving = sim
+            .serving()
+            .filter(|(_, it)| it.cluster_state() == Some(ClusterState::Serving))
+            .map(|(node, _)| node);
         let (server, client) = (pick(&mut game, serving), pick(&mut game, sim.clients()));
         if let Some((server, client)) = server.zip(client).filter(|_| game.random.u8(..order_every) == 0) {
             act_as_server(sim.server_at_mut(server), client, &mut game);

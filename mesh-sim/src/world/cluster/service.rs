@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
+use mesh_proto::world::WorldServer;
 use mesh_proto::world::store::{Change, LeaseId, Reply, Request, Ticket};
-use mesh_proto::world::{ServerSettings, WorldServer};
 
 use super::store::Store;
+use crate::Node;
 use crate::clock::micros;
 use crate::random::rng_for;
-use crate::world::sim::{Role, WorldSim};
-use crate::{Guarantee, Node, Violation};
 
 /// When an adapter gives up on a request, and how much later than that it may still land.
 const TIMEOUT: u64 = 500_000;
@@ -34,7 +33,12 @@ pub struct StoreWeather {
 impl Default for StoreWeather {
     /// A healthy etcd nearby.
     fn default() -> Self {
-        StoreWeather { delay: Duration::from_millis(2), jitter: Duration::from_millis(2), timeouts: 0.0, is_down: false }
+        StoreWeather {
+            delay: Duration::from_millis(2),
+            jitter: Duration::from_millis(2),
+            timeouts: 0.0,
+            is_down: false,
+        }
     }
 }
 
@@ -82,7 +86,8 @@ impl Service {
             if let Request::Grant(lease, _) = request {
                 self.leases.insert(node, lease);
             }
-            let (lease, is_lost) = (self.leases.get(&node).copied(), self.weather.is_down || self.cut.contains(&node));
+            let (lease, is_lost) =
+                (self.leases.get(&node).copied(), self.weather.is_down || self.cut.contains(&node));
             if !is_lost && self.random.f64() >= self.weather.timeouts {
                 let at = self.after_delay(now);
                 self.schedule(at, node, Step::Apply(request, Some(ticket), lease));
@@ -100,9 +105,69 @@ impl Service {
         self.leases.get(&node).is_some_and(|lease| self.revoked.contains(lease))
     }
 
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn store_mut(&mut self) -> &mut Store {
+        &mut self.store
+    }
+
+    pub fn set_weather(&mut self, now: Duration, weather: StoreWeather) {
+        std::mem::replace(&mut self.weather, weather).is_down.then(|| self.store.extend_leases(now));
+    }
+
+    pub fn cut(&mut self, node: Node, is_cut: bool) {
+        self.cut.remove(&node);
+        self.cut.extend(is_cut.then_some(node));
+    }
+
+    pub fn revoke(&mut self, node: Node) {
+        if let Some(&lease) = self.leases.get(&node) {
+            self.store.revoke(lease);
+            self.revoked.insert(lease);
+        }
+    }
+
+    /// What a node's last process asked may still land, and the replies go nowhere. Returns how far the new one's calendar is out.
+    pub fn on_boot(&mut self, node: Node) -> Duration {
+        self.steps.retain(|_, (to, step)| *to != node || matches!(step, Step::Apply(..)));
+        for (_, step) in self.steps.values_mut().filter(|(to, _)| *to == node) {
+            if let Step::Apply(_, ticket, _) = step {
+                *ticket = None;
+            }
+        }
+        Duration::from_millis(self.random.u64(..1000))
+    }
+
+    pub fn postpone(&mut self, until: u64, (node, ticket, reply): (Node, Ticket, Reply)) {
+        self.schedule(until, node, Step::Answer(ticket, reply));
+    }
+
+    /// Takes the step that is due, which may be an answer for a server; or says which has broken G14, and how.
+    pub fn step(&mut self) -> Result<Option<(Node, Ticket, Reply)>, (Node, String)> {
+        match self.steps.pop_first() {
+            Some((_, (node, Step::Answer(ticket, reply)))) => return Ok(Some((node, ticket, reply))),
+            Some(((now, _), (node, Step::Apply(request, ticket, lease)))) if !self.weather.is_down => {
+                let (reply, at) = (
+                    self.apply(now, request, lease).map_err(|detail| (node, detail))?,
+                    self.after_delay(now),
+                );
+                ticket
+                    .map(|ticket| (node, ticket, reply))
+                    .into_iter()
+                    .for_each(|answer| self.postpone(at, answer));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
     /// Fails if a server writes without its lease, or leaves an entity with two checkpoints.
     fn apply(&mut self, now: u64, request: Request, lease: Option<LeaseId>) -> Result<Reply, String> {
-        let Request::Write { changes, .. } = &request else { return Ok(self.store.apply(Duration::from_micros(now), request)) };
+        let Request::Write { changes, .. } = &request else {
+            return Ok(self.store.apply(Duration::from_micros(now), request));
+        };
         let is_founding = changes.iter().all(|it| matches!(it, Change::Put(key, ..) if key == "charter"));
         let reply = self.store.apply(Duration::from_micros(now), request);
         if reply == Reply::Done && !is_founding && !lease.is_some_and(|it| self.store.has(it)) {
@@ -119,81 +184,4 @@ impl Service {
 /// The entity of each checkpoint that has one.
 pub(super) fn checkpointed(store: &Store) -> impl Iterator<Item = &str> {
     store.keys("checkpoint/").filter_map(|(key, _)| key.rsplit('/').next()?.strip_prefix('e'))
-}
-
-impl WorldSim {
-    /// Switches on a new node, with another server of the same world.
-    ///
-    /// # Panics
-    /// If the settings are not valid.
-    pub fn add_server(&mut self, settings: &ServerSettings) -> Node {
-        self.add_node(|sim, node| sim.start_server(node, settings))
-    }
-
-    /// The node of every server that was ever added.
-    pub fn servers(&self) -> impl Iterator<Item = Node> + Clone + use<> {
-        self.nodes_where(|role| matches!(role, Role::Server(_))).into_iter()
-    }
-
-    /// What the store holds.
-    pub fn store(&self) -> &Store {
-        &self.service.store
-    }
-
-    /// Carries out a request, as an operator might.
-    pub fn edit_store(&mut self, request: Request) -> Reply {
-        self.service.store.apply(self.now(), request)
-    }
-
-    /// Sets how the store treats every server from now on.
-    pub fn set_store_weather(&mut self, weather: StoreWeather) {
-        let was_down = std::mem::replace(&mut self.service.weather, weather).is_down;
-        was_down.then(|| self.service.store.extend_leases(self.now()));
-    }
-
-    /// Whether all of one server's requests are lost.
-    pub fn cut_from_store(&mut self, node: Node, is_cut: bool) {
-        if is_cut { self.service.cut.insert(node) } else { self.service.cut.remove(&node) };
-    }
-
-    /// Ends a server's lease before its time, as a stalled etcd leader may.
-    pub fn revoke_lease(&mut self, node: Node) {
-        if let Some(&lease) = self.service.leases.get(&node) {
-            self.service.store.revoke(lease);
-            self.service.revoked.insert(lease);
-        }
-    }
-
-    /// Starts a new process's server, with a calendar that is up to a second out.
-    pub(in crate::world) fn enrol(&mut self, node: Node, server: &mut WorldServer<'_>) {
-        let unix_time = Duration::from_secs(1_800_000_000) + self.now() + Duration::from_millis(self.service.random.u64(..1000));
-        server.join_cluster(self.address(node), self.address(node), unix_time).expect("it is new");
-        self.driver.wake(node);
-        // What its last process asked may still land, and the replies go nowhere.
-        self.service.steps.retain(|_, (to, step)| *to != node || matches!(step, Step::Apply(..)));
-        for (_, step) in self.service.steps.values_mut().filter(|(to, _)| *to == node) {
-            if let Step::Apply(_, ticket, _) = step {
-                *ticket = None;
-            }
-        }
-    }
-
-    /// Takes the step that is due.
-    pub(in crate::world) fn step_store(&mut self) {
-        let Some(((now, _), (node, step))) = self.service.steps.pop_first() else { return };
-        match step {
-            Step::Apply(..) if self.service.weather.is_down => {}
-            Step::Apply(request, ticket, lease) => match (self.service.apply(now, request, lease), ticket) {
-                (Ok(reply), Some(ticket)) => {
-                    let at = self.service.after_delay(now);
-                    self.service.schedule(at, node, Step::Answer(ticket, reply));
-                }
-                (Ok(_), None) => {}
-                (Err(detail), _) => self.report(Violation::of(Guarantee::G14, &[node], detail)),
-            },
-            Step::Answer(ticket, reply) if self.is_awake(node) => self.server_at_mut(node).on_store(ticket, reply),
-            step if self.driver.process(node).is_on => self.service.schedule(self.driver.process(node).stalled_until, node, step),
-            Step::Answer(..) => {}
-        }
-    }
 }

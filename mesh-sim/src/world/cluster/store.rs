@@ -49,7 +49,9 @@ impl Store {
 
     fn holds(&self, condition: &Condition) -> bool {
         match condition {
-            Condition::Revision(key, revision) => self.keys.get(key).map_or(Revision(0), |it| it.revision) == *revision,
+            Condition::Revision(key, revision) => {
+                self.keys.get(key).map_or(Revision(0), |it| it.revision) == *revision
+            }
             Condition::Below(key, bytes) => self.keys.get(key).is_some_and(|it| it.bytes < *bytes),
         }
     }
@@ -61,7 +63,10 @@ impl Store {
         };
         let sizes: BTreeMap<_, _> = changes.iter().map(parts).collect();
         assert!(sizes.len() == changes.len(), "etcd refuses a transaction that changes one key twice");
-        assert!(conditions.len().max(changes.len()) <= MOST_OPERATIONS && sizes.values().sum::<usize>() <= MOST_BYTES);
+        assert!(
+            conditions.len().max(changes.len()) <= MOST_OPERATIONS
+                && sizes.values().sum::<usize>() <= MOST_BYTES
+        );
         if !conditions.iter().all(|it| self.holds(it)) {
             return Reply::Refused;
         } else if changes.iter().any(|it| matches!(*it, Change::Put(.., Some(lease)) if !self.has(lease))) {
@@ -70,7 +75,9 @@ impl Store {
         self.revision += 1;
         for change in changes {
             match change {
-                Change::Put(key, bytes, lease) => self.keys.insert(key, Value { bytes, revision: Revision(self.revision), lease }),
+                Change::Put(key, bytes, lease) => {
+                    self.keys.insert(key, Value { bytes, revision: Revision(self.revision), lease })
+                }
                 Change::Delete(key) => self.keys.remove(&key),
             };
         }
@@ -98,7 +105,11 @@ impl Store {
             Request::Write { conditions, changes } => return self.write(&conditions, changes),
             Request::Read { from, to, limit } => {
                 let found = self.keys.range(from..).take_while(|(key, _)| **key < to).take(limit as usize);
-                let entries = found.map(|(key, it)| Entry { key: key.clone(), value: it.bytes.clone(), revision: it.revision });
+                let entries = found.map(|(key, it)| Entry {
+                    key: key.clone(),
+                    value: it.bytes.clone(),
+                    revision: it.revision,
+                });
                 return Reply::Found(entries.collect(), Revision(self.revision));
             }
         }

@@ -60,8 +60,7 @@ impl WorldClient<'_> {
         // A round that tells nothing has emptied one link of messages too long to be genuine.
         for _ in router.ids().filter(|_| !matches!(state.unreported.ending, Some(Err(_)))) {
             state.roaming.finish_former(now, router).then(|| state.timers.fire(Timer::Control));
-            // All that the last server has sent comes before anything from the next.
-            let server = state.roaming.former().or(hub);
+            let server = state.roaming.inbound(hub);
             let heard = |link, id| Some(link) == server || state.contacts.hears(link, id);
             let Some((link, peer)) = router.next_readable(heard) else { break };
             if let Some(message) = router.read(now, link, buffer)? {
@@ -88,7 +87,9 @@ impl WorldClient<'_> {
     /// no event, and may be true when there turns out to be none.
     pub fn may_have_event(&mut self) -> bool {
         let (state, router) = (&self.engine.state, &mut self.engine.router);
-        let heard = |link, id| Some(link) == state.roaming.former().or(state.login.server()) || state.contacts.hears(link, id);
+        let heard = |link, id| {
+            Some(link) == state.roaming.inbound(state.login.server()) || state.contacts.hears(link, id)
+        };
         state.unreported.any
             || state.unreported.ending.is_some()
             || (state.login.is_member() && router.next_readable(heard).is_some())

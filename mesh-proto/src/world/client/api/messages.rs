@@ -21,7 +21,9 @@ impl WorldClient<'_> {
         let (now, state) = (self.check_member().map(|()| self.engine.now())?, &self.engine.state);
         let link = state.roaming.outbound(state.login.server());
         // While there is no server, what can never be sent is still refused as such.
-        link.is_none().then(|| self.engine.router.send(now, None.into_iter(), channel, payload)).transpose()?;
+        link.is_none()
+            .then(|| self.engine.router.send(now, None.into_iter(), channel, payload))
+            .transpose()?;
         self.engine.router.send_to(now, link.ok_or(Error::Full)?, channel, payload)
     }
 

@@ -12,7 +12,8 @@ use crate::world::{ClientId, WorldServer};
 impl WorldServer<'_> {
     fn link_in(&self, client: ClientId, stage: Stage) -> Result<LinkId, Error> {
         let link = self.engine.router.find(client.peer());
-        link.filter(|&link| self.engine.state.clients.get(link).stage == stage).ok_or(Error::UnknownPeer)
+        link.filter(|&link| self.engine.state.world.clients.get(link).stage == stage)
+            .ok_or(Error::UnknownPeer)
     }
 
     pub(super) fn link_of(&self, client: ClientId) -> Result<LinkId, Error> {
@@ -33,7 +34,7 @@ impl WorldServer<'_> {
     /// it asked, in which case it is told so.
     pub fn accept(&mut self, client: ClientId, welcome: &[u8]) -> Result<(), Error> {
         let (link, now, state) =
-            (self.applicant(client, welcome)?, self.engine.now(), &mut self.engine.state);
+            (self.applicant(client, welcome)?, self.engine.now(), &mut self.engine.state.world);
         state.clients.accept(now, link, welcome, &mut state.pacer)?;
         self.engine.router.hold(now, client.peer(), None, Instant::NEVER, false);
         #[cfg(feature = "cluster")]
@@ -46,7 +47,8 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownPeer`] or [`Error::TooLarge`], as [`Self::accept`].
     pub fn reject(&mut self, client: ClientId, data: &[u8]) -> Result<(), Error> {
-        let (link, now, state) = (self.applicant(client, data)?, self.engine.now(), &mut self.engine.state);
+        let (link, now, state) =
+            (self.applicant(client, data)?, self.engine.now(), &mut self.engine.state.world);
         state.clients.decide(now, link, Stage::Refused(JoinFailure::Rejected), data, &mut state.pacer);
         Ok(())
     }
@@ -63,7 +65,7 @@ impl WorldServer<'_> {
             return self.post(Addressee::client(client), Deed::Kick, data);
         }
         let (link, now) = (self.link_of(client)?, self.engine.now());
-        self.engine.state.kick(now, link, data);
+        self.engine.state.world.kick(now, link, data);
         Ok(())
     }
 
@@ -77,22 +79,25 @@ impl WorldServer<'_> {
             return cluster.close();
         }
         let now = self.engine.now();
-        self.engine.state.clients.close(now);
+        self.engine.state.world.clients.close(now);
     }
 
     /// Whether no client has a link, not even one that is being screened or told that it is out. One of several servers must also
     /// have been closed, and have finished.
     pub fn is_idle(&self) -> bool {
         #[cfg(feature = "cluster")]
-        if !matches!(self.cluster_state(), None | Some(crate::world::ClusterState::Closed | crate::world::ClusterState::Failed(_))) {
+        if !matches!(
+            self.cluster_state(),
+            None | Some(crate::world::ClusterState::Closed | crate::world::ClusterState::Failed(_))
+        ) {
             return false;
         }
-        self.engine.state.clients.is_empty()
+        self.engine.state.world.clients.is_empty()
     }
 
     /// Every client that has been accepted or has arrived from another server, and is still here.
     pub fn clients(&self) -> impl Iterator<Item = ClientId> {
-        let (clients, links) = (&self.engine.state.clients, self.engine.router.ids());
+        let (clients, links) = (&self.engine.state.world.clients, self.engine.router.ids());
         links.filter(|&link| clients.is_member(link)).map(|link| clients.get(link).id)
     }
 

@@ -6,6 +6,7 @@ use crate::base::{Address, Error};
 use crate::ledger::EntityId;
 use crate::link::{Channel, Payload};
 use crate::world::server::cluster::{Addressee, Cx, Deed, Shift, Traveller};
+use crate::world::server::whole::Whole;
 use crate::world::store::{Reply, Request, Ticket};
 use crate::world::{ClientId, ClusterState, ClusterStats, WorldEntity, WorldServer};
 
@@ -13,14 +14,17 @@ const MEMO_BYTES: usize = 4096;
 
 impl WorldServer<'_> {
     pub(super) fn shift(&self) -> Option<&Shift> {
-        self.engine.state.cluster.as_ref()?.shift(self.engine.state.schedule.wall)
+        self.engine.state.cluster.as_ref()?.shift(self.engine.state.world.schedule.wall)
     }
 
     /// `NotInSession` unless this is one of several servers, and serves.
-    pub(super) fn work<T>(&mut self, work: impl FnOnce(&mut Shift, &mut Cx<'_, '_, '_>) -> T) -> Result<T, Error> {
-        let (now, router) = (self.engine.now(), &mut self.engine.router);
-        let outcome = self.engine.state.with_cluster(|cluster, world| cluster.work((now, world, router), work));
-        outcome.flatten().ok_or(Error::NotInSession)
+    pub(super) fn work<T>(
+        &mut self,
+        work: impl FnOnce(&mut Shift, &mut Cx<'_, '_, '_>) -> T,
+    ) -> Result<T, Error> {
+        let (now, router, Whole { world, cluster }) =
+            (self.engine.now(), &mut self.engine.router, &mut self.engine.state);
+        cluster.as_mut().and_then(|it| it.work((now, world, router), work)).ok_or(Error::NotInSession)
     }
 
     /// Whether another server has this client.
@@ -44,7 +48,8 @@ impl WorldServer<'_> {
 
     /// Whether a message for a client must be posted: it is another server's, or earlier posts wait for it.
     pub(super) fn must_post_to(&self, client: ClientId) -> bool {
-        self.shift().is_some_and(|it| it.is_behind(client, &self.engine.state)) || self.is_distant(client)
+        self.shift().is_some_and(|it| it.is_behind(client, &self.engine.state.world))
+            || self.is_distant(client)
     }
 
     pub(super) fn post_to(&mut self, client: ClientId, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
@@ -68,7 +73,11 @@ impl WorldServer<'_> {
         unix_time: Duration,
     ) -> Result<(), Error> {
         let state = &mut self.engine.state;
-        state.cluster.as_mut().ok_or(Error::NotInSession)?.join([address.into(), public_address.into()], unix_time, state.schedule.wall)
+        state.cluster.as_mut().ok_or(Error::NotInSession)?.join(
+            [address.into(), public_address.into()],
+            unix_time,
+            state.world.schedule.wall,
+        )
     }
 
     /// The next thing for the store to do. Take them all after each round of polls, and after each reply.
@@ -78,28 +87,31 @@ impl WorldServer<'_> {
 
     /// Takes the outcome of a request, at the time of the last [`Machine`](crate::Machine) call. Poll the server afterwards.
     pub fn on_store(&mut self, ticket: Ticket, reply: Reply) {
-        let (now, router) = (self.engine.now(), &mut self.engine.router);
-        self.engine.state.with_cluster(|cluster, world| cluster.on_reply((now, world, router), ticket, reply));
+        let (now, router, Whole { world, cluster }) =
+            (self.engine.now(), &mut self.engine.router, &mut self.engine.state);
+        if let Some(cluster) = cluster {
+            cluster.on_reply((now, world, router), ticket, reply);
+        }
     }
 
     /// Where this server stands; `None` if it is the only one of its world.
     pub fn cluster_state(&self) -> Option<ClusterState> {
         let state = &self.engine.state;
         state.cluster.as_ref().map(|it| match it.state() {
-            ClusterState::Serving if it.has_lapsed(state.schedule.wall) => ClusterState::Suspended,
+            ClusterState::Serving if it.has_lapsed(state.world.schedule.wall) => ClusterState::Suspended,
             standing => standing,
         })
     }
 
     /// Its share of the world, and what it has done; `None` if it is the only server.
     pub fn cluster_stats(&self) -> Option<ClusterStats> {
-        Some(self.engine.state.cluster.as_ref()?.stats(self.engine.now(), &self.engine.state))
+        Some(self.engine.state.cluster.as_ref()?.stats(self.engine.now(), &self.engine.state.world))
     }
 
     /// Whether this server holds the zone that a place is in. No other does at the same time, so it is the one to run what belongs
     /// to the place, such as a spawner. A zone is only held while something is in it. The only server of a world holds all.
     pub fn holds(&self, place: [f32; 3]) -> bool {
-        !self.engine.state.is_spread() || self.shift().is_some_and(|it| it.holds(place))
+        !self.engine.state.world.is_spread() || self.shift().is_some_and(|it| it.holds(place))
     }
 
     /// The clients of the other servers, as they last said.
@@ -110,7 +122,7 @@ impl WorldServer<'_> {
     /// The entities of other servers that are near this one's clients, or in their groups. They can be read like any other, and
     /// calls that would change them give [`Error::NotOwner`]: [`tell`](Self::tell) their server instead.
     pub fn copies(&self) -> impl Iterator<Item = WorldEntity<'_>> {
-        let tracks = self.engine.state.entities.tracks();
+        let tracks = self.engine.state.world.entities.tracks();
         (0..tracks.len()).filter(|&row| !tracks[row].is_kept()).filter_map(|row| self.entity_in(row))
     }
 

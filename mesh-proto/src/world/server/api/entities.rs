@@ -10,19 +10,20 @@ use crate::world::{ClientId, WorldEntity, WorldServer};
 
 impl WorldServer<'_> {
     pub(super) fn row_of(&self, entity: EntityId) -> Result<usize, Error> {
-        self.engine.state.entities.find(entity)
+        self.engine.state.world.entities.find(entity)
     }
 
     /// The row of an entity that is not another server's.
     pub(super) fn kept_row(&self, entity: EntityId) -> Result<usize, Error> {
-        Some(self.row_of(entity)?).filter(|&row| self.engine.state.entities.tracks()[row].is_kept()).ok_or(Error::NotOwner)
+        Some(self.row_of(entity)?)
+            .filter(|&row| self.engine.state.world.entities.tracks()[row].is_kept())
+            .ok_or(Error::NotOwner)
     }
 
     pub(super) fn entity_in(&self, row: usize) -> Option<WorldEntity<'_>> {
-        let (entities, clients) = (&self.engine.state.entities, &self.engine.state.clients);
-        let (id, owner) =
-            (entities.tracks()[row].id?, entities.tracks()[row].owner_id(clients));
-        let pose = match &self.engine.state.extras {
+        let (entities, clients) = (&self.engine.state.world.entities, &self.engine.state.world.clients);
+        let (id, owner) = (entities.tracks()[row].id?, entities.tracks()[row].owner_id(clients));
+        let pose = match &self.engine.state.world.extras {
             None => entities.pose(row, self.time()),
             Some(extras) => {
                 extras.details.pose(entities.tracks(), row, &entities.tracks().viewpoint(self.time()))
@@ -39,7 +40,7 @@ impl WorldServer<'_> {
         tenure: Tenure,
     ) -> Result<Option<LinkId>, Error> {
         let Some(link) = owner.map(|client| self.link_of(client)).transpose()? else { return Ok(None) };
-        match self.engine.state.entities.character(link) {
+        match self.engine.state.world.entities.character(link) {
             Some(other) if other != row => Err(Error::HasCharacter),
             _ if tenure == Tenure::Host => Err(Error::NotOwner),
             _ => Ok(Some(link)),
@@ -58,11 +59,11 @@ impl WorldServer<'_> {
     pub fn spawn(&mut self, owner: Option<ClientId>, spawn: Spawn<'_>) -> Result<EntityId, Error> {
         spawn.check(self.limits())?;
         #[cfg(feature = "cluster")]
-        if self.engine.state.is_spread() && self.shift().is_none() {
+        if self.engine.state.world.is_spread() && self.shift().is_none() {
             return Err(Error::NotInSession);
         }
-        let row = self.engine.state.entities.free_row().ok_or(Error::Full)?;
-        let (owner, state) = (self.new_owner(owner, row, spawn.tenure)?, &mut self.engine.state);
+        let row = self.engine.state.world.entities.free_row().ok_or(Error::Full)?;
+        let (owner, state) = (self.new_owner(owner, row, spawn.tenure)?, &mut self.engine.state.world);
         let id = state.entities.spawn(row, &spawn, state.time());
         state.grant(row, owner);
         Ok(id)
@@ -73,7 +74,7 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownEntity`].
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), Error> {
-        self.kept_row(entity).map(|row| self.engine.state.despawn(row))
+        self.kept_row(entity).map(|row| self.engine.state.world.despawn(row))
     }
 
     /// Makes an entity a client's character, or with `None` the server's own. From now on, updates from
@@ -84,10 +85,10 @@ impl WorldServer<'_> {
     /// [`Tenure::Host`]; [`Error::UnknownEntity`] or [`Error::UnknownPeer`].
     pub fn give(&mut self, entity: EntityId, owner: Option<ClientId>) -> Result<(), Error> {
         let row = self.kept_row(entity)?;
-        let Body { tenure, owner: former, .. } = self.engine.state.entities.tracks()[row];
+        let Body { tenure, owner: former, .. } = self.engine.state.world.entities.tracks()[row];
         let owner = self.new_owner(owner, row, tenure)?;
         if owner != former {
-            self.engine.state.grant(row, owner);
+            self.engine.state.world.grant(row, owner);
         }
         Ok(())
     }
@@ -106,12 +107,12 @@ impl WorldServer<'_> {
 
     pub(super) fn own_row(&self, entity: EntityId) -> Result<usize, Error> {
         Some(self.kept_row(entity)?)
-            .filter(|&row| self.engine.state.entities.tracks()[row].owner.is_none())
+            .filter(|&row| self.engine.state.world.entities.tracks()[row].owner.is_none())
             .ok_or(Error::NotOwner)
     }
 
     fn drive(&mut self, row: usize, motion: &Motion, teleport: bool) -> Result<(), Error> {
-        let (time, state) = (self.time(), &mut self.engine.state);
+        let (time, state) = (self.time(), &mut self.engine.state.world);
         state.entities.tracks().check(row, motion, teleport, time)?;
         state.entities.drive(row, motion, teleport, time);
         if let Some(extras) = state.extras.as_mut().filter(|_| state.entities.tracks()[row].owner.is_none())
@@ -133,7 +134,7 @@ impl WorldServer<'_> {
             row => row?,
         };
         self.drive(row, &motion, true)?;
-        let state = &mut self.engine.state;
+        let state = &mut self.engine.state.world;
         match state.entities.tracks()[row].owner {
             Some(owner) => state.grant(row, Some(owner)),
             None => state.entities.refresh(row, state.time()),
@@ -143,7 +144,7 @@ impl WorldServer<'_> {
 
     /// Every entity but the [transient](Self::transients) ones and other servers', with where it is now.
     pub fn entities(&self) -> impl Iterator<Item = WorldEntity<'_>> {
-        let tracks = self.engine.state.entities.tracks();
+        let tracks = self.engine.state.world.entities.tracks();
         (0..tracks.len()).filter(|&row| tracks[row].is_kept()).filter_map(|row| self.entity_in(row))
     }
 
@@ -160,7 +161,7 @@ impl WorldServer<'_> {
     /// [`Error::NoCapacity`].
     pub fn pose_at(&self, entity: EntityId, time: SessionTime) -> Result<Pose, Error> {
         self.limits().require(Limit::Rewind)?;
-        let (state, row) = (&self.engine.state, self.row_of(entity)?);
+        let (state, row) = (&self.engine.state.world, self.row_of(entity)?);
         let tracks = state.entities.tracks();
         let pose = state
             .extras
@@ -171,12 +172,12 @@ impl WorldServer<'_> {
 
     /// An entity's last update as it was sent, with no extrapolation.
     pub fn last_update(&self, entity: EntityId) -> Option<Update> {
-        self.engine.state.entities.tracks().last_update(self.row_of(entity).ok()?, self.time())
+        self.engine.state.world.entities.tracks().last_update(self.row_of(entity).ok()?, self.time())
     }
 
     /// A client's character.
     pub fn character(&self, client: ClientId) -> Option<EntityId> {
-        let entities = &self.engine.state.entities;
+        let entities = &self.engine.state.world.entities;
         entities.tracks()[entities.character(self.link_of(client).ok()?)?].id
     }
 }

@@ -22,7 +22,7 @@ impl WorldServer<'_> {
     /// [`Error::UnknownEntity`], [`Error::UnknownComponent`], [`Error::TooLarge`] or [`Error::NoCapacity`].
     pub fn set_component(&mut self, entity: EntityId, component: u8, bytes: &[u8]) -> Result<(), Error> {
         let (field, row) = (field_of(self.limits(), component, bytes.len())?, self.kept_row(entity)?);
-        let state = &mut self.engine.state;
+        let state = &mut self.engine.state.world;
         let (body, extras) =
             (state.entities.tracks()[row], state.extras.as_mut().ok_or(Error::UnknownComponent)?);
         if extras.details.components.set(row, field, body.owner.map_or(body.epoch.0, |_| SERVERS_OWN), bytes)
@@ -50,7 +50,7 @@ impl WorldServer<'_> {
     /// An entity's component, if it has been written.
     pub fn component(&self, entity: EntityId, component: u8) -> Option<&[u8]> {
         let field = field_of(self.limits(), component, 0).ok()?;
-        self.engine.state.extras.as_ref()?.details.components.get(self.row_of(entity).ok()?, field)
+        self.engine.state.world.extras.as_ref()?.details.components.get(self.row_of(entity).ok()?, field)
     }
 
     /// The same, as a serde value.
@@ -71,7 +71,7 @@ impl WorldServer<'_> {
     /// # Errors
     /// As that call.
     pub fn move_on(&mut self, entity: EntityId, parent: EntityId, motion: Motion) -> Result<(), Error> {
-        let (row, time, state) = (self.own_row(entity)?, self.time(), &mut self.engine.state);
+        let (row, time, state) = (self.own_row(entity)?, self.time(), &mut self.engine.state.world);
         let extras = state.extras.as_mut().ok_or(Error::NoCapacity { limit: Limit::Attachments })?;
         let carried = extras.details.ride(
             (state.entities.tracks(), &state.config.limits),
@@ -85,7 +85,7 @@ impl WorldServer<'_> {
 
     /// The entity that this one is on.
     pub fn parent(&self, entity: EntityId) -> Option<EntityId> {
-        self.engine.state.extras.as_ref()?.details.parent(self.row_of(entity).ok()?)
+        self.engine.state.world.extras.as_ref()?.details.parent(self.row_of(entity).ok()?)
     }
 
     /// Spawns a transient entity for the clients that see `source`, such as the gun that fires it: see
@@ -99,7 +99,7 @@ impl WorldServer<'_> {
         spawn: Spawn<'_>,
         lifetime: Duration,
     ) -> Result<EntityId, Error> {
-        let (source, time, state) = (self.kept_row(source)?, self.time(), &mut self.engine.state);
+        let (source, time, state) = (self.kept_row(source)?, self.time(), &mut self.engine.state.world);
         let extras = state.extras.as_mut().ok_or(Error::NoCapacity { limit: Limit::Transients })?;
         let (row, entity) = extras.transients.spawn(
             (0, usize::MAX),
@@ -129,7 +129,7 @@ impl WorldServer<'_> {
     }
 
     fn change_transient(&mut self, entity: EntityId, report: Option<(&Motion, bool)>) -> Result<(), Error> {
-        let (time, state) = (self.time(), &mut self.engine.state);
+        let (time, state) = (self.time(), &mut self.engine.state.world);
         let extras = state.extras.as_mut().ok_or(Error::UnknownEntity)?;
         let row = extras.transients.find_own(entity, None, time)?;
         if extras.transients.change(row, report, time)? {
@@ -139,7 +139,7 @@ impl WorldServer<'_> {
     }
 
     pub(super) fn transient(&self, entity: EntityId) -> Option<WorldEntity<'_>> {
-        let (state, time) = (&self.engine.state, self.time());
+        let (state, time) = (&self.engine.state.world, self.time());
         state
             .extras
             .as_ref()?
@@ -150,9 +150,10 @@ impl WorldServer<'_> {
 
     /// Every transient entity, the clients' included, with where it is now.
     pub fn transients(&self) -> impl Iterator<Item = WorldEntity<'_>> {
-        let view = self.engine.state.entities.tracks().viewpoint(self.time());
+        let view = self.engine.state.world.entities.tracks().viewpoint(self.time());
         self.engine
             .state
+            .world
             .extras
             .iter()
             .flat_map(move |it| it.transients.shown(view))

@@ -13,7 +13,11 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::Full`] at the limit of groups.
     pub fn create_group(&mut self, group: u32) -> Result<(), Error> {
-        if self.engine.state.is_spread() { Ok(()) } else { self.engine.state.groups.create(group) }
+        if self.engine.state.world.is_spread() {
+            Ok(())
+        } else {
+            self.engine.state.world.groups.create(group)
+        }
     }
 
     /// Deletes a group.
@@ -22,10 +26,10 @@ impl WorldServer<'_> {
     /// [`Error::UnknownGroup`].
     pub fn delete_group(&mut self, group: u32) -> Result<(), Error> {
         #[cfg(feature = "cluster")]
-        if self.engine.state.is_spread() {
+        if self.engine.state.world.is_spread() {
             return self.post(Addressee::Group(group), Deed::Part(group), &[]);
         }
-        let (row, state) = (self.engine.state.groups.find(group)?, &mut self.engine.state);
+        let (row, state) = (self.engine.state.world.groups.find(group)?, &mut self.engine.state.world);
         while let Some(membership) = state.groups.by_group().first(row) {
             state.set_membership(membership, row, None);
         }
@@ -47,11 +51,15 @@ impl WorldServer<'_> {
             return self.post(Addressee::client(client), Deed::Join(group), &[]);
         }
         let link = self.check_group(group).and_then(|()| self.link_of(client))?;
-        self.engine.state.join_group(link, group)
+        self.engine.state.world.join_group(link, group)
     }
 
     fn check_group(&self, group: u32) -> Result<(), Error> {
-        if self.engine.state.is_spread() { Ok(()) } else { self.engine.state.groups.find(group).map(drop) }
+        if self.engine.state.world.is_spread() {
+            Ok(())
+        } else {
+            self.engine.state.world.groups.find(group).map(drop)
+        }
     }
 
     /// Takes a client out of a group, if it is in it.
@@ -64,22 +72,25 @@ impl WorldServer<'_> {
             return self.post(Addressee::client(client), Deed::Part(group), &[]);
         }
         self.check_group(group)?;
-        self.link_of(client).map(|link| self.engine.state.leave_group(link, group))
+        self.link_of(client).map(|link| self.engine.state.world.leave_group(link, group))
     }
 
     /// The groups that a client is in.
     pub fn groups_of(&self, client: ClientId) -> impl Iterator<Item = u32> {
-        let groups = self.link_of(client).into_iter().flat_map(|link| self.engine.state.groups.of(link));
+        let groups =
+            self.link_of(client).into_iter().flat_map(|link| self.engine.state.world.groups.of(link));
         #[cfg(feature = "cluster")]
-        let groups = groups.chain(self.shift().and_then(|it| it.distant_groups(client)).into_iter().flatten().copied());
+        let groups = groups
+            .chain(self.shift().and_then(|it| it.distant_groups(client)).into_iter().flatten().copied());
         groups
     }
 
     /// A group's members, if it exists.
     pub fn group(&self, group: u32) -> Option<impl Iterator<Item = ClientId>> {
-        let state = self.check_group(group).map(|()| &self.engine.state).ok()?;
+        let state = self.check_group(group).map(|()| &self.engine.state.world).ok()?;
         let links = state.groups.find(group).into_iter().flat_map(|row| state.groups.members(row));
-        let members = links.filter(|&link| state.clients.is_member(link)).map(|link| state.clients.get(link).id);
+        let members =
+            links.filter(|&link| state.clients.is_member(link)).map(|link| state.clients.get(link).id);
         #[cfg(feature = "cluster")]
         let members = members.chain(self.shift().into_iter().flat_map(move |it| it.distant_members(group)));
         Some(members)

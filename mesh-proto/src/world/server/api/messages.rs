@@ -51,7 +51,7 @@ impl WorldServer<'_> {
         #[cfg(feature = "cluster")]
         if self.must_post_to(client) {
             let mut room = alloc::vec![0; self.max_message_bytes(channel)];
-            return self.post_to(client, channel, crate::encode(value, &mut room)?);
+            return self.post_to(client, channel, crate::wire::encode_value(value, &mut room)?);
         }
         let link = self.link_of(client)?;
         self.engine.router.send_to(self.engine.now(), link, channel, Payload::Value(&Serialized(value)))
@@ -73,7 +73,7 @@ impl WorldServer<'_> {
         mut missed: impl FnMut(ClientId),
     ) -> Result<(), Error> {
         #[cfg(feature = "cluster")]
-        if self.engine.state.is_spread() {
+        if self.engine.state.world.is_spread() {
             let to = match audience {
                 Audience::All => Addressee::All,
                 Audience::Group(group) => Addressee::Group(group),
@@ -83,11 +83,12 @@ impl WorldServer<'_> {
         }
         let row = match audience {
             Audience::All => 0,
-            Audience::Group(group) => self.engine.state.groups.find(group)?,
+            Audience::Group(group) => self.engine.state.world.groups.find(group)?,
             Audience::Viewers(entity) => self.row_of(entity)?,
         };
-        matches!(audience, Audience::Viewers(_)).then(|| self.engine.state.greet(row, self.engine.router.ids().len()));
-        let (now, state, router) = (self.engine.now(), &self.engine.state, &mut self.engine.router);
+        matches!(audience, Audience::Viewers(_))
+            .then(|| self.engine.state.world.greet(row, self.engine.router.ids().len()));
+        let (now, state, router) = (self.engine.now(), &self.engine.state.world, &mut self.engine.router);
         let links: &mut dyn Iterator<Item = LinkId> = match audience {
             Audience::All => &mut router.ids().filter(|&link| state.clients.is_member(link)),
             Audience::Group(_) => &mut state.groups.members(row),

@@ -10,5 +10,4 @@ mod groups;
 mod messages;
 mod sight;
 
-pub use events::ServerEvent;
 pub use messages::Audience;

@@ -12,8 +12,8 @@ impl WorldServer<'_> {
     /// Each client's turn comes five times a second. `sees` is then asked about every entity within the
     /// view radius and every character in the client's groups, but not about its own.
     pub fn review(&mut self, mut sees: impl FnMut(&Sight) -> bool) {
-        if self.engine.state.config.custom_rule {
-            self.engine.state.update_sights(
+        if self.engine.state.world.config.custom_rule {
+            self.engine.state.world.update_sights(
                 self.engine.now(),
                 self.engine.router.ids().len(),
                 Some(&mut sees),
@@ -32,8 +32,8 @@ impl WorldServer<'_> {
         mut sees: impl FnMut(&Sight) -> bool,
     ) -> Result<(), Error> {
         let row = self.row_of(entity)?;
-        if self.engine.state.config.custom_rule {
-            self.engine.state.introduce(row, self.engine.router.ids().len(), Some(&mut sees));
+        if self.engine.state.world.config.custom_rule {
+            self.engine.state.world.introduce(row, self.engine.router.ids().len(), Some(&mut sees));
         }
         Ok(())
     }
@@ -47,12 +47,12 @@ impl WorldServer<'_> {
         if !eye.iter().flatten().all(|axis| axis.is_finite()) {
             return Err(Error::NotFinite);
         }
-        self.link_of(client).map(|link| self.engine.state.views.look_from(link, eye))
+        self.link_of(client).map(|link| self.engine.state.world.views.look_from(link, eye))
     }
 
     /// The entities that a client is shown, its own character included.
     pub fn seen_by(&self, client: ClientId) -> impl Iterator<Item = EntityId> {
-        let state = &self.engine.state;
+        let state = &self.engine.state.world;
         let views = self
             .link_of(client)
             .map_or(0..0, |link| state.views.rows(link))
@@ -62,7 +62,7 @@ impl WorldServer<'_> {
 
     /// The clients that are shown an entity, its owner included.
     pub fn viewers(&self, entity: EntityId) -> impl Iterator<Item = ClientId> {
-        let state = &self.engine.state;
+        let state = &self.engine.state.world;
         let views = self.row_of(entity).into_iter().flat_map(|row| state.views.by_entity().iter(row));
         views.map(|view| state.clients.get(state.views.viewer(view)).id)
     }

@@ -4,23 +4,13 @@ use super::{Client, Clients, Stage};
 use crate::link::{Delivery, LinkId};
 use crate::world::ClientId;
 use crate::world::frames::ClientLimits;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::world::server) struct Visit {
-    /// Tells one membership of this client from another, on every server.
-    pub stay: u64,
-    /// Whether it is a member that has yet to resume on its link's present connection, if there is one.
-    pub is_away: bool,
-    /// Whether it is another server's, and is in our tables of groups and contacts.
-    pub is_mate: bool,
-    /// Once it has resumed here: whether messages may have been lost on the way.
-    pub(super) resumed: Option<bool>,
-}
+use crate::world::server::visit::Visit;
 
 impl Client {
     /// Whether the game knows nothing of whoever is on this link, and is owed no word of it.
     pub fn is_spare(&self) -> bool {
-        self.left.is_none() && matches!(self.stage, Stage::Vacant | Stage::Linked | Stage::Asking | Stage::Departed)
+        self.left.is_none()
+            && matches!(self.stage, Stage::Vacant | Stage::Linked | Stage::Asking | Stage::Departed)
     }
 }
 
@@ -61,14 +51,17 @@ impl Clients<'_> {
     /// Gives a free seat to a client of another server's, which is away until [`Self::readmit`].
     pub fn arrive(&mut self, link: LinkId, (id, stay): (ClientId, u64), granted: ClientLimits) {
         let Client { stage, address, .. } = *self.get(link);
-        (self.linked, self.free_seats) = (self.linked + usize::from(stage == Stage::Vacant), self.free_seats - 1);
+        (self.linked, self.free_seats) =
+            (self.linked + usize::from(stage == Stage::Vacant), self.free_seats - 1);
         let visit = Visit { stay, is_away: true, ..Visit::default() };
-        self.rows[link.index()] = Client { id, stage: Stage::Member, seated: true, granted, address, visit, ..Client::default() };
+        self.rows[link.index()] =
+            Client { id, stage: Stage::Member, seated: true, granted, address, visit, ..Client::default() };
     }
 
     pub fn readmit(&mut self, link: LinkId, has_lost_messages: bool) {
         let client = &mut self.rows[link.index()];
-        (client.visit.is_away, client.visit.resumed, client.verdict) = (false, Some(has_lost_messages), Delivery::Pending);
+        (client.visit.is_away, client.visit.resumed, client.verdict) =
+            (false, Some(has_lost_messages), Delivery::Pending);
     }
 
     /// A member is now another server's, and a mate here.
@@ -80,7 +73,8 @@ impl Clients<'_> {
     }
 
     pub fn make_mate(&mut self, link: LinkId, id: ClientId, stay: u64) {
-        (self.rows[link.index()].id, self.rows[link.index()].visit) = (id, Visit { stay, is_mate: true, ..Visit::default() });
+        (self.rows[link.index()].id, self.rows[link.index()].visit) =
+            (id, Visit { stay, is_mate: true, ..Visit::default() });
     }
 
     /// Whether it was a mate, which it no longer is.

@@ -126,7 +126,8 @@ impl Backbone {
             ..Limits::DEFAULT
         };
         let sizes = Sizes { links: SERVERS, calls: 0, replies: SERVERS, topology: Topology::Mesh };
-        let local = LocalPeer::new(me.peer(), *b"backbone", &Security::Key(Key(key.clone())), limits.datagram_bytes);
+        let local =
+            LocalPeer::new(me.peer(), *b"backbone", &Security::Key(Key(key.clone())), limits.datagram_bytes);
         Backbone {
             router: Router::new(&mut Arena::Heap, &limits, sizes, (local, random), timing, u32::MAX),
             ends: Ends { key, neighbours: Vec::new() },
@@ -152,7 +153,15 @@ impl Backbone {
         self.flush(now);
         let link = self.router.hold(now, id.peer(), Some(address), Instant::NEVER, true)?;
         let (alone, stream) = (Servers(1 << link.0), Stream::default());
-        self.ends.neighbours.push(Neighbour { id, alone, public, beat: None, is_responsive: false, link, stream });
+        self.ends.neighbours.push(Neighbour {
+            id,
+            alone,
+            public,
+            beat: None,
+            is_responsive: false,
+            link,
+            stream,
+        });
         Some(alone)
     }
 

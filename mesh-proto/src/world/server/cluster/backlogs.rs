@@ -34,7 +34,13 @@ impl Backlogs {
     }
 
     /// Gives a message to a client's `link`, if it has one, or keeps it. False if there is no room for that either.
-    pub fn send(&mut self, now: Instant, (client, link): (ClientId, Option<LinkId>), post: &Arc<Post>, router: &mut Router<'_>) -> bool {
+    pub fn send(
+        &mut self,
+        now: Instant,
+        (client, link): (ClientId, Option<LinkId>),
+        post: &Arc<Post>,
+        router: &mut Router<'_>,
+    ) -> bool {
         let link = link.filter(|_| !post.is_reliable() || !self.has(client));
         if link.is_some_and(|link| is_taken(now, link, post, router)) {
             return true;
@@ -56,7 +62,12 @@ impl Backlogs {
         self.0.get_mut(&client).is_some_and(|it| !core::mem::replace(&mut it.has_overflowed, true))
     }
 
-    pub fn flush(&mut self, now: Instant, link_of: impl Fn(ClientId) -> Option<LinkId>, router: &mut Router<'_>) {
+    pub fn flush(
+        &mut self,
+        now: Instant,
+        link_of: impl Fn(ClientId) -> Option<LinkId>,
+        router: &mut Router<'_>,
+    ) {
         self.0.retain(|&client, Backlog { posts, weight, .. }| {
             while let Some((link, post)) = link_of(client).zip(posts.front())
                 && is_taken(now, link, post, router)

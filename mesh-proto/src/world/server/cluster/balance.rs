@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::keys::ServerId;
-use super::zones::Zone;
+use super::keys::Zone;
 
 /// The most zones that are given at once by a server that goes on serving.
 const MOST: usize = 16;
@@ -22,24 +22,31 @@ fn centre(zones: impl ExactSizeIterator<Item = Zone>) -> Option<[f64; 3]> {
 }
 
 fn distance(zone: Zone, from: Option<[f64; 3]>) -> f64 {
-    let squared = |from: [f64; 3]| zone.0.iter().zip(from).map(|(&a, b)| (f64::from(a) - b) * (f64::from(a) - b)).sum();
+    let squared =
+        |from: [f64; 3]| zone.0.iter().zip(from).map(|(&a, b)| (f64::from(a) - b) * (f64::from(a) - b)).sum();
     from.map_or(0.0, |from| libm::sqrt(squared(from)))
 }
 
 /// Plans what a server with `ours` gives away: all if it `is_draining`, and otherwise what it has above the mean.
 ///
 /// A zone only goes where that narrows the gap, so a crowded one stays, and its server gives away the rest.
-pub(super) fn gifts(mut ours: Vec<(Zone, u32)>, mut takers: Vec<Taker>, is_draining: bool) -> Vec<(Zone, ServerId)> {
+pub(super) fn gifts(
+    mut ours: Vec<(Zone, u32)>,
+    mut takers: Vec<Taker>,
+    is_draining: bool,
+) -> Vec<(Zone, ServerId)> {
     let mut load: u32 = ours.iter().map(|&(_, weight)| weight).sum();
     // A server with one crowded zone cannot share it, and must not make the rest seem lightly loaded.
-    let peers: Vec<u32> = takers.iter().filter(|it| it.zones.len() > 1 || it.load <= load).map(|it| it.load).collect();
+    let peers: Vec<u32> =
+        takers.iter().filter(|it| it.zones.len() > 1 || it.load <= load).map(|it| it.load).collect();
     let (mean, mut gifts) = ((load + peers.iter().sum::<u32>()) / (peers.len() as u32 + 1), Vec::new());
     while is_draining || (load > mean && gifts.len() < MOST) {
         let Some(taker) = takers.iter_mut().min_by_key(|it| (it.load, it.id)) else { break };
         let gap = load.saturating_sub(taker.load);
         let (here, there) = (centre(ours.iter().map(|&(zone, _)| zone)), centre(taker.zones.iter().copied()));
         let pull = |at: &usize| distance(ours[*at].0, here) - distance(ours[*at].0, there);
-        let fitting = (0..ours.len()).filter(|&at| is_draining || (gap > load / 8 && ours[at].1 <= gap * 2 / 3));
+        let fitting =
+            (0..ours.len()).filter(|&at| is_draining || (gap > load / 8 && ours[at].1 <= gap * 2 / 3));
         let Some(best) = fitting.max_by(|a, b| pull(a).total_cmp(&pull(b))) else { break };
         let (zone, weight) = ours.swap_remove(best);
         (load, taker.load) = (load - weight, taker.load + weight);
@@ -60,7 +67,11 @@ mod tests {
     }
 
     fn taker(number: u8, load: u32, zones: &[i32]) -> Taker {
-        Taker { id: ServerId::from_random([number; 8]), load, zones: zones.iter().map(|&x| Zone([x, 0, 0])).collect() }
+        Taker {
+            id: ServerId::from_random([number; 8]),
+            load,
+            zones: zones.iter().map(|&x| Zone([x, 0, 0])).collect(),
+        }
     }
 
     fn given(weights: &[u32], takers: Vec<Taker>, is_draining: bool) -> Vec<i32> {

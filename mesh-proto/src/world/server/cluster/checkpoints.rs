@@ -47,7 +47,15 @@ pub(super) struct Checkpoints {
 impl Checkpoints {
     pub fn new(me: ServerId) -> Self {
         let (urgent, turns) = Default::default();
-        Checkpoints { me, rows: BTreeMap::new(), urgent, turns, batch: Vec::new(), batched: Vec::new(), batch_since: None }
+        Checkpoints {
+            me,
+            rows: BTreeMap::new(),
+            urgent,
+            turns,
+            batch: Vec::new(),
+            batched: Vec::new(),
+            batch_since: None,
+        }
     }
 
     /// Whether it is ours, or was and has yet to be deleted.
@@ -88,7 +96,8 @@ impl Checkpoints {
     }
 
     pub fn age(&self, now: Instant) -> Span {
-        let oldest = self.turns.front().map(|&(due_at, _)| due_at - PERIOD).into_iter().chain(self.batch_since).min();
+        let oldest =
+            self.turns.front().map(|&(due_at, _)| due_at - PERIOD).into_iter().chain(self.batch_since).min();
         oldest.map_or(Span::ZERO, |at| now.since(at))
     }
 
@@ -97,7 +106,8 @@ impl Checkpoints {
             return Some(name);
         }
         loop {
-            let &(due_at, name) = self.turns.front().filter(|it| now >= if is_gathering { it.0 + GATHER } else { it.0 })?;
+            let &(due_at, name) =
+                self.turns.front().filter(|it| now >= if is_gathering { it.0 + GATHER } else { it.0 })?;
             self.turns.pop_front();
             if self.rows.get(&name).is_some_and(|row| row.due_at == due_at) {
                 return Some(name);
@@ -126,7 +136,14 @@ impl Checkpoints {
             }
             let since = if row.due_at == Instant::ZERO { now } else { row.due_at - PERIOD };
             let (partner, is_in_batch) = (checkpoint.and_then(|it| it.partner), self.batch.len() > before);
-            *row = Row { written: value, partner, former: None, due_at: now + PERIOD, is_urgent: false, is_in_batch };
+            *row = Row {
+                written: value,
+                partner,
+                former: None,
+                due_at: now + PERIOD,
+                is_urgent: false,
+                is_in_batch,
+            };
             if is_in_batch {
                 self.batched.push(name);
                 self.batch_since = Some(self.batch_since.map_or(since, |it| it.min(since)));

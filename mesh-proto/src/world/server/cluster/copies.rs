@@ -11,7 +11,7 @@ use crate::ledger::EntityId;
 use crate::motion::read_sample;
 use crate::replication::Announcement;
 use crate::world::ClientId;
-use crate::world::server::entities::Home;
+use crate::world::server::sharing::Home;
 use crate::world::server::state::State;
 
 const LINGER: Span = Span::millis(2000);
@@ -56,13 +56,20 @@ impl Copies {
             _ => self.make_way(record.id, Some(restored_at), world),
         }
         if let Some(row) = world.put(record, Home::Elsewhere(record.owner), None) {
-            self.copies.insert(record.id, Copy { row, source, kept_since, restored_at, ends_at: Instant::NEVER });
+            self.copies
+                .insert(record.id, Copy { row, source, kept_since, restored_at, ends_at: Instant::NEVER });
         }
         true
     }
 
     /// An entity of ours has gone to another server.
-    pub fn on_handed_over(&mut self, now: Instant, source: ServerId, record: &EntityRecord, world: &mut State<'_>) {
+    pub fn on_handed_over(
+        &mut self,
+        now: Instant,
+        source: ServerId,
+        record: &EntityRecord,
+        world: &mut State<'_>,
+    ) {
         let Ok(row) = world.entities.find(record.id) else { return };
         if self.copies.len() >= self.most {
             return world.despawn(row);
@@ -76,13 +83,25 @@ impl Copies {
         self.copies.get(&entity).filter(|copy| copy.source == source).map(|copy| copy.row)
     }
 
-    pub fn on_move(&self, source: ServerId, entity: EntityId, sample: &[u8], world: &mut State<'_>) -> Option<()> {
+    pub fn on_move(
+        &self,
+        source: ServerId,
+        entity: EntityId,
+        sample: &[u8],
+        world: &mut State<'_>,
+    ) -> Option<()> {
         let time = world.time();
         world.entities.receive(self.row(source, entity)?, read_sample(sample, time)?, time);
         Some(())
     }
 
-    pub fn on_write(&self, source: ServerId, entity: EntityId, field: &Field, world: &mut State<'_>) -> Option<()> {
+    pub fn on_write(
+        &self,
+        source: ServerId,
+        entity: EntityId,
+        field: &Field,
+        world: &mut State<'_>,
+    ) -> Option<()> {
         world.merge(self.row(source, entity)?, field)
     }
 
@@ -94,7 +113,12 @@ impl Copies {
     ) -> Option<()> {
         let (fired_by, time) = (self.row(source, entity)?, world.time());
         let (told, extras) = (Announcement::parse(body, &world.config.limits, time)?, world.extras.as_mut()?);
-        let row = extras.transients.take(0, owner.map(ClientId::peer), &told, &world.entities.tracks().viewpoint(time))?;
+        let row = extras.transients.take(
+            0,
+            owner.map(ClientId::peer),
+            &told,
+            &world.entities.tracks().viewpoint(time),
+        )?;
         extras.spread_transient((row, Some(fired_by)), None, (&world.views, &mut world.pacer));
         Some(())
     }
@@ -109,11 +133,16 @@ impl Copies {
             Some(entity) => self.copies.range_mut(entity..=entity),
             None => self.copies.range_mut(..),
         };
-        copies.filter(|(_, it)| it.source == source).for_each(|(_, it)| it.ends_at = it.ends_at.min(now + LINGER));
+        copies
+            .filter(|(_, it)| it.source == source)
+            .for_each(|(_, it)| it.ends_at = it.ends_at.min(now + LINGER));
     }
 
     pub fn trim(&mut self, now: Instant, world: &mut State<'_>) {
         let ended = self.copies.iter().filter(|(_, it)| now >= it.ends_at).map(|(&entity, _)| entity);
-        ended.collect::<alloc::vec::Vec<_>>().into_iter().for_each(|entity| self.make_way(entity, None, world));
+        ended
+            .collect::<alloc::vec::Vec<_>>()
+            .into_iter()
+            .for_each(|entity| self.make_way(entity, None, world));
     }
 }

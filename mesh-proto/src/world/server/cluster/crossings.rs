@@ -64,7 +64,10 @@ impl Crossings {
 
     /// `None` if it is crossing already, or must wait.
     pub fn begin(&mut self, now: Instant, who: Traveller, to: ServerId) -> Option<Attempt> {
-        if self.under_way.len() >= MOST || self.under_way.contains_key(&who) || self.resting.contains_key(&who) {
+        if self.under_way.len() >= MOST
+            || self.under_way.contains_key(&who)
+            || self.resting.contains_key(&who)
+        {
             return None;
         }
         self.attempts = self.attempts.wrapping_add(1);

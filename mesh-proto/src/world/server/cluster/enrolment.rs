@@ -44,7 +44,14 @@ pub(super) struct Enrolment {
 
 impl Enrolment {
     pub fn new(terms: Terms, addresses: [Address; 2], unix: Duration, wall: Instant) -> Self {
-        Enrolment { terms, addresses, unix: (unix.into(), wall), step: Step::Read, proposed: None, is_founder: false }
+        Enrolment {
+            terms,
+            addresses,
+            unix: (unix.into(), wall),
+            step: Step::Read,
+            proposed: None,
+            is_founder: false,
+        }
     }
 
     pub fn addresses(&self) -> [Address; 2] {
@@ -86,9 +93,10 @@ impl Enrolment {
                     changes: vec![Change::Put(CHARTER.into(), charter, None)],
                 }
             }
-            Step::Grant(.., asked) => {
-                Request::Grant(asked.insert((ServerId::from_random(random.bytes()), wall)).0.lease(), TTL.into())
-            }
+            Step::Grant(.., asked) => Request::Grant(
+                asked.insert((ServerId::from_random(random.bytes()), wall)).0.lease(),
+                TTL.into(),
+            ),
             Step::Register(_, revision, (id, _)) => Request::Write {
                 conditions: vec![
                     Condition::Revision(CHARTER.into(), *revision),
@@ -115,7 +123,9 @@ impl Enrolment {
                     Err(failure) => return Outcome::Failed(failure),
                 },
             },
-            (Step::Grant(charter, revision, Some(asked)), Reply::Done) => Step::Register(charter, revision, asked),
+            (Step::Grant(charter, revision, Some(asked)), Reply::Done) => {
+                Step::Register(charter, revision, asked)
+            }
             (Step::Register(charter, _, (id, asked_at)), Reply::Done) => {
                 return Outcome::Enrolled(id, Lease::new(id, asked_at), charter);
             }

@@ -53,7 +53,10 @@ impl Exports {
 
     /// The entity has gone to another server, which will show it from now on.
     pub fn pass_on(&mut self, row: usize, backbone: &mut Backbone) {
-        self.rows[row].take().into_iter().for_each(|(id, servers)| backbone.tell(servers, &News::Unshow(Some(id))));
+        self.rows[row]
+            .take()
+            .into_iter()
+            .for_each(|(id, servers)| backbone.tell(servers, &News::Unshow(Some(id))));
     }
 
     /// These servers have no copy of what is in a row, or with `None` of anything.
@@ -63,7 +66,8 @@ impl Exports {
     }
 
     pub fn pace(&mut self, backbone: &mut Backbone) {
-        let most = |server: Servers| if server.without(self.lagging).is_empty() { BEHIND / 4 } else { BEHIND };
+        let most =
+            |server: Servers| if server.without(self.lagging).is_empty() { BEHIND / 4 } else { BEHIND };
         let behind = backbone.neighbours().filter(|it| it.backlog() > most(it.alone));
         let lagging = behind.fold(Servers::NONE, |all, it| all.or(it.alone));
         let newly = lagging.without(core::mem::replace(&mut self.lagging, lagging));
@@ -74,24 +78,37 @@ impl Exports {
     }
 
     fn audience(&self, row: usize, world: &State<'_>) -> Option<(EntityId, Servers)> {
-        self.rows[row].filter(|&(id, servers)| !servers.is_empty() && world.entities.tracks()[row].id == Some(id))
+        self.rows[row]
+            .filter(|&(id, servers)| !servers.is_empty() && world.entities.tracks()[row].id == Some(id))
     }
 
     pub fn on_moved(&self, row: usize, world: &State<'_>, backbone: &mut Backbone) -> Option<()> {
-        let ((entity, servers), sample) = self.audience(row, world).zip(world.entities.tracks().latest(row))?;
+        let ((entity, servers), sample) =
+            self.audience(row, world).zip(world.entities.tracks().latest(row))?;
         backbone.tell(servers, &News::Move(entity, sample_bytes(sample, world.time(), &mut [0; 96])));
         Some(())
     }
 
-    pub fn on_written(&self, (row, field): (usize, usize), world: &State<'_>, backbone: &mut Backbone) -> Option<()> {
+    pub fn on_written(
+        &self,
+        (row, field): (usize, usize),
+        world: &State<'_>,
+        backbone: &mut Backbone,
+    ) -> Option<()> {
         let (entity, servers) = self.audience(row, world)?;
         backbone.tell(servers, &News::Write(entity, world.field(row, field)?));
         Some(())
     }
 
     /// The transient entity in `row` has changed, which those who see the entity in `source` are to see.
-    pub fn on_transient(&self, (row, source): (usize, usize), world: &State<'_>, backbone: &mut Backbone) -> Option<()> {
-        let ((entity, servers), transients) = (self.audience(source, world)?, &world.extras.as_ref()?.transients);
+    pub fn on_transient(
+        &self,
+        (row, source): (usize, usize),
+        world: &State<'_>,
+        backbone: &mut Backbone,
+    ) -> Option<()> {
+        let ((entity, servers), transients) =
+            (self.audience(source, world)?, &world.extras.as_ref()?.transients);
         let mut frame = [0; 512];
         transients.write(row, &(), world.time(), &mut Packet::new(&mut frame, 0)).filter(|&fits| fits)?;
         let (_, body) = Frames(&frame).next()?;

@@ -64,7 +64,9 @@ impl Guides {
     }
 
     pub fn write(&mut self, link: LinkId, packet: &mut Packet<'_>) {
-        if let Row { guide: Some(guide), delivery: delivery @ Delivery::Pending, .. } = &mut self.rows[link.index()] {
+        if let Row { guide: Some(guide), delivery: delivery @ Delivery::Pending, .. } =
+            &mut self.rows[link.index()]
+        {
             packet.put(Kind::GUIDE, guide).then(|| delivery.sent(packet));
         }
     }
@@ -79,7 +81,8 @@ impl Guides {
     }
 
     pub fn on_asked(&mut self, now: Instant, link: LinkId, resume: Option<Resume>) {
-        let (stay, has_lost_messages) = (resume.map(|it| Term(it.stay)), resume.is_some_and(|it| it.has_lost_messages));
+        let (stay, has_lost_messages) =
+            (resume.map(|it| Term(it.stay)), resume.is_some_and(|it| it.has_lost_messages));
         self.askers.entry(link).or_insert_with(|| {
             self.new.push(link);
             Asker { stay, has_lost_messages, since: now }

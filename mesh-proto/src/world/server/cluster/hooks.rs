@@ -1,5 +1,6 @@
-//! Where a server's links and timers reach its [`Cluster`].
+//! What a server's links have to do with its [`Cluster`].
 
+use super::context::Cx;
 use super::{Cluster, ClusterState};
 use crate::base::{Address, Instant};
 use crate::engine::Timer;
@@ -12,113 +13,114 @@ use crate::world::frames::Resume;
 use crate::world::server::clients::Stage;
 use crate::world::server::state::State;
 
-impl State<'_> {
-    /// Lends the cluster, if there is one, together with the rest.
-    pub fn with_cluster<T>(&mut self, work: impl FnOnce(&mut Cluster, &mut Self) -> T) -> Option<T> {
-        let mut cluster = self.cluster.take()?;
-        let outcome = work(&mut cluster, self);
-        self.cluster = Some(cluster);
-        Some(outcome)
-    }
-
+impl Cluster {
     /// Until it first serves, callers are left to call again.
-    pub fn cluster_listens(&self) -> bool {
-        self.cluster.as_ref().is_none_or(|it| match it.state {
+    pub fn is_listening(&self) -> bool {
+        match self.state {
             ClusterState::Serving | ClusterState::Suspended => true,
-            ClusterState::Draining => it.shift.is_some(),
+            ClusterState::Draining => self.shift.is_some(),
             _ => false,
-        })
+        }
     }
 
     /// A connection has opened or closed. True if its client stays a member, and may resume on the next.
-    pub fn outlives_connection(&mut self, link: LinkId, change: Change) -> bool {
-        let Some(cluster) = &mut self.cluster else { return false };
-        cluster.front.guides.reset(link);
-        let has_left = change == Change::Closed(Closing::ByPeer) && self.clients.get(link).is_settled();
-        (self.clients.is_member(link) && !has_left).then(|| self.clients.set_away(link)).is_some()
+    pub fn keeps_member(&mut self, link: LinkId, change: Change, world: &mut State<'_>) -> bool {
+        self.front.guides.reset(link);
+        let has_left = change == Change::Closed(Closing::ByPeer) && world.clients.get(link).is_settled();
+        (world.clients.is_member(link) && !has_left).then(|| world.clients.set_away(link)).is_some()
     }
 
-    /// A client asks to begin a stay. True if it is not to be this server's game that decides.
-    pub fn diverts(&mut self, cx: &PacketContext<'_>) -> bool {
-        let Some(state) = self.cluster.as_ref().map(|it| it.state) else { return false };
-        if self.clients.get(cx.link).visit.is_away && self.clients.is_member(cx.link) {
-            self.remove(cx.link, LeaveReason::Rebooted);
-            self.clients.on_connection(cx.link, Some(cx.peer), LeaveReason::Rebooted);
+    /// Whether a frame has been dealt with here; `None` if it is malformed.
+    pub fn takes_frame(
+        &mut self,
+        cx: &PacketContext<'_>,
+        (number, kind, body): (u64, Kind, &[u8]),
+        world: &mut State<'_>,
+    ) -> Option<bool> {
+        match kind {
+            Kind::ENTER => return Some(self.diverts(cx, world)),
+            Kind::RESUME => self.on_asked(cx, Some(decode(body)?), world),
+            Kind::SWITCHED => self.front.guides.on_progress(cx.link, number, decode(body)?),
+            _ => return Some(false),
         }
-        if self.clients.get(cx.link).stage != Stage::Linked {
+        Some(true)
+    }
+
+    /// A client asks to begin a stay. True if it is not for this server's game to decide.
+    fn diverts(&mut self, cx: &PacketContext<'_>, world: &mut State<'_>) -> bool {
+        if world.clients.get(cx.link).visit.is_away && world.clients.is_member(cx.link) {
+            world.remove(cx.link, LeaveReason::Rebooted);
+            world.clients.on_connection(cx.link, Some(cx.peer), LeaveReason::Rebooted);
+        }
+        if world.clients.get(cx.link).stage != Stage::Linked {
             return true;
         }
-        self.unmate(cx.link);
+        world.unmate(cx.link);
         if cx.level < Level::TWO {
-            self.clients.decide(cx.now, cx.link, Stage::Refused(JoinFailure::WrongVersion), &[], &mut self.pacer);
-        } else if state == ClusterState::Serving && self.clients.has_seat_for(cx.link) {
+            world.clients.decide(
+                cx.now,
+                cx.link,
+                Stage::Refused(JoinFailure::WrongVersion),
+                &[],
+                &mut world.pacer,
+            );
+        } else if self.state == ClusterState::Serving && world.clients.has_seat_for(cx.link) {
             return false;
         } else {
-            self.on_asked(cx, None);
+            self.on_asked(cx, None, world);
         }
         true
     }
 
-    fn on_asked(&mut self, cx: &PacketContext<'_>, resume: Option<Resume>) {
-        if let Some(cluster) = self.cluster.as_mut().filter(|_| self.clients.on_asking(cx.link)) {
-            cluster.front.guides.on_asked(cx.now, cx.link, resume);
-        }
+    fn on_asked(&mut self, cx: &PacketContext<'_>, resume: Option<Resume>, world: &mut State<'_>) {
+        world.clients.on_asking(cx.link).then(|| self.front.guides.on_asked(cx.now, cx.link, resume));
     }
 
-    pub fn on_roaming(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        match (kind, &mut self.cluster) {
-            (_, None) => {}
-            (Kind::RESUME, _) => self.on_asked(cx, Some(decode(body)?)),
-            (_, Some(cluster)) => cluster.front.guides.on_progress(cx.link, number, decode(body)?),
-        }
-        Some(())
+    pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
+        self.front.guides.on_acks(link, acks);
     }
 
-    pub fn on_guide_acks(&mut self, link: LinkId, acks: &AckReport) {
-        self.cluster.iter_mut().for_each(|it| it.front.guides.on_acks(link, acks));
-    }
-
-    /// A member only takes it once it knows that it is one.
-    pub fn write_guide(&mut self, link: LinkId, packet: &mut Packet<'_>) {
-        let client = self.clients.get(link);
-        let is_ready = client.stage != Stage::Member || client.is_settled() || client.visit.is_away;
-        self.cluster.iter_mut().filter(|_| is_ready).for_each(|it| it.front.guides.write(link, packet));
+    /// A member only takes its guide once it knows that it is one.
+    pub fn write(&mut self, link: LinkId, world: &State<'_>, packet: &mut Packet<'_>) {
+        let client = world.clients.get(link);
+        (client.stage != Stage::Member || client.is_settled() || client.visit.is_away)
+            .then(|| self.front.guides.write(link, packet));
     }
 
     /// True if the client on link `to` is another server's.
-    pub fn relay_elsewhere(&mut self, now: Instant, (from, to): (LinkId, LinkId), datagram: &[u8]) -> bool {
-        let is_mate = self.clients.get(to).visit.is_mate;
-        let Some(shift) = self.cluster.as_mut().and_then(|it| it.shift.as_mut()).filter(|_| is_mate) else { return false };
-        if self.contacts.relays(now, from, to, datagram.len()) {
-            shift.relay(self.clients.get(from).id, self.clients.get(to).id, datagram);
+    pub fn relays(
+        &mut self,
+        now: Instant,
+        (from, to): (LinkId, LinkId),
+        datagram: &[u8],
+        world: &mut State<'_>,
+    ) -> bool {
+        let Some(shift) = self.shift.as_mut().filter(|_| world.clients.get(to).visit.is_mate) else {
+            return false;
+        };
+        if world.contacts.relays(now, from, to, datagram.len()) {
+            shift.relay(world.clients.get(from).id, world.clients.get(to).id, datagram);
         }
         true
     }
 
-    pub fn receive_backbone(&mut self, now: Instant, from: Address, datagram: &[u8]) -> Option<()> {
-        self.cluster.as_mut()?.shift.as_mut()?.backbone().receive(now, from, datagram);
-        self.schedule.timers.fire(Timer::Control);
-        Some(())
+    /// Takes a datagram from another server.
+    pub fn receive(&mut self, now: Instant, from: Address, datagram: &[u8], world: &mut State<'_>) {
+        self.shift.iter_mut().for_each(|it| it.backbone().receive(now, from, datagram));
+        world.schedule.timers.fire(Timer::Control);
     }
 
-    pub fn poll_backbone(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
-        match self.cluster.as_mut().and_then(|it| it.shift.as_mut()).map(|it| it.backbone().poll(now, out)) {
-            Some(Polled::Transmit(to, len)) => router.count_sent(to, len),
-            polled => polled.unwrap_or(Polled::Idle(Instant::NEVER)),
+    /// Takes in what those datagrams said. It comes before any other timer.
+    pub fn hear(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
+        self.end_if_lapsed(now, world, router);
+        if world.schedule.timers.take(Timer::Control, now) {
+            self.shift
+                .iter_mut()
+                .for_each(|it| it.hear(&mut Cx { now, world, router, front: &mut self.front }));
         }
     }
 
-    /// Comes before any datagram, timer or event, so that nothing is done under a lease that has lapsed.
-    pub fn check_lease(&mut self, now: Instant, router: &mut Router<'_>) {
-        if self.cluster.as_ref().is_some_and(|it| it.has_lapsed(self.schedule.wall)) {
-            self.with_cluster(|cluster, world| cluster.end_if_lapsed(now, world, router));
-        }
-    }
-
-    pub fn run_cluster_timers(&mut self, now: Instant, router: &mut Router<'_>) {
-        self.check_lease(now, router);
-        if self.schedule.timers.take(Timer::Control, now) {
-            self.with_cluster(|cluster, world| cluster.hear(now, world, router));
-        }
+    pub fn poll(&mut self, now: Instant, out: &mut [u8]) -> Polled {
+        self.shift.as_mut().map_or(Polled::Idle(Instant::NEVER), |it| it.backbone().poll(now, out))
     }
 }

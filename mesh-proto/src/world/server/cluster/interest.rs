@@ -4,10 +4,8 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::backbone::{Backbone, Servers};
-use super::news::News;
+use super::news::{Cell, News};
 use crate::base::{Instant, Span};
 use crate::interest::Point;
 use crate::world::ClientId;
@@ -17,12 +15,11 @@ const RADII: f32 = 1.4;
 /// A cell is still watched from for this long after the last eye has left it.
 const LINGER: Span = Span::millis(2000);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Cell([i32; 3]);
-
 impl Cell {
     fn and_neighbours(self) -> impl Iterator<Item = Cell> {
-        (0..27).map(move |at| Cell([0, 1, 2].map(|axis| self.0[axis].wrapping_add(at / [1, 3, 9][axis] % 3 - 1))))
+        (0..27).map(move |at| {
+            Cell([0, 1, 2].map(|axis| self.0[axis].wrapping_add(at / [1, 3, 9][axis] % 3 - 1)))
+        })
     }
 }
 

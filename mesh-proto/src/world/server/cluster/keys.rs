@@ -6,7 +6,6 @@ use alloc::string::String;
 use serde::{Deserialize, Serialize};
 
 use super::store::{LeaseId, Request};
-use super::zones::Zone;
 use crate::base::PeerId;
 use crate::ledger::EntityId;
 use crate::world::ClientId;
@@ -87,6 +86,10 @@ impl Traveller {
         Some((ServerId::parse(keeper)?, traveller))
     }
 }
+
+/// A cube of the world. One has the origin at its centre, so a flat world lies in one layer whichever axis is up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Zone(pub [i32; 3]);
 
 impl Zone {
     pub fn key(self) -> String {

@@ -30,7 +30,13 @@ pub(super) struct Lease {
 
 impl Lease {
     pub fn new(id: ServerId, asked_at: Instant) -> Lease {
-        Lease { id, ends_at: asked_at + TRUSTED, renew_at: asked_at + RENEW_EVERY, renewals: VecDeque::new(), writes: 0 }
+        Lease {
+            id,
+            ends_at: asked_at + TRUSTED,
+            renew_at: asked_at + RENEW_EVERY,
+            renewals: VecDeque::new(),
+            writes: 0,
+        }
     }
 
     pub fn holds(&self, wall: Instant) -> bool {

@@ -6,10 +6,10 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use super::keys::Zone;
 use super::keys::{self, ServerId};
 use super::record::unstored;
 use super::store::{Entry, Request, Revision};
-use super::zones::Zone;
 use crate::base::{Address, Instant, Span};
 
 const POLL_EVERY: Span = Span::millis(250);
@@ -61,8 +61,9 @@ impl Map {
 
     /// The read that is due, and whether it is of the whole map.
     pub fn next(&mut self, now: Instant) -> Option<(Request, bool)> {
-        (!self.is_current || now >= self.poll_at)
-            .then(|| (keys::read_all(if self.is_current { keys::SERVERS } else { keys::MAP }), !self.is_current))
+        (!self.is_current || now >= self.poll_at).then(|| {
+            (keys::read_all(if self.is_current { keys::SERVERS } else { keys::MAP }), !self.is_current)
+        })
     }
 
     pub fn on_polled(&mut self, now: Instant, entries: &[Entry], revision: Revision) {
@@ -75,9 +76,19 @@ impl Map {
 
     /// Takes the whole map, and returns the servers that have gone from it.
     pub fn on_read(&mut self, now: Instant, entries: &[Entry], revision: Revision) -> Vec<ServerId> {
-        let servers = entries.iter().filter_map(|it| Some((ServerId::of_key(&it.key)?, (it.revision, unstored(&it.value)))));
-        let zones = entries.iter().filter_map(|it| Some((Zone::of_key(&it.key)?, (unstored(&it.value)?, it.revision))));
-        let map = Map { servers: servers.collect(), zones: zones.collect(), revision, is_current: true, poll_at: now + POLL_EVERY };
+        let servers = entries
+            .iter()
+            .filter_map(|it| Some((ServerId::of_key(&it.key)?, (it.revision, unstored(&it.value)))));
+        let zones = entries
+            .iter()
+            .filter_map(|it| Some((Zone::of_key(&it.key)?, (unstored(&it.value)?, it.revision))));
+        let map = Map {
+            servers: servers.collect(),
+            zones: zones.collect(),
+            revision,
+            is_current: true,
+            poll_at: now + POLL_EVERY,
+        };
         core::mem::replace(self, map).servers.into_keys().filter(|&id| !self.has(id)).collect()
     }
 }

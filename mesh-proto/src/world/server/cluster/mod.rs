@@ -8,11 +8,14 @@ mod backlogs;
 mod balance;
 mod charter;
 mod checkpoints;
+mod context;
 mod copies;
 mod crossings;
 mod desk;
 mod directory;
+mod drain;
 mod enrolment;
+mod errand;
 mod exports;
 mod guides;
 mod hooks;
@@ -36,16 +39,16 @@ mod zones;
 use alloc::boxed::Box;
 use core::time::Duration;
 
+pub(super) use context::Cx;
 pub(super) use keys::Traveller;
 pub(super) use posts::{Addressee, Deed};
 pub use public::{ClusterFailure, ClusterState, ClusterStats};
 pub(super) use shift::Shift;
 
 use self::charter::Terms;
-use self::desk::Desk;
+use self::context::Front;
 use self::enrolment::{Enrolment, Outcome};
 use self::guides::Guides;
-use self::notices::Notices;
 use self::store::{Reply, Request, Ticket};
 use super::clients::Stage;
 use super::state::State;
@@ -57,25 +60,6 @@ use crate::world::{ClusterSettings, ServerEvent, ServerSettings};
 
 /// A server that has been closed waits no longer than this to hear that its lease is revoked.
 const REVOKE_WITHIN: Span = Span::millis(2000);
-
-/// What a server shows to its game, its clients and the store, with a lease or without.
-#[derive(Clone)]
-struct Front {
-    guides: Guides,
-    notices: Notices,
-    desk: Desk,
-    stats: ClusterStats,
-    /// Whether its clock has been set to the world's.
-    is_timed: bool,
-}
-
-/// All that the wiring works on beside its own owners.
-pub(super) struct Cx<'a, 'm, 'r> {
-    now: Instant,
-    world: &'a mut State<'m>,
-    router: &'a mut Router<'r>,
-    front: &'a mut Front,
-}
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Cluster {
@@ -164,7 +148,12 @@ impl Cluster {
         self.front.desk.take()
     }
 
-    pub fn on_reply(&mut self, (now, world, router): (Instant, &mut State<'_>, &mut Router<'_>), ticket: Ticket, reply: Reply) {
+    pub fn on_reply(
+        &mut self,
+        (now, world, router): (Instant, &mut State<'_>, &mut Router<'_>),
+        ticket: Ticket,
+        reply: Reply,
+    ) {
         self.end_if_lapsed(now, world, router);
         let is_errand = self.front.desk.end_errand(now, ticket, reply == Reply::Unknown);
         let cx = &mut Cx { now, world, router, front: &mut self.front };
@@ -179,7 +168,12 @@ impl Cluster {
                 Outcome::Failed(failure) => Some(failure),
                 Outcome::Enrolled(me, lease, charter) => {
                     let guess = enrolment.guess_time(charter.founded, cx.world.schedule.wall);
-                    let shift = Shift::new((me, lease), (&charter, guess), (self.settings, enrolment.addresses()), cx);
+                    let shift = Shift::new(
+                        (me, lease),
+                        (&charter, guess),
+                        (self.settings, enrolment.addresses()),
+                        cx,
+                    );
                     self.shift = Some(Box::new(shift));
                     None
                 }
@@ -199,7 +193,9 @@ impl Cluster {
         let request = match (&mut self.shift, &mut self.enrolment) {
             _ if !self.front.desk.is_free(now) || self.state == ClusterState::Closed => None,
             (Some(shift), _) => shift.next_errand(now, world),
-            (None, Some(it)) => (goes_on || it.is_revoking()).then(|| it.next(world.schedule.wall, &mut router.random)),
+            (None, Some(it)) => {
+                (goes_on || it.is_revoking()).then(|| it.next(world.schedule.wall, &mut router.random))
+            }
             (None, None) => None,
         };
         request.into_iter().for_each(|it| self.front.desk.start_errand(now, it, &mut self.front.stats));
@@ -212,16 +208,11 @@ impl Cluster {
         }
     }
 
-    fn end_if_lapsed(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
+    pub fn end_if_lapsed(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
         if self.has_lapsed(world.schedule.wall) {
             (self.state == ClusterState::Serving).then(|| self.enter(ClusterState::Suspended));
             self.end_shift(now, world, router);
         }
-    }
-
-    /// Takes in what other servers have said.
-    pub fn hear(&mut self, now: Instant, world: &mut State<'_>, router: &mut Router<'_>) {
-        self.shift.iter_mut().for_each(|it| it.hear(&mut Cx { now, world, router, front: &mut self.front }));
     }
 
     /// The regular work, a hundred times a second.
@@ -239,11 +230,15 @@ impl Cluster {
             self.turn_away(now, world, router);
         } else if !is_draining {
             self.enter(ClusterState::Serving);
-            self.enrolment.as_mut().is_some_and(Enrolment::take_founding).then(|| self.front.notices.push(ServerEvent::WorldFounded));
+            self.enrolment
+                .as_mut()
+                .is_some_and(Enrolment::take_founding)
+                .then(|| self.front.notices.push(ServerEvent::WorldFounded));
         }
         if is_draining && self.shift.is_none() {
             let closes_at = *self.closes_at.get_or_insert(now + REVOKE_WITHIN);
-            (now >= closes_at || !self.enrolment.as_ref().is_some_and(Enrolment::is_revoking)).then(|| self.enter(ClusterState::Closed));
+            (now >= closes_at || !self.enrolment.as_ref().is_some_and(Enrolment::is_revoking))
+                .then(|| self.enter(ClusterState::Closed));
         }
         self.run_errand(now, world, router);
     }

@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::directory::Listing;
-use super::interest::Cell;
 use super::keys::Traveller;
 use super::posts::{Heard, Post};
 use super::record::{EntityRecord, Field, Record, Term};
@@ -29,6 +28,10 @@ pub(super) struct Beat {
     pub seats: u32,
     pub rows: u32,
 }
+
+/// A cube of the grid by which servers ask for copies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Cell(pub [i32; 3]);
 
 /// Tells one try at a crossing from another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

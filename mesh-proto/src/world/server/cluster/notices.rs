@@ -44,7 +44,9 @@ impl Notices {
     /// Whether the game has yet to read that an entity has come, or something that it was told.
     pub fn concern(&self, entity: EntityId) -> bool {
         self.0.iter().any(|notice| match *notice {
-            Notice::Told(it, _) | Notice::Plain(ServerEvent::EntityArrived { entity: it, .. }) => it == entity,
+            Notice::Told(it, _) | Notice::Plain(ServerEvent::EntityArrived { entity: it, .. }) => {
+                it == entity
+            }
             Notice::Plain(_) => false,
         })
     }
@@ -54,7 +56,9 @@ impl Notices {
         let event = match self.0.front() {
             None => return Ok(None),
             Some(Notice::Plain(event)) => event.clone(),
-            Some(Notice::Told(entity, bytes)) => ServerEvent::Told { entity: *entity, bytes: lend(buffer, bytes, &[])?.0 },
+            Some(Notice::Told(entity, bytes)) => {
+                ServerEvent::Told { entity: *entity, bytes: lend(buffer, bytes, &[])?.0 }
+            }
         };
         self.0.pop_front();
         Ok(Some(event))

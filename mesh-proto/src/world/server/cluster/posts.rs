@@ -19,7 +19,7 @@ use crate::world::ClientId;
 const KEEP_FOR: Span = Span::millis(10_000);
 const MOST_KEPT: usize = 16 << 20;
 /// How far another server's clock may be behind ours.
-const CLOCKS_WITHIN: Span = Span::millis(20);
+const CLOCKS_WITHIN: Span = Span::millis(250);
 /// What has been heard from a dead server, or by an arrival, matters for no longer than this.
 const REMEMBER_FOR: Span = Span::millis(30_000);
 
@@ -129,7 +129,8 @@ impl Posts {
     /// The posts that an arrival may have missed, and whether there were others that are no longer kept.
     pub fn missed_by(&self, heard: &Heard) -> (Vec<Arc<Post>>, bool) {
         let missed = self.kept.iter().filter(|(_, origin, post)| !heard.covers(*origin, post));
-        let is_lost = heard.latest.iter().any(|(origin, number)| self.dropped.latest.get(origin) > Some(number));
+        let is_lost =
+            heard.latest.iter().any(|(origin, number)| self.dropped.latest.get(origin) > Some(number));
         (missed.map(|(.., post)| post.clone()).collect(), is_lost)
     }
 

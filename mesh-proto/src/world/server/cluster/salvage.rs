@@ -50,7 +50,17 @@ pub(super) struct Salvage {
 impl Salvage {
     pub fn new(me: ServerId) -> Self {
         let (search, read_to, claim) = (Search::Resting, String::new(), Default::default());
-        Salvage { me, search, search_at: Instant::ZERO, doubts_own: false, is_sharing: true, will_share: true, read_to, claim, claimed: (0, 0) }
+        Salvage {
+            me,
+            search,
+            search_at: Instant::ZERO,
+            doubts_own: false,
+            is_sharing: true,
+            will_share: true,
+            read_to,
+            claim,
+            claimed: (0, 0),
+        }
     }
 
     pub fn is_sharing(&self) -> bool {
@@ -84,15 +94,31 @@ impl Salvage {
     }
 
     /// Adds a checkpoint to that write, unless with those before it it would be more than our free rows and seats.
-    pub fn claim(&mut self, entry: &Entry, name: Traveller, checkpoint: Checkpoint, (rows, seats): (usize, usize)) -> bool {
+    pub fn claim(
+        &mut self,
+        entry: &Entry,
+        name: Traveller,
+        checkpoint: Checkpoint,
+        (rows, seats): (usize, usize),
+    ) -> bool {
         let claimed = (self.claimed.0 + 1, self.claimed.1 + usize::from(checkpoint.record.client.is_some()));
-        if claimed.0 > rows || claimed.1 > seats {
+        // Two servers may each have left one of a client with no character.
+        let is_repeat = self
+            .claim
+            .1
+            .iter()
+            .any(|change| matches!(change, Change::Put(key, ..) if *key == name.key(self.me)));
+        if is_repeat || claimed.0 > rows || claimed.1 > seats {
             return false;
         }
         self.claimed = claimed;
         self.claim.0.push(Condition::Revision(entry.key.clone(), entry.revision));
         self.claim.1.push(Change::Delete(entry.key.clone()));
-        self.claim.1.push(Change::Put(name.key(self.me), stored(&Checkpoint { partner: None, ..checkpoint }), None));
+        self.claim.1.push(Change::Put(
+            name.key(self.me),
+            stored(&Checkpoint { partner: None, ..checkpoint }),
+            None,
+        ));
         true
     }
 
@@ -125,7 +151,9 @@ impl Salvage {
             Some(from) => Search::Dead(from),
             None if is_own => Search::Resting,
             None if self.read_to != keys::end_of(CHECKPOINTS) => Search::Dead(keys::end_of(&self.read_to)),
-            None if core::mem::take(&mut self.doubts_own) || !self.claim.1.is_empty() => Search::Own(self.me.checkpoints()),
+            None if core::mem::take(&mut self.doubts_own) || !self.claim.1.is_empty() => {
+                Search::Own(self.me.checkpoints())
+            }
             None => Search::Resting,
         };
     }

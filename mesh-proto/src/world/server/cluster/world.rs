@@ -11,13 +11,17 @@ use crate::link::LinkId;
 use crate::motion::{Motion, Track, Tuning, read_sample};
 use crate::replication::{ATTACHMENT, Record};
 use crate::world::frames::{ClientLimits, GroupList, OwnerEpoch};
-use crate::world::server::entities::Home;
+use crate::world::server::sharing::Home;
 use crate::world::server::state::State;
 
 impl State<'_> {
     pub(super) fn field(&self, row: usize, field: usize) -> Option<Field> {
         let components = &self.extras.as_ref()?.details.components;
-        Some(Field { number: field as u8, version: components.version(row, field), value: components.get(row, field)?.into() })
+        Some(Field {
+            number: field as u8,
+            version: components.version(row, field),
+            value: components.get(row, field)?.into(),
+        })
     }
 
     /// For a checkpoint, an entity is on no other, and is described as it is now.
@@ -25,7 +29,14 @@ impl State<'_> {
         let (tracks, time) = (self.entities.tracks(), self.time());
         let (body, tuning) = (&tracks[row], tracks.tuning(row));
         let (sample, time) = match is_checkpoint {
-            true => (Track::first_sample(&Motion::from(self.entities.pose(row, time)?), &tuning, SessionTime::ZERO), SessionTime::ZERO),
+            true => (
+                Track::first_sample(
+                    &Motion::from(self.entities.pose(row, time)?),
+                    &tuning,
+                    SessionTime::ZERO,
+                ),
+                SessionTime::ZERO,
+            ),
             false => (*tracks.latest(row)?, time),
         };
         let written = self.extras.iter().flat_map(|it| it.details.components.written(row));
@@ -46,7 +57,8 @@ impl State<'_> {
     /// Takes a field that another server has, for its viewers here. The game is not told.
     pub(super) fn merge(&mut self, row: usize, field: &Field) -> Option<()> {
         let record = Record { name: 0, field: field.number, version: field.version, value: &field.value };
-        let (time, extras) = (self.time(), self.extras.as_mut().filter(|_| record.fits(&self.config.limits))?);
+        let (time, extras) =
+            (self.time(), self.extras.as_mut().filter(|_| record.fits(&self.config.limits))?);
         if extras.details.merge(self.entities.tracks(), row, &record, time) {
             extras.details.components.mark_reported(row);
             extras.spread((row, field.number.into()), None, (&self.views, &mut self.pacer));
@@ -56,13 +68,17 @@ impl State<'_> {
 
     fn row_for(&mut self, record: &EntityRecord, home: Home) -> Option<usize> {
         let tuning = Some(record.tuning.unwrap_or_default()).filter(|it| it.check().is_ok())?;
-        self.entities.find(record.id).ok().or_else(|| self.entities.install(record.id, home, (record.tenure, tuning), &record.data))
+        self.entities
+            .find(record.id)
+            .ok()
+            .or_else(|| self.entities.install(record.id, home, (record.tenure, tuning), &record.data))
     }
 
     /// Makes an entity as another server has it, in the row of any copy that there is.
     pub(super) fn put(&mut self, record: &EntityRecord, home: Home, owner: Option<LinkId>) -> Option<usize> {
         let time = self.time();
-        let (sample, row) = read_sample(&record.sample, time).and_then(|it| Some((it, self.row_for(record, home)?)))?;
+        let (sample, row) =
+            read_sample(&record.sample, time).and_then(|it| Some((it, self.row_for(record, home)?)))?;
         if self.entities.tracks()[row].epoch != record.epoch {
             self.entities.rewind(row, time);
         }
@@ -74,9 +90,15 @@ impl State<'_> {
 
     /// Makes an entity from its checkpoint. A character stands still, and its client is told `Placed`.
     pub(super) fn restore(&mut self, record: &EntityRecord, owner: Option<LinkId>) -> Option<usize> {
-        let (sample, row) = read_sample(&record.sample, SessionTime::ZERO).and_then(|it| Some((it, self.row_for(record, Home::Here)?)))?;
+        let (sample, row) = read_sample(&record.sample, SessionTime::ZERO)
+            .and_then(|it| Some((it, self.row_for(record, Home::Here)?)))?;
         let pose = sample.pose(&self.entities.tracks().tuning(row));
-        self.entities.drive(row, &Motion::from(if record.owner.is_some() { pose.halted() } else { pose }), true, self.time());
+        self.entities.drive(
+            row,
+            &Motion::from(if record.owner.is_some() { pose.halted() } else { pose }),
+            true,
+            self.time(),
+        );
         self.grant(row, owner);
         record.fields.iter().for_each(|field| _ = self.merge(row, field));
         Some(row)
@@ -141,7 +163,10 @@ impl State<'_> {
         *self.pacer.pending(link) = Default::default();
         self.pacer.on_row_changed(link);
         self.pacer.on_status_changed(link);
-        self.entities.character(link).into_iter().for_each(|row| self.views.show_own(link, row, &mut self.pacer));
+        self.entities
+            .character(link)
+            .into_iter()
+            .for_each(|row| self.views.show_own(link, row, &mut self.pacer));
         (!self.config.custom_rule).then(|| self.update_sight(link, &mut None));
     }
 

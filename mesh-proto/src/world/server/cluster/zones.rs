@@ -5,7 +5,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 
-use super::keys::ServerId;
+use super::keys::{ServerId, Zone};
 use super::map::Map;
 use super::record::stored;
 use super::store::{Change, Condition};
@@ -17,10 +17,6 @@ const IDLE_FOR: Span = Span::millis(10_000);
 /// Beyond this many zones a server claims no more. What is in an unheld zone stays where it is kept.
 const MOST_HELD: usize = 4096;
 const MOST_AT_ONCE: usize = 60;
-
-/// A cube of the world. One has the origin at its centre, so a flat world lies in one layer whichever axis is up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Zone(pub [i32; 3]);
 
 pub(super) enum Place {
     /// In this zone of ours, or so near it that crossing now might mean crossing back.
@@ -44,7 +40,14 @@ pub(super) struct Zones {
 
 impl Zones {
     pub fn new(me: ServerId, size: f32) -> Zones {
-        Zones { me, size, loads: BTreeMap::new(), idle_since: BTreeMap::new(), plan: Vec::new(), yielded: BTreeSet::new() }
+        Zones {
+            me,
+            size,
+            loads: BTreeMap::new(),
+            idle_since: BTreeMap::new(),
+            plan: Vec::new(),
+            yielded: BTreeSet::new(),
+        }
     }
 
     pub fn at(&self, point: Point) -> Zone {
@@ -62,7 +65,9 @@ impl Zones {
             return Place::Ours(zone);
         }
         let corner = |corner: usize| {
-            self.at(core::array::from_fn(|axis| point[axis] + if corner >> axis & 1 == 0 { -margin } else { margin }))
+            self.at(core::array::from_fn(|axis| {
+                point[axis] + if corner >> axis & 1 == 0 { -margin } else { margin }
+            }))
         };
         match ((0..8).map(corner).find(|&near| near != zone && map.holder(near) == Some(self.me)), holder) {
             (Some(near), _) => Place::Ours(near),
@@ -78,7 +83,10 @@ impl Zones {
         let room = if is_draining { 0 } else { MOST_HELD.saturating_sub(map.zones_of(self.me).count()) };
         let wanted = loads.keys().filter(|&&zone| map.holder(zone).is_none()).take(room);
         let unwanted = self.idle_since.iter().filter(|&(_, &since)| is_draining || now >= since + IDLE_FOR);
-        self.plan = wanted.map(|&zone| (zone, Some(self.me))).chain(unwanted.map(|(&zone, _)| (zone, None))).collect();
+        self.plan = wanted
+            .map(|&zone| (zone, Some(self.me)))
+            .chain(unwanted.map(|(&zone, _)| (zone, None)))
+            .collect();
         self.loads = loads;
     }
 
@@ -88,7 +96,11 @@ impl Zones {
 
     /// The zones that we hold and that are in use, with their weights.
     pub fn weighed(&self, map: &Map) -> Vec<(Zone, u32)> {
-        self.loads.iter().map(|(&zone, &load)| (zone, load)).filter(|&(zone, _)| self.holds(map, zone)).collect()
+        self.loads
+            .iter()
+            .map(|(&zone, &load)| (zone, load))
+            .filter(|&(zone, _)| self.holds(map, zone))
+            .collect()
     }
 
     pub fn give(&mut self, gifts: &[(Zone, ServerId)]) {
@@ -106,7 +118,8 @@ impl Zones {
             }
             self.yielded.insert(zone);
             conditions.push(Condition::Revision(zone.key(), map.revision_of(zone)));
-            conditions.extend(to.filter(|_| !is_claim).map(|to| Condition::Below(to.fence(), alloc::vec![0xff])));
+            conditions
+                .extend(to.filter(|_| !is_claim).map(|to| Condition::Below(to.fence(), alloc::vec![0xff])));
             changes.push(match to {
                 Some(to) => Change::Put(zone.key(), stored(&to), Some(to.lease())),
                 None => Change::Delete(zone.key()),

@@ -27,21 +27,26 @@ impl Shift {
                 cx.world.entities.observe(beat.term.0);
                 cx.catch_up(beat.time?);
             }
-            News::Watch(cell, on) => self.interest.on_watch(self.backbone.only(from), cell, on),
-            News::Follow(client, on) => self.interest.on_follow(self.backbone.only(from), client, on),
+            News::Watch(cell, on) => self.mirrors.interest.on_watch(self.backbone.only(from), cell, on),
+            News::Follow(client, on) => self.mirrors.interest.on_follow(self.backbone.only(from), client, on),
             News::Show(record) => {
-                let fits = self.copies.on_show(from, &record, cx.world);
+                let fits = self.mirrors.copies.on_show(from, &record, cx.world);
                 (!fits).then(|| self.backbone.tell_one(from, &News::Crowded(record.id)));
             }
-            News::Move(entity, sample) => self.copies.on_move(from, entity, sample, cx.world)?,
-            News::Write(entity, field) => self.copies.on_write(from, entity, &field, cx.world)?,
-            News::Transient(entity, owner, body) => self.copies.on_transient((from, entity), (owner, body), cx.world)?,
-            News::Hide(entity) => self.copies.on_hide(from, entity, cx.world),
-            News::Unshow(entity) => self.copies.on_unshow(cx.now, from, entity),
-            News::Crowded(entity) => self.exports.forget(Some(cx.world.entities.find(entity).ok()?), self.backbone.only(from)),
+            News::Move(entity, sample) => self.mirrors.copies.on_move(from, entity, sample, cx.world)?,
+            News::Write(entity, field) => self.mirrors.copies.on_write(from, entity, &field, cx.world)?,
+            News::Transient(entity, owner, body) => {
+                self.mirrors.copies.on_transient((from, entity), (owner, body), cx.world)?
+            }
+            News::Hide(entity) => self.mirrors.copies.on_hide(from, entity, cx.world),
+            News::Unshow(entity) => self.mirrors.copies.on_unshow(cx.now, from, entity),
+            News::Crowded(entity) => self
+                .mirrors
+                .exports
+                .forget(Some(cx.world.entities.find(entity).ok()?), self.backbone.only(from)),
             News::List(listing) => self.on_list(from, listing, cx),
-            News::Gone(client) => self.directory.on_gone(from, client),
-            News::Unlist(client) => self.directory.on_unlist(cx.now, from, Some(client)),
+            News::Gone(client) => self.clients.directory.on_gone(from, client),
+            News::Unlist(client) => self.clients.directory.on_unlist(cx.now, from, Some(client)),
             News::Post(post) => self.deliver(from, &Arc::new(post), None, cx),
             News::Relay(source, target, datagram) => self.on_relay(source, target, datagram, cx)?,
             News::Offer(who, attempt, client) => self.on_offer((who, from), attempt, client, cx),
@@ -54,24 +59,36 @@ impl Shift {
 
     /// A second login under one id ends the first, wherever that is.
     fn on_list(&mut self, from: ServerId, listing: Listing, cx: &mut Cx<'_, '_, '_>) {
-        if let Some((link, seat)) = self.link_of(listing.id, cx.world).zip(self.seats.get(listing.id)) {
+        if let Some((link, seat)) = self.link_of(listing.id, cx.world).zip(self.clients.seats.get(listing.id))
+        {
             if (seat.stay, self.papers_of(Traveller::Client(listing.id)).kept_since) >= listing.rank() {
                 return;
             }
             cx.world.remove(link, LeaveReason::Rebooted);
         }
-        self.directory.on_list(from, listing);
+        self.clients.directory.on_list(from, listing);
     }
 
     /// A datagram that would arrive late is of no use.
-    pub(in crate::world::server::cluster) fn relay(&mut self, source: ClientId, target: ClientId, datagram: &[u8]) {
-        let server = self.directory.get(target).and_then(|it| self.backbone.get(it.server));
+    pub(in crate::world::server::cluster) fn relay(
+        &mut self,
+        source: ClientId,
+        target: ClientId,
+        datagram: &[u8],
+    ) {
+        let server = self.clients.directory.get(target).and_then(|it| self.backbone.get(it.server));
         if let Some(to) = server.filter(|it| it.is_responsive && it.backlog() < 1 << 16).map(|it| it.alone) {
             self.backbone.tell(to, &News::Relay(source, target, datagram));
         }
     }
 
-    fn on_relay(&self, source: ClientId, target: ClientId, datagram: &[u8], cx: &mut Cx<'_, '_, '_>) -> Option<()> {
+    fn on_relay(
+        &self,
+        source: ClientId,
+        target: ClientId,
+        datagram: &[u8],
+        cx: &mut Cx<'_, '_, '_>,
+    ) -> Option<()> {
         let link = self.link_of(target, cx.world).filter(|_| datagram.len() <= cx.router.datagram_bytes())?;
         cx.world.contacts.find(link, cx.router.find(source.peer())?)?;
         cx.router.forward(source.peer(), link, datagram);

@@ -10,7 +10,7 @@ use crate::world::server::cluster::Cx;
 use crate::world::server::cluster::backbone::Servers;
 use crate::world::server::cluster::keys::{ServerId, Traveller};
 use crate::world::server::cluster::news::News;
-use crate::world::server::cluster::posts::{Addressee, Deed, Heard, Post};
+use crate::world::server::cluster::posts::{Addressee, Deed, Heard, Post, Posts};
 use crate::world::server::state::State;
 use crate::world::{ClientId, ServerEvent};
 
@@ -22,21 +22,41 @@ type Missed<'a> = Option<&'a mut dyn FnMut(ClientId)>;
 
 impl Shift {
     /// Sends a post to whoever it is for. One for a client or an entity of ours goes to no other server.
-    pub fn post(&mut self, (to, deed): (Addressee, Deed), bytes: &[u8], missed: Missed<'_>, cx: &mut Cx<'_, '_, '_>) -> Result<(), Error> {
+    pub fn post(
+        &mut self,
+        (to, deed): (Addressee, Deed),
+        bytes: &[u8],
+        missed: Missed<'_>,
+        cx: &mut Cx<'_, '_, '_>,
+    ) -> Result<(), Error> {
         let servers = match to {
             Addressee::One(who) if self.keeps(who, cx.world) => Servers::NONE,
             Addressee::Viewers(entity) => {
                 self.export_changes(cx.world);
                 let row = cx.world.entities.find(entity)?;
                 // Those who see a copy may be on any server.
-                if self.keeps(Traveller::Entity(entity), cx.world) { self.exports.shown_to(row) } else { Servers::ALL }
+                if self.keeps(Traveller::Entity(entity), cx.world) {
+                    self.mirrors.exports.shown_to(row)
+                } else {
+                    Servers::ALL
+                }
             }
             _ => Servers::ALL,
         };
-        if self.backbone.neighbours().any(|it| it.alone.without(servers).is_empty() && it.backlog() > MOST_WAITING) {
+        if self
+            .backbone
+            .neighbours()
+            .any(|it| it.alone.without(servers).is_empty() && it.backlog() > MOST_WAITING)
+        {
             return Err(Error::Full);
         }
-        let post = Post { number: self.posts.latest(self.me) + 1, at: cx.world.time(), to, deed, bytes: bytes.into() };
+        let post = Post {
+            number: self.posts.latest(self.me) + 1,
+            at: cx.world.time(),
+            to,
+            deed,
+            bytes: bytes.into(),
+        };
         if matches!(to, Addressee::One(_)) && servers.is_empty() {
             self.hand_out(None, &Arc::new(post), missed, cx);
         } else {
@@ -49,33 +69,51 @@ impl Shift {
     fn keeps(&self, who: Traveller, world: &State<'_>) -> bool {
         match who {
             Traveller::Client(client) => self.link_of(client, world).is_some(),
-            Traveller::Entity(entity) => world.entities.find(entity).is_ok_and(|row| world.entities.tracks()[row].is_kept()),
+            Traveller::Entity(entity) => {
+                world.entities.find(entity).is_ok_and(|row| world.entities.tracks()[row].is_kept())
+            }
         }
     }
 
     /// Whether a message for this client of ours must go through [`Self::post`], so as not to overtake others.
     pub fn is_behind(&self, client: ClientId, world: &State<'_>) -> bool {
-        self.link_of(client, world).is_some_and(|link| self.backlogs.has(client) || world.clients.get(link).visit.is_away)
+        self.link_of(client, world)
+            .is_some_and(|link| self.clients.backlogs.has(client) || world.clients.get(link).visit.is_away)
     }
 
-    pub(super) fn deliver(&mut self, origin: ServerId, post: &Arc<Post>, missed: Missed<'_>, cx: &mut Cx<'_, '_, '_>) {
+    pub(super) fn deliver(
+        &mut self,
+        origin: ServerId,
+        post: &Arc<Post>,
+        missed: Missed<'_>,
+        cx: &mut Cx<'_, '_, '_>,
+    ) {
         self.posts.on_post(cx.now, origin, post);
         self.hand_out(Some(origin), post, missed, cx);
     }
 
-    fn hand_out(&mut self, origin: Option<ServerId>, post: &Arc<Post>, mut missed: Missed<'_>, cx: &mut Cx<'_, '_, '_>) {
-        let has_had = |posts: &super::Posts, who| origin.is_some_and(|origin| posts.has_had(who, origin, post));
+    fn hand_out(
+        &mut self,
+        origin: Option<ServerId>,
+        post: &Arc<Post>,
+        mut missed: Missed<'_>,
+        cx: &mut Cx<'_, '_, '_>,
+    ) {
+        let has_had = |posts: &Posts, who| origin.is_some_and(|origin| posts.has_had(who, origin, post));
         let (world, all) = (&mut *cx.world, cx.router.ids());
         let links: Vec<LinkId> = match post.to {
             Addressee::All => all.collect(),
-            Addressee::Group(group) => world.groups.find(group).into_iter().flat_map(|row| world.groups.members(row)).collect(),
+            Addressee::Group(group) => {
+                world.groups.find(group).into_iter().flat_map(|row| world.groups.members(row)).collect()
+            }
             Addressee::Viewers(entity) => world.entities.find(entity).map_or(Vec::new(), |row| {
                 world.greet(row, all.len());
                 world.views.by_entity().iter(row).map(|view| world.views.viewer(view)).collect()
             }),
             Addressee::One(Traveller::Client(client)) => self.link_of(client, world).into_iter().collect(),
             Addressee::One(who @ Traveller::Entity(entity)) => {
-                (self.keeps(who, world) && !has_had(&self.posts, who)).then(|| cx.front.notices.push_told(entity, &post.bytes));
+                (self.keeps(who, world) && !has_had(&self.posts, who))
+                    .then(|| cx.front.notices.push_told(entity, &post.bytes));
                 Vec::new()
             }
         };
@@ -83,7 +121,11 @@ impl Shift {
             let (client, visit) = (cx.world.clients.get(link).id, cx.world.clients.get(link).visit);
             // One that is away is going to hear that it has lost messages, and may still be getting these from its last server.
             let is_passed_over = visit.is_away && origin.is_some() && matches!(post.deed, Deed::Send(_));
-            if cx.world.clients.is_member(link) && !is_passed_over && !has_had(&self.posts, Traveller::Client(client)) && !self.apply(link, post, cx) {
+            if cx.world.clients.is_member(link)
+                && !is_passed_over
+                && !has_had(&self.posts, Traveller::Client(client))
+                && !self.apply(link, post, cx)
+            {
                 match &mut missed {
                     Some(missed) => missed(client),
                     None => self.report_loss(client, post, cx),
@@ -93,14 +135,22 @@ impl Shift {
     }
 
     fn report_loss(&mut self, client: ClientId, post: &Post, cx: &mut Cx<'_, '_, '_>) {
-        (post.is_reliable() && self.backlogs.on_lost(client)).then(|| cx.front.notices.push(ServerEvent::MessagesLost { client }));
+        (post.is_reliable() && self.clients.backlogs.on_lost(client))
+            .then(|| cx.front.notices.push(ServerEvent::MessagesLost { client }));
     }
 
     /// False if it is a message for which the client has no room.
     fn apply(&mut self, link: LinkId, post: &Arc<Post>, cx: &mut Cx<'_, '_, '_>) -> bool {
         let row = cx.world.clients.get(link);
         match post.deed {
-            Deed::Send(_) => return self.backlogs.send(cx.now, (row.id, (!row.visit.is_away).then_some(link)), post, cx.router),
+            Deed::Send(_) => {
+                return self.clients.backlogs.send(
+                    cx.now,
+                    (row.id, (!row.visit.is_away).then_some(link)),
+                    post,
+                    cx.router,
+                );
+            }
             Deed::Join(group) => _ = cx.world.join_group(link, group),
             Deed::Part(group) => cx.world.leave_group(link, group),
             Deed::Kick => cx.world.kick(cx.now, link, &post.bytes),
@@ -123,7 +173,9 @@ impl Shift {
             cx.front.notices.push(ServerEvent::MessagesLost { client });
         }
         for (at, post) in backlog.into_iter().map(Arc::new).chain(missed).enumerate() {
-            if let (Traveller::Entity(entity), true) = (name, post.to == Addressee::One(name) && self.keeps(name, cx.world)) {
+            if let (Traveller::Entity(entity), true) =
+                (name, post.to == Addressee::One(name) && self.keeps(name, cx.world))
+            {
                 cx.front.notices.push_told(entity, &post.bytes);
             }
             let Some(link) = link.filter(|&link| cx.world.clients.is_member(link)) else { continue };
@@ -144,9 +196,10 @@ impl Shift {
     }
 
     pub(super) fn flush_backlogs(&mut self, cx: &mut Cx<'_, '_, '_>) {
-        let mut backlogs = core::mem::take(&mut self.backlogs);
-        let link_of = |client| self.link_of(client, cx.world).filter(|&link| !cx.world.clients.get(link).visit.is_away);
+        let mut backlogs = core::mem::take(&mut self.clients.backlogs);
+        let link_of =
+            |client| self.link_of(client, cx.world).filter(|&link| !cx.world.clients.get(link).visit.is_away);
         backlogs.flush(cx.now, link_of, cx.router);
-        self.backlogs = backlogs;
+        self.clients.backlogs = backlogs;
     }
 }

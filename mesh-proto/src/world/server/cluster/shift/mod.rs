@@ -14,8 +14,6 @@ use alloc::borrow::ToOwned;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use self::draining::Drain;
-use self::errands::Errands;
 use super::backbone::{Backbone, Servers};
 use super::backlogs::Backlogs;
 use super::charter::Charter;
@@ -23,6 +21,8 @@ use super::checkpoints::Checkpoints;
 use super::copies::Copies;
 use super::crossings::{Crossings, Offers};
 use super::directory::Directory;
+use super::drain::Drain;
+use super::errand::Errands;
 use super::exports::Exports;
 use super::interest::Interest;
 use super::keys::{ServerId, Traveller};
@@ -47,35 +47,63 @@ const SURVEY_EVERY: Span = Span::millis(200);
 /// A server that has this much to say to another, which does not take it, gives way rather than grow without end.
 const MOST_QUEUED: usize = 64 << 20;
 
-#[cfg_attr(feature = "testing", derive(Clone))]
-pub(in crate::world::server) struct Shift {
-    me: ServerId,
-    addresses: [Address; 2],
+/// The owners that deal with the store.
+#[derive(Clone)]
+struct Stored {
     lease: Lease,
     errands: Errands,
     map: Map,
     zones: Zones,
     checkpoints: Checkpoints,
     salvage: Salvage,
-    backbone: Backbone,
+}
+
+/// Those that let clients see across borders.
+#[derive(Clone)]
+struct Mirrors {
     interest: Interest,
     exports: Exports,
     copies: Copies,
+}
+
+/// Those that know of clients.
+#[derive(Clone, Default)]
+struct Clients {
     directory: Directory,
-    posts: Posts,
-    backlogs: Backlogs,
     seats: Seats,
+    backlogs: Backlogs,
+    /// The links of those that have been handed over, until they know that they have all of our messages.
+    departed: Vec<LinkId>,
+}
+
+#[derive(Clone, Default)]
+struct Handovers {
     crossings: Crossings,
     offers: Offers,
+}
+
+#[derive(Clone, Default)]
+struct Surveys {
+    next_at: Instant,
+    count: u32,
+}
+
+#[cfg_attr(feature = "testing", derive(Clone))]
+pub(in crate::world::server) struct Shift {
+    me: ServerId,
+    addresses: [Address; 2],
+    stored: Stored,
+    backbone: Backbone,
+    mirrors: Mirrors,
+    clients: Clients,
+    handovers: Handovers,
+    posts: Posts,
     /// Of whatever we keep, unless they are blank.
     papers: BTreeMap<Traveller, Papers>,
-    /// The links of clients that have been handed over, until they know that they have all of our messages.
-    departed: Vec<LinkId>,
     /// Until it serves: the world's time by our own calendar, at one moment of the caller's clock.
     guess: Option<(SessionTime, Instant)>,
     drain: Option<Drain>,
-    survey_at: Instant,
-    surveys: u32,
+    surveys: Surveys,
 }
 
 impl Shift {
@@ -89,38 +117,40 @@ impl Shift {
         let key = cx.world.config.key.clone().unwrap_or_default();
         let secret = |label: &[u8]| Secret(key.derive(&[label, &charter.secret]));
         cx.world.contacts.share_secret(secret(b"pairs"));
-        let (random, timing) = (Random::new(Seed::from_bytes(cx.router.random.bytes())), Timing::DEFAULT.timeouts());
+        let (random, timing) =
+            (Random::new(Seed::from_bytes(cx.router.random.bytes())), Timing::DEFAULT.timeouts());
         let datagram_bytes = cx.world.config.limits.datagram_bytes;
+        let (errands, map, clients, handovers, posts, papers, surveys) = Default::default();
+        let (zones, checkpoints, salvage) =
+            (Zones::new(me, settings.zone_size), Checkpoints::new(me), Salvage::new(me));
         Shift {
             me,
             addresses,
-            lease,
-            errands: Errands::default(),
-            map: Map::default(),
-            zones: Zones::new(me, settings.zone_size),
-            checkpoints: Checkpoints::new(me),
-            salvage: Salvage::new(me),
-            backbone: Backbone::new(me, secret(b"backbone"), datagram_bytes, random, timing.unwrap_or(cx.router.timing)),
-            interest: Interest::new(cx.world.visibility.radius()),
-            exports: Exports::new(cx.world.entities.tracks().len()),
-            copies: Copies::new(settings.copies.into()),
-            directory: Directory::default(),
-            posts: Posts::default(),
-            backlogs: Backlogs::default(),
-            seats: Seats::default(),
-            crossings: Crossings::default(),
-            offers: Offers::default(),
-            papers: BTreeMap::new(),
-            departed: Vec::new(),
+            stored: Stored { lease, errands, map, zones, checkpoints, salvage },
+            backbone: Backbone::new(
+                me,
+                secret(b"backbone"),
+                datagram_bytes,
+                random,
+                timing.unwrap_or(cx.router.timing),
+            ),
+            mirrors: Mirrors {
+                interest: Interest::new(cx.world.visibility.radius()),
+                exports: Exports::new(cx.world.entities.tracks().len()),
+                copies: Copies::new(settings.copies.into()),
+            },
+            clients,
+            handovers,
+            posts,
+            papers,
             guess: Some((guess, cx.world.schedule.wall)),
             drain: None,
-            survey_at: Instant::ZERO,
-            surveys: 0,
+            surveys,
         }
     }
 
     pub fn has_lease(&self, wall: Instant) -> bool {
-        self.lease.holds(wall)
+        self.stored.lease.holds(wall)
     }
 
     pub fn is_serving(&self) -> bool {
@@ -132,20 +162,20 @@ impl Shift {
     }
 
     pub fn holds(&self, point: Point) -> bool {
-        self.zones.holds(&self.map, self.zones.at(point))
+        self.stored.zones.holds(&self.stored.map, self.stored.zones.at(point))
     }
 
     pub fn distant_clients(&self) -> impl Iterator<Item = ClientId> {
-        self.directory.clients()
+        self.clients.directory.clients()
     }
 
     pub fn distant_members(&self, group: u32) -> impl Iterator<Item = ClientId> {
-        self.directory.members(group)
+        self.clients.directory.members(group)
     }
 
     /// `None` unless it is another server's client.
     pub fn distant_groups(&self, client: ClientId) -> Option<&[u32]> {
-        Some(&self.directory.get(client)?.listing.groups)
+        Some(&self.clients.directory.get(client)?.listing.groups)
     }
 
     pub fn memo(&self, who: Traveller) -> &[u8] {
@@ -162,12 +192,23 @@ impl Shift {
 
     pub(super) fn stats(&self, now: Instant, world: &State<'_>, totals: ClusterStats) -> ClusterStats {
         ClusterStats {
-            servers: self.map.servers().len(),
-            zones: self.map.zones_of(self.me).filter(|&zone| self.zones.holds(&self.map, zone)).count(),
-            clients: self.seats.clients().into_iter().filter(|&client| self.link_of(client, world).is_some()).count(),
+            servers: self.stored.map.servers().len(),
+            zones: self
+                .stored
+                .map
+                .zones_of(self.me)
+                .filter(|&zone| self.stored.zones.holds(&self.stored.map, zone))
+                .count(),
+            clients: self
+                .clients
+                .seats
+                .clients()
+                .into_iter()
+                .filter(|&client| self.link_of(client, world).is_some())
+                .count(),
             entities: world.entities.kept(),
-            copies: self.copies.len(),
-            checkpoint_age: self.checkpoints.age(now).into(),
+            copies: self.mirrors.copies.len(),
+            checkpoint_age: self.stored.checkpoints.age(now).into(),
             ..totals
         }
     }
@@ -178,7 +219,7 @@ impl Shift {
             time: self.is_serving().then(|| world.time()),
             term: Term(world.entities.tick(world.time())),
             posts: self.posts.latest(self.me),
-            load: self.zones.load(),
+            load: self.stored.zones.load(),
             seats: takes(world.clients.free_seats()),
             rows: takes(world.entities.room()),
         };
@@ -188,21 +229,25 @@ impl Shift {
     /// It serves once it has heard from every other server, since it then knows the time and all that they have listed and posted.
     fn start_if_ready(&mut self, cx: &mut Cx<'_, '_, '_>) {
         let has_met = |id| id == self.me || self.backbone.get(id).is_some_and(|it| it.beat.is_some());
-        let Some((guess, at)) = self.guess.filter(|_| self.map.has(self.me) && self.map.servers().all(has_met)) else { return };
+        let Some((guess, at)) =
+            self.guess.filter(|_| self.stored.map.has(self.me) && self.stored.map.servers().all(has_met))
+        else {
+            return;
+        };
         if self.backbone.neighbours().all(|it| it.beat.is_none_or(|beat| beat.time.is_none())) {
             cx.catch_up(guess + cx.world.schedule.wall.since(at));
         }
-        (self.guess, self.survey_at) = (None, cx.now);
+        (self.guess, self.surveys.next_at) = (None, cx.now);
     }
 
     /// False once it is over.
     pub(super) fn sweep(&mut self, is_draining: bool, cx: &mut Cx<'_, '_, '_>) -> bool {
-        self.lease.renew(cx.world.schedule.wall, &mut cx.front.desk);
+        self.stored.lease.renew(cx.world.schedule.wall, &mut cx.front.desk);
         self.start_if_ready(cx);
         if is_draining && self.drain.is_none() {
-            (self.drain, self.survey_at) = (Some(Drain::new(cx.now)), cx.now);
+            (self.drain, self.surveys.next_at) = (Some(Drain::new(cx.now)), cx.now);
         }
-        let is_survey = cx.now >= self.survey_at;
+        let is_survey = cx.now >= self.surveys.next_at;
         if self.is_serving() {
             self.export_changes(cx.world);
             is_survey.then(|| self.survey(cx));
@@ -212,9 +257,10 @@ impl Shift {
             self.flush_backlogs(cx);
         }
         if is_survey {
-            self.survey_at = cx.now + SURVEY_EVERY;
+            self.surveys.next_at = cx.now + SURVEY_EVERY;
             self.beat(Servers::ALL, cx.world);
-            (cx.front.notices.is_overfull() || self.backbone.longest_queue() > MOST_QUEUED).then(|| self.lease.end());
+            (cx.front.notices.is_overfull() || self.backbone.longest_queue() > MOST_QUEUED)
+                .then(|| self.stored.lease.end());
         }
         let goes_on = !is_draining || (self.is_serving() && self.drain(cx));
         self.backbone.flush(cx.now);

@@ -1,0 +1,27 @@
+//! What the wiring of a shift works on beside its own owners.
+
+use super::desk::Desk;
+use super::guides::Guides;
+use super::notices::Notices;
+use super::public::ClusterStats;
+use crate::base::Instant;
+use crate::route::Router;
+use crate::world::server::state::State;
+
+/// What a server shows to its game, its clients and the store, with a lease or without.
+#[derive(Clone)]
+pub(super) struct Front {
+    pub(super) guides: Guides,
+    pub(super) notices: Notices,
+    pub(super) desk: Desk,
+    pub(super) stats: ClusterStats,
+    /// Whether its clock has been set to the world's.
+    pub(super) is_timed: bool,
+}
+
+pub(in crate::world::server) struct Cx<'a, 'm, 'r> {
+    pub(super) now: Instant,
+    pub(super) world: &'a mut State<'m>,
+    pub(super) router: &'a mut Router<'r>,
+    pub(super) front: &'a mut Front,
+}

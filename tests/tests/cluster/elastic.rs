@@ -1,0 +1,91 @@
+//! Servers come and go.
+
+use mesh_proto::Channel;
+use mesh_proto::world::*;
+use mesh_tests::secs;
+
+use crate::realm::*;
+
+#[test]
+fn a_new_server_takes_its_share_and_then_things_stay_put() {
+    let mut realm = Realm::with(&settings(), 1);
+    (0..12).for_each(|place| _ = realm.enter(WEST, f64::from(place) * 100.0));
+    let late = [(); 2].map(|()| realm.add_server(&settings()));
+    realm.play(secs(15));
+    let shares = |realm: &Realm| {
+        [WEST, late[0], late[1]].map(|it| realm.stats(it)).map(|it| (it.clients, it.zones, it.handed_over))
+    };
+    let settled = shares(&realm);
+    realm.play(secs(15));
+
+    assert!(
+        settled.iter().all(|&(clients, zones, _)| (3..=5).contains(&clients) && zones == clients),
+        "{settled:?}"
+    );
+    assert_eq!(shares(&realm), settled);
+    assert!(realm.clients().all(|node| !realm.saw(node, "Resumed")));
+}
+
+#[test]
+fn a_crowded_zone_gets_a_server_to_itself() {
+    let mut realm = Realm::with(&settings(), 1);
+    (0..16).for_each(|_| _ = realm.enter(WEST, 0.0));
+    let others = [100.0, 200.0, 300.0].map(|x| realm.enter(WEST, x));
+    let second = realm.add_server(&settings());
+    realm.play(secs(10));
+    assert_eq!((realm.stats(WEST).zones, others.map(|node| realm.home(node))), (1, [Some(second); 3]));
+}
+
+#[test]
+fn a_world_is_upgraded_one_server_at_a_time_and_no_client_notices() {
+    let mut realm = Realm::with(&settings(), 2);
+    let clients = [(WEST, 40.0), (EAST, 70.0), (WEST, 75.0)].map(|(server, x)| realm.enter(server, x));
+    realm.play(secs(3));
+    realm.forget_events();
+    let mut sent = 0_u32;
+    for server in [WEST, EAST] {
+        realm.server_at_mut(server).close();
+        let began = realm.now();
+        while !realm.server_at(server).is_idle() {
+            sent += u32::from(
+                realm.client_mut(clients[0]).send(Channel::Reliable(0), &sent.to_le_bytes()).is_ok(),
+            );
+            realm.frame();
+        }
+        assert!(realm.now() - began < secs(3));
+        realm.reboot(server);
+        realm.play(secs(1));
+    }
+    realm.assert_at_rest();
+
+    assert_eq!(realm.heard, numbers(sent));
+    assert!(sent > 10 && clients.iter().all(|&node| realm.take_events(node).is_empty()));
+}
+
+#[test]
+fn a_full_or_draining_server_sends_a_joiner_on() {
+    let mut settings = settings();
+    settings.clients = 1;
+    let mut realm = Realm::with(&settings, 2);
+    let clients = [(); 3].map(|()| realm.enter(WEST, 0.0));
+    realm.play(secs(2));
+    assert_eq!(clients.map(|node| realm.home(node)), [Some(WEST), Some(EAST), None]);
+    assert_eq!(realm.take_events(clients[2]), ["JoinFailed { reason: Full, data: [] }"]);
+    // The zone's holder has no seat for the second, who sees the first all the same.
+    assert_eq!(realm.client(clients[1]).entities().count(), 2);
+}
+
+#[test]
+fn the_last_server_leaves_everything_to_its_checkpoints() {
+    let mut realm = Realm::with(&settings(), 1);
+    let client = realm.enter(WEST, 0.0);
+    realm.client_mut(client).teleport(at(33.0)).unwrap();
+    realm.play(FRAME * 3);
+    realm.server_at_mut(WEST).close();
+    realm.until(|it| it.server_at(WEST).is_idle());
+    assert_eq!(realm.server_at(WEST).cluster_state(), Some(ClusterState::Closed));
+    realm.reboot(WEST);
+
+    assert!(realm.until(|it| it.saw(client, "Resumed")) < secs(3));
+    assert_eq!(realm.server_at(WEST).entity(realm.hero(client)).unwrap().pose.position[0].round(), 33.0);
+}

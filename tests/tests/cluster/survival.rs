@@ -1,0 +1,136 @@
+//! Servers die, freeze and lose their store.
+
+use mesh_proto::{Channel, Error, Spawn};
+use mesh_sim::world::WorldSim;
+use mesh_sim::world::cluster::StoreWeather;
+use mesh_tests::{ms, secs};
+
+use crate::realm::*;
+
+fn outage(is_down: bool) -> StoreWeather {
+    let mut weather = StoreWeather::default();
+    weather.is_down = is_down;
+    weather
+}
+
+#[test]
+fn clients_play_on_within_seven_seconds_of_a_death_from_checkpoints_under_two_seconds_old() {
+    for frames in [100, 107, 114, 121] {
+        let mut realm = Realm::divided();
+        let [ann, bob] = [(WEST, 0.0), (EAST, 70.0)].map(|(server, x)| realm.enter(server, x));
+        let (id, hero) = (realm.id(ann), realm.hero(ann));
+        [id, realm.id(bob)].into_iter().for_each(|id| realm.server_at_mut(WEST).add_to_group(1, id).unwrap());
+        for frame in 0..=frames {
+            realm.server_at_mut(WEST).set_component(hero, 1, &[frame]).unwrap();
+            realm.frame();
+        }
+        realm.forget_events();
+        realm.crash(WEST);
+
+        assert!(realm.until(|it| it.saw(ann, "Resumed") && it.saw(ann, "Placed")) < secs(7));
+        assert!(frames - realm.server_at(EAST).component(hero, 1).unwrap()[0] < 40);
+        realm.client_mut(ann).send(Channel::Reliable(0), b"back").unwrap();
+        realm.assert_at_rest();
+        assert_eq!(
+            (realm.hero(ann), realm.stats(EAST).entities, realm.heard.concat()),
+            (hero, 82, b"back".to_vec())
+        );
+        assert!(!realm.saw(bob, "Resumed") && !realm.saw(bob, "GroupChanged"));
+    }
+}
+
+#[test]
+fn a_server_that_was_frozen_past_its_lease_changes_nothing_and_then_serves_again() {
+    // The second time, its clock stands still too, so that it believes in its lease and only the fence stops it.
+    for freeze in [WorldSim::stall, WorldSim::suspend] {
+        let mut realm = Realm::divided();
+        let deer = realm.server_at_mut(WEST).spawn(None, Spawn::new(at(0.0))).unwrap();
+        realm.play(secs(1));
+        freeze(&mut realm, WEST, secs(8));
+        realm.play(secs(7));
+        realm.server_at_mut(EAST).set_entity_memo(deer, b"new").unwrap();
+        realm.run_for(secs(1));
+        let _ = realm.server_at_mut(WEST).set_entity_memo(deer, b"stale");
+        let _ = realm.server_at_mut(WEST).spawn(None, Spawn::new(at(0.0)));
+        realm.run_for(ms(600));
+        realm.play(secs(5));
+
+        let changes = realm.take(WEST, &["ClusterChanged"]);
+        assert_eq!(
+            changes[1..],
+            ["ClusterChanged { state: Suspended }", "ClusterChanged { state: Serving }"]
+        );
+        let memos: Vec<_> =
+            [WEST, EAST].iter().filter_map(|&it| realm.server_at(it).entity_memo(deer)).collect();
+        assert_eq!((memos, realm.stats(WEST).entities + realm.stats(EAST).entities), (vec![&b"new"[..]], 81));
+        realm.assert_at_rest();
+    }
+}
+
+#[test]
+fn a_store_that_is_away_for_two_seconds_goes_unnoticed() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    realm.forget_events();
+    realm.set_store_weather(outage(true));
+    realm.play(ms(2300));
+    realm.set_store_weather(outage(false));
+    realm.assert_at_rest();
+    assert!([WEST, EAST, client].iter().all(|&node| realm.take_events(node).is_empty()));
+}
+
+#[test]
+fn without_the_store_servers_stop_and_the_world_comes_back_whole_however_long_that_takes() {
+    let mut realm = Realm::divided();
+    let clients = [(WEST, 0.0), (EAST, 70.0)].map(|(server, x)| realm.enter(server, x));
+    let heroes = clients.map(|node| realm.hero(node));
+    realm.set_store_weather(outage(true));
+    let stopped =
+        realm.until(|it| [WEST, EAST].iter().all(|&node| it.saw(node, "ClusterChanged { state: Suspended")));
+    assert!(stopped <= secs(4) + FRAME, "{stopped:?}");
+    assert_eq!(realm.server_at_mut(WEST).spawn(None, Spawn::new(at(0.0))), Err(Error::NotInSession));
+    let late = realm.enter(WEST, 0.0);
+    realm.play(secs(100));
+    realm.set_store_weather(outage(false));
+    realm.until(|it| clients.iter().all(|&node| it.saw(node, "Resumed")));
+    realm.assert_at_rest();
+
+    assert_eq!(realm.take_events(late), ["JoinFailed { reason: NoHost, data: [] }"]);
+    assert_eq!(
+        (clients.map(|node| realm.hero(node)), realm.stats(WEST).entities + realm.stats(EAST).entities),
+        (heroes, 82)
+    );
+}
+
+#[test]
+fn the_world_comes_back_whole_after_every_lease_is_revoked_or_every_server_restarted() {
+    for upset in [WorldSim::revoke_lease, WorldSim::reboot] {
+        let mut realm = Realm::divided();
+        let client = realm.enter(WEST, 20.0);
+        let (hero, time) = (realm.hero(client), realm.client(client).time());
+        [WEST, EAST].into_iter().for_each(|server| upset(&mut realm, server));
+
+        assert!(realm.until(|it| it.saw(client, "Resumed")) < secs(7));
+        realm.assert_at_rest();
+        assert_eq!((realm.hero(client), realm.stats(WEST).entities + realm.stats(EAST).entities), (hero, 81));
+        assert!(realm.server_at(WEST).time() > time + secs(2));
+    }
+}
+
+#[test]
+fn a_client_gives_up_a_minute_after_the_last_server_answered() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    [WEST, EAST].into_iter().for_each(|server| realm.crash(server));
+    assert_eq!(realm.until(|it| it.saw(client, "Left { reason: Dropped")).as_secs() / 10, 6);
+}
+
+#[test]
+fn a_restored_client_that_never_comes_back_is_dropped() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    [WEST, client].into_iter().for_each(|node| realm.crash(node));
+    realm.until(|it| it.saw(EAST, "ClientLeft { client: ClientId(1), reason: Dropped"));
+    realm.assert_at_rest();
+    assert_eq!(realm.stats(EAST).entities, 80);
+}

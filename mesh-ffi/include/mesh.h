@@ -1056,6 +1056,8 @@ enum MeshClientEventKind
     MESH_CLIENT_EVENT_KIND_TRANSIENT_SPAWNED = 12,
     // The transient `entity` is over.
     MESH_CLIENT_EVENT_KIND_TRANSIENT_ENDED = 13,
+    // In a world with several servers: this client has lost a server, and goes on. Reliable messages may have been lost.
+    MESH_CLIENT_EVENT_KIND_RESUMED = 14,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L

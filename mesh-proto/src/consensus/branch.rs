@@ -57,7 +57,9 @@ impl Consensus<'_> {
             fork_at = fork_at.max(away_until);
         }
         // A member that is about to be admitted elsewhere has no need of a branch.
-        if rules.on_split == OnSplit::Wait || (outlook.merging && now < fork_at) {
+        if (rules.on_split == OnSplit::Wait && !self.is_between_branches())
+            || (outlook.merging && now < fork_at)
+        {
             return (None, Instant::NEVER);
         }
         let abandoned = self.is_seated() && !roster.is_majority(roster.taken.minus(outlook.given_up));

@@ -7,7 +7,7 @@ use super::proposals::{Proposals, WINDOW};
 use super::quorum::Quorum;
 use super::snapshot::Need;
 use crate::base::{SessionTime, Slot, SlotSet};
-use crate::ledger::{Admission, Entry, LeaveReason, Ledger, Rank};
+use crate::ledger::{Admission, Entry, LeaveReason, Ledger};
 use crate::link::LinkId;
 use crate::wire::Level;
 
@@ -95,16 +95,9 @@ impl<'m> Consensus<'m> {
         Some(())
     }
 
-    /// Whether a member may be removed or admitted now. If the host that forked this branch died
-    /// before any of us had the entry that says so, that entry goes first.
-    pub fn may_change_roster(&mut self, at: SessionTime) -> bool {
-        let (rank, branch) = (self.ledger.config.rank, self.election.branch);
-        let may = self.leader.may_change_roster(&self.log) && self.has_quorum();
-        if may && rank.branch != branch {
-            let (rank, kept) = (Rank { branch, seniority: 0, ..rank }, self.ledger.roster.voters());
-            self.leader.change_roster(&mut self.log, &Entry::Fork { rank, kept, at });
-        }
-        may && rank.branch == branch
+    /// Whether a member may be removed or admitted now.
+    pub fn may_change_roster(&self) -> bool {
+        self.leader.may_change_roster(&self.log) && self.has_quorum()
     }
 
     /// Appends a removal. One that lets fewer votes decide waits until a majority has applied the last

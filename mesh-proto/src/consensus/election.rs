@@ -61,6 +61,8 @@ pub(crate) struct Election {
     pub source: Option<(PeerId, Index)>,
     /// Since when everything has been in place for us to stand.
     ready_since: Option<Instant>,
+    /// Whether this seating of ours has promised to the term's owner itself, or followed it.
+    has_met_owner: bool,
 }
 
 impl Election {
@@ -96,11 +98,13 @@ impl Election {
         (self.parent, self.branch) = (Some(self.branch), branch);
     }
 
-    /// Follows our term's host into its new branch, if that is what `state` invites us to.
+    /// Follows our term's host into its new branch, if that is what `state` invites us to. An invitation names
+    /// only a slot, and may be for an earlier seating of ours.
     pub fn follow_fork(&mut self, me: Slot, state: &VoterState) {
         if let Role::Host(Some(Fork { parent, kept })) = state.role
             && (parent, state.term) == (self.branch, self.term)
             && kept.without(state.slot).has(me)
+            && self.has_met_owner
         {
             (self.parent, self.branch) = (Some(parent), state.branch);
         }
@@ -110,7 +114,7 @@ impl Election {
         debug!("election: seat {:?} stands in term {:?}", term.slot.0, term.number);
         debug_assert!(term.number >= self.term.number, "terms only rise");
         self.step_down();
-        (self.term, self.role) = (term, role);
+        (self.term, self.role, self.has_met_owner) = (term, role, false);
     }
 
     pub fn step<'a, V: Iterator<Item = Voter<'a>> + Clone>(
@@ -139,6 +143,7 @@ impl Election {
         let candidate = in_seat.max_by_key(|voter| voter.state.term).map(|voter| {
             (voter.id, if voter.state.term == self.term { voter.state.role } else { Role::Candidate })
         });
+        self.has_met_owner |= candidate.is_some();
         let mut chosen = None;
         match (candidate, self.role) {
             (_, Role::HandingOver(to)) => chosen = Some(to),

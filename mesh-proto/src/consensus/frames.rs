@@ -265,6 +265,7 @@ impl Consensus<'_> {
         }
         let seating = peer
             .slot
+            .filter(|&slot| !self.ledger.roster.held.has(slot))
             .and_then(|slot| self.ledger.roster.seat(slot))
             .map(|seat| (seat.admitted, seat.attempt));
         self.snapshot.write_chunk(&mut peer.snapshot, (cx.level, seating, time), packet);

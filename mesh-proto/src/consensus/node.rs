@@ -170,10 +170,12 @@ impl<'m> Consensus<'m> {
         self.quorum.responsive
     }
 
-    /// A host whose log had no room for its first entry needs every voter: see [`Self::commit`].
+    /// A host whose log had no room for its first entry needs every voter: see [`Self::commit`]. Members that have
+    /// yet to apply their fork have no quorum, since its maker has applied entries that none of them need hold.
     pub(super) fn is_quorum(&self, members: SlotSet) -> bool {
         let (roster, needs_all) = (&self.ledger.roster, self.is_host() && !self.leader.has_first_entry());
         self.own.status != Status::Removed
+            && !self.is_between_branches()
             && self.quorum.is_met_by(roster, members)
             && (!needs_all || roster.voters().minus(members).is_empty())
     }

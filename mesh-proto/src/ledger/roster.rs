@@ -179,6 +179,11 @@ impl<'m> Roster<'m> {
         self.seat(self.slot(id)?)
     }
 
+    /// The attempt to join that a peer is seated for. A seat that is only held for it needs a new admission.
+    pub fn attempt_of(&self, id: PeerId) -> Option<u32> {
+        Some(self.seat(self.slot(id).filter(|&slot| !self.held.has(slot))?)?.attempt)
+    }
+
     pub fn slot_of_device(&self, device: Option<DeviceId>) -> Option<Slot> {
         { self.taken }.find(|slot| device.is_some() && self.seats[slot.index()].device == device)
     }

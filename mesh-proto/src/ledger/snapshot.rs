@@ -185,11 +185,13 @@ impl Ledger<'_> {
         Some(len)
     }
 
-    /// An image's last term, its limits and our seat in it, if it is well formed and fits our capacity.
+    /// An image's last term, its limits and our seat in it, if it is well formed and fits our capacity. A seat that is only
+    /// held for us is not one to take.
     pub fn preview(&self, image: Image<'_>, me: PeerId) -> Option<(Term, Limits, Option<Seat>)> {
         let (mut latest, mut limits) = (None, self.limits);
         let (mut seats, mut mine) = (SlotSet::EMPTY, None);
         image.visit(&mut |row, item| {
+            let has_vote = matches!(item, Item::Seat(..));
             let fits = match item {
                 Item::Head(head) => {
                     let stated = self.capacity.under(head.config.limits).ok()?;
@@ -202,7 +204,7 @@ impl Ledger<'_> {
                 Item::Seat(seat, ..) | Item::Held(seat, ..) => {
                     let is_new = row < limits.members.into() && !seats.has(Slot(row as u8));
                     seats.set(Slot(row as u8), true);
-                    is_new && (seat.id != me || mine.replace(seat).is_none())
+                    is_new && (seat.id != me || mine.replace(has_vote.then_some(seat)).is_none())
                 }
                 Item::Vacancy(_) | Item::Departure(_) => row < limits.members.into(),
                 Item::Value(_, key, _) => row < limits.keys.into() && key.len() <= limits.key_bytes.into(),
@@ -229,7 +231,9 @@ impl Ledger<'_> {
             fits.then_some(())
         })?;
         let is_our_kind = limits.has_identities() == self.capacity.has_identities();
-        latest.filter(|&(_, host)| is_our_kind && seats.has(host)).map(|(term, _)| (term, limits, mine))
+        latest
+            .filter(|&(_, host)| is_our_kind && seats.has(host))
+            .map(|(term, _)| (term, limits, mine.flatten()))
     }
 
     /// Takes on the state of an image that has passed [`Self::preview`], and returns its last term.

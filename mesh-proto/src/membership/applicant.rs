@@ -164,9 +164,8 @@ impl Applicant {
     /// Whether it is seated, or has stopped asking. The roster changes one entry at a time, so its next change
     /// is the admission that was appended, whatever attempt the joiner has gone on to since.
     pub fn is_over(&self, context: &AdmissionContext<'_, '_>) -> bool {
-        let seat = context.ledger.roster.seat_of(self.id);
         match self.stage {
-            _ if seat.is_some_and(|seat| seat.attempt == self.report.attempt) => true,
+            _ if context.ledger.roster.attempt_of(self.id) == Some(self.report.attempt) => true,
             Stage::Admitting => context.ledger.config.roster_at != self.told.0,
             _ => context.now.since(self.heard_at) > HOLD,
         }

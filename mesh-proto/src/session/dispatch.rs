@@ -285,7 +285,7 @@ impl State<'_> {
         let (members, answer) = (&mut self.membership.members, &mut self.links[cx.link.index()].answer);
         if consensus.is_seated() {
             // Any member can hand a joiner the state that seats it, so the host may die at any point.
-            if consensus.ledger().roster.seat_of(cx.peer).is_some_and(|seat| seat.attempt == attempt) {
+            if consensus.ledger().roster.attempt_of(cx.peer) == Some(attempt) {
                 if !consensus.offer_snapshot(cx.link) {
                     *answer = PendingAnswer::wait(serial);
                 }

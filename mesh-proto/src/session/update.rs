@@ -125,6 +125,9 @@ impl State<'_> {
         let peer = self.consensus.peer(link);
         if peer.relation == Relation::Member {
             self.links[link.index()].refresh.ask_if_ready(self.consensus.applied());
+        } else if self.game.is_some() && former.is_some() && peer.state.is_some() {
+            // Transient entities of its next seating may have been taken for this one's, and end with it.
+            self.links[link.index()].refresh.ask_for_all();
         }
         if let Some(slot) =
             peer.slot.filter(|_| (was_stranger || former != peer.slot) && peer.is_same_branch())
@@ -167,7 +170,7 @@ impl State<'_> {
     fn lead(&mut self, now: Instant, router: &mut Router<'_>) {
         let (time, consensus) = (self.time(), &mut self.consensus);
         consensus.append_own(time);
-        let mut may_admit = consensus.may_change_roster(time);
+        let mut may_admit = consensus.may_change_roster();
         if may_admit {
             let (leaver, deadline) =
                 self.membership.members.next_to_drop(now, router, consensus, router.timing.drop_after);

@@ -129,9 +129,9 @@ impl Town {
     pub fn planned(settings: &ServerSettings, plan: Plan) -> Town {
         let server = |node: usize| {
             let mut server = WorldServer::new(settings, seed(node), Instant::ZERO).unwrap();
-            settings
-                .cluster
-                .map(|_| server.join_cluster(address(node), address(node), Duration::ZERO).unwrap());
+            if settings.cluster.is_some() {
+                server.join_cluster(address(node), address(node), Duration::ZERO).unwrap();
+            }
             server
         };
         let player = |node: usize| {

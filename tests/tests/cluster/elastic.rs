@@ -89,3 +89,21 @@ fn the_last_server_leaves_everything_to_its_checkpoints() {
     assert!(realm.until(|it| it.saw(client, "Resumed")) < secs(3));
     assert_eq!(realm.server_at(WEST).entity(realm.hero(client)).unwrap().pose.position[0].round(), 33.0);
 }
+
+#[test]
+fn the_clients_of_other_servers_in_groups_with_ours_leave_room_for_ours() {
+    let mut few = settings();
+    few.clients = 2;
+    let mut realm = Realm::with(&few, 1);
+    realm.add_server(&settings());
+    realm.play(secs(1));
+    let clients: Vec<_> =
+        [(WEST, 0.0)].into_iter().chain([(EAST, 300.0); 24]).map(|(at, x)| realm.enter(at, x)).collect();
+    for node in clients {
+        let id = realm.id(node);
+        realm.server_at_mut(EAST).add_to_group(1, id).unwrap();
+    }
+    realm.play(secs(2));
+    let last = realm.enter(WEST, 0.0);
+    assert_eq!(realm.home(last), Some(WEST));
+}

@@ -1,6 +1,7 @@
 //! Servers die, freeze and lose their store.
 
-use mesh_proto::{Channel, Error, Spawn};
+use mesh_proto::world::{ClientId, ClusterState};
+use mesh_proto::{Channel, Error, Identity, Spawn};
 use mesh_sim::world::WorldSim;
 use mesh_sim::world::cluster::StoreWeather;
 use mesh_tests::{ms, secs};
@@ -133,4 +134,67 @@ fn a_restored_client_that_never_comes_back_is_dropped() {
     realm.until(|it| it.saw(EAST, "ClientLeft { client: ClientId(1), reason: Dropped"));
     realm.assert_at_rest();
     assert_eq!(realm.stats(EAST).entities, 80);
+}
+
+#[test]
+fn a_store_that_is_full_stops_its_servers_until_it_has_room_and_lets_one_close() {
+    let mut realm = Realm::divided();
+    let (client, mut full) = (realm.enter(WEST, 0.0), StoreWeather::default());
+    full.is_full = true;
+    realm.set_store_weather(full);
+    realm.client_mut(client).move_character(at(5.0)).unwrap();
+    realm.server_at_mut(EAST).close();
+
+    assert!(realm.until(|it| it.saw(WEST, "ClusterChanged { state: Suspended")) < secs(13));
+    assert!(realm.until(|it| it.saw(EAST, "ClusterChanged { state: Closed")) < secs(12));
+    realm.set_store_weather(outage(false));
+    realm.until(|it| it.saw(client, "Resumed") && it.stats(WEST).entities == 81);
+}
+
+#[test]
+fn a_client_for_which_there_is_no_room_waits_for_the_next_server() {
+    let mut settings = settings();
+    settings.clients = 1;
+    let mut realm = Realm::with(&settings, 2);
+    let clients = [(WEST, 0.0), (EAST, 300.0)].map(|(server, x)| realm.enter(server, x));
+    realm.play(secs(2));
+    realm.crash(WEST);
+    realm.reboot(EAST);
+    realm.play(secs(40));
+    realm.reboot(WEST);
+    realm.until(|it| clients.iter().all(|&node| it.saw(node, "Resumed") || it.saw(node, "Left")));
+    assert!(clients.iter().all(|&node| !realm.saw(node, "Left")));
+}
+
+#[test]
+fn nobody_is_accepted_once_the_lease_has_lapsed() {
+    let mut realm = Realm::with(&settings(), 1);
+    let (node, door) = (realm.add(&client_settings(ClientId(1))), realm.address(WEST));
+    realm.client_mut(node).join(door, b"").unwrap();
+    realm.run_for(secs(1));
+    realm.read_server_at(WEST, |_, _| {});
+    realm.revoke_lease(WEST);
+    while realm.server_at(WEST).cluster_state() == Some(ClusterState::Serving) {
+        realm.run_for(ms(1));
+    }
+    assert_eq!(realm.server_at_mut(WEST).accept(ClientId(1), b""), Err(Error::NotInSession));
+}
+
+#[test]
+fn another_identity_cannot_take_the_place_of_a_restored_client() {
+    let (mut settings, mut own) = (settings(), client_settings(ClientId(1)));
+    let [ours, theirs, other] = [1, 2, 3].map(|byte| Some(Identity::from_bytes([byte; 32])));
+    (settings.identity, settings.limits.identities, own.identity, own.limits.identities) =
+        (ours, 1, theirs, 1);
+    let mut realm = Realm::with(&settings, 2);
+    let client = realm.enter_as(&own, WEST, 0.0);
+    let hero = realm.hero(client);
+    realm.crash(WEST);
+    realm.stall(client, secs(12));
+    realm.until(|it| it.saw(EAST, "ClientArrived"));
+    own.identity = other;
+    let impostor = realm.enter_as(&own, EAST, 0.0);
+
+    realm.until(|it| it.saw(client, "Resumed") || it.saw(client, "Left"));
+    assert_eq!((realm.client(client).character(), realm.saw(impostor, "Joined")), (Some(hero), false));
 }

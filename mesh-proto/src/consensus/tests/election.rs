@@ -318,6 +318,7 @@ fn a_promise_counts_only_in_the_term_that_it_was_made_for() {
 #[test]
 fn a_fork_is_followed_only_by_those_that_it_keeps_and_only_in_its_term() {
     let mut assembly = Assembly::new(3, CALM);
+    assembly.run(10);
     let (old, new) = (BranchId([1; 4]), BranchId([2; 4]));
     assembly.members[0].election.fork(new, SlotSet::only(Slot(0)).or(SlotSet::only(Slot(1))));
     let invitation = assembly.members[0].voter_state(0);

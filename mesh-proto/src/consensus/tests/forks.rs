@@ -2,11 +2,11 @@
 
 use super::at;
 use super::cluster::{Cluster, Steps, hear, outlook};
-use crate::base::{Instant, Random, Seed, SessionTime, Slot, SlotSet};
+use crate::base::{Instant, Random, Seed, Slot, SlotSet};
 use crate::consensus::branch::Cause;
 use crate::consensus::voter::Fork;
 use crate::consensus::{Consensus, Outlook, Role, VoterState};
-use crate::ledger::{BranchId, Entry, Index, LeaveReason, Rank, Rules};
+use crate::ledger::{BranchId, Index, LeaveReason, OnSplit, Rank, Rules, Term};
 use crate::link::LinkId;
 
 const OTHER: BranchId = BranchId([2; 4]);
@@ -92,15 +92,23 @@ fn a_fork_takes_unconfirmed_entries_along_unless_its_maker_has_lost_its_seat() {
 }
 
 #[test]
-fn a_host_that_inherits_a_fork_with_no_entry_appends_one_before_any_change_of_roster() {
-    let mut host = Cluster::member(0, 3);
-    assert!(host.may_change_roster(SessionTime::ZERO));
-    assert_eq!(host.unapplied().count(), 0);
-    host.ledger.config.rank.seniority = 5;
-    host.election.fork(OTHER, SlotSet::EMPTY);
+fn a_majority_that_has_followed_a_fork_and_not_applied_it_forks_again_even_under_wait() {
+    let mut cluster = Cluster::of(5, Rules { on_split: OnSplit::Wait, ..Rules::DEFAULT });
+    let member = cluster.at(1);
+    assert!(member.has_quorum());
+    member.election.fork(OTHER, SlotSet::EMPTY);
 
-    assert!(!host.may_change_roster(SessionTime::ZERO));
+    assert!(!member.has_quorum());
+    let causes = [0, 10_000].map(|millis| member.cause_to_fork(&outlook(at(millis))).0);
+    assert_eq!(causes, [None, Some(Cause::Stuck)]);
+}
 
-    let Some((_, Entry::Fork { rank, kept, .. })) = host.unapplied().next() else { panic!() };
-    assert_eq!((rank.branch, rank.seniority, kept), (OTHER, 0, (0..3).map(Slot).collect()));
+#[test]
+fn a_fork_is_not_followed_by_one_that_knows_its_term_only_from_others() {
+    let mut member = Cluster::member(1, 3);
+    let term = Term { number: 9, slot: Slot(2) };
+    member.election.enter(term, Role::Hostless);
+    let role = Role::Host(Some(Fork { parent: member.branch(), kept: (0..3).map(Slot).collect() }));
+    hear(&mut member, (2, 9000), |state| Some(VoterState { branch: OTHER, term, role, ..state }));
+    assert_ne!(member.branch(), OTHER);
 }

@@ -88,12 +88,12 @@ fn the_roster_changes_one_seat_at_a_time() {
     let host = &mut cluster.nodes[0].consensus;
 
     host.remove(Slot(3), LeaveReason::Kicked, SessionTime::ZERO);
-    assert!(!host.may_change_roster(SessionTime::ZERO));
+    assert!(!host.may_change_roster());
     host.remove(Slot(2), LeaveReason::Kicked, SessionTime::ZERO);
     cluster.run(100);
 
     assert_eq!(cluster.nodes[1].consensus.ledger().roster.taken.len(), 3);
-    assert!(cluster.nodes[0].consensus.may_change_roster(SessionTime::ZERO));
+    assert!(cluster.nodes[0].consensus.may_change_roster());
 }
 
 #[test]

@@ -67,6 +67,7 @@ fn a_fork_holds_the_missing_seats_at_level_two_and_empties_them_at_level_one() {
     assert_eq!((old.taken, old.voters()), (SlotSet(0b011), SlotSet(0b011)));
     assert_eq!((new.taken, new.voters(), new.profile(Slot(2))), (SlotSet(0b111), SlotSet(0b011), &b"p"[..]));
     assert!(!new.is_majority(SlotSet(0b101)));
+    assert_eq!([1, 2].map(|number| new.attempt_of(peer(number)).is_some()), [true, false]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ const ME: ClientId = ClientId(1);
 
 #[test]
 fn an_admission_that_the_network_delayed_does_not_undo_the_kick_after_it() {
-    let mut login = Login::new(&mut Arena::Heap, &LIMITS);
+    let mut login = Login::new(&mut Arena::Heap, &LIMITS, Default::default());
     let admitted =
         || Verdict::Admitted { granted: ClientLimits::of(&LIMITS), now: SessionTime::ZERO, welcome: b"hi" };
     assert_eq!(login.on_verdict(admitted(), Default::default()), Some(Some(SessionTime::ZERO)));
@@ -27,7 +27,7 @@ fn an_admission_that_the_network_delayed_does_not_undo_the_kick_after_it() {
     login.on_verdict(Verdict::Kicked(b"bye"), Default::default());
     assert_eq!(login.on_verdict(admitted(), Default::default()), Some(None));
 
-    assert_eq!(login.step(START, &mut router(1)), Err(Ok(LeaveReason::Kicked)));
+    assert_eq!(login.step(START, super::login::Roams::Never, &mut router(1)), Err(Ok(LeaveReason::Kicked)));
     assert_eq!((login.is_idle(), login.text(), login.welcome()), (true, &b"bye"[..], &b""[..]));
 }
 
@@ -47,7 +47,7 @@ fn an_entity_disappears_before_its_rows_next_appears_and_an_older_row_is_ignored
                 SessionTime::ZERO,
             )
         });
-        views.on_view(&mut character, &LIMITS, SessionTime::ZERO, number, &frames[0].1).unwrap();
+        views.on_view((&mut character, None), &LIMITS, SessionTime::ZERO, number, &frames[0].1).unwrap();
     };
     let next = |views: &mut Views<'_>| views.report(views.next_change()?, &mut []).unwrap();
 

@@ -62,7 +62,8 @@ pub enum ServerEvent<'a> {
         /// Where it stands now.
         state: crate::world::ClusterState,
     },
-    /// The store had no such world until this server came. It is the one to spawn what a new world starts with.
+    /// The store had no such world until this server came. It is the one to spawn what a new world starts with. No server gets
+    /// this again, even if this one dies before that has a checkpoint.
     #[cfg(feature = "cluster")]
     WorldFounded,
     /// A client that is in the world is now this server's, with its character, groups and memo.

@@ -47,6 +47,11 @@ impl LinkHandler for Whole<'_> {
         self.world.key(peer)
     }
 
+    #[cfg(all(feature = "cluster", feature = "identity"))]
+    fn on_proof(&mut self, _: LinkId, peer: PeerId, identity: crate::base::PublicIdentity) -> bool {
+        self.cluster.as_ref().is_none_or(|it| it.allows(peer, identity.to_bytes(), &self.world))
+    }
+
     fn forwards(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
         self.world.forwards(now, from, to, len)
     }

@@ -42,7 +42,7 @@ fn change_gently(sim: &mut WorldSim, game: &mut Game, calm: Weather) -> Option<(
         }
         (3, _) => {
             let (delay, timeouts) = (millis(&mut game.random, 100), game.random.f64() * 0.1);
-            sim.set_store_weather(StoreWeather { delay, jitter: delay, timeouts, is_down: false });
+            sim.set_store_weather(StoreWeather { delay, jitter: delay, timeouts, ..StoreWeather::default() });
             game.ledger.is_excused = true;
         }
         _ => {}
@@ -77,7 +77,12 @@ fn inject_fault(sim: &mut WorldSim, game: &mut Game, calm: Weather) -> Option<()
         9 => sim.cut_from_store(server, true),
         10 | 11 => {
             let (delay, timeouts) = (millis(random, 600), random.f64() * 0.5);
-            sim.set_store_weather(StoreWeather { delay: delay / 4, jitter: delay, timeouts, is_down: false });
+            sim.set_store_weather(StoreWeather {
+                delay: delay / 4,
+                jitter: delay,
+                timeouts,
+                ..StoreWeather::default()
+            });
         }
         12 | 13 => {
             sim.set_store_weather(StoreWeather::default());

@@ -28,6 +28,8 @@ pub struct StoreWeather {
     pub timeouts: f64,
     /// Whether it has no quorum. Every request times out, and leases start afresh when it is back.
     pub is_down: bool,
+    /// Whether it has reached its quota. Every write fails, while reads and renewals go on.
+    pub is_full: bool,
 }
 
 impl Default for StoreWeather {
@@ -38,9 +40,12 @@ impl Default for StoreWeather {
             jitter: Duration::from_millis(2),
             timeouts: 0.0,
             is_down: false,
+            is_full: false,
         }
     }
 }
+
+type Answer = (Node, Ticket, Reply);
 
 enum Step {
     /// With the ticket, if the server is to have the reply; and the lease that it had when it asked.
@@ -85,6 +90,11 @@ impl Service {
         while let Some((ticket, request)) = server.poll_store() {
             if let Request::Grant(lease, _) = request {
                 self.leases.insert(node, lease);
+            }
+            if self.weather.is_full && matches!(request, Request::Write { .. }) {
+                let at = self.after_delay(now);
+                self.schedule(at, node, Step::Answer(ticket, Reply::Unknown));
+                continue;
             }
             let (lease, is_lost) =
                 (self.leases.get(&node).copied(), self.weather.is_down || self.cut.contains(&node));
@@ -145,7 +155,7 @@ impl Service {
     }
 
     /// Takes the step that is due, which may be an answer for a server; or says which has broken G14, and how.
-    pub fn step(&mut self) -> Result<Option<(Node, Ticket, Reply)>, (Node, String)> {
+    pub fn step(&mut self) -> Result<Option<Answer>, (Node, String)> {
         match self.steps.pop_first() {
             Some((_, (node, Step::Answer(ticket, reply)))) => return Ok(Some((node, ticket, reply))),
             Some(((now, _), (node, Step::Apply(request, ticket, lease)))) if !self.weather.is_down => {

@@ -13,6 +13,9 @@ macro_rules! found {
 }
 
 found! {
+    a_joiner_does_not_take_a_seat_that_is_only_held_for_it
+    a_joiner_whose_seat_a_fork_holds_is_admitted_again
+    a_transient_entity_waits_for_its_owners_new_seating
     a_quiet_latecomer_is_told_that_the_session_is_full
     a_promise_does_not_pass_to_the_next_occupant_of_a_seat
     an_absence_that_cannot_make_a_majority_delays_no_branch

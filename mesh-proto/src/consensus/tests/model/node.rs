@@ -119,7 +119,7 @@ impl Node {
             Input::Write => _ = self.consensus.propose(&Op::Close(false)).ok()?,
             Input::Remove(peer) => {
                 let (slot, reason, it) = (self.slot_of(peer)?, LeaveReason::Dropped, &mut self.consensus);
-                it.may_change_roster(TIME).then_some(())?;
+                it.may_change_roster().then_some(())?;
                 if bounds.flaw == Some(Flaw::RemovesAtOnce) {
                     it.leader.change_roster(&mut it.log, &Entry::Remove { slot, reason, at: TIME });
                 } else {
@@ -129,7 +129,7 @@ impl Node {
             }
             Input::Admit { peer, attempt, slot } => {
                 let it = &mut self.consensus;
-                let may = it.host_status().is_established && it.may_change_roster(TIME);
+                let may = it.host_status().is_established && it.may_change_roster();
                 it.admitter(may).1(&Admission { slot, attempt, ..admission(peer.into()) }).then_some(())?;
             }
             Input::HandOver(peer) => {
@@ -168,7 +168,7 @@ impl Node {
                     }
                 }
             }
-            let seated_on = it.ledger.roster.seat_of(cx.peer).map(|seat| seat.attempt);
+            let seated_on = it.ledger.roster.attempt_of(cx.peer);
             if it.is_seated() && sent.request.is_some() && sent.request == seated_on {
                 it.offer_snapshot(cx.link);
             }

@@ -31,8 +31,12 @@ impl WorldServer<'_> {
     /// # Errors
     /// [`Error::UnknownPeer`] if it is not waiting for an answer, which it does for up to 30 s;
     /// [`Error::TooLarge`] beyond `profile_bytes`; or [`Error::Full`] if the last seat has gone since
-    /// it asked, in which case it is told so.
+    /// it asked, in which case it is told so. [`Error::NotInSession`] if this is one of several servers, and has lost its lease.
     pub fn accept(&mut self, client: ClientId, welcome: &[u8]) -> Result<(), Error> {
+        #[cfg(feature = "cluster")]
+        if self.engine.state.world.is_spread() && self.shift().is_none() {
+            return Err(Error::NotInSession);
+        }
         let (link, now, state) =
             (self.applicant(client, welcome)?, self.engine.now(), &mut self.engine.state.world);
         state.clients.accept(now, link, welcome, &mut state.pacer)?;

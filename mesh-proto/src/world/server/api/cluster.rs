@@ -105,7 +105,7 @@ impl WorldServer<'_> {
 
     /// Its share of the world, and what it has done; `None` if it is the only server.
     pub fn cluster_stats(&self) -> Option<ClusterStats> {
-        Some(self.engine.state.cluster.as_ref()?.stats(self.engine.now(), &self.engine.state.world))
+        Some(self.engine.state.cluster.as_ref()?.stats(&self.engine.state.world))
     }
 
     /// Whether this server holds the zone that a place is in. No other does at the same time, so it is the one to run what belongs

@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_small_difference_moves_nothing() {
-        assert_eq!(given(&[2; 50], vec![taker(1, 90, &[-2, -1])], false), []);
+        assert_eq!(given(&[2; 50], vec![taker(1, 90, &[-2, -1])], false), [0; 0]);
     }
 
     #[test]
@@ -98,6 +98,6 @@ mod tests {
     #[test]
     fn a_draining_server_gives_everything_if_there_is_a_taker() {
         assert_eq!(given(&[10, 500, 10], vec![taker(1, 900, &[-1])], true).len(), 3);
-        assert_eq!(given(&[10], vec![], true), []);
+        assert_eq!(given(&[10], vec![], true), [0; 0]);
     }
 }

@@ -1,7 +1,8 @@
 //! Keeping the store's copy of each entity and client up to date.
 //!
 //! Each has exactly one key, under the name of its keeper, and one write moves it from a keeper to the next. Nothing is
-//! marked as changed: each is looked at in turn, and written if it differs from what was written last.
+//! marked as changed: each is looked at in turn, and written if it differs from what was written last. Times are by the caller's
+//! clock, which runs through slow frames.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;

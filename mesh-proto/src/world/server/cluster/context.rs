@@ -17,6 +17,9 @@ pub(super) struct Front {
     pub(super) stats: ClusterStats,
     /// Whether its clock has been set to the world's.
     pub(super) is_timed: bool,
+    /// The links that stand for other servers' clients. They leave enough for ours, and for those that are coming or going.
+    pub(super) mates: usize,
+    pub(super) most_mates: usize,
 }
 
 pub(in crate::world::server) struct Cx<'a, 'm, 'r> {

@@ -19,6 +19,8 @@ const MOST: usize = 256;
 /// An offer that has not led to a switch by then is withdrawn, and the next is made no sooner than this.
 const PATIENCE: Span = Span::millis(5000);
 const REST: Span = Span::millis(1000);
+/// A client that has not said by then that it has switched stays, and does not hold up the crossings of others.
+const SWITCH_WITHIN: Span = Span::millis(20_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -37,8 +39,9 @@ pub(super) struct Crossing {
 }
 
 impl Crossing {
-    pub fn is_overdue(&self, now: Instant) -> bool {
-        self.stage != Stage::Switched && now >= self.began + PATIENCE
+    pub fn is_overdue(&self, now: Instant, has_switched: bool) -> bool {
+        !has_switched
+            && now >= self.began + if self.stage == Stage::Switched { SWITCH_WITHIN } else { PATIENCE }
     }
 }
 

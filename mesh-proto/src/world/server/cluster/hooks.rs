@@ -23,6 +23,11 @@ impl Cluster {
         }
     }
 
+    #[cfg(feature = "identity")]
+    pub fn allows(&self, peer: crate::base::PeerId, identity: [u8; 32], world: &State<'_>) -> bool {
+        self.shift.as_ref().is_none_or(|it| it.allows(crate::world::ClientId::of(peer), identity, world))
+    }
+
     /// A connection has opened or closed. True if its client stays a member, and may resume on the next.
     pub fn keeps_member(&mut self, link: LinkId, change: Change, world: &mut State<'_>) -> bool {
         self.front.guides.reset(link);

@@ -80,7 +80,15 @@ impl Cluster {
         Cluster {
             terms: Terms::of(server, &settings),
             settings,
-            front: Front { guides: Guides::new(server.links()), notices, desk, stats, is_timed: false },
+            front: Front {
+                guides: Guides::new(server.links()),
+                notices,
+                desk,
+                stats,
+                is_timed: false,
+                mates: 0,
+                most_mates: (server.links() - usize::from(server.clients)) * 3 / 4,
+            },
             enrolment: None,
             shift: None,
             state: ClusterState::Starting,
@@ -109,8 +117,8 @@ impl Cluster {
         self.shift.as_ref().is_some_and(|it| !it.has_lease(wall))
     }
 
-    pub fn stats(&self, now: Instant, world: &State<'_>) -> ClusterStats {
-        self.shift.as_ref().map_or(self.front.stats, |it| it.stats(now, world, self.front.stats))
+    pub fn stats(&self, world: &State<'_>) -> ClusterStats {
+        self.shift.as_ref().map_or(self.front.stats, |it| it.stats(world, self.front.stats))
     }
 
     pub fn has_event(&self) -> bool {

@@ -45,6 +45,7 @@ pub(super) struct Salvage {
     claim: (Vec<Condition>, Vec<Change>),
     /// How many this search has claimed, and how many of them are clients.
     claimed: (usize, usize),
+    has_passed_over: bool,
 }
 
 impl Salvage {
@@ -60,6 +61,7 @@ impl Salvage {
             read_to,
             claim,
             claimed: (0, 0),
+            has_passed_over: false,
         }
     }
 
@@ -71,6 +73,11 @@ impl Salvage {
         matches!(self.search, Search::Own(_))
     }
 
+    /// Whether there are checkpoints that have yet to be restored.
+    pub fn is_finding(&self) -> bool {
+        self.has_passed_over || (self.claimed.0 > 0 && !matches!(self.search, Search::Resting))
+    }
+
     pub fn on_death(&mut self) {
         (self.search_at, self.doubts_own, self.will_share) = (Instant::ZERO, true, true);
     }
@@ -79,6 +86,7 @@ impl Salvage {
     pub fn come_back(&mut self, now: Instant) {
         self.search_at = self.search_at.min(now + AGAIN_AFTER);
         self.doubts_own |= self.is_searching_own();
+        self.has_passed_over = true;
     }
 
     /// The write that moves the last page's share under our name.
@@ -126,6 +134,7 @@ impl Salvage {
         if matches!(self.search, Search::Resting) && now >= self.search_at {
             (self.search, self.search_at) = (Search::Dead(CHECKPOINTS.into()), now + ROUTINE);
             (self.is_sharing, self.claimed) = (core::mem::take(&mut self.will_share), (0, 0));
+            self.has_passed_over = false;
         }
         let (from, limit) = match &self.search {
             Search::Resting => return None,

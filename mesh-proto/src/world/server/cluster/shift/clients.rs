@@ -57,6 +57,14 @@ impl Shift {
         ((row.id, row.stage, row.visit.stay) == (client, Stage::Member, stay.0)).then_some(link)
     }
 
+    /// Whether whoever proves this identity may have a client's link. One that has been restored has yet to prove its own here.
+    #[cfg(feature = "identity")]
+    pub fn allows(&self, client: ClientId, identity: [u8; 32], world: &State<'_>) -> bool {
+        self.link_of(client, world)
+            .and(self.clients.seats.get(client))
+            .is_none_or(|seat| seat.identity == Some(identity))
+    }
+
     pub fn on_accepted(&mut self, link: LinkId, cx: &mut Cx<'_, '_, '_>) {
         let (client, stay) = (cx.world.clients.get(link).id, Term(cx.world.entities.tick(cx.world.time())));
         self.retire(client, cx);
@@ -147,10 +155,13 @@ impl Shift {
     /// Gives a link to another server's client, which shares a group with one of ours.
     fn befriend(&self, client: ClientId, cx: &mut Cx<'_, '_, '_>) -> Option<()> {
         let known = cx.router.find(client.peer()).map(|link| cx.world.clients.get(link));
-        known.is_none_or(|row| !row.visit.is_mate && row.is_spare()).then_some(())?;
+        (cx.front.mates < cx.front.most_mates
+            && known.is_none_or(|row| !row.visit.is_mate && row.is_spare()))
+        .then_some(())?;
         let listing = &self.clients.directory.get(client)?.listing;
         let (granted, link) = (cx.world.regrant(listing.granted)?, cx.hold(client)?);
         cx.world.clients.make_mate(link, client, listing.stay.0);
+        cx.front.mates += 1;
         cx.world.reset_tables(link, granted);
         self.review_mate(link, cx.world);
         Some(())
@@ -192,6 +203,7 @@ impl Shift {
             }
             mates.extend(row.visit.is_mate.then_some(row.id));
         }
+        cx.front.mates = mates.len();
         self.mirrors.interest.follow(mates, &mut self.backbone);
     }
 
@@ -243,10 +255,11 @@ impl Shift {
         let is_offered = self.handovers.offers.has(Traveller::Client(client));
         let keeper =
             listed.filter(|it| it.is_certain && !is_offered).and_then(|it| self.backbone.get(it.server));
-        (is_offered || listed.is_some()).then(|| cx.front.guides.keep_waiting(cx.now, link));
+        let is_awaited = is_offered || listed.is_some() || self.stored.salvage.is_finding();
+        is_awaited.then(|| cx.front.guides.keep_waiting(cx.now, link));
         Some(match keeper.filter(|it| it.is_responsive) {
             Some(keeper) => Order::Ask(keeper.public),
-            None if listed.is_none() && !is_offered && cx.now >= asker.since + SEEK_FOR => Order::Unknown,
+            None if !is_awaited && cx.now >= asker.since + SEEK_FOR => Order::Unknown,
             None => Order::Wait,
         })
     }

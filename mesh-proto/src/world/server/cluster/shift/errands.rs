@@ -25,9 +25,9 @@ impl Shift {
         Some(Checkpoint { partner: self.handovers.crossings.get(who).map(|it| it.to), record })
     }
 
-    fn write_checkpoints(&mut self, now: Instant, world: &State<'_>) -> Vec<Change> {
+    fn write_checkpoints(&mut self, world: &State<'_>) -> Vec<Change> {
         let mut checkpoints = core::mem::replace(&mut self.stored.checkpoints, Checkpoints::new(self.me));
-        let changes = checkpoints.next(now, |name| self.checkpoint(name, world));
+        let changes = checkpoints.next(world.schedule.wall, |name| self.checkpoint(name, world));
         self.stored.checkpoints = checkpoints;
         changes
     }
@@ -45,8 +45,8 @@ impl Shift {
             }
             Errand::Claim => self.stored.salvage.take_claim()?,
             Errand::Checkpoints => {
-                let changes = self.write_checkpoints(now, world);
-                (Vec::new(), Some(changes).filter(|it| !it.is_empty() || self.stored.errands.is_uncertain)?)
+                let changes = self.write_checkpoints(world);
+                (Vec::new(), Some(changes).filter(|it| !it.is_empty() || self.stored.errands.is_uncertain())?)
             }
             Errand::Zones => {
                 let (conditions, mut changes) = self.stored.zones.next(&self.stored.map)?;
@@ -66,7 +66,7 @@ impl Shift {
     ) -> Option<Request> {
         // What changed together is then written together.
         self.export_changes(world);
-        if self.stored.errands.is_uncertain {
+        if self.stored.errands.is_uncertain() {
             return self.request(Errand::Checkpoints, now, world);
         }
         let turns = if self.is_serving() { Errands::IN_TURN.len() } else { 0 };
@@ -103,12 +103,13 @@ impl Shift {
             (Errand::Poll | Errand::Map | Errand::Search, _) => {}
             (Errand::Checkpoints, Reply::Done) => {
                 self.stored.checkpoints.on_landed();
-                self.stored.errands.is_uncertain = false;
+                self.stored.errands.on_landed();
             }
             (Errand::Checkpoints, Reply::Refused) => self.stored.lease.end(),
             (Errand::Zones, Reply::Done | Reply::Refused) | (Errand::Claim, Reply::Done) => {}
             (errand, reply) => {
-                self.stored.errands.is_uncertain |= reply != Reply::Refused;
+                (reply != Reply::Refused && self.stored.errands.on_unknown(cx.now))
+                    .then(|| self.stored.lease.end());
                 (errand == Errand::Claim).then(|| self.stored.salvage.on_claim_failed());
             }
         }

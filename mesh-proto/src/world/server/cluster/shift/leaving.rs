@@ -127,8 +127,10 @@ impl Shift {
             .and_then(|link| cx.front.guides.progress(link))
             .filter(|it| it.attempt == crossing.attempt.0);
         let is_away = link.is_some_and(|link| cx.world.clients.get(link).visit.is_away);
-        if is_away || crossing.is_overdue(cx.now) || progress.is_some_and(|it| !it.has_switched) {
+        if is_away || progress.is_some_and(|it| !it.has_switched) {
             return self.give_up(who, false, cx);
+        } else if crossing.is_overdue(cx.now, progress.is_some()) {
+            return self.give_up(who, true, cx);
         }
         let is_ready = crossing.stage != Stage::Offered
             && self.stored.checkpoints.is_promised(name, crossing.to)

@@ -190,7 +190,7 @@ impl Shift {
         self.papers.get(&who).cloned().unwrap_or_default()
     }
 
-    pub(super) fn stats(&self, now: Instant, world: &State<'_>, totals: ClusterStats) -> ClusterStats {
+    pub(super) fn stats(&self, world: &State<'_>, totals: ClusterStats) -> ClusterStats {
         ClusterStats {
             servers: self.stored.map.servers().len(),
             zones: self
@@ -208,7 +208,7 @@ impl Shift {
                 .count(),
             entities: world.entities.kept(),
             copies: self.mirrors.copies.len(),
-            checkpoint_age: self.stored.checkpoints.age(now).into(),
+            checkpoint_age: self.stored.checkpoints.age(world.schedule.wall).into(),
             ..totals
         }
     }

@@ -16,7 +16,7 @@ use super::walker::Walker;
 const STEP_MILLIS: u64 = 5;
 const DELAY_STEPS: usize = 5;
 const FRAME_STEPS: u64 = 10;
-const SECOND_STEPS: u64 = 1000 / STEP_MILLIS;
+pub const SECOND_STEPS: u64 = 1000 / STEP_MILLIS;
 /// Clients join over this many steps.
 const JOIN_STEPS: u64 = 200;
 /// The first server's node. Clients are numbered from zero.
@@ -85,15 +85,13 @@ pub struct Plan {
     pub across: usize,
     pub clients: usize,
     pub side: f64,
-    /// If not, each server has a store of its own.
-    pub is_one_world: bool,
 }
 
 pub struct Town {
     plan: Plan,
     servers: Vec<WorldServer<'static>>,
     /// They answer in the next step.
-    stores: Vec<Store>,
+    store: Store,
     players: Vec<Player>,
     steps: u64,
     /// For the servers, and for the clients.
@@ -120,10 +118,7 @@ pub struct Figures {
 impl Town {
     /// Everybody has joined, and has been walking for 2 s.
     pub fn new(settings: &ServerSettings, side: f64) -> Town {
-        Town::planned(
-            settings,
-            Plan { across: 1, clients: settings.clients.into(), side, is_one_world: true },
-        )
+        Town::planned(settings, Plan { across: 1, clients: settings.clients.into(), side })
     }
 
     pub fn planned(settings: &ServerSettings, plan: Plan) -> Town {
@@ -147,7 +142,7 @@ impl Town {
         let mut town = Town {
             plan,
             servers: (SERVER..SERVER + plan.across.pow(2)).map(server).collect(),
-            stores: vec![Store::default(); if plan.is_one_world { 1 } else { plan.across.pow(2) }],
+            store: Store::default(),
             players: (0..plan.clients).map(player).collect(),
             steps: 0,
             in_flight: (0..DELAY_STEPS).map(|_| Default::default()).collect(),
@@ -158,7 +153,7 @@ impl Town {
     }
 
     /// Returns the processor time that a server took, on average.
-    fn step(&mut self) -> Duration {
+    pub fn step(&mut self) -> Duration {
         let (now, mut arrived) =
             (Instant::from_millis(self.steps * STEP_MILLIS), self.in_flight.pop_front().unwrap());
         let mut sent: [Load; 2] = Default::default();
@@ -170,10 +165,9 @@ impl Town {
         arrived[0].datagrams.sort_by_key(|&(_, to, _)| to);
         for at in 0..self.servers.len() {
             let requests = std::iter::from_fn(|| self.servers[at].poll_store()).collect::<Vec<_>>();
-            let store = &mut self.stores[if self.plan.is_one_world { 0 } else { at }];
             let replies = requests
                 .into_iter()
-                .map(|(ticket, it)| (ticket, store.apply(now - Instant::ZERO, it)))
+                .map(|(ticket, it)| (ticket, self.store.apply(now - Instant::ZERO, it)))
                 .collect();
             let started = ThreadTime::now();
             self.run_server(now, at, (&arrived[0], replies), &mut sent[1]);

@@ -49,11 +49,20 @@ fn outcome_in_a_cluster(seed: u64) -> String {
     let (server_at, client_at): (SocketAddr, SocketAddr) = (address(0), address(1));
     let mut settings = today::world::ServerSettings::new("levels", today::Security::Open);
     (settings.clients, settings.cluster) = (1, Some(Default::default()));
-    let mut server = today::world::WorldServer::new(&settings, today::Seed::from_counter(&[1; 32], seed), today::Instant::ZERO)
-        .expect("the settings are valid");
-    let settings = first::world::ClientSettings::new("levels", first::world::ClientId(1), first::Security::Open);
-    let mut client = first::world::WorldClient::new(&settings, first::Seed::from_counter(&[2; 32], seed), first::Instant::ZERO)
-        .expect("the settings are valid");
+    let mut server = today::world::WorldServer::new(
+        &settings,
+        today::Seed::from_counter(&[1; 32], seed),
+        today::Instant::ZERO,
+    )
+    .expect("the settings are valid");
+    let settings =
+        first::world::ClientSettings::new("levels", first::world::ClientId(1), first::Security::Open);
+    let mut client = first::world::WorldClient::new(
+        &settings,
+        first::Seed::from_counter(&[2; 32], seed),
+        first::Instant::ZERO,
+    )
+    .expect("the settings are valid");
     server.join_cluster(server_at, server_at, Duration::ZERO).expect("it is new");
     client.join(server_at, b"").expect("it is idle");
     // A server that is alone needs no more of a store than that it remembers.
@@ -70,17 +79,23 @@ fn outcome_in_a_cluster(seed: u64) -> String {
             let mut reply = Reply::Done;
             match request {
                 Request::Read { from, to, .. } => {
-                    reply = Reply::Found(store.iter().filter(|it| (&from..&to).contains(&&it.key)).cloned().collect(), Revision(1))
+                    reply = Reply::Found(
+                        store.iter().filter(|it| (&from..&to).contains(&&it.key)).cloned().collect(),
+                        Revision(1),
+                    )
                 }
-                Request::Write { changes, .. } => store.extend(changes.into_iter().filter_map(|change| match change {
-                    Change::Put(key, value, _) => Some(Entry { key, value, revision: Revision(1) }),
-                    Change::Delete(_) => None,
-                })),
+                Request::Write { changes, .. } => {
+                    store.extend(changes.into_iter().filter_map(|change| match change {
+                        Change::Put(key, value, _) => Some(Entry { key, value, revision: Revision(1) }),
+                        Change::Delete(_) => None,
+                    }))
+                }
                 _ => {}
             }
             server.on_store(ticket, reply);
         }
-        if let Ok(Some(first::world::ClientEvent::JoinFailed { reason, .. })) = client.poll_event(&mut buffer) {
+        if let Ok(Some(first::world::ClientEvent::JoinFailed { reason, .. })) = client.poll_event(&mut buffer)
+        {
             return reason.name().into();
         }
     }

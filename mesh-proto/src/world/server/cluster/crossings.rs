@@ -135,3 +135,20 @@ impl Offers {
         self.0.entry(who).or_default().push((from, offer));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crossing_is_overdue_unless_its_client_says_in_time_that_it_has_switched() {
+        let (to, began) = (ServerId::from_random([1; 8]), Instant::ZERO);
+        let is_overdue = |stage, millis, has_switched| {
+            Crossing { to, attempt: Attempt(1), stage, began }
+                .is_overdue(Instant::from_millis(millis), has_switched)
+        };
+        assert_eq!([4999, 5000].map(|at| is_overdue(Stage::Agreed, at, false)), [false, true]);
+        assert_eq!([19_999, 20_000].map(|at| is_overdue(Stage::Switched, at, false)), [false, true]);
+        assert!(!is_overdue(Stage::Switched, 60_000, true));
+    }
+}

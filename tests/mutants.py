@@ -87,7 +87,8 @@ def plant(text, mutants):
     for number, mutant in mutants.items():
         start, end = offsets(text, mutant["function"]["span"])
         keyword = re.compile(r"^[ \w()]*?\b(const )?fn ", re.M).search(text, text.rfind("\n", 0, start) + 1)
-        brace = text.index("{", keyword.end())
+        # The brace of a pattern among the parameters is followed by a space.
+        brace = re.compile(r"\{(?! )").search(text, keyword.end()).start()
         cut, resume = offsets(text, mutant["span"])
         body = text[brace:cut] + mutant["replacement"] + text[resume:end]
         branch = f"\nif crate::mutant::is({number}) {{ return {body}; }} // end of mutant\n"

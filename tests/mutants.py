@@ -115,7 +115,7 @@ def write_tree(mutants, count):
             text = plant(content.decode(), {number: it for number, it in mutants.items() if it["file"] == name})
             # A function with a switch is not `const`, and so neither are those that add up its sizes.
             if "/base/" not in name:
-                text = text.replace("const fn memory", "fn memory")
+                text = re.sub(r"const (fn \w*memory)", r"\1", text)
             if name == "mesh-proto/src/lib.rs":
                 text += SWITCH.replace("COUNT", str(count))
             content = text.encode()

@@ -241,6 +241,8 @@ impl<'m> Joiner<'m> {
         }
         let now = cx.now;
         join.answered_at = now;
+        // Only one that has no seat is sent elsewhere. A fork may have taken ours before we had it.
+        join.is_admitted &= !matches!(answer, Answer::Redirect(_) | Answer::NoHost);
         match answer {
             Answer::Redirect(mut host) => {
                 host.address = host.address.map(|address| address.as_told_by(cx.address));

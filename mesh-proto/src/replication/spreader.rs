@@ -30,6 +30,8 @@ pub(crate) struct Spreader<'m> {
     /// The members that may be owed anything, and those whose links have yet to be woken for it.
     pending: SlotSet,
     to_wake: SlotSet,
+    /// The members to which this went before motion, in their last packet of either.
+    went_first: SlotSet,
 }
 
 const fn rows(limits: &Limits) -> usize {
@@ -57,11 +59,20 @@ impl<'m> Spreader<'m> {
             names,
             pending: SlotSet::EMPTY,
             to_wake: SlotSet::EMPTY,
+            went_first: SlotSet::EMPTY,
         }
     }
 
     pub fn is_pending_for(&self, viewer: Slot) -> bool {
         self.pending.has(viewer)
+    }
+
+    /// True every other time that a member is owed anything. Going by the packet's number instead would starve one
+    /// side of a link that sends an even number of packets between its turns.
+    pub fn goes_first(&mut self, viewer: Slot) -> bool {
+        let goes_first = self.pending.has(viewer) && !self.went_first.has(viewer);
+        self.went_first.set(viewer, goes_first);
+        goes_first
     }
 
     pub fn take_wakeups(&mut self) -> SlotSet {

@@ -190,7 +190,8 @@ impl State<'_> {
 
     /// When a packet cannot hold everything, motion and the rest take turns at going first.
     fn write_entities(&mut self, to: Slot, packet: &mut Packet<'_>) {
-        let (time, motion_turn) = (self.time(), packet.number % 2);
+        let motion_turn = u8::from(self.game.as_mut().is_some_and(|game| game.spreader.goes_first(to)));
+        let time = self.time();
         for turn in 0..2 {
             if turn == motion_turn && self.entities.is_pending_for(to) {
                 self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);

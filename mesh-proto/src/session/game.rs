@@ -398,11 +398,13 @@ impl Hooks for Game<'_> {
             let is_last_chance =
                 is_whole && reporter.knows(peer) && (consensus.is_member() || reporter.ending.is_some());
             let seat = consensus.ledger().roster.seat_of(peer).filter(|_| consensus.is_member());
-            // What a seating that has ended did not write, it never will.
+            // What a seating that has ended did not write, it never will. But a later seat may never have been taken.
+            let has_moved =
+                consensus.ledger().roster.slot(peer).is_some_and(|it| consensus.present().has(it));
             seat.zip(decode::<Fence>(fence)).map_or(
                 is_last_chance,
                 |(seat, (attempt, proposals, applied))| {
-                    seat.attempt > attempt
+                    (seat.attempt > attempt && has_moved)
                         || (seat.attempt == attempt
                             && seat.proposals >= proposals
                             && consensus.applied() >= applied)

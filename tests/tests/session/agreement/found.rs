@@ -13,6 +13,9 @@ macro_rules! found {
 }
 
 found! {
+    a_joiner_whose_admission_a_fork_undoes_stops_fetching
+    a_seat_that_was_never_taken_lets_no_ordered_message_pass
+    motion_does_not_starve_components_in_turns_of_one_packet
     a_joiner_does_not_take_a_seat_that_is_only_held_for_it
     a_joiner_whose_seat_a_fork_holds_is_admitted_again
     a_transient_entity_waits_for_its_owners_new_seating

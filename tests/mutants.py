@@ -7,7 +7,8 @@ compiled into one copy of the workspace, where each mutated function starts with
     if crate::mutant::is(7) { return { /* its body, with mutant 7 */ }; }
 
 and an environment variable picks the mutant. Each then faces the unit tests that reach its function,
-quickest first, until one fails or hangs. It needs `cargo install --locked cargo-mutants`.
+quickest first, until one fails or hangs. The script fails unless 95% are caught in each layer.
+It needs `cargo install --locked cargo-mutants`.
 """
 
 import argparse
@@ -178,6 +179,10 @@ def baseline(programs):
     return sorted(tests, key=lambda test: test.seconds)
 
 
+def score(caught, tried):
+    return f"{caught} of {tried} caught ({caught / tried:.1%})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", default="", metavar="REGEX", help="run only those whose names match")
@@ -191,14 +196,19 @@ def main():
         sys.exit("no viable mutant was chosen")
     tests = baseline(programs)
 
-    caught = 0
+    caught, tried = collections.Counter(), collections.Counter()
     for number, mutant in chosen.items():
         killer = next((test for test in tests if number in test.reaches and test.run(number) is None), None)
-        caught += killer is not None
+        layer = Path(mutant["file"]).relative_to("mesh-proto/src").parts[0]
+        caught[layer] += killer is not None
+        tried[layer] += 1
         print(f"caught {mutant['name']}, by {killer.name}" if killer else f"MISSED {mutant['name']}", flush=True)
-    share = caught / len(chosen)
-    print(f"{caught} of {len(chosen)} caught ({share:.1%}), in {cpu_seconds():.0f} s of CPU")
-    return share >= TARGET_SHARE
+    short = [layer for layer in tried if caught[layer] / tried[layer] < TARGET_SHARE]
+    for layer in tried:
+        verdict = f", below {TARGET_SHARE:.0%}" if layer in short else ""
+        print(f"{layer}: {score(caught[layer], tried[layer])}{verdict}")
+    print(f"{score(sum(caught.values()), len(chosen))}, in {cpu_seconds():.0f} s of CPU")
+    return not short
 
 
 if __name__ == "__main__":

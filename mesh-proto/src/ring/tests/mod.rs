@@ -1,5 +1,11 @@
 //! A ring of members, through bad weather and after it.
 
+mod air;
+mod allowance;
+mod contention;
+mod medium;
+mod pace;
+mod speaking;
 mod timing;
 
 use std::vec::Vec;

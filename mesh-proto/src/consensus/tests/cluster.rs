@@ -5,7 +5,9 @@ use std::vec;
 use std::vec::Vec;
 
 use crate::base::tests::written;
-use crate::base::{Arena, DeviceId, Instant, Limits, PeerId, Random, Seed, SessionTime, Slot, SlotSet, Span};
+use crate::base::{
+    Arena, DeviceId, Instant, Limits, PeerId, PublicIdentity, Random, Seed, SessionTime, Slot, SlotSet, Span,
+};
 use crate::consensus::{Consensus, Intent, Observer, Outlook, Relation, SnapshotChunk, VoterState};
 use crate::ledger::{
     Admission, BranchId, Condition, HostPreference, LeaveReason, Op, Rank, Rules, SessionConfig, Touched,
@@ -17,9 +19,14 @@ use crate::trace::Step;
 use crate::wire::{Kind, Level};
 
 pub const LIMITS: Limits = Limits { log_bytes: 1024, ..Limits::SMALL };
+pub const IDENTIFIED: Limits = Limits { identities: 6, ..LIMITS };
 
 pub fn id(number: usize) -> PeerId {
     PeerId::from_bytes([number as u8; 8])
+}
+
+pub fn identity(number: usize) -> PublicIdentity {
+    PublicIdentity::from_bytes([100 + number as u8; 32])
 }
 
 pub fn admission(number: usize) -> Admission<'static> {
@@ -94,9 +101,19 @@ impl Cluster {
     }
 
     pub fn at_levels(levels: Vec<Level>, rules: Rules) -> Cluster {
+        Cluster::within(&LIMITS, levels, rules)
+    }
+
+    /// A session in which member `n` has identity `n`.
+    pub fn with_identities(count: usize) -> Cluster {
+        Cluster::within(&IDENTIFIED, vec![Level::OURS; count], Rules::DEFAULT)
+    }
+
+    fn within(limits: &Limits, levels: Vec<Level>, rules: Rules) -> Cluster {
         let count = levels.len();
+        let welcome = |number| identity(number).to_bytes()[..limits.identity_len()].to_vec();
         let node = |number: usize| Node {
-            consensus: Consensus::new(&mut Arena::Heap, &LIMITS, id(number)),
+            consensus: Consensus::new(&mut Arena::Heap, limits, id(number)),
             steps: Steps::default(),
             unseated: None,
             random: Random::new(Seed::from_bytes([number as u8; 32])),
@@ -111,13 +128,15 @@ impl Cluster {
         }
         let rank = Rank { branch: BranchId([1; 4]), ..Rank::default() };
         cluster.nodes[0].consensus.found(
-            SessionConfig { rank, rules, limits: LIMITS.shared(), ..Default::default() },
-            admission(0),
+            SessionConfig { rank, rules, limits: limits.shared(), ..Default::default() },
+            Admission { welcome: &welcome(0), ..admission(0) },
         );
         for number in 1..count {
             cluster.run(50);
             let device = Some(DeviceId::new(&[number as u8]));
-            assert!(cluster.nodes[0].consensus.admitter(true).1(&Admission { device, ..admission(number) }));
+            let device = limits.has_identities().then(|| identity(number).device()).or(device);
+            let joiner = Admission { device, welcome: &welcome(number), ..admission(number) };
+            assert!(cluster.nodes[0].consensus.admitter(true).1(&joiner));
             cluster.run(50);
         }
         cluster.run(50);
@@ -139,6 +158,12 @@ impl Cluster {
             .consensus
             .propose(&Op::Set { key, value: Some(value), condition: Condition::Always })
             .unwrap();
+    }
+
+    /// Has the host write, and lets that be applied.
+    pub fn confirm(&mut self, op: Op<'_>) {
+        self.at(0).propose(&op).unwrap();
+        self.run(50);
     }
 
     /// What each node holds under a key.

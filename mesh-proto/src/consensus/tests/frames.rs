@@ -22,12 +22,12 @@ fn acked(newest: u16) -> AckReport {
     AckReport { newest, acked: u64::MAX, lost: 0 }
 }
 
-fn on_link<T>(millis: u64, peer: u8, act: impl FnOnce(&PacketContext<'_>) -> T) -> T {
+pub fn on_link<T>(millis: u64, peer: u8, act: impl FnOnce(&PacketContext<'_>) -> T) -> T {
     cx(at(millis), peer, |cx| act(&PacketContext { link: LinkId(peer.into()), ..*cx }))
 }
 
 /// A member whose every frame has been acknowledged.
-fn settled(number: usize) -> Consensus<'static> {
+pub fn settled(number: usize) -> Consensus<'static> {
     let mut member = Cluster::member(number, 3);
     member.peers.iter_mut().for_each(|peer| peer.our_state = Delivery::Acked);
     (member.receiver.delivery, member.own.repeat_until) = (Delivery::Acked, Instant::ZERO);
@@ -35,7 +35,7 @@ fn settled(number: usize) -> Consensus<'static> {
 }
 
 /// What a member writes to a peer, and when it asks to write again.
-fn write(member: &mut Consensus<'_>, millis: u64, peer: u8) -> (Vec<(Kind, Vec<u8>)>, bool, Instant) {
+pub fn write(member: &mut Consensus<'_>, millis: u64, peer: u8) -> (Vec<(Kind, Vec<u8>)>, bool, Instant) {
     let (mut leaving, mut deadline) = (false, Instant::NEVER);
     let frames = written(1100, 9000, |packet: &mut Packet<'_>| {
         on_link(millis, peer, |cx| member.write_log(cx, SessionTime::ZERO, packet));
@@ -297,4 +297,15 @@ fn a_member_proposes_a_quarter_of_the_log_at_once_and_nothing_without_a_majority
     assert_eq!(Proposals::parse(&frames[0].1).unwrap().1.count(), 1024 / 4 / 18);
     assert_eq!(deadline, at(0) + Span::millis(55) * 3);
     assert_eq!(kinds(&mut stranded, 0, 0), []);
+}
+
+#[test]
+fn our_state_is_news_to_a_peer_until_it_has_been_sent() {
+    let mut member = settled(1);
+    member.on_connection(LinkId(2));
+    assert_eq!([2, 0].map(|link| member.has_news_for(LinkId(link))), [true, false]);
+
+    written(100, 9000, |packet| on_link(0, 2, |cx| member.write_voter_state(cx, |_| true, packet)));
+
+    assert!(!member.has_news_for(LinkId(2)) && member.is_unacked(LinkId(2)));
 }

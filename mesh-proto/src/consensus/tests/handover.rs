@@ -1,7 +1,8 @@
 //! To whom a host passes the role.
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, Steps, admission};
 use crate::base::{SessionTime, Slot};
+use crate::consensus::{Intent, UplinkClass};
 use crate::ledger::{HostPreference, LeaveReason, Op, Rules};
 
 /// Who is host of four once these are away, and those would rather not be.
@@ -45,4 +46,48 @@ fn a_winner_whose_log_removes_it_passes_the_role_on_before_it_goes() {
 
     assert!(cluster.at(2).is_established());
     assert_eq!(cluster.at(3).ledger().roster.id(Slot(1)), None);
+}
+
+/// A session of three in which only this member's uplink has ever been full.
+fn with_slow(number: usize) -> Cluster {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+    cluster.at(number).set_uplink(UplinkClass::of(10_000));
+    cluster.run(50);
+    cluster
+}
+
+#[test]
+fn only_a_host_looks_for_a_successor_with_a_faster_uplink() {
+    assert_eq!([0, 2].map(|slow| with_slow(slow).at(slow).faster_successor()), [Some(Slot(1)), None]);
+}
+
+#[test]
+fn a_faster_member_is_no_successor_if_it_would_rather_not_be_host() {
+    let mut cluster = with_slow(0);
+
+    (1..3).for_each(|number| _ = cluster.at(number).propose(&Op::Prefer(HostPreference::Never)).unwrap());
+    cluster.run(100);
+
+    assert_eq!(cluster.at(0).faster_successor(), None);
+}
+
+#[test]
+fn a_faster_member_is_no_successor_while_it_is_being_removed() {
+    let mut cluster = with_slow(0);
+
+    cluster.at(0).remove(Slot(1), LeaveReason::Kicked, SessionTime::ZERO);
+
+    assert_ne!(cluster.at(0).faster_successor(), Some(Slot(1)));
+}
+
+#[test]
+fn what_is_known_of_our_uplink_is_told_in_the_next_session_too() {
+    let mut cluster = with_slow(0);
+    let (now, member) = (cluster.now, cluster.at(0));
+
+    member.leave(&mut Steps::default());
+    member.found(member.ledger().config, admission(0));
+    member.announce((Intent::Stay, 0), None, now);
+
+    assert_eq!(member.own_state().unwrap().uplink, UplinkClass::of(10_000));
 }

@@ -4,6 +4,7 @@ mod append;
 pub mod cluster;
 mod commit;
 mod copies;
+mod credit;
 mod early;
 mod election;
 mod forks;
@@ -15,6 +16,7 @@ mod node;
 mod proposals;
 mod quorum;
 mod seat;
+mod serving;
 mod snapshot;
 mod writes;
 

@@ -2,7 +2,7 @@
 
 use super::cluster::Cluster;
 use crate::base::{SessionTime, Slot};
-use crate::ledger::{LeaveReason, OnSplit, Outcome, Rules};
+use crate::ledger::{LeaveReason, OnSplit, Op, Outcome, Rules};
 use crate::trace::Step;
 use crate::wire::Level;
 
@@ -111,4 +111,30 @@ fn a_minority_branches_after_drop_after_unless_the_rules_say_to_wait() {
         let [first, .., last] = &cluster.nodes[..] else { panic!() };
         assert_eq!(first.consensus.branch() == last.consensus.branch(), on_split == OnSplit::Wait);
     }
+}
+
+#[test]
+fn a_session_is_mixed_while_any_member_is_of_level_one() {
+    let is_mixed = |level| Cluster::at_levels([Level::TWO, level].into(), Rules::DEFAULT).at(0).is_mixed();
+
+    assert_eq!([Level::ONE, Level::TWO].map(is_mixed), [true, false]);
+}
+
+#[test]
+fn a_quiet_write_takes_effect_in_its_turn_and_is_told_apart_from_the_games() {
+    let mut cluster = Cluster::of(3, Rules::DEFAULT);
+    cluster.set(1, "a", b"1");
+    cluster.at(1).propose_quietly(&Op::Close(true)).unwrap();
+    cluster.set(1, "b", b"1");
+    cluster.run(100);
+
+    let member = cluster.at(1);
+    let read = [(); 3].map(|()| {
+        let read = (member.unread().unwrap().1, member.proposals().is_first_quiet());
+        member.mark_read();
+        read
+    });
+
+    assert_eq!(read, [false, true, false].map(|is_quiet| (Outcome::Confirmed, is_quiet)));
+    assert!(cluster.at(2).ledger().config.closed);
 }

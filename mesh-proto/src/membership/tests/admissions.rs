@@ -8,7 +8,7 @@ use super::super::frames::{Answer, Report, Request};
 use super::super::*;
 use super::{START, address, bytes, cx, id, slots};
 use crate::base::tests::{seeded, written};
-use crate::base::{Arena, DeviceId, Error, Instant, Limits, PeerId, Slot, SlotSet, Span};
+use crate::base::{Arena, DeviceId, Error, Instant, Limits, PeerId, PublicIdentity, Slot, SlotSet, Span};
 use crate::ledger::{Admission, Entry, HostPreference, LeaveReason, Ledger, Rank, SessionId};
 use crate::ledger::{BranchId, Index};
 use crate::route::PacketContext;
@@ -16,11 +16,11 @@ use crate::wire::{Kind, Level, decode, decode_prefix};
 
 const LIMITS: Limits = Limits { members: 6, joiners: 2, ..Limits::SMALL };
 const REACH_WITHIN: Span = Span::millis(3000);
-const JOINER: u8 = 20;
+pub const JOINER: u8 = 20;
 
 /// An answer, without what it borrows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Told {
+pub enum Told {
     Redirect(PeerId),
     NoHost,
     Wait,
@@ -30,29 +30,31 @@ enum Told {
 }
 
 /// Member 0 of a session in which member `n` has seat `n`, id `n` and device `n`.
-struct Host {
-    admissions: Admissions<'static>,
-    ledger: Ledger<'static>,
+pub struct Host {
+    pub admissions: Admissions<'static>,
+    pub ledger: Ledger<'static>,
     now: Instant,
     responsive: SlotSet,
     is_established: bool,
     busy_elsewhere: bool,
-    owed: [PendingAnswer; 32],
+    pub owed: [PendingAnswer; 32],
+    /// The identity that joiners prove.
+    pub sender: Option<PublicIdentity>,
 }
 
-fn request() -> Request<'static> {
+pub fn request() -> Request<'static> {
     let (limits, preference) = (LIMITS.shared(), HostPreference::Normal);
     Request { serial: 1, attempt: 1, limits, device: None, preference, merge: None, profile: b"", data: b"" }
 }
 
 /// From a lesser branch of the same session.
-fn returning(party: u8) -> Request<'static> {
+pub fn returning(party: u8) -> Request<'static> {
     let rank = Rank { peak: 1, seniority: 0, branch: BranchId([9; 4]) };
     Request { merge: Some(MergeRequest { session: SessionId::default(), rank, party }), ..request() }
 }
 
 impl Host {
-    fn of(members: u8, screening: Screening) -> Host {
+    pub fn of(members: u8, screening: Screening) -> Host {
         let (admissions, mut ledger) =
             (Admissions::new(&mut Arena::Heap, &LIMITS, screening), Ledger::new(&mut Arena::Heap, &LIMITS));
         for number in 0..members {
@@ -62,16 +64,25 @@ impl Host {
             ledger.apply(Index(u64::from(number) + 1), &Entry::Admit(seat));
         }
         let (responsive, owed) = (slots(0..members), Default::default());
-        Host { admissions, ledger, now: START, responsive, is_established: true, busy_elsewhere: false, owed }
+        Host {
+            admissions,
+            ledger,
+            now: START,
+            responsive,
+            is_established: true,
+            busy_elsewhere: false,
+            owed,
+            sender: None,
+        }
     }
 
-    fn at_desk<T>(&mut self, act: impl FnOnce(&mut Admissions<'_>, &AdmissionContext<'_, '_>) -> T) -> T {
+    pub fn at_desk<T>(&mut self, act: impl FnOnce(&mut Admissions<'_>, &AdmissionContext<'_, '_>) -> T) -> T {
         let Host { now, responsive, is_established, busy_elsewhere, ref ledger, .. } = *self;
         let addresses = &core::array::from_fn::<_, 6, _>(|at| Some(address(at as u8)));
         let host = Some(Slot(1)).filter(|&slot| !is_established && responsive.has(slot));
         let (me, reach_within) = (Slot(0), REACH_WITHIN);
         let context = AdmissionContext {
-            sender: None,
+            sender: self.sender,
             now,
             ledger,
             me,
@@ -85,7 +96,7 @@ impl Host {
         act(&mut self.admissions, &context)
     }
 
-    fn take(&mut self, from: u8, kind: Kind, body: &[u8]) {
+    pub fn take(&mut self, from: u8, kind: Kind, body: &[u8]) {
         let owed = self.at_desk(|admissions, context| {
             cx(context.now, from, |cx| admissions.on_frame(context, cx, kind, body))
         });
@@ -118,7 +129,7 @@ impl Host {
         frames
     }
 
-    fn told(&mut self, joiner: u8) -> Option<Told> {
+    pub fn told(&mut self, joiner: u8) -> Option<Told> {
         let (_, body) = self.write(joiner).pop()?;
         let ((_, answer), mut list) = decode_prefix::<(u8, Answer<'_>)>(&body).unwrap();
         let mut listed = SlotSet::EMPTY;
@@ -136,7 +147,7 @@ impl Host {
         })
     }
 
-    fn ask(&mut self, joiner: u8, request: Request<'_>) -> Option<Told> {
+    pub fn ask(&mut self, joiner: u8, request: Request<'_>) -> Option<Told> {
         self.take(joiner, Kind::REQUEST, &bytes(&request));
         assert_eq!(self.step().len(), 0, "a request alone was admitted");
         self.told(joiner)

@@ -14,13 +14,13 @@ use crate::ledger::{BranchId, HostPreference, Index};
 use crate::route::{CallPurpose, PacketContext, Polled, Router};
 use crate::wire::{Kind, Level, Packet, decode};
 
-const LIMITS: Limits = Limits::SMALL;
-const CONTACT: u8 = 1;
+pub const LIMITS: Limits = Limits::SMALL;
+pub const CONTACT: u8 = 1;
 /// How long the session may be without a host.
 const PATIENCE: Span = Span::millis(10_000);
 
-struct Newcomer {
-    joiner: Joiner<'static>,
+pub struct Newcomer {
+    pub joiner: Joiner<'static>,
     router: Router<'static>,
     now: Instant,
     packets: u64,
@@ -28,7 +28,7 @@ struct Newcomer {
 
 impl Newcomer {
     /// One that has sent its first request, under serial 1.
-    fn new() -> Newcomer {
+    pub fn new() -> Newcomer {
         let joiner = Joiner::new(&mut Arena::Heap, &LIMITS, None, HostPreference::Normal);
         let mut newcomer = Newcomer { joiner, router: router(20), now: START, packets: 100 };
         newcomer.joiner.start(START, Some(id(CONTACT)));
@@ -45,14 +45,14 @@ impl Newcomer {
         self.says(CONTACT).pop().map(|(_, body)| decode(&body).unwrap())
     }
 
-    fn hears(&mut self, answer: Answer<'_>, listed: impl IntoIterator<Item = u8>) {
+    pub fn hears(&mut self, answer: Answer<'_>, listed: impl IntoIterator<Item = u8>) {
         let list = listed.into_iter().flat_map(|it| bytes(&(Slot(it), id(it), Some(address(it)))));
         let body: Vec<u8> = bytes(&(1u8, answer)).into_iter().chain(list).collect();
         self.packets += 1;
         cx(self.now, CONTACT, |cx| self.joiner.on_answer(cx, (self.packets, true), &body)).unwrap();
     }
 
-    fn step(&mut self) -> Result<Instant, JoinFailure> {
+    pub fn step(&mut self) -> Result<Instant, JoinFailure> {
         self.joiner.step(self.now, &mut self.router, None, PATIENCE)
     }
 
@@ -77,7 +77,7 @@ impl Newcomer {
     }
 }
 
-fn reach(roster_at: u64) -> Answer<'static> {
+pub fn reach(roster_at: u64) -> Answer<'static> {
     Answer::Reach { roster_at: Index(roster_at), required: slots(1..4), relay: false }
 }
 
@@ -350,4 +350,13 @@ fn a_call_is_looked_at_ten_times_a_second_and_fails_when_the_platform_gives_its_
 #[test]
 fn a_slow_network_gives_a_joiner_twice_its_time_for_suspicion() {
     assert_eq!(reach_within(Span::millis(5000)), Span::millis(10_000));
+}
+
+#[test]
+fn the_link_to_the_member_that_is_asked_is_held_before_any_list_names_it() {
+    let mut newcomer = Newcomer::new();
+
+    newcomer.step().unwrap();
+
+    assert!(newcomer.router.link(newcomer.router.find(id(CONTACT)).unwrap()).is_held(START + HOLD / 2));
 }

@@ -273,3 +273,13 @@ fn a_member_is_away_for_as_long_as_it_says_so_and_so_are_we() {
     host.consensus.announce((Intent::Stay, 1), None, START);
     assert_eq!(presences(&host), [Presence::Away, Presence::Away, Presence::Responsive]);
 }
+
+#[test]
+fn a_member_that_is_kicked_cannot_make_that_a_goodbye_by_asking_to_go() {
+    let mut host = Local::member(0, 3);
+    host.members.mark_leaving(Slot(1), LeaveReason::Kicked);
+
+    host.hear(1, |state| Some(VoterState { intent: Intent::Leave, ..state }));
+
+    assert_eq!(host.next_to_drop(START).0, Some((Slot(1), LeaveReason::Kicked)));
+}

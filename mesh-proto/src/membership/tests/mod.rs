@@ -2,7 +2,10 @@
 
 mod absence;
 mod admissions;
+mod answers;
+mod bans;
 mod branches;
+mod doubts;
 mod failures;
 mod joiner;
 mod local;
@@ -10,6 +13,9 @@ mod members;
 mod neighbours;
 pub mod network;
 mod relief;
+mod standing;
+mod strangers;
+mod trust;
 
 use crate::base::{Address, Arena, Instant, Limits, PeerId, Random, Security, Seed, Slot, SlotSet, Span};
 use crate::link::{LinkId, LocalPeer, Rtt};

@@ -13,12 +13,12 @@ use crate::membership::{BranchInfo, HOLD, Lobby};
 use crate::route::{CallPurpose, Change, Closing};
 use crate::wire::{Level, decode};
 
-const LINK: LinkId = LinkId(STRANGER as u16);
-const REMOVED: u8 = 2;
+pub const LINK: LinkId = LinkId(STRANGER as u16);
+pub const REMOVED: u8 = 2;
 
 impl Local {
     /// The host of session 1, which has removed a third member that does not know it.
-    fn after_removal(reason: LeaveReason) -> Local {
+    pub fn after_removal(reason: LeaveReason) -> Local {
         let mut cluster = Cluster::of(3, Rules::DEFAULT);
         cluster.deaf.push(REMOVED.into());
         cluster.at(0).remove(Slot(REMOVED), reason, SessionTime::ZERO);
@@ -28,19 +28,19 @@ impl Local {
         host
     }
 
-    fn announce(&mut self, info: BranchInfo) -> bool {
+    pub fn announce(&mut self, info: BranchInfo) -> bool {
         self.neighbours.announce(&self.router, &self.consensus, Some(info))
     }
 
-    fn is_told(&mut self, peer: u8, info: BranchInfo) {
+    pub fn is_told(&mut self, peer: u8, info: BranchInfo) {
         self.neighbours.on_branch_info(LinkId(peer.into()), 9000, &bytes(&(Some(info), info.level))).unwrap();
     }
 
-    fn review(&mut self, peer: u8, had_seat: bool) -> Instant {
+    pub fn review(&mut self, peer: u8, had_seat: bool) -> Instant {
         self.neighbours.review(self.now, &mut self.router, &self.consensus, LinkId(peer.into()), had_seat)
     }
 
-    fn tells(&mut self, peer: u8) -> Option<BranchInfo> {
+    pub fn tells(&mut self, peer: u8) -> Option<BranchInfo> {
         let (link, due) = (LinkId(peer.into()), |delivery| delivery == Delivery::Pending);
         let frames =
             written(200, 1, |packet| self.neighbours.write(link, self.consensus.peer(link), due, packet));
@@ -225,4 +225,16 @@ fn a_peer_can_end_only_the_seating_that_it_names_in_our_own_branch() {
     assert_eq!(told(3, rank, admitted.next()), None);
     assert_eq!(told(2, rank, admitted), None, "a later packet has overtaken it");
     assert_eq!(told(4, rank, admitted), Some(LeaveReason::Kicked));
+}
+
+#[test]
+fn a_link_that_has_been_of_use_again_has_a_whole_minute_from_then() {
+    let (mut host, later) = (Local::after_removal(LeaveReason::Left), START + Span::millis(30_000));
+    host.review(STRANGER, false);
+    host.router.hold(START, id(STRANGER), None, later, false);
+    host.review(STRANGER, false);
+
+    host.now = later;
+
+    assert_eq!(host.review(STRANGER, false), later + Span::millis(60_000));
 }

@@ -4,7 +4,7 @@ use super::append::Source;
 use super::branch::Outlook;
 use super::election::{ElectionOutcome, ElectionView, Voter};
 use super::node::{Consensus, Observer};
-use super::voter::UplinkClass;
+use super::voter::{Role, UplinkClass};
 use crate::base::{Instant, Random, Slot, SlotSet};
 use crate::ledger::{HostPreference, Index, LeaveReason, Ledger};
 
@@ -21,6 +21,8 @@ impl Consensus<'_> {
     ) -> Result<Instant, LeaveReason> {
         let (mut cause, mut deadline) = self.cause_to_fork(outlook);
         let present = self.present();
+        let staying =
+            self.seats_where(&|peer| !peer.voter().is_some_and(|it| matches!(it.role, Role::HandingOver(_))));
         let voters = self.peers.iter().filter(|peer| peer.responsive).filter_map(|peer| {
             Some(Voter {
                 id: peer.id?,
@@ -38,6 +40,7 @@ impl Consensus<'_> {
             has_pending_change: self.quorum.has_pending_change(),
             voters,
             majority: self.is_quorum(present),
+            may_hurry: !self.quorum.has_level_one && self.is_quorum(present.and(staying)),
             may_fork: cause.is_some(),
             suspect_after: outlook.timing.suspect_after,
         };

@@ -4,6 +4,7 @@
 //!    same, and those are a majority, the k-th of them in host order stands after k × `suspect_after`.
 //!    A member that still hears the host never says so, and relays instead.
 //! 2. The candidate waits until all of them have promised its term, and adopts the best of their logs.
+//!    After a handover they promise as soon as they hear of it, and the old host is not waited for. That saves a hop.
 //! 3. A side that has had no majority for `branch_after` does the same without one, and forks.
 
 use super::log::{Epoch, LogPosition};
@@ -35,6 +36,9 @@ pub(crate) struct ElectionView<'a, 'm, V> {
     pub majority: bool,
     /// Whether we have been without one for so long that we go on regardless.
     pub may_fork: bool,
+    /// Whether they are one without those that are handing over, and none is of level 1. Such a member would take a
+    /// promise that overtakes a handover for a rival's term.
+    pub may_hurry: bool,
     pub suspect_after: Span,
 }
 
@@ -121,9 +125,9 @@ impl Election {
         &mut self,
         view: &ElectionView<'a, '_, V>,
     ) -> ElectionOutcome {
-        if let Some(highest) =
-            view.voters.clone().map(|voter| voter.state.term).max().filter(|&term| term > self.term)
-        {
+        let early = self.promised_early(view);
+        let terms = view.voters.clone().map(|voter| voter.state.term).filter(|&term| Some(term) != early);
+        if let Some(highest) = terms.max().filter(|&term| term > self.term) {
             self.enter(highest, Role::Promised(view.position, view.committed));
         }
         match self.role {
@@ -132,6 +136,27 @@ impl Election {
             Role::Candidate => self.claim(view),
             _ => self.follow(view),
         }
+    }
+
+    fn next_term(&self, slot: Slot) -> Term {
+        Term { number: self.term.number.saturating_add(1), slot }
+    }
+
+    /// The term that others promise on hearing of a handover. Its two parties keep out of that until the successor
+    /// has heard too, or the choice would be lost.
+    fn promised_early<'a, V: Iterator<Item = Voter<'a>> + Clone>(
+        &self,
+        view: &ElectionView<'a, '_, V>,
+    ) -> Option<Term> {
+        view.voters.clone().map(|it| it.state).filter(|it| it.term == self.term).find_map(|other| {
+            let successor = match (self.role, other.role) {
+                (Role::HandingOver(to), _) if to == other.slot => to,
+                (_, Role::Host(_) | Role::Candidate) => view.me,
+                (_, Role::HandingOver(to)) if to == view.me && view.majority => to,
+                _ => return None,
+            };
+            Some(self.next_term(successor))
+        })
     }
 
     fn follow<'a, V: Iterator<Item = Voter<'a>> + Clone>(
@@ -154,6 +179,11 @@ impl Election {
             (Some((_, role)), _) => {
                 (self.role, self.host) = (Role::Hostless, None);
                 if let Role::HandingOver(to) = role {
+                    let is_there = |it: Voter<'_>| it.seated && it.state.slot == to;
+                    if view.may_hurry && view.voters.clone().any(is_there) {
+                        self.enter(self.next_term(to), Role::Promised(view.position, view.committed));
+                        self.has_met_owner = true;
+                    }
                     chosen = Some(to);
                 }
             }
@@ -178,7 +208,7 @@ impl Election {
         if view.now < stand_at {
             return ElectionOutcome::Wait(stand_at);
         }
-        self.enter(Term { number: self.term.number.saturating_add(1), slot: view.me }, Role::Candidate);
+        self.enter(self.next_term(view.me), Role::Candidate);
         self.claim(view)
     }
 
@@ -201,6 +231,7 @@ impl Election {
                     furthest =
                         furthest.max(Some((committed, voter.id)).filter(|_| committed > view.committed));
                 }
+                Role::HandingOver(_) if view.may_hurry => {}
                 _ => all_promised &= !voter.seated,
             }
         }

@@ -20,8 +20,8 @@ fn a_silent_host_is_replaced_in_650_ms() {
 }
 
 #[test]
-fn a_host_that_leaves_is_replaced_in_130_ms() {
-    assert!(median(SEEDS, host_leaves) <= ms(130));
+fn a_host_that_leaves_is_replaced_in_80_ms() {
+    assert!(median(SEEDS, host_leaves) <= ms(80));
 }
 
 #[test]

@@ -61,6 +61,9 @@ struct Assembly {
     /// Members that count no majority, whomever they hear.
     doubters: Vec<usize>,
     may_fork: bool,
+    has_level_one: bool,
+    /// Senders and receivers between which voter states are lost, though both stay responsive.
+    stale: Vec<(usize, usize)>,
     path: Path<(usize, Instant, VoterState)>,
     millis: u64,
     /// Who took office in each term, after how many milliseconds, and how.
@@ -100,6 +103,8 @@ impl Assembly {
             hears,
             doubters: vec![],
             may_fork: false,
+            has_level_one: false,
+            stale: vec![],
             path,
             millis: 0,
             won: BTreeMap::new(),
@@ -136,6 +141,8 @@ impl Assembly {
             self.members[at].committed = self.members[at].committed.max(committed);
         }
         let majority = 2 * (others.len() + 1) > self.members.len() && !self.doubters.contains(&at);
+        let is_staying = |&&it: &&usize| !matches!(self.members[at].told[it].1.role, Role::HandingOver(_));
+        let may_hurry = majority && 2 * (others.iter().filter(is_staying).count() + 1) > self.members.len();
         let member = &mut self.members[at];
         let situation = ElectionView {
             now,
@@ -147,6 +154,7 @@ impl Assembly {
             has_pending_change: false,
             voters: others.iter().map(|&it| Voter { id: id(it), state: &member.told[it].1, seated: true }),
             majority,
+            may_hurry: may_hurry && !self.has_level_one,
             may_fork: self.may_fork && !majority,
             suspect_after: SUSPECT_AFTER,
         };
@@ -162,7 +170,8 @@ impl Assembly {
             }
         }
         let voter_state = member.voter_state(at);
-        others.into_iter().for_each(|to| self.path.send(now, (to, now, voter_state)));
+        let reached = others.into_iter().filter(|&to| !self.stale.contains(&(at, to)));
+        reached.for_each(|to| self.path.send(now, (to, now, voter_state)));
     }
 
     fn hosts(&self, among: impl IntoIterator<Item = usize>) -> Vec<Option<PeerId>> {
@@ -260,6 +269,55 @@ fn a_host_hands_over_to_whom_it_chooses() {
 
     assembly.run(1000);
     assert_eq!(assembly.hosts(0..4), [Some(id(3)); 4]);
+}
+
+#[test]
+fn a_handover_saves_a_hop_unless_a_member_of_level_one_is_seated() {
+    let [quick, slow] = [false, true].map(|has_level_one| {
+        let mut assembly = Assembly { has_level_one, ..Assembly::new(4, CALM) };
+        assembly.members[0].election.hand_over(Slot(3));
+        assembly.run(100);
+        assembly.takeover().1
+    });
+
+    assert!(quick < slow, "{quick} and {slow} ms");
+}
+
+#[test]
+fn a_promise_that_overtakes_a_handover_does_not_undo_it() {
+    let mut assembly = Assembly::new(4, CALM);
+    assembly.members[0].election.hand_over(Slot(3));
+    assembly.stale.push((0, 3));
+    assembly.run(200);
+    assert_eq!(assembly.members[1].election.term, Term { number: 2, slot: Slot(3) });
+
+    assembly.stale.clear();
+    assembly.run(100);
+
+    assert_eq!(assembly.takeover().0, 3);
+}
+
+#[test]
+fn others_take_over_from_a_successor_that_never_hears_of_the_handover() {
+    let mut assembly = Assembly::new(5, CALM);
+    assembly.members[0].election.hand_over(Slot(3));
+    assembly.stale.push((0, 3));
+    assembly.run(200);
+
+    assembly.isolate(0);
+    assembly.run(200);
+
+    assert_eq!(assembly.takeover().0, 1);
+}
+
+#[test]
+fn a_successor_with_no_majority_keeps_nobody_waiting_for_it() {
+    let mut assembly = Assembly::new(4, CALM);
+    assembly.doubters.push(3);
+    assembly.members[0].election.hand_over(Slot(3));
+    assembly.run(2000);
+
+    assert_ne!(assembly.takeover().0, 3);
 }
 
 #[test]

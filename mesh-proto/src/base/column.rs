@@ -10,6 +10,10 @@ pub(crate) struct ByteColumn<'m> {
     width: usize,
 }
 
+fn value_in(strip: &[u8]) -> &[u8] {
+    &strip[2..][..usize::from(u16::from_le_bytes([strip[0], strip[1]]))]
+}
+
 impl<'m> ByteColumn<'m> {
     pub const fn memory(rows: usize, width: usize) -> usize {
         Table::<u8>::memory(rows * (width + 2))
@@ -20,8 +24,11 @@ impl<'m> ByteColumn<'m> {
     }
 
     pub fn get(&self, row: usize) -> &[u8] {
-        let strip = &self.bytes[row * (self.width + 2)..];
-        &strip[2..][..usize::from(u16::from_le_bytes([strip[0], strip[1]]))]
+        value_in(&self.bytes[row * (self.width + 2)..])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.chunks_exact(self.width + 2).map(value_in)
     }
 
     pub fn swap(&mut self, a: usize, b: usize) {

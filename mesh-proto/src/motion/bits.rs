@@ -1,81 +1,121 @@
 //! Bit strings, least significant bit first.
 
-pub(super) struct BitWriter<'a> {
-    bytes: &'a mut [u8],
-    /// May run past the end, which [`Self::fits`] then reports.
-    pub len: usize,
-}
-
-/// The bits that hold `value` as an unsigned number.
 pub(super) fn width(value: u32) -> u32 {
     u32::BITS - value.leading_zeros()
 }
 
-/// Maps 0, -1, 1, -2 to 0, 1, 2, 3, so that small values of either sign are short.
 pub(super) fn zigzag(value: i32) -> u32 {
     (value << 1 ^ value >> 31) as u32
 }
 
+/// How far a writer has come. Putting an earlier one back undoes what was written since.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mark {
+    /// The bytes that have been stored, in whole words, or would have been if there were room.
+    stored: usize,
+    /// The `held` bits that follow them, which are fewer than a word's.
+    word: u64,
+    held: u32,
+}
+
+/// It counts on past the end of its bytes, and never reads them, since C may pass them uninitialised.
+pub(super) struct BitWriter<'a> {
+    bytes: &'a mut [u8],
+    pub mark: Mark,
+}
+
 impl<'a> BitWriter<'a> {
     pub fn new(bytes: &'a mut [u8]) -> Self {
-        BitWriter { bytes, len: 0 }
+        BitWriter { bytes, mark: Mark::default() }
+    }
+
+    fn len(&self) -> usize {
+        self.mark.stored + self.mark.held.div_ceil(8) as usize
     }
 
     pub fn fits(&self) -> bool {
-        self.len <= self.bytes.len() * 8
+        self.len() <= self.bytes.len()
     }
 
-    /// Writes the low `bits` of `value`, and clears the rest of the last byte.
+    /// Writes the low `bits` of a value, up to 32.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn put(&mut self, value: u32, bits: u32) {
-        let (at, used) = (self.len / 8, self.len % 8);
-        self.len += bits as usize;
-        if let Some(place) = self.bytes.get_mut(at..self.len.div_ceil(8)) {
-            // A byte that has not been written is not read, since C may pass it uninitialised.
-            let first = if used == 0 { 0 } else { place[0] };
-            let value = u64::from(value) & ((1 << bits) - 1);
-            let mut word = value << used | u64::from(first) & ((1 << used) - 1);
-            for byte in place {
-                (*byte, word) = (word as u8, word >> 8);
+        let Mark { stored, word, held } = &mut self.mark;
+        *word |= (u64::from(value) & !(u64::MAX << bits)) << *held;
+        *held += bits;
+        if *held >= u32::BITS {
+            if let Some(place) = self.bytes.get_mut(*stored..).and_then(<[u8]>::first_chunk_mut) {
+                *place = (*word as u32).to_le_bytes();
             }
+            (*stored, *word, *held) = (*stored + 4, *word >> u32::BITS, *held - u32::BITS);
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn flag(&mut self, flag: bool) -> bool {
         self.put(flag.into(), 1);
         flag
     }
+
+    /// Stores the last bits, and returns how many bytes all take; `None` unless they fit.
+    pub fn finish(self) -> Option<usize> {
+        let (len, Mark { stored, word, .. }) = (self.len(), self.mark);
+        self.bytes
+            .get_mut(stored..len)?
+            .iter_mut()
+            .zip(word.to_le_bytes())
+            .for_each(|(place, it)| *place = it);
+        Some(len)
+    }
 }
 
+/// It reads zeros past the end of its bytes, so that a whole value needs only one test.
+#[derive(Clone, Copy)]
 pub(super) struct BitReader<'a> {
     bytes: &'a [u8],
     at: usize,
+    /// The last bytes, which begin at `tail_at`, and within which a whole word may not be read.
+    tail: u64,
+    tail_at: usize,
 }
 
 impl<'a> BitReader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        BitReader { bytes, at: 0 }
+        let tail_at = bytes.len().saturating_sub(size_of::<u64>());
+        let short = || bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+        let tail = bytes.last_chunk().map_or_else(short, |&word| u64::from_le_bytes(word));
+        BitReader { bytes, at: 0, tail, tail_at: tail_at * 8 }
     }
 
-    /// Whether all that is left is the padding of the last byte.
+    /// Whether all that is left is padding.
     pub fn is_spent(&self) -> bool {
         self.at.div_ceil(8) >= self.bytes.len()
     }
 
-    pub fn take(&mut self, bits: u32) -> Option<u32> {
-        let end = self.at + bits as usize;
-        let place = self.bytes.get(self.at / 8..end.div_ceil(8))?;
-        let word = place.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        let value = word >> (self.at % 8) & ((1 << bits) - 1);
-        self.at = end;
-        Some(value as u32)
+    /// Whether all that has been read was there.
+    pub fn is_sound(&self) -> bool {
+        self.at.div_ceil(8) <= self.bytes.len()
     }
 
-    pub fn flag(&mut self) -> Option<bool> {
-        Some(self.take(1)? == 1)
+    /// Reads up to 32 bits.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn take(&mut self, bits: u32) -> u32 {
+        let word = match self.bytes.get(self.at / 8..self.at / 8 + 8).and_then(<[u8]>::first_chunk) {
+            Some(&word) => u64::from_le_bytes(word) >> (self.at % 8),
+            None => self.tail.unbounded_shr((self.at - self.tail_at) as u32),
+        };
+        self.at += bits as usize;
+        (word & !(u64::MAX << bits)) as u32
     }
 
-    pub fn signed(&mut self, bits: u32) -> Option<i32> {
-        let value = self.take(bits)?;
-        Some((value >> 1) as i32 ^ -((value & 1) as i32))
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn flag(&mut self) -> bool {
+        self.take(1) == 1
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn signed(&mut self, bits: u32) -> i32 {
+        let value = self.take(bits);
+        (value >> 1) as i32 ^ -((value & 1) as i32)
     }
 }

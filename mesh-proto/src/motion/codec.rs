@@ -27,11 +27,17 @@ pub(crate) struct Batch<'a> {
     empty: bool,
 }
 
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn put_parts(bits: &mut BitWriter<'_>, parts: [u32; 3], digits: u32) {
-    let axes = if bits.flag(parts[2] != 0) { 3 } else { 2 };
-    parts[..axes].iter().for_each(|&part| bits.put(part, digits));
+    let raised = bits.flag(parts[2] != 0);
+    bits.put(parts[0], digits);
+    bits.put(parts[1], digits);
+    if raised {
+        bits.put(parts[2], digits);
+    }
 }
 
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn put_rate(bits: &mut BitWriter<'_>, rate: Rate, scale: Scale) {
     let parts = rate.parts.map(|part| zigzag(part.into()));
     let digits = if rate.exponent > 0 { scale.digits } else { width(parts[0] | parts[1] | parts[2]) };
@@ -56,7 +62,7 @@ impl<'a> Batch<'a> {
     /// Adds an update; false if there is no room for it.
     pub fn push(&mut self, name: usize, sample: &Sample) -> bool {
         let time = millis(sample.time).max(self.now.saturating_sub(REACH)).min(self.now + REACH);
-        let (start, bits) = (self.bits.len, &mut self.bits);
+        let (start, bits) = (self.bits.mark, &mut self.bits);
         let mut previous = self.time;
         if self.empty {
             // The first update sets the batch's time, unless it is too old to be told from `now`.
@@ -94,8 +100,7 @@ impl<'a> Batch<'a> {
             sample.state.iter().for_each(|&byte| bits.put(byte.into(), 8));
         }
         if !bits.fits() {
-            bits.len = start;
-            bits.put(0, 0);
+            bits.mark = start;
             return false;
         }
         (self.time, self.empty) = (time, false);
@@ -104,7 +109,7 @@ impl<'a> Batch<'a> {
 
     /// The frame's length, unless it holds no update.
     pub fn finish(self) -> Option<usize> {
-        (!self.empty).then_some(self.bits.len.div_ceil(8))
+        self.bits.finish().filter(|_| !self.empty)
     }
 }
 
@@ -119,43 +124,47 @@ impl<'a> Updates<'a> {
     pub fn new(body: &'a [u8], names: usize, now: SessionTime) -> Option<Self> {
         let mut bits = BitReader::new(body);
         let spare = u32::BITS - TIME_BITS;
-        let ahead = (bits.take(TIME_BITS)?.wrapping_sub(millis(now) as u32) << spare) as i32 >> spare;
+        let ahead = (bits.take(TIME_BITS).wrapping_sub(millis(now) as u32) << spare) as i32 >> spare;
         let time = millis(now).saturating_add_signed(ahead.into());
-        Some(Updates { bits, name_bits: width(names.saturating_sub(1) as u32), time })
+        bits.is_sound().then(|| Updates { bits, name_bits: width(names.saturating_sub(1) as u32), time })
     }
 
-    fn parts(&mut self, digits: u32) -> Option<[i32; 3]> {
-        let raised = self.bits.flag()?;
-        Some([
-            self.bits.signed(digits)?,
-            self.bits.signed(digits)?,
-            if raised { self.bits.signed(digits)? } else { 0 },
-        ])
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    fn parts(&mut self, digits: u32) -> [i32; 3] {
+        let raised = self.bits.flag();
+        [
+            self.bits.signed(digits),
+            self.bits.signed(digits),
+            if raised { self.bits.signed(digits) } else { 0 },
+        ]
     }
 
-    fn rate(&mut self, scale: Scale) -> Option<Rate> {
-        let size = self.bits.take(scale.size_bits)?;
-        let parts = if size == 0 { [0; 3] } else { self.parts(size.min(scale.digits))? };
-        Some(Rate { parts: parts.map(|part| part as i16), exponent: size.saturating_sub(scale.digits) as u8 })
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    fn rate(&mut self, scale: Scale) -> Rate {
+        let size = self.bits.take(scale.size_bits);
+        let parts = if size == 0 { [0; 3] } else { self.parts(size.min(scale.digits)) };
+        Rate { parts: parts.map(|part| part as i16), exponent: size.saturating_sub(scale.digits) as u8 }
     }
 
-    fn rotation(&mut self) -> Option<Rotation> {
+    fn rotation(&mut self) -> Rotation {
         let mut rotation = Rotation::default();
-        let tilted = self.bits.flag()?;
-        if tilted || self.bits.flag()? {
-            rotation.largest = self.bits.take(2)? as u8;
+        let tilted = self.bits.flag();
+        if tilted || self.bits.flag() {
+            rotation.largest = self.bits.take(2) as u8;
             for part in &mut rotation.parts[if tilted { 0 } else { 2 }..] {
-                *part = self.bits.signed(ROTATION_BITS)? as i16;
+                *part = self.bits.signed(ROTATION_BITS) as i16;
             }
         }
-        Some(rotation)
+        rotation
     }
 
     fn state(&mut self) -> Option<EntityState> {
-        let mut bytes = [0; EntityState::MAX];
-        let len = if self.bits.flag()? { self.bits.take(3)? as usize + 1 } else { 0 };
+        if !self.bits.flag() {
+            return Some(EntityState::default());
+        }
+        let (mut bytes, len) = ([0; EntityState::MAX], self.bits.take(3) as usize + 1);
         for byte in &mut bytes[..len] {
-            *byte = self.bits.take(8)? as u8;
+            *byte = self.bits.take(8) as u8;
         }
         EntityState::new(&bytes[..len]).ok()
     }
@@ -165,27 +174,31 @@ impl Iterator for Updates<'_> {
     type Item = (usize, Sample);
 
     fn next(&mut self) -> Option<(usize, Sample)> {
-        if self.bits.is_spent() {
-            return None;
+        if self.bits.is_spent() { None } else { self.read() }
+    }
+}
+
+impl Updates<'_> {
+    #[inline(never)]
+    fn read(&mut self) -> Option<(usize, Sample)> {
+        let name = self.bits.take(self.name_bits) as usize;
+        if self.bits.flag() {
+            let digits = self.bits.take(5);
+            self.time = self.time.saturating_add_signed(self.bits.signed(digits).into());
         }
-        let name = self.bits.take(self.name_bits)? as usize;
-        if self.bits.flag()? {
-            let digits = self.bits.take(5)?;
-            self.time = self.time.saturating_add_signed(self.bits.signed(digits)?.into());
-        }
-        let teleports = self.bits.take(2)? as u8;
-        let digits = self.bits.take(5)?;
+        let teleports = self.bits.take(2) as u8;
+        let digits = self.bits.take(5);
         let sample = Sample {
             time: SessionTime::from_millis(self.time),
             teleports,
-            position: self.parts(digits)?,
-            velocity: self.rate(VELOCITY)?,
-            acceleration: if self.bits.flag()? { self.rate(ACCELERATION)? } else { Rate::default() },
-            rotation: self.rotation()?,
-            spin: self.rate(SPIN)?,
+            position: self.parts(digits),
+            velocity: self.rate(VELOCITY),
+            acceleration: if self.bits.flag() { self.rate(ACCELERATION) } else { Rate::default() },
+            rotation: self.rotation(),
+            spin: self.rate(SPIN),
             state: self.state()?,
         };
-        Some((name, sample))
+        self.bits.is_sound().then_some((name, sample))
     }
 }
 

@@ -61,19 +61,19 @@ impl Estimator {
             given: Given::Position,
             reports: if velocity == [0.0; 3] { 1 } else { 3 },
         };
-        estimator.believe(motion, at);
+        estimator.believe(motion, Quat::from_array(motion.rotation).normalized(), at);
         estimator
     }
 
-    /// Takes all that the game says in place of any estimate.
-    fn believe(&mut self, motion: &Motion, at: SessionTime) {
+    /// Takes all that the game says in place of any estimate. `rotation` is its own, normalised.
+    fn believe(&mut self, motion: &Motion, rotation: Quat, at: SessionTime) {
         (self.at, self.position) = (at, motion.position);
         self.given = match (motion.velocity, motion.acceleration) {
             (None, _) => Given::Position,
             (Some(_), None) => Given::Velocity,
             (Some(_), Some(_)) => Given::Acceleration,
         };
-        self.rotation = Quat::from_array(motion.rotation).normalized();
+        self.rotation = rotation;
         self.velocity = motion.velocity.map_or(self.velocity, Vec3);
         self.spin = motion.angular_velocity.map_or(self.spin, Vec3);
         if let Some(given) = motion.acceleration {
@@ -84,7 +84,8 @@ impl Estimator {
     pub fn update(&mut self, motion: &Motion, at: SessionTime) {
         let step = at.since(self.at).as_secs_f32();
         let moved = Vec3::between(&{ self.position }, &motion.position);
-        let turn = self.rotation.turn_to(Quat::from_array(motion.rotation).normalized());
+        let rotation = Quat::from_array(motion.rotation).normalized();
+        let turn = self.rotation.turn_to(rotation);
         let stands = motion.velocity.map_or(moved, Vec3) == Vec3::ZERO;
         let may_be_repeat = stands && turn == Vec3::ZERO && motion.velocity.is_none();
         if may_be_repeat && self.halts_at().is_some() && step < REPEATS + self.trust.memory() {
@@ -96,7 +97,7 @@ impl Estimator {
             self.filter(moved, motion.velocity.map(Vec3), step);
         }
         self.spin = self.spin_after(turn, step);
-        self.believe(motion, at);
+        self.believe(motion, rotation, at);
     }
 
     fn spin_after(&self, turn: Vec3, step: f32) -> Vec3 {

@@ -88,16 +88,17 @@ impl Quat {
     }
 
     /// The rotation about `turn` by its length, in radians.
-    pub fn about(mut turn: Vec3) -> Quat {
-        // Halve the angle until a short series is exact, then square back up.
-        let mut halvings = 0;
-        while turn.dot(turn) > 0.25 && halvings < 24 {
-            (turn, halvings) = (turn * 0.5, halvings + 1);
-        }
-        let squared = turn.dot(turn) * 0.25;
-        let tangent = 1.0 + squared * (1.0 / 3.0 + squared * (2.0 / 15.0));
-        let part = Quat { v: turn * (0.5 * tangent), w: 1.0 }.normalized();
-        (0..halvings).fold(part, |part, _| (part * part).normalized())
+    pub fn about(turn: Vec3) -> Quat {
+        let (sine, w) = half_angle(turn.dot(turn));
+        Quat { v: turn * sine, w }
+    }
+
+    /// A quick test for a turn to `to` that is shorter than `angle`. It misses some that are.
+    pub fn is_surely_within(self, angle: f32, to: Quat) -> bool {
+        // The chord between two unit quaternions is a little less than half of the angle between their rotations.
+        let sign = 1f32.copysign(self.v.dot(to.v) + self.w * to.w);
+        let (v, w, chord) = (self.v - to.v * sign, self.w - to.w * sign, 0.49 * angle.min(1.0));
+        v.dot(v) + w * w <= chord * chord
     }
 
     /// The shortest turn that takes this rotation to `to`: the inverse of [`Quat::about`].
@@ -105,19 +106,26 @@ impl Quat {
         if self == to {
             return Vec3::ZERO;
         }
-        let mut step = to * Quat { v: self.v * -1.0, w: self.w };
-        if step.w < 0.0 {
-            step = Quat { v: step.v * -1.0, w: -step.w };
-        }
-        // An eighth of the angle is small enough for a short series.
+        let step = to * Quat { v: self.v * -1.0, w: self.w };
+        let (squared, mut w, mut factor) = (step.v.dot(step.v), step.w.abs(), 2f32.copysign(step.w));
+        // Halve the angle, at most to an eighth, until a short series gives it from its tangent.
         for _ in 0..3 {
-            step = Quat { v: step.v, w: step.w + 1.0 }.normalized();
+            if squared <= 0.04 * w * w {
+                break;
+            }
+            (w, factor) = (w + libm::sqrtf(squared + w * w), factor * 2.0);
         }
-        step.v * (16.0 * (1.0 + step.v.dot(step.v) / 6.0))
+        let inverse = 1.0 / w.max(1e-12);
+        let tangent = squared * inverse * inverse;
+        step.v
+            * (factor
+                * inverse
+                * (1.0 - tangent * (1.0 / 3.0 - tangent * (1.0 / 5.0 - tangent * (1.0 / 7.0)))))
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn turned(self, turn: Vec3) -> Quat {
-        if turn == Vec3::ZERO { self } else { Quat::about(turn) * self }
+        if turn.dot(turn) > 0.0 { Quat::about(turn) * self } else { self }
     }
 }
 
@@ -129,6 +137,61 @@ impl Mul for Quat {
             w: self.w * other.w - self.v.dot(other.v),
         }
     }
+}
+
+/// A rotation that goes on at a steady rate. At any time it is a weighted sum of two fixed quaternions.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spinning {
+    start: [f32; 4],
+    /// The angular velocity times `start`.
+    across: [f32; 4],
+    rate_squared: f32,
+}
+
+impl Spinning {
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn new(start: [f32; 4], spin: Vec3) -> Spinning {
+        let across = (Quat { v: spin, w: 0.0 } * Quat::from_array(start)).to_array();
+        Spinning { start, across, rate_squared: spin.dot(spin) }
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub fn after(&self, seconds: f32) -> [f32; 4] {
+        let (sine, cosine) = half_angle(self.rate_squared * seconds * seconds);
+        core::array::from_fn(|part| self.start[part] * cosine + self.across[part] * (sine * seconds))
+    }
+}
+
+/// For an angle that is given by its square: the sine of its half divided by the angle, and the cosine of its half.
+#[cfg_attr(not(target_os = "none"), inline(always))]
+fn half_angle(squared: f32) -> (f32, f32) {
+    /// Up to one radian, this much of Taylor's series is as exact as an `f32`.
+    #[inline(always)]
+    fn near(squared: f32) -> (f32, f32) {
+        let series = |[a, b, c, d]: [f32; 4]| a + squared * (b + squared * (c + squared * d));
+        (
+            series([0.5, -1.0 / 48.0, 1.0 / 3840.0, -1.0 / 645_120.0]),
+            series([1.0, -1.0 / 8.0, 1.0 / 384.0, -1.0 / 46_080.0]),
+        )
+    }
+
+    /// Halves the angle until the series reaches, and then doubles back up.
+    #[cold]
+    fn far(mut squared: f32) -> (f32, f32) {
+        let mut halvings = 0;
+        while squared > 1.0 && halvings < 64 {
+            (squared, halvings) = (squared * 0.25, halvings + 1);
+        }
+        let (mut sine, mut cosine) = near(squared);
+        for _ in 0..halvings {
+            let (along, across) = (cosine * cosine, sine * sine * squared);
+            let scale = 1.0 / (along + across);
+            (sine, cosine, squared) = (sine * cosine * scale, (along - across) * scale, squared * 4.0);
+        }
+        (sine, cosine)
+    }
+
+    if squared > 1.0 { far(squared) } else { near(squared) }
 }
 
 /// Rounds half away from zero, and saturates.

@@ -1,7 +1,7 @@
 //! An entity's quantised state at one moment: exactly what owner and viewers both predict from.
 
 use super::bits::{width, zigzag};
-use super::math::{Quat, Vec3, round};
+use super::math::{Quat, Spinning, Vec3, round};
 use super::{EntityState, Model, Motion, Pose, Tuning};
 use crate::base::{Error, SessionTime, Span};
 
@@ -47,8 +47,10 @@ impl Rate {
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn value(self, quantum: f32) -> [f32; 3] {
-        let step = quantum * (1u32 << self.exponent) as f32;
+        // Two to the power of the exponent.
+        let step = quantum * f32::from_bits((u32::from(self.exponent) + 127) << 23);
         self.parts.map(|part| f32::from(part) * step)
     }
 
@@ -114,23 +116,29 @@ pub(crate) struct Sample {
 impl Motion {
     /// Refuses what a sample could not hold, so that it never reaches a viewer.
     pub(crate) fn check(&self, tuning: &Tuning) -> Result<(), Error> {
-        let rate = MAX_RATE * tuning.precision;
-        let rates = [(self.velocity, rate), (self.acceleration, rate), (self.angular_velocity, SPIN_RANGE)];
-        let mut parts =
-            rates.iter().flat_map(|&(rate, max)| rate.unwrap_or_default().map(|part| (part, max)));
-        let finite = self.position.iter().all(|axis| axis.is_finite())
-            && self.rotation.iter().all(|part| part.is_finite())
-            && parts.clone().all(|(part, _)| part.is_finite());
-        let in_range =
-            self.position.iter().all(|axis| axis.abs() <= MAX_POSITION * f64::from(tuning.precision))
-                && (1e-3..1e6).contains(&Quat::from_array(self.rotation).norm())
-                && parts.all(|(part, max)| part.abs() <= max);
-        match (finite, in_range) {
-            (false, _) => Err(Error::NotFinite),
-            (true, false) => Err(Error::OutOfRange),
-            (true, true) => Ok(()),
+        let (rate, reach) = (MAX_RATE * tuning.precision, MAX_POSITION * f64::from(tuning.precision));
+        let rates =
+            [(&self.velocity, rate), (&self.acceleration, rate), (&self.angular_velocity, SPIN_RANGE)];
+        // What is not finite is not in range either.
+        if self.position.iter().all(|axis| axis.abs() <= reach)
+            && (1e-3..1e6).contains(&Quat::from_array(self.rotation).norm())
+            && rates.iter().all(|&(rate, max)| rate.is_none_or(|it| it.iter().all(|part| part.abs() <= max)))
+        {
+            return Ok(());
         }
+        let are_finite = |parts: &[f32]| parts.iter().all(|part| part.is_finite());
+        let finite = self.position.iter().all(|axis| axis.is_finite())
+            && are_finite(&self.rotation)
+            && rates.iter().all(|(rate, _)| rate.is_none_or(|it| are_finite(&it)));
+        Err(if finite { Error::OutOfRange } else { Error::NotFinite })
     }
+}
+
+/// The parts of a sample that cost most to work out, for a viewer to keep from frame to frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Unpacked {
+    rotation: Spinning,
+    velocity: [f32; 3],
 }
 
 impl Sample {
@@ -166,28 +174,55 @@ impl Sample {
     }
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub fn pose(&self, tuning: &Tuning) -> Pose {
-        Pose {
-            position: self.position.map(|axis| f64::from(axis) * f64::from(tuning.precision)),
-            rotation: self.rotation.value(),
+    pub(super) fn unpack(&self, tuning: &Tuning) -> Unpacked {
+        Unpacked {
+            rotation: Spinning::new(self.rotation.value(), Vec3(self.spin.value(1.0 / SPIN_RANGE))),
             velocity: self.velocity.value(tuning.precision),
-            acceleration: self.acceleration.value(tuning.precision),
-            angular_velocity: self.spin.value(1.0 / SPIN_RANGE),
-            state: self.state,
         }
     }
 
-    /// Where a viewer that has only this sample takes the entity to be.
     #[cfg_attr(not(target_os = "none"), inline(always))]
+    fn pose_after(&self, seconds: f32, unpacked: &Unpacked, tuning: &Tuning) -> Pose {
+        let pose = Pose {
+            position: self.position.map(|axis| f64::from(axis) * f64::from(tuning.precision)),
+            rotation: unpacked.rotation.after(seconds),
+            velocity: unpacked.velocity,
+            acceleration: self.acceleration.value(tuning.precision),
+            angular_velocity: self.spin.value(1.0 / SPIN_RANGE),
+            state: self.state,
+        };
+        pose.travelled(seconds)
+    }
+
+    pub fn pose(&self, tuning: &Tuning) -> Pose {
+        self.predict(self.time, tuning)
+    }
+
+    /// Where a viewer that has only this sample takes the entity to be.
     pub(super) fn predict(&self, at: SessionTime, tuning: &Tuning) -> Pose {
-        let (pose, age, horizon) = (self.pose(tuning), at.since(self.time), tuning.horizon_span());
-        if self.is_at_rest() {
-            pose
-        } else if age > horizon {
-            pose.advanced(horizon.as_secs_f32()).halted()
+        let (age, horizon) = (at.since(self.time), tuning.horizon_span());
+        // A viewer's clock may be a little behind the owner's.
+        let seconds = if at < self.time {
+            -self.time.since(at).min(Span::millis(50)).as_secs_f32()
         } else {
-            // A viewer's clock may be a little behind the owner's.
-            pose.advanced(age.as_secs_f32() - self.time.since(at).min(Span::millis(50)).as_secs_f32())
+            age.min(horizon).as_secs_f32()
+        };
+        let pose = self.pose_after(seconds, &self.unpack(tuning), tuning);
+        if age > horizon { pose.halted() } else { pose }
+    }
+
+    /// The same to the bit, given what [`Self::unpack`] gives; `None` before the sample's time, or beyond its horizon.
+    #[inline(always)]
+    pub(super) fn predict_quickly(
+        &self,
+        unpacked: &Unpacked,
+        at: SessionTime,
+        tuning: &Tuning,
+    ) -> Option<Pose> {
+        let age = Span::micros(at.as_micros().checked_sub(self.time.as_micros())?);
+        if age > tuning.horizon_span() {
+            return None;
         }
+        Some(self.pose_after(age.as_secs_f32(), unpacked, tuning))
     }
 }

@@ -3,7 +3,7 @@
 use core::ops::Deref;
 use core::time::Duration;
 
-use super::math::{Quat, Vec3};
+use super::math::{Quat, Spinning, Vec3};
 use crate::base::Error;
 
 /// A few bytes of the game's own that travel with every update: an animation, a health bar.
@@ -162,14 +162,17 @@ impl Pose {
     }
 
     /// The pose `seconds` later, if its rates hold.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn advanced(&self, seconds: f32) -> Pose {
+        let rotation = Spinning::new(self.rotation, Vec3(self.angular_velocity)).after(seconds);
+        Pose { rotation, ..self.travelled(seconds) }
+    }
+
+    /// The same, without turning.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub(super) fn travelled(&self, seconds: f32) -> Pose {
         let (velocity, acceleration) = (Vec3(self.velocity), Vec3(self.acceleration));
         Pose {
             position: ((velocity + acceleration * (0.5 * seconds)) * seconds).added_to(&self.position),
-            rotation: Quat::from_array(self.rotation)
-                .turned(Vec3(self.angular_velocity) * seconds)
-                .to_array(),
             velocity: (velocity + acceleration * seconds).0,
             ..*self
         }

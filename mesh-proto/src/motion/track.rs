@@ -1,8 +1,8 @@
 //! One entity at one peer, as its owner or as a viewer.
 
 use super::estimator::Estimator;
-use super::math::Vec3;
-use super::sample::SPIN_RANGE;
+use super::math::{Quat, Vec3};
+use super::sample::{SPIN_RANGE, Unpacked};
 use super::view::Correction;
 use super::{EntityState, Motion, Pose, Sample, Tuning, Viewpoint};
 use crate::base::{Error, SessionTime, Span};
@@ -12,6 +12,8 @@ enum Side {
     /// Shown from samples. An owner whose game has not yet moved the entity is on this side too.
     Viewing {
         correction: Correction,
+        /// Of the latest sample. It takes only room that the other side needs anyway.
+        latest: Unpacked,
         /// When such an owner last offered the latest sample again.
         repeated_at: SessionTime,
     },
@@ -19,8 +21,8 @@ enum Side {
 }
 
 impl Side {
-    fn viewing(correction: Correction) -> Side {
-        Side::Viewing { correction, repeated_at: SessionTime::ZERO }
+    fn viewing(correction: Correction, latest: Unpacked) -> Side {
+        Side::Viewing { correction, latest, repeated_at: SessionTime::ZERO }
     }
 }
 
@@ -34,7 +36,7 @@ pub(crate) struct Track {
 
 impl Default for Track {
     fn default() -> Self {
-        Track { side: Side::viewing(Correction::default()), len: 0 }
+        Track { side: Side::viewing(Correction::default(), Unpacked::default()), len: 0 }
     }
 }
 
@@ -54,24 +56,43 @@ enum Cause {
 /// How much an update matters, if the viewers' guess is beyond a threshold.
 fn excess(guess: &Pose, truth: &Pose, tuning: &Tuning) -> Option<f32> {
     // A threshold below what a sample can express would never be met.
-    let distance =
-        Vec3::between(&guess.position, &truth.position).length() / tuning.threshold.max(tuning.precision);
-    let angle = guess.turn_to(truth).length() / tuning.angle_threshold.max(0.005);
-    let error = distance.max(angle);
+    let (distance, angle) = (tuning.threshold.max(tuning.precision), tuning.angle_threshold.max(0.005));
+    let offset = Vec3::between(&guess.position, &truth.position);
+    if offset.dot(offset) <= distance * distance
+        && Quat::from_array(guess.rotation).is_surely_within(angle, Quat::from_array(truth.rotation))
+    {
+        return None;
+    }
+    let error = (offset.length() / distance).max(guess.turn_to(truth).length() / angle);
     (error > 1.0).then(|| (THRESHOLD * error).min(URGENT))
 }
 
 impl Track {
     /// The sample that viewers should be predicting from.
     pub fn latest<'s>(&self, samples: &'s [Sample]) -> Option<&'s Sample> {
-        samples[..usize::from(self.len)].last()
+        samples.get(usize::from(self.len).wrapping_sub(1))
     }
 
-    pub fn pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
+    /// What [`Self::pose`] gives in most frames of a viewer that extrapolates, with no call made; or else `None`.
+    /// A microcontroller does without, to save flash.
+    #[inline(always)]
+    pub fn quick_pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
         match &self.side {
-            Side::Viewing { correction, .. } if view.shown >= view.now => {
-                Some(correction.apply(self.latest(samples)?.predict(view.shown, tuning), view))
+            Side::Viewing { correction, latest, .. }
+                if view.shown >= view.now && cfg!(not(target_os = "none")) =>
+            {
+                Some(correction.apply(self.latest(samples)?.predict_quickly(latest, view.now, tuning)?, view))
             }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    pub fn pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
+        if let Some(pose) = self.quick_pose(samples, tuning, view) {
+            return Some(pose);
+        }
+        match &self.side {
             Side::Viewing { correction, .. } => {
                 Some(correction.apply(view.follow(&samples[..usize::from(self.len)], tuning)?, view))
             }
@@ -111,7 +132,8 @@ impl Track {
     }
 
     fn push(&mut self, samples: &mut [Sample], sample: Sample) {
-        let mut len = samples[..usize::from(self.len)].partition_point(|older| older.time < sample.time);
+        let older = samples[..usize::from(self.len)].iter().rposition(|older| older.time < sample.time);
+        let mut len = older.map_or(0, |last| last + 1);
         if len == samples.len() {
             samples.copy_within(1.., 0);
             len -= 1;
@@ -121,10 +143,15 @@ impl Track {
     }
 
     /// Shows the path through the samples from now on, starting from where the entity was `shown`.
-    fn converge(&mut self, shown: Option<Pose>, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) {
-        let path = view.follow(&samples[..usize::from(self.len)], tuning);
-        let correction = path.zip(shown).map(|(path, shown)| Correction::between(&path, &shown, view.now));
-        self.side = Side::viewing(correction.unwrap_or_default());
+    fn converge(&mut self, shown: Option<&Pose>, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) {
+        let latest = self.latest(samples).map(|latest| latest.unpack(tuning)).unwrap_or_default();
+        self.side = Side::viewing(Correction::default(), latest);
+        if let Some(shown) = shown
+            && let Some(path) = &self.pose(samples, tuning, view)
+            && let Side::Viewing { correction, .. } = &mut self.side
+        {
+            *correction = Correction::between(path, shown, view.now);
+        }
     }
 
     /// Takes a sample from another peer, in place of any that are not older.
@@ -132,9 +159,9 @@ impl Track {
         // A teleport that an interpolating viewer has not reached yet leaves the present as it is.
         let reached = view.shown == view.now || sample.time <= view.shown || samples.len() == 1;
         let snaps = reached && self.latest(samples).is_some_and(|last| last.teleports != sample.teleports);
-        let shown = self.pose(samples, tuning, view).filter(|_| !snaps);
+        let shown = self.pose(samples, tuning, view);
         self.push(samples, sample);
-        self.converge(shown, samples, tuning, view);
+        self.converge(shown.as_ref().filter(|_| !snaps), samples, tuning, view);
     }
 
     /// How much viewers that have the latest sample need this one, for a peer that passes it on.
@@ -153,14 +180,14 @@ impl Track {
         }
         match &mut self.side {
             Side::Driving(estimator) => estimator.at = now,
-            viewing => *viewing = Side::viewing(Correction::default()),
+            Side::Viewing { latest, .. } => self.side = Side::viewing(Correction::default(), *latest),
         }
     }
 
     /// The entity has passed to another owner.
     pub fn release(&mut self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) {
         if self.is_driven() {
-            self.converge(self.pose(samples, tuning, view), samples, tuning, view);
+            self.converge(self.pose(samples, tuning, view).as_ref(), samples, tuning, view);
         }
     }
 
@@ -195,12 +222,11 @@ impl Track {
         tuning: &Tuning,
         now: SessionTime,
     ) -> Option<f32> {
-        let known = self.latest(samples).copied();
+        let known = self.latest(samples);
         let Side::Driving(estimator) = &mut self.side else { return None };
-        let (latest, truth) = (known.unwrap_or_default(), estimator.pose(state));
         let mut need = URGENT;
-        if known.is_some() && cause != Cause::Teleport {
-            let guess = latest.predict(estimator.at, tuning);
+        if let Some(latest) = known.filter(|_| cause != Cause::Teleport) {
+            let (guess, truth) = (latest.predict(estimator.at, tuning), estimator.pose(state));
             let stopped = estimator.is_at_rest() && !latest.is_at_rest();
             let routine = (cause == Cause::Heartbeat).then_some(ROUTINE);
             let news = (stopped || state != latest.state).then_some(THRESHOLD);
@@ -208,9 +234,11 @@ impl Track {
             estimator.on_publishing(Vec3::between(&guess.position, &truth.position));
         }
         // Viewers order samples by time, so each is later than the last, even within a millisecond.
-        let earliest = now.max(latest.time + Span::micros(1));
+        let (time, teleports) =
+            known.map_or((SessionTime::ZERO, 0), |latest| (latest.time, latest.teleports));
+        let earliest = now.max(time + Span::micros(1));
         let sample = Sample::new(&estimator.pose(state), estimator.at, earliest, tuning);
-        let teleports = (latest.teleports + u8::from(cause == Cause::Teleport)) % 4;
+        let teleports = (teleports + u8::from(cause == Cause::Teleport)) % 4;
         self.push(samples, Sample { teleports, ..sample });
         Some(need * f32::from(tuning.priority))
     }

@@ -134,6 +134,7 @@ impl Viewpoint {
     }
 }
 
+#[cfg_attr(not(target_os = "none"), inline(always))]
 fn shifted(pose: &Pose, offset: Vec3, velocity: Vec3, turn: Vec3) -> Pose {
     Pose {
         position: offset.added_to(&pose.position),

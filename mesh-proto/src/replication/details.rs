@@ -258,6 +258,11 @@ impl<'m> Details<'m> {
         }
     }
 
+    /// Whether an entity is on another, or is still shown getting off.
+    pub fn is_rider(&self, row: usize) -> bool {
+        self.known[row].rider.is_some()
+    }
+
     pub fn parent(&self, row: usize) -> Option<EntityId> {
         self.riders[self.known[row].rider?.into()].parent
     }

@@ -88,20 +88,23 @@ pub(crate) fn choose_updates(
     ready: impl Fn(usize) -> bool,
     mut write: impl FnMut(usize) -> bool,
 ) -> bool {
-    let mut counts = [0u16; Level::CLASSES];
+    // Bit `n` of `left` is set while class `n` has any that are yet to be offered.
+    let (mut counts, mut left) = ([0u16; Level::CLASSES], 0u64);
     for (_, priority) in
         priorities.iter().enumerate().filter(|&(at, priority)| priority.is_pending() && ready(at))
     {
         counts[priority.error.class()] += 1;
+        left |= 1 << priority.error.class();
     }
     let (mut full, mut sent) = (false, 0u16);
     let mut ceiling = counts.len();
     // Each round takes as many whole classes as should fit, or else the single highest.
-    while !full && let Some(highest) = counts[..ceiling].iter().rposition(|&count| count > 0) {
-        let (mut floor, mut taken) = (highest, usize::from(counts[highest]));
-        while floor > 0 && ceiling == counts.len() && taken + usize::from(counts[floor - 1]) <= room {
-            floor -= 1;
-            taken += usize::from(counts[floor]);
+    while !full && left != 0 {
+        let (mut floor, mut taken) = (ceiling, 0);
+        while let Some(next) = left.checked_ilog2().map(|class| class as usize)
+            && (taken == 0 || (ceiling == counts.len() && taken + usize::from(counts[next]) <= room))
+        {
+            (floor, taken, left) = (next, taken + usize::from(counts[next]), left ^ 1 << next);
         }
         for (at, priority) in priorities.iter_mut().enumerate() {
             if priority.is_pending() && (floor..ceiling).contains(&priority.error.class()) && ready(at) {

@@ -24,6 +24,24 @@ pub(crate) struct Tracks<'m, M> {
     pub lateness: Lateness,
 }
 
+/// One row, with its samples.
+pub(crate) struct Followed<'a, M> {
+    row: &'a Row<M>,
+    samples: &'a [Sample],
+}
+
+impl<M> Followed<'_, M> {
+    pub fn about(&self) -> &M {
+        &self.row.about
+    }
+
+    /// See [`Track::quick_pose`].
+    #[inline(always)]
+    pub fn quick_pose(&self, view: &Viewpoint) -> Option<Pose> {
+        self.row.track.quick_pose(self.samples, &self.row.tuning, view)
+    }
+}
+
 impl<M> Index<usize> for Tracks<'_, M> {
     type Output = M;
 
@@ -61,6 +79,7 @@ impl<'m, M: Default> Tracks<'m, M> {
         self.rows.iter().map(|row| &row.about)
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn get(&self, row: usize) -> (&Track, &[Sample], &Tuning) {
         let Row { track, tuning, .. } = &self.rows[row];
         (track, &self.samples[row * self.history..][..self.history], tuning)
@@ -105,6 +124,11 @@ impl<'m, M: Default> Tracks<'m, M> {
     /// Where the latest sample puts the entity.
     pub fn place(&self, row: usize) -> Option<[f32; 3]> {
         self.latest(row).map(|sample| sample.place(&self.rows[row].tuning))
+    }
+
+    pub fn followed(&self) -> impl Iterator<Item = Followed<'_, M>> {
+        let samples = self.samples.chunks_exact(self.history);
+        self.rows.iter().zip(samples).map(|(row, samples)| Followed { row, samples })
     }
 
     pub fn pose(&self, row: usize, view: &Viewpoint) -> Option<Pose> {

@@ -225,8 +225,30 @@ impl Session<'_> {
 
     /// Every entity but the [transient](Self::transients) ones, with where to show it now.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_>> {
-        let view = self.viewpoint();
-        (0..self.engine.state.entities.tracks().len()).filter_map(move |row| self.entity_in(row, &view))
+        let (view, state, ledger) = (self.viewpoint(), &self.engine.state, self.consensus().ledger());
+        let details = state.game.as_deref().map(|game| &game.spreader.details);
+        let rows = state
+            .entities
+            .tracks()
+            .followed()
+            .zip(ledger.entities.rows.iter().zip(ledger.entities.data.iter()));
+        rows.enumerate().filter_map(
+            #[inline(always)]
+            move |(row, (followed, (agreed, data)))| {
+                let id = followed.about().id?;
+                // Most entities in most frames need no call and no lookup.
+                if !followed.about().unconfirmed
+                    && details.is_none_or(|it| !it.is_rider(row))
+                    && let Some(owner) = ledger.roster.id(agreed.owner)
+                    && let Some(pose) = followed.quick_pose(&view)
+                {
+                    return Some(Entity { id, owner, data, pose: Some(pose) });
+                }
+                // Taking this apart lets the path above keep its own in registers.
+                let Entity { owner, data, pose, .. } = self.entity_in(row, &view)?;
+                Some(Entity { id, owner, data, pose })
+            },
+        )
     }
 
     /// One entity, which may be transient, with where to show it now.

@@ -21,7 +21,8 @@ const USAGE: &str = "usage: mesh-harness overhead|bulk CONTESTANT
        mesh-harness latency CONTESTANT LOSS_PERCENT
        mesh-harness cost CONTESTANT MESSAGES_A_TICK REPEATS
        mesh-harness record MEMBERS ENTITIES TAPE
-       mesh-harness frame|idle-commands|idle-events TAPE REPEATS";
+       mesh-harness frame|idle-commands|idle-events TAPE REPEATS
+       mesh-harness enet-version";
 
 fn run(arguments: &[&str]) -> Result<(), Box<dyn Error>> {
     let named = |name| contestants::named(name).ok_or(format!("this build has no contestant {name}"));
@@ -39,6 +40,8 @@ fn run(arguments: &[&str]) -> Result<(), Box<dyn Error>> {
         ["frame", tape, repeats] => session::frame::run(&Tape::load(tape)?, &meter(repeats)?),
         ["idle-commands", tape, repeats] => session::idle::commands(&Tape::load(tape)?, &meter(repeats)?),
         ["idle-events", tape, repeats] => session::idle::events(&Tape::load(tape)?, &meter(repeats)?),
+        #[cfg(feature = "peers")]
+        ["enet-version"] => println!("{}", contestants::c_enet::version()),
         _ => return Err(USAGE.into()),
     }
     Ok(())

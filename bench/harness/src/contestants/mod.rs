@@ -1,6 +1,8 @@
 //! Each library behind the same few calls, and the settings under which it competes.
 
 #[cfg(feature = "peers")]
+pub mod c_enet;
+#[cfg(feature = "peers")]
 mod enet;
 mod mesh;
 #[cfg(feature = "peers")]
@@ -28,6 +30,7 @@ pub fn named(name: &str) -> Option<Contestant> {
 
 #[cfg(feature = "peers")]
 fn peer(name: &str) -> Option<Contestant> {
+    use self::c_enet::Tuning;
     use self::renet::{defaults, paced, resending_after};
     Some(match name {
         "quinn" => quinn::pair,
@@ -35,6 +38,16 @@ fn peer(name: &str) -> Option<Contestant> {
         "enet-paced" => |ports, seed| enet::pair(ports, seed, Some(125_000)),
         // ENet's window is 4,096 bytes for each 64 kB a second that it is told of. Three of those fill this link.
         "enet-tuned" => |ports, seed| enet::pair(ports, seed, Some(3 << 16)),
+        "c-enet" => |ports, _| c_enet::pair(ports, Tuning::default()),
+        "c-enet-paced" => {
+            |ports, _| c_enet::pair(ports, Tuning { bytes_per_second: 125_000, timeout_millis: 0 })
+        }
+        "c-enet-tuned" => {
+            |ports, _| c_enet::pair(ports, Tuning { bytes_per_second: 3 << 16, timeout_millis: 0 })
+        }
+        "c-enet-patient" => {
+            |ports, _| c_enet::pair(ports, Tuning { bytes_per_second: 0, timeout_millis: 60_000 })
+        }
         "renet" => |ports, _| renet::pair(ports, defaults()),
         "renet-70" => |ports, _| renet::pair(ports, resending_after(70)),
         "renet-0" => |ports, _| renet::pair(ports, resending_after(0)),

@@ -60,16 +60,17 @@ impl Wire {
         })
     }
 
-    fn carry(&mut self, now: Duration, datagram: &[u8]) {
-        self.bytes += datagram.len() as u64;
-        self.longest = self.longest.max(datagram.len());
+    /// `write` appends the datagram's `len` bytes, unless it is lost.
+    fn carry(&mut self, now: Duration, len: usize, write: impl FnOnce(&mut Vec<u8>)) {
+        self.bytes += len as u64;
+        self.longest = self.longest.max(len);
         if self.loss > 0.0 && self.random.f64() < self.loss {
             return;
         }
-        let Some(leaves) = self.departure(now, datagram.len()) else { return };
+        let Some(leaves) = self.departure(now, len) else { return };
         let mut copy = self.spare.pop().unwrap_or_default();
         copy.clear();
-        copy.extend_from_slice(datagram);
+        write(&mut copy);
         self.flying.push_back((leaves + DELAY, copy));
     }
 
@@ -122,7 +123,17 @@ impl Port {
     }
 
     pub fn send(&self, datagram: &[u8]) {
-        self.path.wires[self.side].borrow_mut().carry(self.now(), datagram);
+        let write = |copy: &mut Vec<u8>| copy.extend_from_slice(datagram);
+        self.path.wires[self.side].borrow_mut().carry(self.now(), datagram.len(), write);
+    }
+
+    /// Sends one datagram that is in several parts, as `sendmsg` does, and returns its length.
+    #[cfg(feature = "peers")]
+    pub fn send_parts<'a>(&self, parts: impl Iterator<Item = &'a [u8]> + Clone) -> usize {
+        let len = parts.clone().map(<[u8]>::len).sum();
+        let write = |copy: &mut Vec<u8>| parts.for_each(|part| copy.extend_from_slice(part));
+        self.path.wires[self.side].borrow_mut().carry(self.now(), len, write);
+        len
     }
 
     pub fn receive(&self, buffer: &mut [u8]) -> Option<usize> {

@@ -4,6 +4,8 @@
 pub mod c_enet;
 #[cfg(feature = "peers")]
 mod enet;
+#[cfg(feature = "gns")]
+mod gns;
 mod mesh;
 #[cfg(feature = "peers")]
 mod netcode;
@@ -48,6 +50,11 @@ fn peer(name: &str) -> Option<Contestant> {
         "c-enet-patient" => {
             |ports, _| c_enet::pair(ports, Tuning { bytes_per_second: 0, timeout_millis: 60_000 })
         }
+        #[cfg(feature = "gns")]
+        "gns" => |ports, _| gns::pair(ports, None),
+        // The link's rate, less what IP and UDP headers take of full datagrams.
+        #[cfg(feature = "gns")]
+        "gns-paced" => |ports, _| gns::pair(ports, Some(122_000)),
         "renet" => |ports, _| renet::pair(ports, defaults()),
         "renet-70" => |ports, _| renet::pair(ports, resending_after(70)),
         "renet-0" => |ports, _| renet::pair(ports, resending_after(0)),

@@ -136,6 +136,11 @@ impl Port {
         len
     }
 
+    #[cfg(feature = "gns")]
+    pub fn is_readable(&self) -> bool {
+        self.path.wires[1 - self.side].borrow().flying.front().is_some_and(|(due, _)| *due <= self.now())
+    }
+
     pub fn receive(&self, buffer: &mut [u8]) -> Option<usize> {
         self.path.wires[1 - self.side].borrow_mut().deliver(self.now(), buffer)
     }

@@ -25,6 +25,8 @@ pub enum Build {
 pub enum Field {
     MeshAlone,
     WithPeers,
+    /// The peers, and GameNetworkingSockets.
+    WithGns,
 }
 
 pub struct Harness {
@@ -46,14 +48,21 @@ impl Harness {
         if build == Build::Default {
             cargo.env("CARGO_ENCODED_RUSTFLAGS", "");
         }
-        if field == Field::WithPeers {
-            cargo.args(["--features", "peers"]);
+        match field {
+            Field::MeshAlone => {}
+            Field::WithPeers => _ = cargo.args(["--features", "peers"]),
+            Field::WithGns => _ = cargo.args(["--features", "gns"]),
         }
         output(&mut cargo)?;
         let scratch = target.join(profile).join("runs");
         fs::create_dir_all(&scratch)?;
         let program = target.join(profile).join(format!("mesh-harness{EXE_SUFFIX}"));
         Ok(Harness { program, scratch, recorded: RefCell::default() })
+    }
+
+    /// That of the system's ENet, which a build with peers links.
+    pub fn enet_version(&self) -> Result<String> {
+        Ok(output(Command::new(&self.program).arg("enet-version"))?.trim().to_owned())
     }
 
     fn tape(&self, scene: Scene) -> Result<PathBuf> {

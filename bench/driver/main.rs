@@ -1,4 +1,4 @@
-//! `cargo bench --bench peers`: mesh beside quinn-proto, renet and rusty_enet.
+//! `cargo bench --bench peers`: mesh beside quinn-proto, renet, ENet and others.
 //!
 //! The workloads are in `harness/`, a program of its own, so that it can be built with two sets of
 //! flags and run under callgrind, and so that this workspace never builds the alternatives.
@@ -22,8 +22,10 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo bench --bench peers [-- ARGUMENTS]
 
-  (none)           every table, as Markdown
+  (none)           every table but the two below, as Markdown
   --write          the same, and put them in docs/performance.md
+  --gns            mesh beside GameNetworkingSockets; --write may follow
+  --replication    the shooter's state through mesh and bevy_replicon; --write may follow
   ROW...           these rows, for mesh alone; `sealed` means every row that starts with `sealed-`
   --profile ROW    where one row's instructions go
   --check          compare mesh's instructions and bytes with bench/counts.txt
@@ -50,6 +52,10 @@ fn run(arguments: &[&str]) -> Result<()> {
     match *arguments {
         [] => _ = tables::print_all()?,
         ["--write"] => page::write(&tables::print_all()?)?,
+        ["--gns"] => _ = tables::print_gns()?,
+        ["--gns", "--write"] => page::write(&[tables::print_gns()?])?,
+        ["--replication"] => _ = tables::print_replication()?,
+        ["--replication", "--write"] => page::write(&[tables::print_replication()?])?,
         ["--check"] => guard::check(&mesh_alone()?)?,
         ["--record"] => guard::record(&mesh_alone()?)?,
         ["--profile", name] => rows::named(name).and_then(|job| mesh_alone()?.profile(job))?,

@@ -6,38 +6,38 @@ use crate::Result;
 use crate::harness::Harness;
 use crate::job::{Contestant, Job};
 
-const PER_TICK: [u32; 2] = [1, 16];
+pub const PER_TICK: [u32; 2] = [1, 16];
 /// Contestants are timed in turn, this many times round, so that a busy spell does not fall on one.
 const ROUNDS: u32 = 3;
 
 struct Class {
     name: &'static str,
     /// mesh comes first.
-    contestants: [Contestant; 3],
+    contestants: &'static [Contestant],
 }
 
 const CLASSES: [Class; 2] = [
-    Class { name: "sealed", contestants: ["mesh", "quinn", "netcode"] },
-    Class { name: "unsealed", contestants: ["mesh-trusted", "enet", "renet"] },
+    Class { name: "sealed", contestants: &["mesh", "quinn", "netcode"] },
+    Class { name: "unsealed", contestants: &["mesh-trusted", "c-enet", "enet", "renet"] },
 ];
 
 #[derive(Clone, Copy, Default)]
-struct Cost {
-    instructions: f64,
-    nanoseconds: f64,
+pub struct Cost {
+    pub instructions: f64,
+    pub nanoseconds: f64,
     allocations: f64,
 }
 
-fn measure(harness: &Harness, class: &Class, per_tick: u32) -> Result<[Cost; 3]> {
-    let jobs = class.contestants.map(|contestant| Job::Cost { contestant, per_tick });
-    let mut costs = [Cost::default(); 3];
-    for (cost, job) in costs.iter_mut().zip(jobs) {
+pub fn measure(harness: &Harness, contestants: &[Contestant], per_tick: u32) -> Result<Vec<Cost>> {
+    let jobs = contestants.iter().map(|&contestant| Job::Cost { contestant, per_tick });
+    let mut costs = vec![Cost::default(); contestants.len()];
+    for (cost, job) in costs.iter_mut().zip(jobs.clone()) {
         let counted = harness.count(job)?;
         let (instructions, allocations) = (counted["instructions"], counted["allocations"]);
         *cost = Cost { instructions, allocations, nanoseconds: f64::INFINITY };
     }
     for _ in 0..ROUNDS {
-        for (cost, job) in costs.iter_mut().zip(jobs) {
+        for (cost, job) in costs.iter_mut().zip(jobs.clone()) {
             cost.nanoseconds = cost.nanoseconds.min(harness.time(job)?);
         }
     }
@@ -45,11 +45,11 @@ fn measure(harness: &Harness, class: &Class, per_tick: u32) -> Result<[Cost; 3]>
 }
 
 /// mesh over the best peer, in instructions and in time.
-fn ratios([mesh, one, other]: [Cost; 3]) -> [f64; 2] {
-    [
-        mesh.instructions / one.instructions.min(other.instructions),
-        mesh.nanoseconds / one.nanoseconds.min(other.nanoseconds),
-    ]
+fn ratios(costs: Vec<Cost>) -> [f64; 2] {
+    let ratio = |figure: fn(&Cost) -> f64| {
+        figure(&costs[0]) / costs[1..].iter().map(figure).fold(f64::INFINITY, f64::min)
+    };
+    [ratio(|it| it.instructions), ratio(|it| it.nanoseconds)]
 }
 
 pub fn table(harness: &Harness) -> Result<Table> {
@@ -63,8 +63,9 @@ pub fn table(harness: &Harness) -> Result<Table> {
         "allocations",
     ]);
     for class in &CLASSES {
-        let loads = [measure(harness, class, PER_TICK[0])?, measure(harness, class, PER_TICK[1])?];
-        for (at, contestant) in class.contestants.into_iter().enumerate() {
+        let load = |per_tick| measure(harness, class.contestants, per_tick);
+        let loads = [load(PER_TICK[0])?, load(PER_TICK[1])?];
+        for (at, contestant) in class.contestants.iter().enumerate() {
             let cells = |cost: Cost| {
                 [whole(cost.instructions), whole(cost.nanoseconds), format!("{:.1}", cost.allocations)]
             };

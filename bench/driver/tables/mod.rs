@@ -1,6 +1,7 @@
 //! The whole comparison, one table at a time.
 
 mod cost;
+mod gns;
 mod markdown;
 mod protocol;
 mod session;
@@ -23,6 +24,12 @@ fn label(contestant: Contestant) -> &'static str {
         "mesh-urgent" => "mesh, `Channel::Urgent`",
         "mesh-trusted" => "mesh, `TrustTransport`",
         "quinn" => "quinn-proto",
+        "gns" => "GameNetworkingSockets",
+        "gns-paced" => "the same, told the link's rate",
+        "c-enet" => "ENet",
+        "c-enet-paced" => "ENet, told the link's rate",
+        "c-enet-tuned" => "ENet, with a window of 12 kB",
+        "c-enet-patient" => "ENet, with a timeout of 60 s",
         "enet" => "rusty_enet",
         "enet-paced" => "rusty_enet, told the link's rate",
         "enet-tuned" => "rusty_enet, with a window of 12 kB",
@@ -36,15 +43,16 @@ fn label(contestant: Contestant) -> &'static str {
     }
 }
 
-fn machine() -> Result<String> {
+fn machine(harness: &Harness) -> Result<String> {
     let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let (model, cores) = (model.map_or("unknown CPU", |it| it.1), std::thread::available_parallelism()?);
     let rustc = output(Command::new("rustc").current_dir(root()).arg("--version"))?;
     let rust = rustc.split(' ').nth(1).unwrap_or_default();
     let valgrind = output(Command::new("valgrind").arg("--version"))?.trim().replace('-', " ");
+    let enet = harness.enet_version()?;
     Ok(format!(
-        "Measured on {model} ({}, {cores} cores) with Rust {rust} and {valgrind}.\n",
+        "Measured on {model} ({}, {cores} cores) with Rust {rust}, {valgrind} and ENet {enet}.\n",
         std::env::consts::ARCH
     ))
 }
@@ -55,10 +63,26 @@ fn session_figures() -> Result<String> {
     output(Command::new(env!("CARGO")).current_dir(root()).args(arguments))
 }
 
+/// Prints GameNetworkingSockets' table.
+pub fn print_gns() -> Result<Section> {
+    let markdown = gns::table(&Harness::build(Build::Recommended, Field::WithGns)?)?.0;
+    println!("{markdown}");
+    Ok(Section { name: "GameNetworkingSockets", markdown })
+}
+
+/// Prints the tables of `replication/`. Two are the manual's, and the third has every run of the sweeps.
+pub fn print_replication() -> Result<Section> {
+    let folder = root().join("bench/replication");
+    let tables = output(Command::new(env!("CARGO")).current_dir(folder).args(["run", "--locked"]))?;
+    println!("{tables}");
+    let (manual, _) = tables.rsplit_once("\n\n").ok_or("the replay gave only one table")?;
+    Ok(Section { name: "replication", markdown: format!("{manual}\n") })
+}
+
 /// Prints each table as soon as it is measured.
 pub fn print_all() -> Result<Vec<Section>> {
-    let machine = machine()?;
     let recommended = Harness::build(Build::Recommended, Field::WithPeers)?;
+    let machine = machine(&recommended)?;
     let default = Harness::build(Build::Default, Field::WithPeers)?;
     let mut sections = Vec::new();
     let mut add = |name, markdown| {

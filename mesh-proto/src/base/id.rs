@@ -89,7 +89,7 @@ impl SlotSet {
 
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn has(self, slot: Slot) -> bool {
-        self.0 & Self::only(slot).0 != 0
+        u32::from(slot.0) < u64::BITS && self.0 >> slot.0 & 1 != 0
     }
 
     #[cfg_attr(target_os = "none", inline(never))]

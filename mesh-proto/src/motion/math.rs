@@ -131,6 +131,8 @@ impl Quat {
 
 impl Mul for Quat {
     type Output = Quat;
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn mul(self, other: Quat) -> Quat {
         Quat {
             v: other.v * self.w + self.v * other.w + self.v.cross(other.v),

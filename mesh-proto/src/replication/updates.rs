@@ -76,6 +76,10 @@ impl Refresh {
 }
 
 impl Replicator<'_> {
+    pub fn is_pending(&self) -> bool {
+        !self.viewers.pending.is_empty()
+    }
+
     pub fn is_pending_for(&self, viewer: Slot) -> bool {
         self.viewers.pending.has(viewer)
     }

@@ -99,7 +99,7 @@ impl Router<'_> {
             None => self.read_on(now, link, out)?,
             received => received,
         };
-        self.links.readable.on_read(link, self.links.rows.len());
+        self.links.readable.on_read(link, self.links.rows.len(), self.channels.is_readable(link));
         if received.as_ref().is_some_and(|message| message.owes_credit) {
             self.schedule.wake(link, now);
         }

@@ -54,8 +54,9 @@ enum Phase {
     Rising(u8),
     /// The last period had a queue, which a stall may explain. It `jumped` if the one before had none.
     Wary { former_limit: u32, jumped: bool },
-    /// The rate is low, so that a queue of our own drains. This much is left of [`FOREIGN_AFTER`].
-    Draining(u16),
+    /// The rate is low, so that a queue of our own drains. `left` is of [`FOREIGN_AFTER`], and `found` is what got
+    /// through before we gave way.
+    Draining { left: u16, found: u32 },
 }
 
 /// What has been seen since the last judgement. Bytes count IP and UDP headers.
@@ -144,7 +145,7 @@ impl Rate {
             bytes.checked_mul(1000).map_or((bytes / millis).saturating_mul(1000), |it| it / millis)
         });
         let (before, was_full) = (self.delay, self.is_full);
-        let had_lasted = self.foreign > TARGET || matches!(self.phase, Phase::Draining(_));
+        let had_lasted = self.foreign > TARGET || matches!(self.phase, Phase::Draining { .. });
         let doubted = self.foreign / DOUBT_IN * millis.min(DOUBT_IN);
         (self.delay, self.foreign) = (period.least_delay, (self.foreign - doubted).min(period.least_delay));
         // Another flow's queue comes and goes by about half.
@@ -186,19 +187,27 @@ impl Rate {
                 self.foreign = self.delay;
                 self.resume(former_limit)
             }
-            Phase::Wary { .. } if own > TARGET => self.drain(self.capacity.midpoint(delivered), own),
+            Phase::Wary { .. } if own > TARGET => {
+                let found = self.capacity.midpoint(delivered);
+                self.drain(found, own, found)
+            }
             Phase::Wary { former_limit, .. } => self.resume(former_limit),
-            Phase::Draining(_) if own <= TARGET / 2 => self.resume(self.capacity / 8 * 7),
-            Phase::Draining(_) if delivered < sent.min(self.limit) / 4 * 3 && self.limit > LEAST_RATE => {
-                self.drain(delivered, own)
+            Phase::Draining { .. } if own <= TARGET / 2 => self.resume(self.capacity / 8 * 7),
+            Phase::Draining { found, .. }
+                if delivered < sent.min(self.limit) / 4 * 3 && self.limit > LEAST_RATE =>
+            {
+                self.drain(delivered, own, found)
             }
             // More arrives than leaves, so it is our own packets that are in the queue.
-            Phase::Draining(left) if delivered.saturating_sub(sent) > sent / 8 => Phase::Draining(left),
-            Phase::Draining(left) if u32::from(left) > millis => Phase::Draining(left - millis as u16),
-            Phase::Draining(_) => {
+            Phase::Draining { .. } if delivered.saturating_sub(sent) > sent / 8 => self.phase,
+            Phase::Draining { left, found } if u32::from(left) > millis => {
+                Phase::Draining { left: left - millis as u16, found }
+            }
+            // That less has got through since was our own doing.
+            Phase::Draining { found, .. } => {
                 debug!("uplink: {:?} µs of delay is not ours", self.delay);
-                self.foreign = self.delay;
-                self.resume(self.capacity);
+                (self.foreign, self.capacity) = (self.delay, found);
+                self.resume(found);
                 Phase::Rising(8)
             }
         };
@@ -208,11 +217,11 @@ impl Rate {
     }
 
     /// Goes below `capacity`, the further the longer the queue is.
-    fn drain(&mut self, capacity: u32, delay: u32) -> Phase {
+    fn drain(&mut self, capacity: u32, delay: u32, found: u32) -> Phase {
         debug!("uplink: {:?} bytes a second get through, after {:?} µs in queues", capacity, delay);
         let sixteenths = (delay / 25_000).clamp(3, 8);
         (self.capacity, self.limit) = (capacity, (capacity / 16 * (16 - sixteenths)).max(LEAST_RATE));
-        Phase::Draining(FOREIGN_AFTER)
+        Phase::Draining { left: FOREIGN_AFTER, found }
     }
 
     fn resume(&mut self, limit: u32) -> Phase {

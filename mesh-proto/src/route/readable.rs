@@ -24,6 +24,7 @@ impl<'m> Readable<'m> {
 
     pub fn insert(&mut self, link: LinkId) {
         self.bits[link.index() / 32] |= 1 << (link.index() % 32);
+        self.turn = if self.any { self.turn } else { link };
         self.any = true;
     }
 
@@ -33,7 +34,11 @@ impl<'m> Readable<'m> {
     }
 
     /// A link keeps the turn for a few messages, which spares most searches.
-    pub fn on_read(&mut self, link: LinkId, links: usize) {
+    pub fn on_read(&mut self, link: LinkId, links: usize, has_more: bool) {
+        if let ([word], false) = (&mut *self.bits, has_more) {
+            *word &= !(1 << link.0);
+            self.any = *word != 0;
+        }
         self.reads = self.reads.wrapping_add(1);
         let next = link.0 + u16::from(self.reads.is_multiple_of(8));
         self.turn = LinkId(if usize::from(next) == links { 0 } else { next });

@@ -122,7 +122,21 @@ impl Router<'_> {
         };
         self.links.rows[id.index()].bytes.received += datagram.len() as u64;
         self.on_packet(now, id, (path, datagram.len()), header.flags, number, handler)?;
-        self.on_frames(now, id, path, number, &datagram[HEADER..][..len], handler)
+        let (inner, only_messages) =
+            self.on_frames(now, id, path, number, &datagram[HEADER..][..len], handler);
+        let later = self.answer_at(now, id).filter(|_| only_messages && matches!(path, Path::Direct(_)));
+        self.schedule.wake(id, later.unwrap_or(now));
+        inner
+    }
+
+    /// When a link that has just been brought messages next has anything to say; `None` if it may have at once.
+    fn answer_at(&self, now: Instant, id: LinkId) -> Option<Instant> {
+        let connection = self.link(id).connection.as_ref()?;
+        let is_steady = connection.liveness.health == Health::Direct
+            && connection.liveness.since < now
+            && connection.candidate.is_none()
+            && self.links.uplink.ruler == Ruler::Rate;
+        (is_steady && self.channels.is_idle(id)).then_some(connection.packets.received.ack_at.max(now))
     }
 
     /// Opens a packet in place, and returns its link, its number and the length of its frames.
@@ -166,7 +180,7 @@ impl Router<'_> {
         Ok((id, number, frames.len()))
     }
 
-    /// Notes that a genuine packet came, and by which path. True if it is the newest so far.
+    /// Notes that a genuine packet came, and by which path. True if it is the newest so far. The caller wakes the link.
     pub(super) fn on_packet(
         &mut self,
         now: Instant,
@@ -184,7 +198,8 @@ impl Router<'_> {
             connection.carriage = Carriage::OwnOnce;
         }
         // An address that is not yet checked is no path: nothing that we send goes there.
-        if !matches!(path, Path::Direct(from) if link.address != Some(from)) {
+        let is_path = !matches!(path, Path::Direct(from) if link.address != Some(from));
+        if is_path {
             connection.liveness.on_packet(
                 now,
                 &self.timing,
@@ -196,7 +211,7 @@ impl Router<'_> {
         }
         match path {
             Path::Via(relay) => connection.via = Some(relay),
-            Path::Direct(from) if newest && link.address != Some(from) => {
+            Path::Direct(from) if newest && !is_path => {
                 // Two paths may both work, and the ends must not chase each other between them.
                 let worse = Some(from.nearness()) < link.address.map(Address::nearness);
                 if !(worse && connection.liveness.has_heard_directly(now, &self.timing)) {
@@ -206,7 +221,6 @@ impl Router<'_> {
             Path::Direct(_) => {}
         }
         self.update_health(now, id, handler);
-        self.schedule.wake(id, now);
         Some(newest)
     }
 
@@ -226,6 +240,7 @@ impl Router<'_> {
         changed
     }
 
+    /// Also returns whether there were messages and nothing else.
     pub(super) fn on_frames(
         &mut self,
         now: Instant,
@@ -234,7 +249,7 @@ impl Router<'_> {
         number: u64,
         frames: &[u8],
         handler: &mut impl LinkHandler,
-    ) -> Option<Inner> {
+    ) -> (Option<Inner>, bool) {
         #[cfg(feature = "record")]
         self.plaintext.recorder.write_packet(
             crate::recorder::Passage::Received,
@@ -243,8 +258,14 @@ impl Router<'_> {
             Some(frames),
         );
         let direct = matches!(path, Path::Direct(_));
-        let (mut rest, mut inner, mut noted) = (Frames(frames), None, false);
+        let (mut rest, mut inner, mut has_messages, mut has_others) = (Frames(frames), None, false, false);
         while let Some((kind, body)) = rest.next() {
+            if let Kind(0x40 | 0x48..=0x67) = kind {
+                has_messages = true;
+                self.stats.malformed += u64::from(self.channels.on_frame(id, number, kind, body).is_none());
+                continue;
+            }
+            has_others = true;
             let well_formed = match kind {
                 Kind::ACK => Ack::parse(body).and_then(|ack| self.on_ack(now, id, &ack, handler)),
                 Kind::GROUP_KEY => self.broadcast.as_mut().map_or(Some(()), |it| it.on_key(id, number, body)),
@@ -254,7 +275,8 @@ impl Router<'_> {
                         self.links.rows[id.index()].held_until = Instant::ZERO;
                     }
                     self.end_connection(id, Closing::ByPeer, handler);
-                    return None;
+                    (rest, inner) = (Frames(&[]), None);
+                    break;
                 }
                 // Relaying is one hop, so neither is taken from a relayed packet.
                 Kind::FORWARD if direct => self.on_forward(now, id, body, handler),
@@ -269,20 +291,18 @@ impl Router<'_> {
                 Kind::PIECE if rest.0.is_empty() => {
                     self.links.pieces.on_piece(id, body).map(|whole| inner = whole.map(Inner::Whole))
                 }
-                Kind::CREDIT | Kind(0x40 | 0x48..=0x67) => {
-                    if !mem::replace(&mut noted, true) {
-                        self.links.readable.insert(id);
-                    }
-                    self.channels.on_frame(id, number, kind, body)
-                }
-                _ => handler.on_frame(&self.cx(now, id)?, number, kind, body),
+                Kind::CREDIT => self.channels.on_credit(id, body),
+                _ => self.cx(now, id).map_or(Some(()), |cx| handler.on_frame(&cx, number, kind, body)),
             };
             if well_formed.is_none() {
                 self.stats.malformed += 1;
             }
         }
         self.stats.malformed += u64::from(!rest.0.is_empty());
-        inner
+        if has_messages {
+            self.links.readable.insert(id);
+        }
+        (inner, has_messages && !has_others)
     }
 
     fn cx(&self, now: Instant, id: LinkId) -> Option<PacketContext<'_>> {

@@ -150,6 +150,9 @@ impl LinkHandler for State<'_> {
 
     fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
         let paced = self.has_ring();
+        if !paced && self.game.is_none() && !self.entities.is_pending() {
+            return;
+        }
         let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.turns.ring.is_open(to)) else {
             return;
         };

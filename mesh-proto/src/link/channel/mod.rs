@@ -290,6 +290,11 @@ impl<'m> Channels<'m> {
         }
     }
 
+    /// Whether a link has neither messages nor credit to send, or to hear back about.
+    pub fn is_idle(&self, link: LinkId) -> bool {
+        self.accounts[link.index()].busy == 0
+    }
+
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         for lane in in_turn(self.accounts[link.index()].busy, 0) {
             self.queue(link, lane).on_acks(acks);

@@ -25,15 +25,15 @@ impl Account {
 }
 
 impl Channels<'_> {
-    /// Takes a message frame or a credit; `None` if it is malformed.
-    #[inline]
+    /// Takes a message frame; `None` if it is malformed.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (family, channel) = kind.family();
         let tag = match family {
             Kind::RELIABLE_END => 0,
             Kind::RELIABLE_PART => PART,
             Kind::FENCE => FENCE,
-            _ => return self.on_other_frame(link, number, kind, body),
+            _ => return self.on_unreliable(link, number, kind, body),
         };
         let (lane, (&position, bytes)) = (self.reliable_lane(channel)?, body.split_first_chunk()?);
         let (inbound, ring) = self.inbound(link, lane);
@@ -47,13 +47,14 @@ impl Channels<'_> {
         Some(usize::from(channel)).filter(|&lane| lane < self.unreliable_lane())
     }
 
+    pub fn on_credit(&mut self, link: LinkId, body: &[u8]) -> Option<()> {
+        let &[channel, low, high] = body.first_chunk()?;
+        self.queue(link, self.reliable_lane(channel)?).lane.on_credit(u16::from_le_bytes([low, high]));
+        Some(())
+    }
+
     #[inline(never)]
-    fn on_other_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
-        if kind == Kind::CREDIT {
-            let &[channel, low, high] = body.first_chunk()?;
-            self.queue(link, self.reliable_lane(channel)?).lane.on_credit(u16::from_le_bytes([low, high]));
-            return Some(());
-        }
+    fn on_unreliable(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (family, channel) = kind.family();
         let (latest, lane) = (self.lane(link, self.reliable_lane(channel)?), self.unreliable_lane());
         if family != Kind::LATEST || self.lanes[latest].latest.take(number) {

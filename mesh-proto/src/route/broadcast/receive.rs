@@ -62,12 +62,15 @@ impl Router<'_> {
         let (link, path) = (&mut self.links.rows[id.index()], Path::Direct(from));
         link.connection.as_ref().filter(|it| it.packets.received.is_new(number))?;
         link.bytes.received += len as u64;
-        if self.on_packet(now, id, (path, len), stand_in.flags, number, handler)? {
+        let is_newest = self.on_packet(now, id, (path, len), stand_in.flags, number, handler)?;
+        self.schedule.wake(id, now);
+        if is_newest {
             match self.link(id).connection.as_ref()?.packets.recovery.expand(stand_in.ack, heading.is_turn) {
                 Some(ack) => self.on_ack(now, id, &ack, handler)?,
                 None => self.broadcast.as_mut()?.rows[id.index()].receiver.ask_for_ack(),
             }
         }
-        self.on_frames(now, id, path, number, frames, handler).map(|_| ())
+        self.on_frames(now, id, path, number, frames, handler);
+        Some(())
     }
 }

@@ -81,7 +81,12 @@ impl End {
                     self.connection.recovery.on_ack(now, &super::Ack::parse(body).unwrap(), &self.sent);
                 self.on_acks(acks);
             } else {
-                self.channels.on_frame(LINK, number, kind, body).unwrap();
+                let channels = &mut self.channels;
+                match kind {
+                    Kind::CREDIT => channels.on_credit(LINK, body),
+                    _ => channels.on_frame(LINK, number, kind, body),
+                }
+                .unwrap();
             }
         }
     }

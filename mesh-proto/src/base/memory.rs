@@ -1,9 +1,10 @@
-//! Typed tables cut from the caller's memory. This is the crate's only `unsafe`.
+//! Typed tables cut from the caller's memory, and pointers to optional code. This is the crate's only `unsafe`.
 
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
 use core::ops::{Deref, DerefMut};
-use core::ptr::NonNull;
+use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicPtr, Ordering};
 
 use super::Error;
 
@@ -19,11 +20,23 @@ pub(crate) enum Table<'m, T> {
 
 impl<T> Table<'_, T> {
     /// The bytes that [`Arena::table`] takes for `len` items.
-    #[cfg_attr(target_os = "none", inline(never))]
     pub const fn memory(len: usize) -> usize {
-        // A size that wrapped would let a table overrun its bytes.
-        len.saturating_mul(size_of::<T>()).saturating_add(ALIGN - 1) / ALIGN * ALIGN
+        bytes_for(len, size_of::<T>())
     }
+}
+
+#[cfg_attr(target_os = "none", inline(never))]
+const fn bytes_for(len: usize, each: usize) -> usize {
+    // A size that wrapped would let a table overrun its bytes.
+    len.saturating_mul(each).saturating_add(ALIGN - 1) / ALIGN * ALIGN
+}
+
+/// Takes room for `len` items of `each` bytes from the start of `rest`.
+#[inline(never)]
+fn cut<'m>(rest: &mut &'m mut [MaybeUninit<u8>], len: usize, each: usize) -> &'m mut [MaybeUninit<u8>] {
+    let (bytes, tail) = mem::take(rest).split_at_mut(bytes_for(len, each));
+    *rest = tail;
+    bytes
 }
 
 impl<T> Default for Table<'_, T> {
@@ -113,6 +126,33 @@ impl<T: Clone> Clone for Boxed<'_, T> {
     }
 }
 
+/// Code that a call installs when it first needs it, so that a program which never makes that call does not link it.
+pub(crate) struct Installed<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+
+impl<T: Sync> Installed<T> {
+    pub const fn new() -> Self {
+        Installed(AtomicPtr::new(ptr::null_mut()), PhantomData)
+    }
+
+    /// It takes a shared reference, so that a call which only reads can do this too.
+    pub fn set(&self, code: &'static T) {
+        self.0.store(ptr::from_ref(code).cast_mut(), Ordering::Release);
+    }
+
+    #[allow(unsafe_code)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: the pointer is null, or was made from a shared reference that lasts for ever.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+}
+
+#[cfg(feature = "testing")]
+impl<T> Clone for Installed<T> {
+    fn clone(&self) -> Self {
+        Installed(AtomicPtr::new(self.0.load(Ordering::Acquire)), PhantomData)
+    }
+}
+
 /// Where tables come from.
 pub(crate) enum Arena<'m> {
     Borrowed(&'m mut [MaybeUninit<u8>]),
@@ -145,9 +185,7 @@ impl<'m> Arena<'m> {
         const { assert!(align_of::<T>() <= ALIGN) };
         match self {
             Arena::Borrowed(rest) => {
-                let (bytes, tail) = mem::take(rest).split_at_mut(Table::<T>::memory(1));
-                *rest = tail;
-                let place = NonNull::from(bytes).cast::<T>();
+                let place = NonNull::from(cut(rest, 1, size_of::<T>())).cast::<T>();
                 // SAFETY: the bytes are exclusively ours for 'm, hold one item, and are aligned as a table is.
                 unsafe { place.write(item) };
                 Boxed::Borrowed(Placed(place, PhantomData))
@@ -163,10 +201,8 @@ impl<'m> Arena<'m> {
         const { assert!(align_of::<T>() <= ALIGN) };
         match self {
             Arena::Borrowed(rest) => {
-                let (bytes, tail) = mem::take(rest).split_at_mut(Table::<T>::memory(len));
-                *rest = tail;
-                let first = bytes.as_mut_ptr().cast::<T>();
-                // SAFETY: `bytes` is exclusively ours for 'm and holds `len` items. It is aligned,
+                let first = cut(rest, len, size_of::<T>()).as_mut_ptr().cast::<T>();
+                // SAFETY: what was cut is exclusively ours for 'm and holds `len` items. It is aligned,
                 // because the arena starts on `ALIGN` and is cut in multiples of it. Each item is
                 // written before the slice is formed.
                 Table::Borrowed(unsafe {

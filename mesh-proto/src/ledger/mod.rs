@@ -44,7 +44,7 @@ pub use step::Ticket;
 pub(crate) use step::{Step, Steps};
 pub(crate) use values::{Condition, Values};
 
-use crate::base::{Arena, Boxed, Limits, PeerId, PublicIdentity, Slot};
+use crate::base::{Arena, Gated, Limits, PeerId, PublicIdentity, Slot, WithGame, WithStrangers};
 use crate::wire::Level;
 
 /// What only transactions change.
@@ -74,8 +74,8 @@ pub(crate) struct Ledger<'m> {
     pub sets: Sets<'m>,
     pub entities: Entities<'m>,
     /// `None` unless this peer has some capacity for an action game.
-    pub dealings: Option<Boxed<'m, Dealings<'m>>>,
-    register: Option<Boxed<'m, Register<'m>>>,
+    pub dealings: Option<Gated<'m, Dealings<'m>, WithGame>>,
+    register: Option<Gated<'m, Register<'m>, WithStrangers>>,
 }
 
 impl<'m> Ledger<'m> {
@@ -99,7 +99,7 @@ impl<'m> Ledger<'m> {
             dealings: None,
             register: Register::is_needed(limits)
                 .then(|| Register::new(arena, limits))
-                .map(|it| arena.boxed(it)),
+                .and_then(|it| Gated::new(arena, it)),
         }
     }
 

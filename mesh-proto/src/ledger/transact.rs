@@ -8,7 +8,7 @@ use super::commands::{Commands, Queue};
 use super::locks::{LockRow, Locks};
 use super::{Condition, EntityId, EntityRow, Index, Ledger, Op, Outcome, Step, Steps, Tenure, Ticket};
 use super::{Dealings, Linked, Touched};
-use crate::base::{Arena, Limits, SessionTime, Slot, Table};
+use crate::base::{Arena, Gated, Limits, SessionTime, Slot, Table};
 
 /// How many free rows a transaction needs.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl<'m> Ledger<'m> {
             transact: |ledger, index, by, steps, touched| ledger.transact(index, by, steps, touched),
             review: |ledger, index, seated| ledger.review(index, seated),
         };
-        self.dealings = Some(arena.boxed(Dealings { commands, locks, linked }));
+        self.dealings = Gated::new(arena, Dealings { commands, locks, linked });
     }
 
     /// Follows a change of the entities or of the roster, in which a member may have been `seated` afresh.

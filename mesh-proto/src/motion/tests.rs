@@ -5,7 +5,7 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::math::Vec3;
+use super::math::{Quat, Spinning, Vec3};
 use super::{Batch, EntityState, Model, Motion, Pose, Sample, Track, Tuning, Updates};
 use crate::base::SessionTime;
 use crate::base::tests::seeded;
@@ -28,7 +28,7 @@ prop_compose! {
         state in prop::collection::vec(any::<u8>(), 0..=EntityState::MAX),
     ) -> Pose {
         let (position, state) = (position.map(f64::from), EntityState::new(&state).unwrap());
-        let rotation = super::math::Quat::about(Vec3(turn)).to_array();
+        let rotation = Quat::about(Vec3(turn)).to_array();
         Pose { position, rotation, velocity, acceleration, angular_velocity, state }
     }
 }
@@ -79,6 +79,56 @@ proptest! {
         let read: Vec<_> = Updates::new(&frame[..len], names, readers_now).into_iter().flatten().collect();
 
         prop_assert_eq!(read, fitted);
+    }
+
+    #[test]
+    fn a_frame_that_is_cut_short_gives_only_whole_updates(poses in prop::collection::vec(pose(), 1..4), cut: prop::sample::Index) {
+        let (mut frame, updates) = ([0; 400], Vec::from_iter(poses.iter().map(|pose| (0, sample_at(pose, NOW)))));
+        let mut batch = Batch::new(&mut frame, 1, NOW);
+        prop_assert!(updates.iter().all(|(name, sample)| batch.push(*name, sample)));
+        let len = cut.index(batch.finish().unwrap());
+
+        let read: Vec<_> = Updates::new(&frame[..len], 1, NOW).into_iter().flatten().collect();
+
+        prop_assert!(read.len() < updates.len() && updates.starts_with(&read));
+    }
+
+    #[test]
+    fn a_turn_has_the_sine_and_cosine_of_half_its_angle(turn in vector(60.0)) {
+        let (angle, got) = (turn.iter().map(|&it| f64::from(it).powi(2)).sum::<f64>().sqrt(), Quat::about(Vec3(turn)));
+
+        let [x, y, z] = turn.map(|part| f64::from(part) * (angle / 2.0).sin() / angle.max(1e-300));
+        for (got, exact) in got.to_array().into_iter().zip([x, y, z, (angle / 2.0).cos()]) {
+            prop_assert!((f64::from(got) - exact).abs() <= 3e-7 * (1.0 + angle), "{got} for {exact}");
+        }
+    }
+
+    #[test]
+    fn a_steady_spin_is_the_turn_that_it_adds_up_to(pose in pose(), spin in vector(1.8), seconds in -1f32..1.0) {
+        let (start, turn) = (Quat::from_array(pose.rotation), Vec3(spin) * seconds);
+
+        let end = Quat::from_array(Spinning::new(pose.rotation, Vec3(spin)).after(seconds));
+
+        prop_assert!((start.turn_to(end) - turn).length() < 1e-5, "{:?}", start.turn_to(end));
+    }
+
+    #[test]
+    fn the_quick_test_of_a_turn_is_never_wrong_and_misses_little(pose in pose(), turn in vector(1.8), share in 0.5f32..1.5) {
+        let (from, length) = (Quat::from_array(pose.rotation), Vec3(turn).length());
+        let angle = (length * share).max(0.005);
+
+        let is_within = from.is_surely_within(angle, from.turned(Vec3(turn)));
+
+        prop_assert!(if is_within { length < angle } else { length > 0.97 * angle.min(1.0) });
+    }
+
+    #[test]
+    fn the_quick_prediction_has_the_same_bits_as_the_other(pose in pose(), micros in 0..2_000_000u64) {
+        let (sample, tuning, at) = (sample_at(&pose, NOW), &Tuning::DEFAULT, SessionTime::from_micros(NOW.as_micros() + micros));
+
+        let quick = sample.predict_quickly(&sample.unpack(tuning), at, tuning);
+
+        prop_assert_eq!(quick, (micros <= 1_500_000).then(|| sample.predict(at, tuning)));
     }
 
     #[test]

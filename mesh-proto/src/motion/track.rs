@@ -40,6 +40,9 @@ impl Default for Track {
     }
 }
 
+/// A microcontroller does without a second copy of the arithmetic, to save flash.
+const HAS_QUICK_POSE: bool = cfg!(not(target_os = "none"));
+
 /// How much an update matters, in 16ths of the entity's threshold, before any weighting.
 const ROUTINE: f32 = 1.0;
 const THRESHOLD: f32 = 16.0;
@@ -74,13 +77,10 @@ impl Track {
     }
 
     /// What [`Self::pose`] gives in most frames of a viewer that extrapolates, with no call made; or else `None`.
-    /// A microcontroller does without, to save flash.
     #[inline(always)]
     pub fn quick_pose(&self, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) -> Option<Pose> {
         match &self.side {
-            Side::Viewing { correction, latest, .. }
-                if view.shown >= view.now && cfg!(not(target_os = "none")) =>
-            {
+            Side::Viewing { correction, latest, .. } if view.shown >= view.now && HAS_QUICK_POSE => {
                 Some(correction.apply(self.latest(samples)?.predict_quickly(latest, view.now, tuning)?, view))
             }
             _ => None,
@@ -144,7 +144,7 @@ impl Track {
 
     /// Shows the path through the samples from now on, starting from where the entity was `shown`.
     fn converge(&mut self, shown: Option<&Pose>, samples: &[Sample], tuning: &Tuning, view: &Viewpoint) {
-        let latest = self.latest(samples).map(|latest| latest.unpack(tuning)).unwrap_or_default();
+        let latest = self.latest(samples).map(|latest| Self::unpack(latest, tuning)).unwrap_or_default();
         self.side = Side::viewing(Correction::default(), latest);
         if let Some(shown) = shown
             && let Some(path) = &self.pose(samples, tuning, view)
@@ -162,6 +162,17 @@ impl Track {
         let shown = self.pose(samples, tuning, view);
         self.push(samples, sample);
         self.converge(shown.as_ref().filter(|_| !snaps), samples, tuning, view);
+    }
+
+    /// The same for a track that nobody has looked at or driven, which has nothing to blend from.
+    pub fn keep(&mut self, samples: &mut [Sample], sample: Sample, tuning: &Tuning) {
+        self.push(samples, sample);
+        self.side = Side::viewing(Correction::default(), Self::unpack(&sample, tuning));
+    }
+
+    /// Only [`Self::quick_pose`] has a use for this.
+    fn unpack(sample: &Sample, tuning: &Tuning) -> Unpacked {
+        if HAS_QUICK_POSE { sample.unpack(tuning) } else { Unpacked::default() }
     }
 
     /// How much viewers that have the latest sample need this one, for a peer that passes it on.
@@ -261,15 +272,21 @@ impl Track {
 
     /// If a heartbeat is due, publishes the entity as it now is and returns how much viewers need that.
     pub fn heartbeat(&mut self, samples: &mut [Sample], tuning: &Tuning, now: SessionTime) -> Option<f32> {
-        if now < self.heartbeat_at(samples, tuning) {
-            return None;
-        }
-        match &mut self.side {
-            Side::Viewing { repeated_at, .. } => *repeated_at = now,
-            Side::Driving(estimator) => estimator.coast(now),
+        let routine = self.repeat(samples, tuning, now)?;
+        if let Side::Driving(estimator) = &mut self.side {
+            estimator.coast(now);
         }
         let state = self.latest(samples).map(|latest| latest.state).unwrap_or_default();
-        let need = self.publish(samples, state, Cause::Heartbeat, tuning, now);
-        need.or(Some(ROUTINE * f32::from(tuning.priority)))
+        self.publish(samples, state, Cause::Heartbeat, tuning, now).or(Some(routine))
+    }
+
+    /// All of a heartbeat for an entity that is not driven: its latest sample is offered again.
+    pub fn repeat(&mut self, samples: &[Sample], tuning: &Tuning, now: SessionTime) -> Option<f32> {
+        if now < self.heartbeat_at(samples, tuning) {
+            return None;
+        } else if let Side::Viewing { repeated_at, .. } = &mut self.side {
+            *repeated_at = now;
+        }
+        Some(ROUTINE * f32::from(tuning.priority))
     }
 }

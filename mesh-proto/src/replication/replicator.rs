@@ -6,7 +6,7 @@
 use super::priority::SendPriority;
 use super::tracks::Tracks;
 use super::viewers::Viewers;
-use crate::base::{Arena, Error, Instant, Limits, PeerId, SessionTime, Slot, SlotSet, Span};
+use crate::base::{Arena, Error, Installed, Instant, Limits, PeerId, SessionTime, Slot, SlotSet, Span};
 use crate::consensus::Consensus;
 use crate::ledger::{EntityId, EntityRow, Index, Ledger, Op, Spawn, Tenure, Touched};
 use crate::motion::{Motion, Sample, Tuning, Viewing};
@@ -27,12 +27,20 @@ pub(crate) struct Replica {
     pub(super) current: bool,
 }
 
+/// What only matters once the game has looked at an entity or moved one. Until then samples are just kept and passed on.
+struct Reckoning {
+    receive: fn(&mut Tracks<'_, Replica>, usize, Sample, SessionTime),
+    release: fn(&mut Tracks<'_, Replica>, usize, SessionTime),
+    heartbeat: fn(&mut Tracks<'_, Replica>, usize, SessionTime) -> Option<f32>,
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Replicator<'m> {
     pub(super) tracks: Tracks<'m, Replica>,
     pub(super) viewers: Viewers<'m>,
     /// Makes each spawned entity's id unique.
     serial: u64,
+    reckoning: Installed<Reckoning>,
 }
 
 impl<'m> Replicator<'m> {
@@ -42,7 +50,24 @@ impl<'m> Replicator<'m> {
 
     pub fn new(arena: &mut Arena<'m>, limits: &Limits, viewing: Viewing, me: PeerId) -> Self {
         let tracks = Tracks::new(arena, limits.entities.into(), limits.samples(), viewing);
-        Replicator { tracks, viewers: Viewers::new(arena, limits), serial: u64::from_le_bytes(me.to_bytes()) }
+        let serial = u64::from_le_bytes(me.to_bytes());
+        Replicator { tracks, viewers: Viewers::new(arena, limits), serial, reckoning: Installed::new() }
+    }
+
+    /// Has updates blended in from now on. Only a program that calls this has the arithmetic of motion.
+    pub fn reckon(&self) {
+        self.reckoning.set(&Reckoning {
+            receive: |tracks, row, sample, time| tracks.receive(row, sample, time),
+            release: |tracks, row, time| tracks.release(row, time),
+            heartbeat: |tracks, row, time| tracks.heartbeat(row, time),
+        });
+    }
+
+    pub(super) fn receive(&mut self, row: usize, sample: Sample, time: SessionTime) {
+        match self.reckoning.get() {
+            Some(it) => (it.receive)(&mut self.tracks, row, sample, time),
+            None => self.tracks.keep(row, sample),
+        }
     }
 
     pub fn tracks(&self) -> &Tracks<'m, Replica> {
@@ -117,7 +142,7 @@ impl<'m> Replicator<'m> {
     /// Shows a new entity where its spawn has put it, unless more is known. Every member does, so none is owed that.
     pub fn place(&mut self, id: EntityId, sample: Sample, time: SessionTime) {
         if let Some(row) = self.find(id).filter(|&row| self.tracks.latest(row).is_none()) {
-            self.tracks.receive(row, sample, time);
+            self.receive(row, sample, time);
             (!self.tracks[row].ours).then(|| self.viewers.clear(row));
         }
     }
@@ -132,6 +157,7 @@ impl<'m> Replicator<'m> {
         viewers: SlotSet,
     ) -> bool {
         debug_assert!(self.tracks[row].ours);
+        self.reckon();
         self.tracks.drive(row, motion, teleport, time).map(|need| self.send(row, viewers, need)).is_some()
     }
 
@@ -140,7 +166,11 @@ impl<'m> Replicator<'m> {
         let mut next = Instant::NEVER;
         for row in 0..self.tracks.len() {
             if self.tracks[row].ours {
-                self.tracks.heartbeat(row, time).into_iter().for_each(|need| self.send(row, viewers, need));
+                let need = match self.reckoning.get() {
+                    Some(it) => (it.heartbeat)(&mut self.tracks, row, time),
+                    None => self.tracks.repeat(row, time),
+                };
+                need.into_iter().for_each(|need| self.send(row, viewers, need));
                 next = next.min(now + self.tracks.until_heartbeat(row, time).max(HEARTBEAT_SCAN));
             }
         }
@@ -189,8 +219,8 @@ impl<'m> Replicator<'m> {
         }
         let (ours, changed) = (agreed.owner == consensus.slot(), agreed.granted);
         self.tracks[row] = Replica { changed, ours, unconfirmed: false, current: false, ..self.tracks[row] };
-        if !ours {
-            self.tracks.release(row, time);
+        if let Some(it) = self.reckoning.get().filter(|_| !ours) {
+            (it.release)(&mut self.tracks, row, time);
         }
         self.viewers.clear(row);
         // The new owner may never have seen the entity, so everyone hands it what they have.

@@ -168,6 +168,18 @@ impl<'m, M: Default> Tracks<'m, M> {
         track.heartbeat(samples, tuning, now)
     }
 
+    /// See [`Track::repeat`].
+    pub fn repeat(&mut self, row: usize, now: SessionTime) -> Option<f32> {
+        let (track, samples, tuning) = self.get_mut(row);
+        track.repeat(samples, tuning, now)
+    }
+
+    /// See [`Track::keep`].
+    pub fn keep(&mut self, row: usize, sample: Sample) {
+        let (track, samples, tuning) = self.get_mut(row);
+        track.keep(samples, sample, tuning);
+    }
+
     pub fn until_heartbeat(&self, row: usize, now: SessionTime) -> Span {
         let (track, samples, tuning) = self.get(row);
         track.heartbeat_at(samples, tuning).since(now)

@@ -161,13 +161,13 @@ impl Replicator<'_> {
                 refresh.reach_back(number);
                 refresh.delivery = Delivery::Pending;
             } else if agreed.owner == from && (newer || !self.tracks[row].current) {
-                self.tracks.receive(row, sample, time);
+                self.receive(row, sample, time);
                 if core::mem::replace(&mut self.tracks[row].current, true) {
                     self.tracks.lateness.on_update(time, &sample);
                 }
                 on_update(row);
             } else if self.tracks[row].ours && newer && !self.tracks.is_driven(row) {
-                self.tracks.receive(row, sample, time);
+                self.receive(row, sample, time);
                 self.send(row, consensus.others(), SendPriority::REPAIR);
                 passed_on = true;
             }

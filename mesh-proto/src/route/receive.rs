@@ -100,7 +100,7 @@ impl Router<'_> {
             }
             return None;
         };
-        if header.flags.has(Flags::BULK) {
+        if cfg!(feature = "game") && header.flags.has(Flags::BULK) {
             let taken = self.on_bulk(now, path, header, datagram, handler);
             self.stats.unauthenticated += u64::from(taken.is_none());
             return None;

@@ -3,7 +3,9 @@
 
 use super::game::{Game, Hooks};
 use super::settings::Settings;
-use crate::base::{Address, Arena, Boxed, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table};
+use crate::base::{
+    Address, Arena, Boxed, Gated, Instant, Limits, PeerId, Secret, SessionTime, Slot, Span, Table, WithGame,
+};
 use crate::clock::{Asked, Clock};
 use crate::consensus::{Consensus, HostStatus, Observer};
 use crate::discovery::{Gathering, LanDiscovery};
@@ -96,7 +98,7 @@ pub(super) struct State<'m> {
     pub discovery: Discovery<'m>,
     pub turns: Turns<'m>,
     pub entities: Replicator<'m>,
-    pub game: Option<Boxed<'m, Game<'m>>>,
+    pub game: Option<Gated<'m, Game<'m>, WithGame>>,
     pub reporter: Reporter<'m>,
     pub links: Table<'m, LinkState>,
     #[cfg(feature = "testing")]
@@ -216,8 +218,9 @@ impl<'m> State<'m> {
 
     pub fn add_game(&mut self, arena: &mut Arena<'m>) {
         let game = Game::new(arena, &self.consensus.ledger().capacity);
-        self.game = Some(arena.boxed(game));
+        self.game = Gated::new(arena, game);
         self.consensus.add_dealings(arena);
+        self.entities.reckon();
     }
 
     #[cfg(feature = "identity")]

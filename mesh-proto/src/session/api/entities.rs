@@ -206,6 +206,7 @@ impl Session<'_> {
     }
 
     pub(super) fn viewpoint(&self) -> Viewpoint {
+        self.engine.state.entities.reckon();
         self.engine.state.entities.tracks().viewpoint(self.engine.state.time())
     }
 

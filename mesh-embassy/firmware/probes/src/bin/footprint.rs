@@ -6,22 +6,13 @@
 #![no_std]
 #![no_main]
 
+mod weighing;
+
 use core::hint::black_box;
 use core::mem::MaybeUninit;
-use core::panic::PanicInfo;
 
 use mesh_proto::*;
-
-/// A value about which the optimiser knows nothing.
-fn any<T>() -> T {
-    // SAFETY: this program is never run.
-    unsafe { black_box(core::ptr::dangling::<T>()).read() }
-}
-
-/// Keeps each expression in the program.
-macro_rules! keep {
-    ($($call:expr;)*) => { $(black_box(&$call);)* };
-}
+use weighing::{any, keep};
 
 fn drain(items: impl Iterator) {
     items.for_each(|item| _ = black_box(&item));
@@ -131,9 +122,4 @@ fn main() -> ! {
             identities(session);
         }
     }
-}
-
-#[panic_handler]
-fn panic(_: &PanicInfo<'_>) -> ! {
-    cortex_m::asm::udf()
 }

@@ -119,7 +119,7 @@ proptest! {
 
         let is_within = from.is_surely_within(angle, from.turned(Vec3(turn)));
 
-        prop_assert!(if is_within { length < angle } else { length > 0.97 * angle.min(1.0) });
+        prop_assert!(if is_within { length < angle } else { length > 0.97 * angle.min(1.0) }, "{length} and {angle}");
     }
 
     #[test]

@@ -13,6 +13,7 @@ macro_rules! found {
 }
 
 found! {
+    an_old_kick_from_another_session_does_not_end_ours
     a_delay_that_was_not_ours_gives_the_rate_back
     a_joiner_whose_admission_a_fork_undoes_stops_fetching
     a_seat_that_was_never_taken_lets_no_ordered_message_pass

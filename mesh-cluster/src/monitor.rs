@@ -9,7 +9,7 @@ const READ_EVERY: Duration = Duration::from_millis(250);
 const WINDOW: Duration = Duration::from_secs(10);
 
 /// How a server was doing, at most a quarter of a second ago.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Reading {
     /// Whether it has a lease, and serves.

@@ -157,19 +157,19 @@ struct After {
 // The steps of a transaction. They borrow what they are given.
 namespace step {
 inline MeshStep expect(Bytes key, std::optional<Bytes> value) {
-    return {value ? MESH_STEP_KIND_EXPECT : MESH_STEP_KIND_EXPECT_ABSENT, key, value.value_or(Bytes()), 0, 0, nullptr};
+    return {value ? MESH_STEP_KIND_EXPECT : MESH_STEP_KIND_EXPECT_ABSENT, key, value.value_or(Bytes()), 0, 0, nullptr, {}};
 }
 inline MeshStep expect_entity(MeshEntityId entity, bool exists) {
-    return {exists ? MESH_STEP_KIND_EXPECT_ENTITY : MESH_STEP_KIND_EXPECT_NO_ENTITY, {}, {}, entity, 0, nullptr};
+    return {exists ? MESH_STEP_KIND_EXPECT_ENTITY : MESH_STEP_KIND_EXPECT_NO_ENTITY, {}, {}, entity, 0, nullptr, {}};
 }
-inline MeshStep set(Bytes key, Bytes value) { return {MESH_STEP_KIND_SET, key, value, 0, 0, nullptr}; }
-inline MeshStep remove(Bytes key) { return {MESH_STEP_KIND_REMOVE, key, {}, 0, 0, nullptr}; }
-inline MeshStep spawn(const MeshSpawn &it, MeshPeerId to = 0) { return {MESH_STEP_KIND_SPAWN, {}, {}, 0, to, &it}; }
-inline MeshStep despawn(MeshEntityId entity) { return {MESH_STEP_KIND_DESPAWN, {}, {}, entity, 0, nullptr}; }
-inline MeshStep give(MeshEntityId entity, MeshPeerId to) { return {MESH_STEP_KIND_GIVE, {}, {}, entity, to, nullptr}; }
-inline MeshStep claim(MeshEntityId entity) { return {MESH_STEP_KIND_CLAIM, {}, {}, entity, 0, nullptr}; }
+inline MeshStep set(Bytes key, Bytes value) { return {MESH_STEP_KIND_SET, key, value, 0, 0, nullptr, {}}; }
+inline MeshStep remove(Bytes key) { return {MESH_STEP_KIND_REMOVE, key, {}, 0, 0, nullptr, {}}; }
+inline MeshStep spawn(const MeshSpawn &it, MeshPeerId to = 0) { return {MESH_STEP_KIND_SPAWN, {}, {}, 0, to, &it, {}}; }
+inline MeshStep despawn(MeshEntityId entity) { return {MESH_STEP_KIND_DESPAWN, {}, {}, entity, 0, nullptr, {}}; }
+inline MeshStep give(MeshEntityId entity, MeshPeerId to) { return {MESH_STEP_KIND_GIVE, {}, {}, entity, to, nullptr, {}}; }
+inline MeshStep claim(MeshEntityId entity) { return {MESH_STEP_KIND_CLAIM, {}, {}, entity, 0, nullptr, {}}; }
 inline MeshStep set_locked(MeshEntityId entity, bool locked) {
-    return {locked ? MESH_STEP_KIND_LOCK : MESH_STEP_KIND_UNLOCK, {}, {}, entity, 0, nullptr};
+    return {locked ? MESH_STEP_KIND_LOCK : MESH_STEP_KIND_UNLOCK, {}, {}, entity, 0, nullptr, {}};
 }
 }  // namespace step
 

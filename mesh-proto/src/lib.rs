@@ -156,7 +156,10 @@ pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Error
 /// Writes a serde value as the calls that end in `_value` do, for those that only take bytes, such as [`Spawn::data`].
 ///
 /// # Errors
-/// [`Error::TooLarge`] if it does not fit `buffer`, or [`Error::Encoding`].
+/// [`Error::BufferTooSmall`] or [`Error::Encoding`].
 pub fn encode<'a, T: serde::Serialize + ?Sized>(value: &T, buffer: &'a mut [u8]) -> Result<&'a [u8], Error> {
-    wire::encode_value(value, buffer)
+    wire::encode_value(value, buffer).map_err(|error| match error {
+        Error::TooLarge { .. } => Error::BufferTooSmall { needed: wire::encoded_len(value) },
+        error => error,
+    })
 }

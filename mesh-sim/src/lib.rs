@@ -177,6 +177,7 @@ pub use scenario::{
 };
 pub use sim::{Game, Router, Sim};
 pub use start::Start;
+#[doc(hidden)]
 pub use timeline::MemberTimeline;
 pub use violation::{Guarantee, RarePaths, Violation};
 pub use workload::Workload;

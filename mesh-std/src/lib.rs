@@ -114,6 +114,7 @@ pub use recording::{FileReplay, replay};
 pub use rollback::GgrsBridge;
 #[cfg(feature = "rendezvous")]
 pub use rooms::room_code;
+#[doc(hidden)]
 pub use route::source_address;
 #[cfg(feature = "upnp")]
 pub use upnp::{MappingState, PortMapping};

@@ -149,6 +149,7 @@ impl<M: EventSource> Peer<M> {
 impl Peer<mesh_proto::world::WorldServer<'static>> {
     /// Has `hook` called after each update, with the time that it took, also in the background. An adapter for a store carries
     /// [`poll_store`](mesh_proto::world::WorldServer::poll_store) there, and uses a [waker](Self::waker) when a reply has come.
+    #[doc(hidden)]
     pub fn after_each_update(
         &mut self,
         hook: impl FnMut(&mut mesh_proto::world::WorldServer<'static>, Duration) + Send + Sync + 'static,

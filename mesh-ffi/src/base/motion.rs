@@ -145,11 +145,13 @@ pub struct MeshEntityPose {
     /// The game's own bytes.
     pub state: [u8; 8],
     /// How many bytes of `state` are in use.
-    pub state_len: u16,
+    pub state_len: u32,
     /// False for one of a world server's own.
     pub has_owner: bool,
     /// Whether it is a transient entity.
     pub is_transient: bool,
+    /// Zero.
+    pub reserved: [u8; 14],
 }
 
 impl MeshEntityPose {
@@ -166,9 +168,10 @@ impl MeshEntityPose {
             acceleration,
             angular_velocity,
             state,
-            state_len: state_len as u16,
+            state_len,
             has_owner: owner.is_some(),
             is_transient,
+            reserved: [0; 14],
         }
     }
 }

@@ -43,6 +43,8 @@ pub struct MeshListedIdentity {
     pub identity: MeshPublicIdentity,
     /// What it says.
     pub standing: MeshStanding,
+    /// Zero.
+    pub reserved: [u8; 12],
 }
 
 /// As host: bans a member's identity, and removes the member, which gets `reason` as from `mesh_session_kick_with`.
@@ -94,9 +96,11 @@ pub unsafe extern "C" fn mesh_session_standings(
 ) -> MeshStatus {
     arguments!(session, rows[capacity], count);
     with_identities!(get_list(&session, rows, count, |it| {
-        Ok(it
-            .standings()
-            .map(|(who, what)| MeshListedIdentity { identity: who.into(), standing: what.into() }))
+        Ok(it.standings().map(|(who, what)| MeshListedIdentity {
+            identity: who.into(),
+            standing: what.into(),
+            reserved: [0; 12],
+        }))
     }))
 }
 

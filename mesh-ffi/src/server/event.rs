@@ -17,7 +17,7 @@ pub enum MeshServerEventKind {
     ClientLeft = 2,
     /// `bytes` have come from `client`, on `channel` and `channel_number`.
     Message = 3,
-    /// A client has set `component` of its character `entity` to `bytes`.
+    /// A client has set `component` of its character `entity` to `value`.
     ComponentChanged = 4,
     /// The transient `entity` exists, with `data`. With `has_client` it is that of `client`, and otherwise the server's.
     TransientSpawned = 5,
@@ -37,8 +37,10 @@ pub struct MeshServerEvent {
     pub client: MeshClientId,
     /// Which entity.
     pub entity: MeshEntityId,
-    /// The message, or the component's value.
+    /// The message.
     pub bytes: MeshBytes,
+    /// The component's value.
+    pub value: MeshBytes,
     /// What the client passed to `join`, or what an entity is.
     pub data: MeshBytes,
     /// How the message travelled.
@@ -48,9 +50,11 @@ pub struct MeshServerEvent {
     /// Why the client left.
     pub leave_reason: MeshLeaveReason,
     /// Which component.
-    pub component: u16,
+    pub component: u32,
     /// Whether `client` is set.
     pub has_client: bool,
+    /// Zero.
+    pub reserved: [u8; 7],
 }
 
 record!(MeshServerEvent);
@@ -73,7 +77,7 @@ impl From<ServerEvent<'_>> for MeshServerEvent {
                 (Kind::Message, Some(from))
             }
             ServerEvent::ComponentChanged { entity, component, value } => {
-                (it.entity, it.component, it.bytes) = (entity.to_bits(), component.into(), value.into());
+                (it.entity, it.component, it.value) = (entity.to_bits(), component.into(), value.into());
                 (Kind::ComponentChanged, None)
             }
             ServerEvent::TransientSpawned { entity, owner, data } => {

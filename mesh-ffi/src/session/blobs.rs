@@ -31,7 +31,7 @@ pub enum MeshBlobOutcome {
 
 from_core!(MeshBlobOutcome = BlobOutcome { Complete, Refused, Cancelled, Busy, Left } else None);
 
-/// One blob on its way to or from one member.
+/// One blob on its way to or from one member. It keeps its size.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MeshBlob {
@@ -47,6 +47,8 @@ pub struct MeshBlob {
     pub is_incoming: bool,
     /// Whether the receiver has accepted it.
     pub is_accepted: bool,
+    /// Zero.
+    pub reserved: [u8; 14],
 }
 
 /// Offers a blob of up to 1 GiB. `about` says what it is, in up to `profile_bytes`. For each receiver that accepts, this peer
@@ -114,6 +116,7 @@ pub unsafe extern "C" fn mesh_session_blobs(
             done: blob.done.unwrap_or(0),
             is_incoming: blob.is_incoming,
             is_accepted: blob.done.is_some(),
+            reserved: [0; 14],
         }))
     })
 }

@@ -30,7 +30,7 @@ pub struct MeshPublicRoom {
     /// Whether a joiner needs an identity.
     pub has_identities: bool,
     /// Zero.
-    pub reserved: u8,
+    pub reserved: [u8; 17],
 }
 
 impl From<PublicRoom<'_>> for MeshPublicRoom {

@@ -70,7 +70,7 @@ c_enum!(MeshStepKind {
     Unlock
 });
 
-/// One step of a transaction. Zero the fields that its kind does not name.
+/// One step of a transaction. Zero the fields that its kind does not name. It keeps its size.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct MeshStep {
@@ -86,15 +86,20 @@ pub struct MeshStep {
     pub member: MeshPeerId,
     /// A new entity.
     pub spawn: *const MeshSpawn,
+    /// Zero. Later kinds of step may give it a meaning.
+    pub reserved: [u8; 16],
 }
 
-plain_struct!(MeshStep { kind, key, value, entity, member, spawn });
+plain_struct!(MeshStep { kind, key, value, entity, member, spawn, reserved });
 
 /// Adds one step, and returns the entity that it spawns, or else 0.
 fn add(deal: &mut Transaction<'_, '_>, step: &Arg<MeshStep>) -> Result<MeshEntityId> {
     use MeshStepKind as Kind;
     let (MeshStep { kind, entity, member, .. }, key, value) =
         (*step.raw(), field!(step.key), field!(step.value));
+    if step.raw().reserved != [0; 16] {
+        return Err(MeshStatus::Unsupported);
+    }
     let entity = EntityId::from_bits(entity);
     match kind {
         Kind::None => {}

@@ -107,7 +107,7 @@ pub unsafe extern "C" fn mesh_sim_agreed_host(sim: *const MeshSim, node: *mut Me
 
 /// How many of mesh's guarantees and of the game's own checks have been broken so far. Assert that this is 0.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn mesh_sim_violations(sim: *const MeshSim, count: *mut usize) -> MeshStatus {
+pub unsafe extern "C" fn mesh_sim_violation_count(sim: *const MeshSim, count: *mut usize) -> MeshStatus {
     arguments!(sim, count);
     get_value(&sim, count, |it| Ok(it.get()?.violations().len()))
 }

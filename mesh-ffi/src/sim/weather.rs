@@ -77,7 +77,7 @@ pub unsafe extern "C" fn mesh_sim_set_link_weather(
 /// Puts a node on a kind of network that all of its links share: `wired`, `wifi`, `mobile`, `satellite` or
 /// `congested-home`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn mesh_sim_set_access(
+pub unsafe extern "C" fn mesh_sim_set_access_named(
     sim: *mut MeshSim,
     node: MeshNode,
     name: MeshBytes,

@@ -37,7 +37,7 @@ pub enum MeshClientEventKind {
     Message = 9,
     /// The link to `client` was made afresh, so reliable messages either way may have been lost.
     LinkReset = 10,
-    /// Another has set `component` of `entity` to `bytes`.
+    /// Another has set `component` of `entity` to `value`.
     ComponentChanged = 11,
     /// The transient `entity` exists, with `owner` and `data`, and has a pose.
     TransientSpawned = 12,
@@ -66,7 +66,7 @@ pub struct MeshClientEvent {
     pub from: MeshClientId,
     /// The client that it is about.
     pub client: MeshClientId,
-    /// The message, or the component's value.
+    /// The message.
     pub bytes: MeshBytes,
     /// What the server's game accepted this client with.
     pub welcome: MeshBytes,
@@ -92,6 +92,8 @@ pub struct MeshClientEvent {
     pub has_from: bool,
     /// Which component.
     pub component: u64,
+    /// The component's value.
+    pub value: MeshBytes,
 }
 
 record!(MeshClientEvent(first_size = core::mem::offset_of!(MeshClientEvent, component)));
@@ -148,7 +150,7 @@ impl From<ClientEvent<'_>> for MeshClientEvent {
                 Kind::LinkReset
             }
             ClientEvent::ComponentChanged { entity, component, value } => {
-                (it.entity, it.component, it.bytes) = (entity.to_bits(), component.into(), value.into());
+                (it.entity, it.component, it.value) = (entity.to_bits(), component.into(), value.into());
                 Kind::ComponentChanged
             }
             ClientEvent::TransientSpawned { entity, owner, data } => {

@@ -91,11 +91,11 @@ fn the_sizes_that_were_published_stay() {
         ($($name:ident $size:literal)*) => { assert_eq!([$(size_of::<$name>()),*], [$($size),*]) };
     }
     sizes! {
-        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 536 MeshInput 56
+        MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 552 MeshInput 56
         MeshKeyValue 32 MeshLimits 148 MeshMember 40 MeshMotion 104 MeshPeerStats 112 MeshPose 96 MeshRules 20
         MeshSeed 48 MeshSettings 120 MeshSpawn 48 MeshStats 88 MeshTiming 56 MeshTuning 40 MeshViewing 24
-        MeshClientEvent 136 MeshClientSettings 96 MeshWorldEntity 40 MeshBlob 40 MeshStep 64 MeshTicket 16
-        MeshMedium 32 MeshUplinkStats 24 MeshEntityPose 104 MeshServerSettings 112 MeshServerEvent 72
-        MeshSight 56 MeshPublicRoom 160 MeshPublicIdentity 32 MeshListedIdentity 36
+        MeshClientEvent 152 MeshClientSettings 96 MeshWorldEntity 40 MeshBlob 48 MeshStep 80 MeshTicket 16
+        MeshMedium 32 MeshUplinkStats 24 MeshEntityPose 120 MeshServerSettings 112 MeshServerEvent 96
+        MeshSight 56 MeshPublicRoom 176 MeshPublicIdentity 32 MeshListedIdentity 48
     }
 }

@@ -194,8 +194,8 @@ void components_and_shots_go_both_ways() {
     const MeshEntityId hero = world.admit(bob);
     CHECK(bob.set_component(1, "hat") && server.set_component(hero, 2, "hurt"));
     const auto hat = SERVER(COMPONENT_CHANGED);
-    CHECK(hat.entity == hero && hat.component == 1 && text(hat.bytes) == "hat" && text(*server.component(hero, 1)) == "hat");
-    CHECK(text(CLIENT(bob, COMPONENT_CHANGED).bytes) == "hurt");
+    CHECK(hat.entity == hero && hat.component == 1 && text(hat.value) == "hat" && text(*server.component(hero, 1)) == "hat");
+    CHECK(text(CLIENT(bob, COMPONENT_CHANGED).value) == "hurt");
 
     const MeshEntityId arrow = *bob.spawn_transient(At(3), 9000000);
     const auto shot = SERVER(TRANSIENT_SPAWNED);

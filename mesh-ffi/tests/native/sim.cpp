@@ -84,7 +84,7 @@ struct Story {
 
     std::size_t violations() const {
         std::size_t count = 0;
-        OK(mesh_sim_violations(sim, &count));
+        OK(mesh_sim_violation_count(sim, &count));
         return count;
     }
 
@@ -138,7 +138,7 @@ void each_fault_holds_up_a_message() {
         const bool was_held = story.heard[1].empty();
         OK(mesh_sim_heal(sim));
         OK(mesh_sim_set_link_weather(sim, 0, 1, nullptr));
-        OK(mesh_sim_set_access(sim, 1, mesh_text("wired")));
+        OK(mesh_sim_set_access_named(sim, 1, mesh_text("wired")));
         story.run(3 * second);
         return was_held && story.heard[1] == "late";
     };
@@ -150,7 +150,7 @@ void each_fault_holds_up_a_message() {
     CHECK(holds_up([&] { return mesh_sim_stall(sim, 1, 200000); }));
     CHECK(holds_up([&] { return mesh_sim_stall_reader(sim, 1, 200000); }));
     CHECK(holds_up([&] { return mesh_sim_set_link_weather(sim, 0, 1, &slow); }));
-    OK(mesh_sim_set_access(sim, 1, mesh_text("satellite")));
+    OK(mesh_sim_set_access_named(sim, 1, mesh_text("satellite")));
     CHECK(!story.arrives_within(15000));
 
     const mesh::Address before = story.address(1);
@@ -185,7 +185,7 @@ void mistakes_are_refused() {
     CHECK(mesh_sim_add(story.sim, &story.settings, nullptr) == MESH_STATUS_OUT_OF_RANGE);
     CHECK(mesh_sim_crash(story.sim, 2) == MESH_STATUS_OUT_OF_RANGE);
     CHECK(mesh_sim_run_for(story.sim, UINT64_MAX) == MESH_STATUS_OUT_OF_RANGE);
-    CHECK(mesh_sim_set_access(story.sim, 0, mesh_text("pigeon")) == MESH_STATUS_OUT_OF_RANGE);
+    CHECK(mesh_sim_set_access_named(story.sim, 0, mesh_text("pigeon")) == MESH_STATUS_OUT_OF_RANGE);
     CHECK(mesh_scenario_play(mesh_text("what"), &story.settings, nullptr, &story.sim) == MESH_STATUS_BAD_SCENARIO);
     CHECK(text_of(mesh_scenario_error, mesh_text("mesh-scenario 1\nwhat")).find("line 2") != std::string::npos);
 }

@@ -17,9 +17,9 @@ pub enum Error {
         /// The most bytes allowed, or for a list the most items.
         max: usize,
     },
-    /// The event is still queued: call again with a longer buffer.
+    /// Call again with a longer buffer. An event that did not fit is still queued.
     BufferTooSmall {
-        /// The event's length.
+        /// The length of the event, or of the encoded value.
         needed: usize,
     },
     /// The memory given to a constructor is too short.

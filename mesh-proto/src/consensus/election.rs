@@ -150,7 +150,7 @@ impl Election {
     ) -> Option<Term> {
         view.voters.clone().map(|it| it.state).filter(|it| it.term == self.term).find_map(|other| {
             let successor = match (self.role, other.role) {
-                (Role::HandingOver(to), _) if to == other.slot => to,
+                (Role::HandingOver(to), _) if to == other.slot && !other.role.has_no_host() => to,
                 (_, Role::Host(_) | Role::Candidate) => view.me,
                 (_, Role::HandingOver(to)) if to == view.me && view.majority => to,
                 _ => return None,

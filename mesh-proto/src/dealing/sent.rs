@@ -12,6 +12,11 @@ use crate::ledger::Ledger;
 pub struct CommandId(u64);
 
 impl CommandId {
+    /// The id that [`Self::to_bits`] gave this number for.
+    pub const fn from_bits(bits: u64) -> Self {
+        CommandId(bits)
+    }
+
     /// The id as a number.
     pub const fn to_bits(self) -> u64 {
         self.0

@@ -103,7 +103,7 @@ impl<'m> Reporter<'m> {
 
     /// A membership starts in `branch`, `again` in the place of another whose stamps no longer compare.
     pub fn on_seated(&mut self, branch: BranchId, again: bool) {
-        (self.replaced, self.joined) = (again && !self.joined, !again || self.joined);
+        (self.replaced, self.joined) = (again && (self.replaced || !self.joined), !again || self.joined);
         (self.branch, self.branched, self.roster_at) = (branch, false, None);
         for known in self.members.iter_mut().flatten() {
             (known.profile_at, known.left) =
@@ -111,6 +111,12 @@ impl<'m> Reporter<'m> {
         }
         self.values.fill(Index::MAX);
         self.sets.iter_mut().for_each(|known| known.changed = Index::MAX);
+    }
+
+    /// A membership that had other members is being replaced. What they sent may be lost, which a game must hear even if
+    /// it never heard of them (G5).
+    pub fn on_parted(&mut self) {
+        self.replaced = true;
     }
 
     /// Keeps each departure until it is read, because the ledger may soon forget it.

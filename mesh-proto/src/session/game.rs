@@ -425,7 +425,9 @@ impl Hooks for Game<'_> {
         if !consensus.is_host() {
             self.offers.start_again();
         }
-        let answer = self.sent.unread(consensus.ledger()).map(|_| News::Answer);
+        // The answers of a new membership wait until the game has heard that the last has ended.
+        let is_due = |(_, answer): &(_, Option<_>)| answer.is_none() || !(has_ended && consensus.is_member());
+        let answer = self.sent.unread(consensus.ledger()).filter(is_due).map(|_| News::Answer);
         let blob = self.transfers.has_news().then_some(News::Blob);
         if has_ended {
             return answer.or(blob.filter(|_| !consensus.is_member()));

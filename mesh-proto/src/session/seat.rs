@@ -34,6 +34,7 @@ impl State<'_> {
         let former = self.consensus.is_member().then_some(self.consensus.ledger().config.session);
         if former.is_some() {
             self.carry_bans();
+            (!self.consensus.others().is_empty()).then(|| self.reporter.on_parted());
             self.entities.respawn_own(&mut self.consensus, |consensus, row| {
                 self.game.as_mut().is_some_and(|game| game.hooks_mut().respawn_locked(consensus, row, limits))
                     || consensus.propose_again(row, limits.spawn_bytes)

@@ -63,10 +63,14 @@ mod tests;
 
 pub use client::{ClientEvent, WorldClient};
 pub use id::{ClientId, WorldEntity};
+/// For `mesh-cluster` and `mesh-sim` alone, which take exactly this version of the core.
+#[cfg(feature = "cluster")]
+#[doc(hidden)]
+pub use server::cluster::store;
 pub use server::{Audience, ServerEvent, Sight, WorldServer};
 pub use settings::{ClientSettings, ServerSettings};
 #[cfg(feature = "cluster")]
 pub use {
-    server::cluster::{ClusterFailure, ClusterState, ClusterStats, store},
+    server::cluster::{ClusterFailure, ClusterState, ClusterStats},
     settings::ClusterSettings,
 };

@@ -120,7 +120,7 @@ pub struct ServerSettings {
     /// Whether owners send updates straight to their viewers: see [the module](super#mixed-phase-delivery).
     #[cfg(feature = "mixed-phase")]
     pub mixed_phase: bool,
-    /// With this, the server is one of several that share a world: see [`WorldServer::join_cluster`](super::WorldServer::join_cluster).
+    /// With this, the server is one of several that share a world. The crate `mesh-cluster` joins it to the others.
     /// `clients` and `extra_entities` are then its own share, and `groups` is for the whole world.
     #[cfg(feature = "cluster")]
     pub cluster: Option<ClusterSettings>,

@@ -93,6 +93,7 @@ impl Access {
         Access::WIRED.uplink(1_000_000, 62_500).downlink(16_000_000, 250_000).delay(ms(8)).upload();
 
     /// The presets, by the names that scenario files and the command use.
+    #[doc(hidden)]
     pub const PRESETS: &[(&str, Access)] = &[
         ("wired", Access::WIRED),
         ("wifi", Access::WIFI),

@@ -119,7 +119,7 @@ fn a_server_with_other_settings_or_an_older_format_says_which() {
         assert_eq!(failure(&mut realm, other), ClusterState::Failed(ClusterFailure::Differs(name)));
     }
     for (value, cause) in
-        [(vec![2], ClusterFailure::UnknownFormat(2)), (vec![1, 0xff], ClusterFailure::Damaged)]
+        [(vec![2], ClusterFailure::LaterFormat(2)), (vec![1, 0xff], ClusterFailure::Damaged)]
     {
         put(&mut realm, "charter", value);
         assert_eq!(failure(&mut realm, settings()), ClusterState::Failed(cause));

@@ -321,6 +321,20 @@ fn a_successor_with_no_majority_keeps_nobody_waiting_for_it() {
 }
 
 #[test]
+fn a_successor_that_only_the_old_host_reaches_keeps_nobody_waiting_for_it() {
+    let mut assembly = Assembly::new(5, CALM);
+    assembly.members[0].election.hand_over(Slot(4));
+    assembly.doubters.push(4);
+    (1..4).for_each(|other| assembly.stale.push((other, 4)));
+    assembly.run(100);
+
+    (1..4).for_each(|other| assembly.cut(other, 4));
+    assembly.run(2000);
+
+    assert_ne!(assembly.takeover().0, 4);
+}
+
+#[test]
 fn a_host_that_stands_down_goes_to_the_back_of_the_line() {
     let mut assembly = Assembly::new(3, CALM);
     assembly.members[0].election.step_down();

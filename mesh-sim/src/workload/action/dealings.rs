@@ -11,10 +11,12 @@ use mesh_proto::{CommandId, Error, Event, Motion, PeerId, Session, Spawn, Ticket
 #[derive(Clone, Debug, Default)]
 pub(super) struct Dealings {
     serial: u32,
-    /// The commands that have not ended, with their serials.
-    open: VecDeque<(CommandId, u32)>,
+    /// The commands that have not ended, with their serials, and the seating from which each was sent.
+    open: VecDeque<(CommandId, u32, Option<u32>)>,
     /// The count in the last answer, unless a command may have taken effect unseen since.
     count: Option<u32>,
+    /// The seating that it is of. Each has its own count, and a game that reads late may never hear of one.
+    seating: Option<u32>,
 }
 
 fn resolve(session: &mut Session<'_>, ticket: Ticket, from: PeerId, bytes: &[u8]) -> Result<WriteId, Error> {
@@ -28,7 +30,9 @@ fn resolve(session: &mut Session<'_>, ticket: Ticket, from: PeerId, bytes: &[u8]
 impl Dealings {
     pub fn send_command(&mut self, session: &mut Session<'_>) {
         self.serial += 1;
-        self.open.extend(session.command_value(&self.serial).ok().map(|command| (command, self.serial)));
+        let seating = session.inside().map(|it| it.seatings);
+        self.open
+            .extend(session.command_value(&self.serial).ok().map(|command| (command, self.serial, seating)));
     }
 
     /// Moves an amount, together with a step that may well conflict.
@@ -68,11 +72,14 @@ impl Dealings {
             }
             _ => return Ok(()),
         };
-        let (_, serial) = self
+        let (_, serial, seating) = self
             .open
             .pop_front()
             .filter(|it| it.0 == command)
             .ok_or_else(|| format!("{command:?} ended out of turn"))?;
+        if std::mem::replace(&mut self.seating, seating) != seating {
+            self.count = None;
+        }
         let answer: Option<(u32, u32)> = answer.map(decode).transpose().map_err(|error| error.to_string())?;
         match (answer, std::mem::replace(&mut self.count, answer.map(|it| it.1))) {
             (Some((echo, _)), _) if echo != serial => {
@@ -91,6 +98,6 @@ impl Dealings {
     }
 
     pub fn check(&self) -> Result<(), String> {
-        self.open.front().map_or(Ok(()), |(command, _)| Err(format!("{command:?} never ended")))
+        self.open.front().map_or(Ok(()), |(command, ..)| Err(format!("{command:?} never ended")))
     }
 }

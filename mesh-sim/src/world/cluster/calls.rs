@@ -30,6 +30,7 @@ impl WorldSim {
     }
 
     /// Carries out a request, as an operator might.
+    #[doc(hidden)]
     pub fn edit_store(&mut self, request: Request) -> Reply {
         let now = self.now();
         self.service.store_mut().apply(now, request)

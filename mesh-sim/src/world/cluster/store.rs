@@ -88,6 +88,7 @@ impl Store {
     ///
     /// # Panics
     /// If it is a write that etcd would not take.
+    #[doc(hidden)]
     pub fn apply(&mut self, now: Duration, request: Request) -> Reply {
         // etcd looks for lapsed leases twice a second.
         let is_over = |&(lease, &(length, renewed)): &(&LeaseId, &(Duration, Duration))| {

@@ -66,6 +66,7 @@ impl WorldServer<'_> {
     ///
     /// # Errors
     /// [`Error::NotInSession`] without such settings, or [`Error::AlreadyInSession`].
+    #[doc(hidden)]
     pub fn join_cluster(
         &mut self,
         address: impl Into<Address>,
@@ -81,11 +82,13 @@ impl WorldServer<'_> {
     }
 
     /// The next thing for the store to do. Take them all after each round of polls, and after each reply.
+    #[doc(hidden)]
     pub fn poll_store(&mut self) -> Option<(Ticket, Request)> {
         self.engine.state.cluster.as_mut()?.take_request()
     }
 
     /// Takes the outcome of a request, at the time of the last [`Machine`](crate::Machine) call. Poll the server afterwards.
+    #[doc(hidden)]
     pub fn on_store(&mut self, ticket: Ticket, reply: Reply) {
         let (now, router, Whole { world, cluster }) =
             (self.engine.now(), &mut self.engine.router, &mut self.engine.state);

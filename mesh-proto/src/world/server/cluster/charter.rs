@@ -67,7 +67,7 @@ impl Terms {
     /// Reads a world's charter, if we can serve under it.
     pub fn accept(&self, bytes: &[u8]) -> Result<Charter, ClusterFailure> {
         let charter: Charter = unstored(bytes).ok_or(match bytes.first() {
-            Some(&format) if format != FORMAT => ClusterFailure::UnknownFormat(format),
+            Some(&format) if format != FORMAT => ClusterFailure::LaterFormat(format),
             _ => ClusterFailure::Damaged,
         })?;
         let differs = |&&(name, ours): &&(&str, u64)| {

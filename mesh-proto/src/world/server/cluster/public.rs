@@ -30,7 +30,7 @@ pub enum ClusterFailure {
     /// The world was founded with another value of this setting or limit.
     Differs(&'static str),
     /// The world is stored in this format, which is from a later release.
-    UnknownFormat(u8),
+    LaterFormat(u8),
     /// What the store holds under the world's name is not a world.
     Damaged,
     /// The world has 64 servers already.
@@ -41,7 +41,7 @@ impl fmt::Display for ClusterFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             ClusterFailure::Differs(name) => write!(f, "the world's settings differ from ours in `{name}`"),
-            ClusterFailure::UnknownFormat(format) => {
+            ClusterFailure::LaterFormat(format) => {
                 write!(f, "the world is stored in format {format}, which needs a later release")
             }
             ClusterFailure::Damaged => f.write_str("what is stored under the world's name is not a world"),

@@ -464,7 +464,7 @@ enum MeshServerEventKind
     MESH_SERVER_EVENT_KIND_CLIENT_LEFT = 2,
     // `bytes` have come from `client`, on `channel` and `channel_number`.
     MESH_SERVER_EVENT_KIND_MESSAGE = 3,
-    // A client has set `component` of its character `entity` to `bytes`.
+    // A client has set `component` of its character `entity` to `value`.
     MESH_SERVER_EVENT_KIND_COMPONENT_CHANGED = 4,
     // The transient `entity` exists, with `data`. With `has_client` it is that of `client`, and otherwise the server's.
     MESH_SERVER_EVENT_KIND_TRANSIENT_SPAWNED = 5,
@@ -1050,7 +1050,7 @@ enum MeshClientEventKind
     MESH_CLIENT_EVENT_KIND_MESSAGE = 9,
     // The link to `client` was made afresh, so reliable messages either way may have been lost.
     MESH_CLIENT_EVENT_KIND_LINK_RESET = 10,
-    // Another has set `component` of `entity` to `bytes`.
+    // Another has set `component` of `entity` to `value`.
     MESH_CLIENT_EVENT_KIND_COMPONENT_CHANGED = 11,
     // The transient `entity` exists, with `owner` and `data`, and has a pose.
     MESH_CLIENT_EVENT_KIND_TRANSIENT_SPAWNED = 12,
@@ -1333,6 +1333,8 @@ typedef struct MeshListedIdentity {
     struct MeshPublicIdentity identity;
     // What it says.
     MeshStanding standing;
+    // Zero.
+    uint8_t reserved[12];
 } MeshListedIdentity;
 
 // Takes one line, which ends in a zero and has no line break. It runs inside a call on some machine, on that call's
@@ -1473,8 +1475,10 @@ typedef struct MeshServerEvent {
     MeshClientId client;
     // Which entity.
     MeshEntityId entity;
-    // The message, or the component's value.
+    // The message.
     struct MeshBytes bytes;
+    // The component's value.
+    struct MeshBytes value;
     // What the client passed to `join`, or what an entity is.
     struct MeshBytes data;
     // How the message travelled.
@@ -1484,9 +1488,11 @@ typedef struct MeshServerEvent {
     // Why the client left.
     MeshLeaveReason leave_reason;
     // Which component.
-    uint16_t component;
+    uint32_t component;
     // Whether `client` is set.
     bool has_client;
+    // Zero.
+    uint8_t reserved[7];
 } MeshServerEvent;
 
 // A moment on the clock that all members share, in microseconds since the session was founded.
@@ -1581,11 +1587,13 @@ typedef struct MeshEntityPose {
     // The game's own bytes.
     uint8_t state[8];
     // How many bytes of `state` are in use.
-    uint16_t state_len;
+    uint32_t state_len;
     // False for one of a world server's own.
     bool has_owner;
     // Whether it is a transient entity.
     bool is_transient;
+    // Zero.
+    uint8_t reserved[14];
 } MeshEntityPose;
 
 // An entity that a client may see, for the game's own rule to judge.
@@ -1619,7 +1627,7 @@ typedef bool (*MeshSightRule)(void *context,
 // Names a blob, at its sender and its receivers alike.
 typedef uint64_t MeshBlobId;
 
-// One blob on its way to or from one member.
+// One blob on its way to or from one member. It keeps its size.
 typedef struct MeshBlob {
     // Its id.
     MeshBlobId id;
@@ -1633,6 +1641,8 @@ typedef struct MeshBlob {
     bool is_incoming;
     // Whether the receiver has accepted it.
     bool is_accepted;
+    // Zero.
+    uint8_t reserved[14];
 } MeshBlob;
 
 // What the founder decides for everyone. Zero is the default in each field.
@@ -1716,7 +1726,7 @@ typedef struct MeshPublicRoom {
     // Whether a joiner needs an identity.
     bool has_identities;
     // Zero.
-    uint8_t reserved;
+    uint8_t reserved[17];
 } MeshPublicRoom;
 
 // What a session tells its game. Fields that its kind does not name are zero.
@@ -1889,7 +1899,7 @@ typedef struct MeshKeyValue {
     struct MeshBytes value;
 } MeshKeyValue;
 
-// One step of a transaction. Zero the fields that its kind does not name.
+// One step of a transaction. Zero the fields that its kind does not name. It keeps its size.
 typedef struct MeshStep {
     // What it does.
     MeshStepKind kind;
@@ -1903,6 +1913,8 @@ typedef struct MeshStep {
     MeshPeerId member;
     // A new entity.
     const struct MeshSpawn *spawn;
+    // Zero. Later kinds of step may give it a meaning.
+    uint8_t reserved[16];
 } MeshStep;
 
 // What a world client is built from. Set `application`, `id`, and `security` or `key`; elsewhere zero or
@@ -1950,7 +1962,7 @@ typedef struct MeshClientEvent {
     MeshClientId from;
     // The client that it is about.
     MeshClientId client;
-    // The message, or the component's value.
+    // The message.
     struct MeshBytes bytes;
     // What the server's game accepted this client with.
     struct MeshBytes welcome;
@@ -1976,6 +1988,8 @@ typedef struct MeshClientEvent {
     bool has_from;
     // Which component.
     uint64_t component;
+    // The component's value.
+    struct MeshBytes value;
 } MeshClientEvent;
 
 #ifdef __cplusplus

@@ -179,8 +179,8 @@ MeshStatus mesh_sim_agreed_host(const struct MeshSim *sim,
                                 MeshNode *node);
 
 // How many of mesh's guarantees and of the game's own checks have been broken so far. Assert that this is 0.
-MeshStatus mesh_sim_violations(const struct MeshSim *sim,
-                               size_t *count);
+MeshStatus mesh_sim_violation_count(const struct MeshSim *sim,
+                                    size_t *count);
 
 // Writes one of those in words, and then a zero; `MESH_STATUS_NONE` past the last. `len`, which may be null, gets
 // its length without the zero, even if it does not fit.
@@ -243,9 +243,9 @@ MeshStatus mesh_sim_set_link_weather(struct MeshSim *sim,
 
 // Puts a node on a kind of network that all of its links share: `wired`, `wifi`, `mobile`, `satellite` or
 // `congested-home`.
-MeshStatus mesh_sim_set_access(struct MeshSim *sim,
-                               MeshNode node,
-                               MeshBytes name);
+MeshStatus mesh_sim_set_access_named(struct MeshSim *sim,
+                                     MeshNode node,
+                                     MeshBytes name);
 
 #ifdef __cplusplus
 }  // extern "C"

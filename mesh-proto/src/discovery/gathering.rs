@@ -253,8 +253,7 @@ impl Gathering {
         joiner.stop();
         let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
         let next = match self.search {
-            // Another session may keep us out, but cannot put us out of our own.
-            None if reason == Kicked && refuser.is_none() => return Next::End(Ok(LeaveReason::Kicked)),
+            None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
             Some(Search::Joining) => return Next::End(Err(reason)),
             Some(_) if !by_beacon && !matches!(reason, NoAnswer | NoHost) => return Next::End(Err(reason)),
             Some(_) if by_beacon && !passing && reason != Full => Next::Found { age: 0 },

@@ -83,7 +83,7 @@ pub(crate) struct Checker {
     /// Who was kicked from which branch, during its first membership.
     kicked: FxHashSet<(PeerId, u32)>,
     /// Everyone that was kicked at all.
-    ever_kicked: FxHashSet<PeerId>,
+    pub ever_kicked: FxHashSet<PeerId>,
     /// Empty between observations, and kept for its capacity.
     steps: Vec<Step>,
 }

@@ -102,7 +102,13 @@ impl<G: Game> Sim<G> {
         if let Err(violation) = agreed.and_then(|()| self.await_roster(calm)) {
             return self.fail(violation);
         }
+        let kicked: Vec<_> =
+            self.members().filter(|&it| self.checker.ever_kicked.contains(&self.id(it))).collect();
         self.come_to_rest(calm);
+        // A merge that is refused for an old kick ends a membership. To those left behind, that is one more crash.
+        if kicked.into_iter().any(|it| self.session(it).is_idle()) {
+            return self.converge(start);
+        }
         for component in self.components(calm.beacons) {
             if let Err(violation) = self.check_component(&component) {
                 self.fail(violation);

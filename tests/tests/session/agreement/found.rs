@@ -16,7 +16,7 @@ found! {
     a_stay_that_the_game_never_heard_of_has_its_own_count
     a_late_reader_hears_that_a_session_it_never_saw_was_replaced
     answers_in_a_new_seat_come_after_the_end_of_the_old
-    an_old_kick_from_another_session_does_not_end_ours
+    a_merge_brings_an_old_kick_home_at_the_very_end
     a_delay_that_was_not_ours_gives_the_rate_back
     a_joiner_whose_admission_a_fork_undoes_stops_fetching
     a_seat_that_was_never_taken_lets_no_ordered_message_pass

@@ -166,6 +166,15 @@ impl Consensus<'_> {
             let current = (&self.ledger, SnapshotId { branch, index: last.index }, last.term);
             self.snapshot.prepare(now, &mut peer.snapshot, current, least);
         }
+        // A member that is behind does not wait for copies that may never be asked for, such as answers to stale requests.
+        if self
+            .peers
+            .iter()
+            .any(|peer| peer.snapshot.is_waiting() && peer.responsive && peer.is_same_branch())
+        {
+            let requests = self.peers.iter_mut().map(|peer| &mut peer.snapshot);
+            requests.filter(|it| it.is_only_offered()).for_each(SnapshotRequest::give_way);
+        }
     }
 
     /// Brings our voter state up to date. If it has changed, it is sent to all, and repeated until `repeat_until`.

@@ -88,6 +88,7 @@ impl Quat {
     }
 
     /// The rotation about `turn` by its length, in radians.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn about(turn: Vec3) -> Quat {
         let (sine, w) = half_angle(turn.dot(turn));
         Quat { v: turn * sine, w }

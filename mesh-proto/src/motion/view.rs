@@ -154,6 +154,7 @@ pub(crate) struct Correction {
 }
 
 impl Correction {
+    #[inline]
     pub fn between(from: &Pose, to: &Pose, since: SessionTime) -> Correction {
         Correction {
             since,

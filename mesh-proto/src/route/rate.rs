@@ -157,6 +157,8 @@ impl Rate {
         self.load =
             if is_used_up { (self.load + step).min(LOAD_SPAN) } else { self.load.saturating_sub(step) };
         self.is_full = self.load == LOAD_SPAN || (self.is_full && self.load > 0);
+        // A short queue shows at once whether it grows or drains, whatever losses and bunched acknowledgements suggest.
+        let is_steady = own <= TARGET * 5 / 2 && self.delay.abs_diff(before) <= TARGET / 8;
         self.phase = match self.phase {
             Phase::Rising(_) if own > TARGET => {
                 self.capacity = delivered;
@@ -194,12 +196,12 @@ impl Rate {
             Phase::Wary { former_limit, .. } => self.resume(former_limit),
             Phase::Draining { .. } if own <= TARGET / 2 => self.resume(self.capacity / 8 * 7),
             Phase::Draining { found, .. }
-                if delivered < sent.min(self.limit) / 4 * 3 && self.limit > LEAST_RATE =>
+                if !is_steady && delivered < sent.min(self.limit) / 4 * 3 && self.limit > LEAST_RATE =>
             {
                 self.drain(delivered, own, found)
             }
             // More arrives than leaves, so it is our own packets that are in the queue.
-            Phase::Draining { .. } if delivered.saturating_sub(sent) > sent / 8 => self.phase,
+            Phase::Draining { .. } if !is_steady && delivered.saturating_sub(sent) > sent / 8 => self.phase,
             Phase::Draining { left, found } if u32::from(left) > millis => {
                 Phase::Draining { left: left - millis as u16, found }
             }

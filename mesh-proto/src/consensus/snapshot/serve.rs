@@ -70,6 +70,11 @@ impl SnapshotRequest {
         }
     }
 
+    /// Whether it has been sent a copy unasked, and may have no use for it.
+    pub fn is_only_offered(&self) -> bool {
+        !self.has_asked && !self.is_wanted()
+    }
+
     /// Whether a joiner holds so much of the ledger that its admission would hold up no write.
     pub fn is_close_behind(&self, ledger: &Ledger<'_>) -> bool {
         self.rounds >= ROUNDS || ledger.changed_bytes(self.held) <= WITHIN_REACH

@@ -13,6 +13,8 @@ macro_rules! found {
 }
 
 found! {
+    copies_that_nobody_asked_for_make_way_for_a_member
+    a_steady_delay_is_not_drained_for_ever
     a_stay_that_the_game_never_heard_of_has_its_own_count
     a_late_reader_hears_that_a_session_it_never_saw_was_replaced
     answers_in_a_new_seat_come_after_the_end_of_the_old

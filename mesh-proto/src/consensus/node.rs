@@ -227,7 +227,9 @@ impl<'m> Consensus<'m> {
         }
         (peer.slot, peer.responsive, peer.level) =
             (slot.filter(|_| member), responsive, peer.level.max(level));
-        let seating = peer.slot.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
+        // A joiner may be handed the state from just before the fork that holds its seat. It must be admitted again.
+        let taken = peer.slot.filter(|&slot| !roster.held.has(slot));
+        let seating = taken.and_then(|slot| Some((slot, roster.seat(slot)?.admitted)));
         let is_seating = |state: &VoterState| Some((state.slot, state.admitted)) == seating;
         // A seating that has ended may share its slot, and so its term, with the next.
         let state = peer.state.as_ref().filter(|it| {

@@ -30,8 +30,8 @@ pub(crate) struct Spreader<'m> {
     /// The members that may be owed anything, and those whose links have yet to be woken for it.
     pending: SlotSet,
     to_wake: SlotSet,
-    /// The members to which this went before motion, in their last packet of either.
-    went_first: SlotSet,
+    /// See [`Self::goes_first`].
+    first: SlotSet,
 }
 
 const fn rows(limits: &Limits) -> usize {
@@ -59,7 +59,7 @@ impl<'m> Spreader<'m> {
             names,
             pending: SlotSet::EMPTY,
             to_wake: SlotSet::EMPTY,
-            went_first: SlotSet::EMPTY,
+            first: SlotSet::EMPTY,
         }
     }
 
@@ -67,12 +67,15 @@ impl<'m> Spreader<'m> {
         self.pending.has(viewer)
     }
 
-    /// True every other time that a member is owed anything. Going by the packet's number instead would starve one
-    /// side of a link that sends an even number of packets between its turns.
-    pub fn goes_first(&mut self, viewer: Slot) -> bool {
-        let goes_first = self.pending.has(viewer) && !self.went_first.has(viewer);
-        self.went_first.set(viewer, goes_first);
-        goes_first
+    /// Whether this is written before motion in a member's next packet.
+    pub fn goes_first(&self, viewer: Slot) -> bool {
+        self.first.has(viewer)
+    }
+
+    /// The side that went first has had its share. Changing sides with every packet instead would starve one of them on a
+    /// link where only every other packet has room.
+    pub fn change_sides(&mut self, viewer: Slot) {
+        self.first.set(viewer, !self.first.has(viewer));
     }
 
     pub fn take_wakeups(&mut self) -> SlotSet {

@@ -193,15 +193,24 @@ impl State<'_> {
 
     /// When a packet cannot hold everything, motion and the rest take turns at going first.
     fn write_entities(&mut self, to: Slot, packet: &mut Packet<'_>) {
-        let motion_turn = u8::from(self.game.as_mut().is_some_and(|game| game.spreader.goes_first(to)));
-        let time = self.time();
+        let motion_turn = u8::from(self.game.as_ref().is_some_and(|game| game.spreader.goes_first(to)));
+        let (time, before) = (self.time(), packet.len());
         for turn in 0..2 {
-            if turn == motion_turn && self.entities.is_pending_for(to) {
-                self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);
-            } else if let Some(game) =
-                self.game.as_mut().filter(|it| turn != motion_turn && it.spreader.is_pending_for(to))
+            let is_left = if turn == motion_turn {
+                if self.entities.is_pending_for(to) {
+                    self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);
+                }
+                self.entities.is_pending_for(to)
+            } else {
+                self.game.as_mut().filter(|it| it.spreader.is_pending_for(to)).is_some_and(|game| {
+                    game.hooks_mut().write((&self.entities, &self.consensus), to, time, packet);
+                    game.spreader.is_pending_for(to)
+                })
+            };
+            if let Some(game) =
+                self.game.as_mut().filter(|_| turn == 0 && (!is_left || packet.len() > before))
             {
-                game.hooks_mut().write((&self.entities, &self.consensus), to, time, packet);
+                game.spreader.change_sides(to);
             }
         }
     }

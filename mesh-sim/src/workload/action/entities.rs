@@ -83,7 +83,12 @@ impl Entities {
             _ => true,
         };
         match *event {
-            Event::Left { .. } => *self = Entities::default(),
+            // A game that reads late may have joined again, and no event tells of what it has set since.
+            Event::Left { .. } => {
+                let mut components = std::mem::take(&mut self.components);
+                components.retain(|key, _| session.entity(key.0).is_some_and(|it| it.owner == session.id()));
+                *self = Entities { components, ..Entities::default() };
+            }
             Event::EntityDespawned { entity, .. } if session.entity(entity).is_none() => {
                 self.components.retain(|key, _| key.0 != entity)
             }

@@ -13,6 +13,8 @@ macro_rules! found {
 }
 
 found! {
+    a_joiner_that_is_handed_the_state_from_before_a_fork_joins_again
+    a_late_reader_keeps_what_it_set_after_joining_again
     copies_that_nobody_asked_for_make_way_for_a_member
     a_steady_delay_is_not_drained_for_ever
     a_stay_that_the_game_never_heard_of_has_its_own_count

@@ -335,6 +335,20 @@ fn a_successor_that_only_the_old_host_reaches_keeps_nobody_waiting_for_it() {
 }
 
 #[test]
+fn a_successor_that_needs_the_old_hosts_vote_waits_for_its_promise() {
+    let mut assembly = Assembly::new(2, CALM);
+    assembly.members[0].election.hand_over(Slot(1));
+    assembly.stale.push((1, 0));
+    assembly.run(200);
+    assert_eq!(assembly.members[1].election.role, Role::Candidate);
+
+    assembly.stale.clear();
+    assembly.run(100);
+
+    assert_eq!(assembly.takeover().0, 1);
+}
+
+#[test]
 fn a_host_that_stands_down_goes_to_the_back_of_the_line() {
     let mut assembly = Assembly::new(3, CALM);
     assembly.members[0].election.step_down();

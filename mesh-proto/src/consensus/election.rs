@@ -36,8 +36,8 @@ pub(crate) struct ElectionView<'a, 'm, V> {
     pub majority: bool,
     /// Whether we have been without one for so long that we go on regardless.
     pub may_fork: bool,
-    /// Whether they are one without those that are handing over, and none is of level 1. Such a member would take a
-    /// promise that overtakes a handover for a rival's term.
+    /// Whether a handover may skip a hop. There must be a majority without the old host, and no member of level 1,
+    /// which would mistake an early promise for a rival's claim.
     pub may_hurry: bool,
     pub suspect_after: Span,
 }

@@ -72,10 +72,12 @@ impl<'m> Spreader<'m> {
         self.first.has(viewer)
     }
 
-    /// The side that went first has had its share. Changing sides with every packet instead would starve one of them on a
+    /// The side that went first stays first only if it found no room at all. Changing sides with every packet instead would starve one of them on a
     /// link where only every other packet has room.
-    pub fn change_sides(&mut self, viewer: Slot) {
-        self.first.set(viewer, !self.first.has(viewer));
+    pub fn on_first_side(&mut self, viewer: Slot, has_written: bool, has_more: bool) {
+        if has_written || !has_more {
+            self.first.set(viewer, !self.first.has(viewer));
+        }
     }
 
     pub fn take_wakeups(&mut self) -> SlotSet {

@@ -193,26 +193,32 @@ impl State<'_> {
 
     /// When a packet cannot hold everything, motion and the rest take turns at going first.
     fn write_entities(&mut self, to: Slot, packet: &mut Packet<'_>) {
-        let motion_turn = u8::from(self.game.as_ref().is_some_and(|game| game.spreader.goes_first(to)));
-        let (time, before) = (self.time(), packet.len());
-        for turn in 0..2 {
-            let is_left = if turn == motion_turn {
-                if self.entities.is_pending_for(to) {
-                    self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);
-                }
-                self.entities.is_pending_for(to)
-            } else {
-                self.game.as_mut().filter(|it| it.spreader.is_pending_for(to)).is_some_and(|game| {
-                    game.hooks_mut().write((&self.entities, &self.consensus), to, time, packet);
-                    game.spreader.is_pending_for(to)
-                })
-            };
-            if let Some(game) =
-                self.game.as_mut().filter(|_| turn == 0 && (!is_left || packet.len() > before))
-            {
-                game.spreader.change_sides(to);
-            }
+        let [first, second] = match self.game.as_ref().is_some_and(|game| game.spreader.goes_first(to)) {
+            true => [Self::write_details, Self::write_updates],
+            false => [Self::write_updates, Self::write_details],
+        };
+        let before = packet.len();
+        let has_more = first(self, to, packet);
+        self.game
+            .iter_mut()
+            .for_each(|game| game.spreader.on_first_side(to, packet.len() > before, has_more));
+        second(self, to, packet);
+    }
+
+    /// True if motion is left for another packet.
+    fn write_updates(&mut self, to: Slot, packet: &mut Packet<'_>) -> bool {
+        if self.entities.is_pending_for(to) {
+            let time = self.time();
+            self.entities.write_updates(to, self.consensus.ledger().limits.entities, time, packet);
         }
+        self.entities.is_pending_for(to)
+    }
+
+    /// The same for components and transient entities.
+    fn write_details(&mut self, to: Slot, packet: &mut Packet<'_>) -> bool {
+        let Some(game) = self.game.as_mut().filter(|it| it.spreader.is_pending_for(to)) else { return false };
+        game.hooks_mut().write((&self.entities, &self.consensus), to, self.clock.now(self.wall), packet);
+        game.spreader.is_pending_for(to)
     }
 
     fn on_entities(&mut self, cx: &PacketContext<'_>, number: u64, kind: Kind, body: &[u8]) -> Option<()> {

@@ -3,7 +3,7 @@
 use crate::wire::Packet;
 
 /// Packets that were just acknowledged or given up. Bit `n` is the packet `n` before `newest`;
-/// the last bit of `lost` also stands for every older packet.
+/// the last bit of `lost` also stands for every older packet. Of later ones it says nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct AckReport {
     pub newest: u16,
@@ -32,7 +32,8 @@ impl AckReport {
     }
 
     pub fn was_lost(&self, number: u16) -> bool {
-        self.lost >> self.newest.wrapping_sub(number).min(63) & 1 != 0
+        let back = self.newest.wrapping_sub(number) as i16;
+        back >= 0 && self.lost >> back.min(63) & 1 != 0
     }
 }
 

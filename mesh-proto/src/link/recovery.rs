@@ -7,6 +7,9 @@ use super::{AckReport, PathSample};
 use crate::base::{Instant, Span};
 use crate::wire::IP_AND_UDP;
 
+/// The last bit of a mask of packets, which also stands for every older one.
+const OLDER: u64 = 1 << 63;
+
 /// One sent packet. A link keeps its last few, indexed by packet number.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sent {
@@ -28,7 +31,8 @@ pub(crate) struct Recovery {
     pub next_number: u64,
     /// Bit `n` is the packet `n` before the newest.
     in_flight: u64,
-    /// Packets given up because their record was needed, and not yet reported.
+    /// Packets whose record was needed before their fate was known. They no longer count against the window, but may yet
+    /// arrive: reported at once, they would be sent again as fast as other packets displace them.
     displaced: u64,
     /// One more than the largest number acknowledged.
     acked_until: u64,
@@ -84,7 +88,7 @@ impl Recovery {
             Sent { at: [at as u16, (at >> 16) as u16], bytes: bytes as u16 };
         self.next_number += 1;
         self.in_flight = self.in_flight << 1 | u64::from(tracked);
-        self.displaced = self.displaced << 1 | self.displaced & 1 << 63;
+        self.displaced = self.displaced << 1 | self.displaced & OLDER;
         if tracked {
             self.congestion.on_sent(now, bytes as u32, self.rtt.smoothed(), max_rate);
         }
@@ -144,21 +148,36 @@ impl Recovery {
             self.congestion.on_acked(number, record.bytes.into());
             self.in_flight ^= 1 << back;
         }
+        self.displaced &= !acks.acked | OLDER;
+        if self.displaced & OLDER != 0 {
+            // More is on its way than a mask can hold, as on a link that relays for others.
+            let lost = if back >= 64 { OLDER } else { 0 };
+            acks = AckReport { newest: ack.largest, acked: ack.received, lost };
+        }
         (acks, path)
     }
 
-    /// The length of the longest packet that a report gives up, as far as their records are kept.
-    pub fn longest_lost(&self, acks: &AckReport, sent: &[Sent]) -> u16 {
-        let lost =
-            (0..self.next_number.min(sent.len() as u64) as u32).filter(|back| acks.lost >> back & 1 == 1);
-        lost.map(|back| self.record(back, sent).1.bytes).max().unwrap_or(0)
+    /// When a packet will next be given up, or reported lost.
+    pub fn loss_at(&self, now: Instant, sent: &[Sent]) -> Instant {
+        let in_flight = self.give_up_at(now, sent);
+        match self.displaced {
+            0 => in_flight,
+            _ if self.displaced & self.overtaken() != 0 => now,
+            _ => in_flight.min(self.displaced_lost_at(now, sent)),
+        }
     }
 
-    /// When the oldest packet in flight will be given up.
-    pub fn loss_at(&self, now: Instant, sent: &[Sent]) -> Instant {
-        if self.displaced != 0 {
-            return now;
-        }
+    /// The packets up to the largest that has been acknowledged.
+    fn overtaken(&self) -> u64 {
+        u64::MAX.unbounded_shl((self.next_number - self.acked_until).min(64) as u32)
+    }
+
+    /// A displaced packet left no later than the oldest that has a record.
+    fn displaced_lost_at(&self, now: Instant, sent: &[Sent]) -> Instant {
+        now + (self.rtt.timeout() - self.record(sent.len() as u32 - 1, sent).1.age(now))
+    }
+
+    fn give_up_at(&self, now: Instant, sent: &[Sent]) -> Instant {
         let Some(back) = self.oldest() else { return Instant::NEVER };
         let (number, record) = self.record(back, sent);
         let patience = if back as usize + 1 >= sent.len() {
@@ -179,18 +198,23 @@ impl Recovery {
         1 << back
     }
 
-    pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> AckReport {
-        let mut acks = AckReport { lost: self.displaced, ..self.acks() };
-        self.displaced = 0;
-        if self.in_flight == 0 {
-            return acks;
-        }
-        let mut timed_out = false;
-        while let Some(back) = self.oldest().filter(|_| self.loss_at(now, sent) <= now) {
-            acks.lost |= self.give_up(back, sent);
-            timed_out |= self.record(back, sent).0 >= self.acked_until;
+    /// Also returns the length of the longest packet that it has given up, or 0.
+    pub fn detect_losses(&mut self, now: Instant, sent: &[Sent]) -> (AckReport, u16) {
+        let (mut acks, mut longest, mut timed_out) = (self.acks(), 0, false);
+        while let Some(back) = self.oldest().filter(|_| self.give_up_at(now, sent) <= now) {
+            let ((number, record), bit) = (self.record(back, sent), self.give_up(back, sent));
+            if back as usize + 1 < sent.len() {
+                acks.lost |= bit;
+            } else {
+                self.displaced |= bit;
+            }
+            (longest, timed_out) = (longest.max(record.bytes), timed_out || number >= self.acked_until);
         }
         self.rtt.timeouts = self.rtt.timeouts.saturating_add(timed_out.into());
-        acks
+        if self.displaced != 0 {
+            let lost = if self.displaced_lost_at(now, sent) <= now { u64::MAX } else { self.overtaken() };
+            (acks.lost, self.displaced) = (acks.lost | self.displaced & lost, self.displaced & !lost);
+        }
+        (acks, longest)
     }
 }

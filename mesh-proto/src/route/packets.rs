@@ -44,9 +44,9 @@ impl Router<'_> {
     ) -> Option<Written> {
         let records = id.index() * self.links.in_flight..(id.index() + 1) * self.links.in_flight;
         let connection = self.links.rows[id.index()].connection.as_mut()?;
-        let acks = connection.packets.recovery.detect_losses(now, &self.links.sent[records.clone()]);
-        if acks.lost != 0 {
-            let longest = connection.packets.recovery.longest_lost(&acks, &self.links.sent[records.clone()]);
+        let (acks, longest) =
+            connection.packets.recovery.detect_losses(now, &self.links.sent[records.clone()]);
+        if acks.lost != 0 || longest != 0 {
             self.on_long_lost(now, id, longest);
             self.on_acks(id, &acks, handler);
         }

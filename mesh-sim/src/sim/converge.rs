@@ -159,7 +159,16 @@ impl<G: Game> Sim<G> {
         }
         let (forks, unawares_until) =
             (self.checker.forks.len(), calm.since + calm.stretched(FORK_UNAWARES_WITHIN));
-        let still = |sim: &Self| sim.members().filter(|node| members.contains(node)).collect::<Vec<_>>();
+        // One that was dropped just then may find that a joiner has taken the last seat.
+        let was_refused = |sim: &Self, node: Node| {
+            sim.checker.records[node.0].merge_was_refused
+                && sim.session(node).inside().is_some_and(|it| it.out)
+        };
+        let still = |sim: &Self| {
+            sim.members()
+                .filter(|&node| members.contains(&node) && !was_refused(sim, node))
+                .collect::<Vec<_>>()
+        };
         let excused = |sim: &Self| {
             let forked_unawares = sim.checker.forks.get(forks).is_some_and(|&at| at <= unawares_until);
             forked_unawares || still(sim).is_empty() || !sim.keep_majority(&still(sim))

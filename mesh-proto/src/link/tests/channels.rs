@@ -1,15 +1,16 @@
 //! Messages under loss, reordering and duplication, for any limits.
 
-use std::vec;
+use std::collections::VecDeque;
 use std::vec::Vec;
+use std::{iter, vec};
 
 use proptest::prelude::*;
 
 use super::{End, LINK};
 use crate::base::tests::{Path, Weather, any_limits, any_weather, seeded, ticks};
-use crate::base::{Error, Limits};
+use crate::base::{Error, Limits, Span};
 use crate::link::{Channel, Channels, Payload};
-use crate::wire::Kind;
+use crate::wire::{Kind, Packet};
 
 type Message = (Channel, Vec<u8>);
 
@@ -106,6 +107,43 @@ fn a_reliable_channel_goes_on_when_its_positions_wrap() {
         (0..300).map(|serial| (Channel::Reliable(0), body(serial, 2000 + serial))).collect();
     let weather = Weather { seed: 1, loss: 10, duplication: 10, jitter: 10 };
     assert!(carry(End::pair([&Limits::DEFAULT; 2], 0), &sent, weather, 16) == sent);
+}
+
+/// Sends 50 messages over 250 ms each way, among `others` packets a second that are not tracked, as a relay's are. Every
+/// seventh packet with messages is lost. Returns how many of those there were.
+fn carry_among(others: usize, in_flight: u8) -> usize {
+    let mut ends = End::pair([&Limits { in_flight, ..Limits::DEFAULT }; 2], 0);
+    let (mut under_way, mut carriers, mut read) = (VecDeque::new(), 0, 0);
+    for (millis, now) in ticks(0..40_000).enumerate() {
+        while let Some((_, to, bytes)) = under_way.pop_front_if(|(due, _, _)| *due <= now) {
+            End::receive(&mut ends[usize::from(to)], now, bytes);
+        }
+        if millis % 100 == 0 && millis < 5000 {
+            let payload = Payload::Bytes(&[0; 200]);
+            ends[0].channels.send(now, [LINK].into_iter(), Channel::Reliable(0), payload, |_| ()).unwrap();
+        }
+        let due = now + Span::millis(250);
+        under_way.extend((millis % (1000 / others) == 0).then(|| (due, true, ends[0].untracked(now))));
+        if let Some(bytes) = ends[0].transmit(now, |_| ()) {
+            carriers += 1;
+            under_way.extend((carriers % 7 != 0).then_some((due, true, bytes)));
+        }
+        let keep_alive = |packet: &mut Packet<'_>| packet.leaving |= millis % 200 == 0;
+        under_way.extend(ends[1].transmit(now, keep_alive).map(|bytes| (due, false, bytes)));
+        read += iter::from_fn(|| ends[1].channels.read(LINK, &mut [0; 200]).unwrap()).count();
+    }
+    assert_eq!((read, ends[0].channels.backlog(LINK)), (50, 0), "{others} a second, {in_flight} records");
+    carriers
+}
+
+#[test]
+fn messages_are_acknowledged_and_not_repeated_however_many_other_packets_a_link_carries() {
+    for others in [20, 50, 100, 125, 200, 500, 1000] {
+        for in_flight in [8, 16, 64] {
+            let carriers = carry_among(others, in_flight);
+            assert!(carriers < 100, "{carriers} packets, among {others} a second with {in_flight} records");
+        }
+    }
 }
 
 #[test]

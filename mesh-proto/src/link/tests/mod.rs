@@ -19,7 +19,7 @@ struct End {
     channels: Channels<'static>,
     /// The numbers of the packets that were taken.
     taken: Vec<u64>,
-    /// Each report of fates, with the number of the newest packet at the time.
+    /// Each report of fates, with the whole number of its newest packet.
     acks: Vec<(u64, AckReport)>,
 }
 
@@ -49,25 +49,34 @@ impl End {
     fn on_acks(&mut self, acks: AckReport) {
         if !acks.is_empty() {
             self.channels.on_acks(LINK, &acks);
-            self.acks.push((self.connection.recovery.next_number - 1, acks));
+            let newest = self.connection.recovery.next_number - 1;
+            self.acks.push((newest - u64::from((newest as u16).wrapping_sub(acks.newest)), acks));
         }
     }
 
     /// The next datagram, if anything is due or `also` adds something.
     fn transmit(&mut self, now: Instant, also: impl FnOnce(&mut Packet<'_>)) -> Option<Vec<u8>> {
-        let losses = self.connection.recovery.detect_losses(now, &self.sent);
+        let (losses, _) = self.connection.recovery.detect_losses(now, &self.sent);
         self.on_acks(losses);
         let (connection, mut out) = (&mut self.connection, [0; 1200]);
         let frames = &mut out[HEADER..][..connection.frame_room()];
         let mut packet = Packet::new(frames, connection.recovery.next_number);
         packet.budget = now >= connection.recovery.budget_at(self.sent.len());
-        connection.received.write(now, &mut packet);
         also(&mut packet);
+        connection.received.write(now, &mut packet);
         self.channels.write(now, LINK, &mut packet);
         let (frames, tracked) = packet.leaving.then_some((packet.len(), packet.tracked))?;
         let len = connection.seal(Flags::NONE.with(Flags::ACK_SOON, tracked), frames, &mut out)?;
         connection.recovery.on_sent(now, len, tracked, u32::MAX, &mut self.sent);
         Some(out[..len].to_vec())
+    }
+
+    /// A packet that is sent as a relay sends one, with no look at what else is due.
+    fn untracked(&mut self, now: Instant) -> Vec<u8> {
+        let mut out = [0; 32];
+        let len = self.connection.seal(Flags::NONE, 0, &mut out).unwrap();
+        self.connection.recovery.on_sent(now, len, false, u32::MAX, &mut self.sent);
+        out[..len].to_vec()
     }
 
     fn receive(&mut self, now: Instant, mut datagram: Vec<u8>) {

@@ -13,6 +13,8 @@ macro_rules! found {
 }
 
 found! {
+    packets_that_are_displaced_do_not_start_a_storm
+    a_dropped_member_whose_seat_is_taken_is_not_waited_for
     a_joiner_that_is_handed_the_state_from_before_a_fork_joins_again
     a_late_reader_keeps_what_it_set_after_joining_again
     copies_that_nobody_asked_for_make_way_for_a_member

@@ -177,7 +177,7 @@ impl<'m> Admissions<'m> {
             .iter()
             .try_for_each(|it| applicant.check_standing(context.ledger, it))
             .map_err(ShortAnswer::Refuse)?;
-        if kicked && request.merge.is_some() {
+        if kicked && (request.merge.is_some() || context.sender_was_kicked) {
             return Err(ShortAnswer::Refuse(JoinFailure::Kicked));
         }
         // A member at the joiner's own address is its former self, which is about to be dropped.

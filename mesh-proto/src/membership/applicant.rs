@@ -52,6 +52,8 @@ pub(crate) struct AdmissionContext<'a, 'm> {
     pub addresses: &'a [Option<Address>],
     /// What the sender of the frame in hand has proven, in a session with identities.
     pub sender: Option<PublicIdentity>,
+    /// Whether we kicked it over this very connection. If so it asks only because it has yet to learn that it had a seat.
+    pub sender_was_kicked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

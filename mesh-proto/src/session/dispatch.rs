@@ -301,7 +301,8 @@ impl State<'_> {
     fn on_application(&mut self, cx: &PacketContext<'_>, kind: Kind, body: &[u8]) -> Option<()> {
         let ((serial, attempt, device), sender) = (Admissions::identify(kind, body)?, self.sender(cx));
         let (device, consensus) = (sender.map(|it| it.device()).or(device), &mut self.consensus);
-        let (members, answer) = (&mut self.membership.members, &mut self.links[cx.link.index()].answer);
+        let (members, LinkState { answer, was_kicked, .. }) =
+            (&mut self.membership.members, &mut self.links[cx.link.index()]);
         if consensus.is_seated() {
             // Any member can hand a joiner the state that seats it, so the host may die at any point.
             if consensus.ledger().roster.attempt_of(cx.peer) == Some(attempt) {
@@ -315,7 +316,8 @@ impl State<'_> {
         }
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
-        *answer = admissions.on_frame(&AdmissionContext { sender, ..context }, cx, kind, body)?;
+        let context = AdmissionContext { sender, sender_was_kicked: *was_kicked, ..context };
+        *answer = admissions.on_frame(&context, cx, kind, body)?;
         Some(())
     }
 

@@ -32,6 +32,8 @@ pub(super) struct LinkState {
     pub has_control: bool,
     /// Whether the game has yet to be told that the link was reset.
     pub was_reset: bool,
+    /// Whether we have kicked the peer since this connection opened.
+    pub was_kicked: bool,
     /// Whether the game is to be told, or has been told, that we want a path.
     pub path_wanted: Option<bool>,
     pub answer: PendingAnswer,
@@ -299,6 +301,7 @@ impl<'m> Membership<'m> {
             responsive,
             addresses: self.members.addresses(),
             sender: None,
+            sender_was_kicked: false,
         };
         (&mut self.admissions, context)
     }

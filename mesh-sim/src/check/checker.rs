@@ -281,8 +281,9 @@ impl Checker {
             }
             Event::JoinFailed { reason, .. } if session.is_idle() => {
                 record.takeovers_at_join = None;
-                // A joiner that lost touch or gave up cannot know what the host went on to do.
+                // A joiner that lost touch or gave up cannot know what the host went on to do. One that was kicked had a seat.
                 let unanswered = [
+                    JoinFailure::Kicked,
                     JoinFailure::NoAnswer,
                     JoinFailure::NoHost,
                     JoinFailure::TimedOut,

@@ -327,6 +327,27 @@ fn a_kicked_member_is_told_and_stays_out_even_if_it_was_cut_off_at_the_time() {
 }
 
 #[test]
+fn a_joiner_that_is_kicked_the_moment_it_is_seated_stays_out_until_it_asks_again() {
+    for deaf_for in (0..600).step_by(50) {
+        let (mut sim, [host, _, _]) = session();
+        let joiner = sim.joiner(&settings(), host);
+        let (id, address) = (sim.id(joiner), sim.address(host));
+        sim.run_until(secs(2), |sim| sim.session(host).inside().unwrap().seating != 0).unwrap();
+        sim.set_link_weather(host, joiner, Some(Weather { loss: 1.0, ..Weather::default() }));
+        sim.run_until(secs(1), |sim| sim.session(host).member(id).is_some()).unwrap();
+        sim.session_mut(host).kick(id).unwrap();
+        sim.run_for(ms(deaf_for));
+        sim.set_link_weather(host, joiner, None);
+        sim.run_until(secs(20), |sim| sim.session(joiner).is_idle()).unwrap();
+        assert_eq!(sim.session(host).member(id), None, "deaf for {deaf_for} ms");
+
+        sim.session_mut(joiner).join(address, b"").unwrap();
+        sim.run_until(secs(2), |sim| sim.session(joiner).slot().is_some()).unwrap();
+        sim.finish();
+    }
+}
+
+#[test]
 fn a_joiner_that_gives_up_at_any_point_leaves_no_seat_behind() {
     for after in (0..300).step_by(10) {
         let (mut sim, [host]) = session();

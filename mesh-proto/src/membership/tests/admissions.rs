@@ -40,6 +40,7 @@ pub struct Host {
     pub owed: [PendingAnswer; 32],
     /// The identity that joiners prove.
     pub sender: Option<PublicIdentity>,
+    sender_was_kicked: bool,
 }
 
 pub fn request() -> Request<'static> {
@@ -73,6 +74,7 @@ impl Host {
             busy_elsewhere: false,
             owed,
             sender: None,
+            sender_was_kicked: false,
         }
     }
 
@@ -83,6 +85,7 @@ impl Host {
         let (me, reach_within) = (Slot(0), REACH_WITHIN);
         let context = AdmissionContext {
             sender: self.sender,
+            sender_was_kicked: self.sender_was_kicked,
             now,
             ledger,
             me,
@@ -271,6 +274,9 @@ fn the_kicked_may_ask_afresh_but_do_not_merge_back() {
     host.responsive = slots(0..2);
 
     assert_eq!(host.ask(2, returning(1)), Some(Told::Refuse(JoinFailure::Kicked)));
+    host.sender_was_kicked = true;
+    assert_eq!(host.ask(2, request()), Some(Told::Refuse(JoinFailure::Kicked)));
+    host.sender_was_kicked = false;
     assert_eq!(host.ask(2, request()), reach(slots(0..2)));
     assert!(matches!(host.ask(3, returning(1)), Some(Told::Reach { relay: true, .. })));
 }

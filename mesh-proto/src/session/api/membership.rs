@@ -208,7 +208,8 @@ impl Session<'_> {
 
     /// As host: removes a member. It does not come back by itself, though its game may ask to join
     /// again. Messages that were sent to it before are given time to arrive first. If the host changes
-    /// before `MemberLeft`, the kick may have to be repeated.
+    /// before `MemberLeft`, the kick may have to be repeated. One that has yet to learn that it had a seat fails to join, with
+    /// [`JoinFailure::Kicked`](crate::JoinFailure::Kicked).
     ///
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::UnknownPeer`].
@@ -226,7 +227,14 @@ impl Session<'_> {
         record!(self, KickWith { member, reason });
         let slot = self.kickable(member, reason)?;
         self.send_reason(slot, reason);
-        self.engine.state.membership.members.mark_leaving(slot, LeaveReason::Kicked);
+        let state = &mut self.engine.state;
+        state.membership.members.mark_leaving(slot, LeaveReason::Kicked);
+        state
+            .membership
+            .members
+            .link(slot)
+            .into_iter()
+            .for_each(|link| state.links[link.index()].was_kicked = true);
         self.changed();
         Ok(())
     }

@@ -13,6 +13,7 @@ macro_rules! found {
 }
 
 found! {
+    a_joiner_that_is_kicked_before_it_knows_its_seat_is_not_admitted_again
     packets_that_are_displaced_do_not_start_a_storm
     a_dropped_member_whose_seat_is_taken_is_not_waited_for
     a_joiner_that_is_handed_the_state_from_before_a_fork_joins_again

@@ -118,7 +118,7 @@ impl<P: Protocol> Engine<'_, P> {
         self.state.run_timers(self.time.waking(), &mut self.router)
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn handle(&mut self, now: Instant, input: Input<'_>) {
         let now = self.advance(now);
         match input {

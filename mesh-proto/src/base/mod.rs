@@ -46,5 +46,8 @@ pub(crate) use {
     rate::RateLimiter,
 };
 
+/// Whether the commonest cases have code of their own. It does exactly what the general code would, so a board saves the flash.
+pub(crate) const SHORT_CUTS: bool = !cfg!(target_os = "none");
+
 #[cfg(test)]
 pub(crate) mod tests;

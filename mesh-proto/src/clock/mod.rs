@@ -119,12 +119,18 @@ impl Clock {
     }
 
     /// Adds a question to a packet that is leaving for the host.
+    #[inline]
     pub fn write_ask(&mut self, wall: Instant, packet: &mut Packet<'_>) {
-        if wall >= self.asked_at + ASK_EVERY {
-            let ahead = (self.offset_at(wall) - self.high > STEP).then(|| self.now(wall));
-            if packet.put(Kind::TIME_ASK, &Ask { sent_at: (wall.as_micros() as u32).to_le_bytes(), ahead }) {
-                self.asked_at = wall;
-            }
+        if wall.since(self.asked_at) >= ASK_EVERY {
+            self.ask(wall, packet);
+        }
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn ask(&mut self, wall: Instant, packet: &mut Packet<'_>) {
+        let ahead = (self.offset_at(wall) - self.high > STEP).then(|| self.now(wall));
+        if packet.put(Kind::TIME_ASK, &Ask { sent_at: (wall.as_micros() as u32).to_le_bytes(), ahead }) {
+            self.asked_at = wall;
         }
     }
 
@@ -141,6 +147,7 @@ impl Clock {
     }
 
     /// Adds the answer to a packet that is leaving for a peer that asked.
+    #[inline]
     pub fn write_tell(&self, wall: Instant, asked: &mut Asked, packet: &mut Packet<'_>) {
         asked.0.take_if(|&mut lead| packet.put(Kind::TIME_TELL, &Tell { now: self.now(wall), lead }));
     }

@@ -46,6 +46,7 @@ impl Congestion {
     }
 
     /// `max_rate` is the game's own cap, in bytes a second.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn on_sent(&mut self, now: Instant, bytes: u32, rtt: Span, max_rate: u32) {
         self.in_flight += bytes;
         let by_window = (rtt.as_micros_u32() / 5 * 4).saturating_mul(bytes) / self.window;

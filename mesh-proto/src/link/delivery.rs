@@ -46,6 +46,11 @@ pub(crate) struct Carriers {
 }
 
 impl Carriers {
+    /// Packet `number` alone, which must be tracked.
+    pub fn only(number: u64) -> Carriers {
+        Carriers { last: number as u16, mask: 1 }
+    }
+
     /// Records that `packet` carries the frame, and has the packet acknowledged.
     pub fn add(&mut self, packet: &mut Packet<'_>) {
         let number = packet.number as u16;

@@ -100,6 +100,7 @@ impl PacketSpace {
 
     /// Puts header and tag around the `frames` bytes at `out[HEADER..]`, and returns the length.
     /// The caller follows it with [`Recovery::on_sent`], which uses up the packet number.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn seal(&self, flags: Flags, frames: usize, out: &mut [u8]) -> Option<usize> {
         let number = self.recovery.next_number;
         let datagram = out.get_mut(..HEADER + frames + self.cipher.tag_len())?;

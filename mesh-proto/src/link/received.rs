@@ -76,16 +76,12 @@ impl ReceivedPackets {
     pub fn record(&mut self, now: Instant, number: u64, flags: Flags) -> bool {
         let (newest, in_order) = (number >= self.expected, number == self.expected);
         if newest {
-            let advance = (number + 1 - self.expected).min(64) as u32;
-            for step in 0..advance {
-                // A packet is judged eight places on, when reordering has had its chance.
-                self.received <<= 1;
-                let missing = self.received & 1 << 8 == 0 && self.expected + u64::from(step) >= 8;
-                self.loss = self.loss - self.loss / 64 + if missing { 1023 } else { 0 };
+            if !in_order {
+                (self.expected..number.min(self.expected + 63)).for_each(|_| self.advance());
             }
+            self.advance();
             self.received |= 1;
             (self.expected, self.largest_at) = (number + 1, Stamp::of(now));
-            self.since_acks = self.since_acks.map(|moved| moved.saturating_add(advance as u8));
         } else {
             self.received |= 1 << (self.expected - 1 - number);
             self.since_acks[3] = self.since_acks[3].max((self.expected - number) as u8);
@@ -98,7 +94,20 @@ impl ReceivedPackets {
         newest
     }
 
+    /// Moves the window on by one packet.
+    #[inline(always)]
+    fn advance(&mut self) {
+        // A packet is judged eight places on, when reordering has had its chance.
+        let missing = self.received & 1 << 7 == 0 && self.expected >= 8;
+        self.loss = self.loss - self.loss / 64 + if missing { 1023 } else { 0 };
+        (self.received, self.expected) = (self.received << 1, self.expected + 1);
+        // All four at once. Each stops at 128, which is far beyond what an acknowledgement can report.
+        let moved = u32::from_ne_bytes(self.since_acks);
+        self.since_acks = (moved + (!moved >> 7 & 0x0101_0101)).to_ne_bytes();
+    }
+
     /// Writes an acknowledgement if one is due, or if one is useful and can ride along.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn write(&mut self, now: Instant, packet: &mut Packet<'_>) {
         // An idle link is still acknowledged now and then, to keep its round trip measured.
         let useful = self.ack_at != Instant::NEVER || self.since_acks[0] >= 8;

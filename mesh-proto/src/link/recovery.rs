@@ -2,7 +2,7 @@
 
 use super::congestion::Congestion;
 use super::received::{Ack, ShortAck};
-use super::rtt::Rtt;
+use super::rtt::{ACK_DELAY, Rtt};
 use super::{AckReport, PathSample};
 use crate::base::{Instant, Span};
 use crate::wire::IP_AND_UDP;
@@ -78,6 +78,7 @@ impl Recovery {
     }
 
     /// Takes the next packet number. Only a `tracked` packet can be lost.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn on_sent(&mut self, now: Instant, bytes: usize, tracked: bool, max_rate: u32, sent: &mut [Sent]) {
         let last = sent.len() as u32 - 1;
         if self.in_flight >> last != 0 {
@@ -158,6 +159,7 @@ impl Recovery {
     }
 
     /// When a packet will next be given up, or reported lost.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn loss_at(&self, now: Instant, sent: &[Sent]) -> Instant {
         let in_flight = self.give_up_at(now, sent);
         match self.displaced {
@@ -177,6 +179,7 @@ impl Recovery {
         now + (self.rtt.timeout() - self.record(sent.len() as u32 - 1, sent).1.age(now))
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn give_up_at(&self, now: Instant, sent: &[Sent]) -> Instant {
         let Some(back) = self.oldest() else { return Instant::NEVER };
         let (number, record) = self.record(back, sent);
@@ -196,6 +199,18 @@ impl Recovery {
         self.congestion.on_lost(number, self.next_number, record.bytes.into(), self.rtt.is_queueing());
         self.in_flight ^= 1 << back;
         1 << back
+    }
+
+    /// A quick and cautious answer to whether [`Self::detect_losses`] would find any.
+    #[inline(always)]
+    pub fn may_have_losses(&self, now: Instant, sent: &[Sent]) -> bool {
+        let is_doubtful = |back: u32| {
+            back as usize + 1 >= sent.len() || {
+                let (number, record) = self.record(back, sent);
+                number < self.acked_until || record.age(now) >= self.rtt.smoothed() + ACK_DELAY
+            }
+        };
+        self.displaced != 0 || self.oldest().is_some_and(is_doubtful)
     }
 
     /// Also returns the length of the longest packet that it has given up, or 0.

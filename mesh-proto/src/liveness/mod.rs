@@ -123,6 +123,15 @@ impl Liveness {
         timing.suspect_after.max(timing.probe_after + rtt.thrice()).max(Span::micros(self.learnt.into()))
     }
 
+    /// A quick and cautious answer to whether [`Self::update`] would leave a direct path as it is.
+    #[inline(always)]
+    pub fn stays_direct(&self, now: Instant, timing: &Timeouts) -> bool {
+        self.health == Health::Direct
+            && self.theirs.has(Flags::HEARS)
+            && self.theirs.has(Flags::HEARS_DIRECT)
+            && now.since(self.heard_direct_at) < timing.suspect_after
+    }
+
     /// Brings `health` up to date; true if it changed.
     pub fn update(&mut self, now: Instant, timing: &Timeouts, rtt: &Rtt) -> bool {
         let patience = self.patience(timing, rtt);
@@ -143,6 +152,7 @@ impl Liveness {
     }
 
     /// When the peer should next be asked for a sign of life.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn probe_at(&self, now: Instant, timing: &Timeouts, rtt: &Rtt) -> Instant {
         if self.health == Health::Unresponsive {
             let hopeful = now.since(self.since) < timing.suspect_after;
@@ -159,7 +169,7 @@ impl Liveness {
     }
 
     /// When a packet is due or `health` changes, if nothing more is sent or heard.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn next_deadline(&self, now: Instant, timing: &Timeouts, rtt: &Rtt) -> Instant {
         self.keep_alive_at(now, timing).min(self.probe_at(now, timing, rtt)).min(self.expires_at(timing, rtt))
     }

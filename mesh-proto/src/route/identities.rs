@@ -125,6 +125,10 @@ impl<'m> Identities<'m> {
         &mut self.rows[link.index()].proof
     }
 
+    pub fn has_proof(&self, link: LinkId) -> bool {
+        self.rows[link.index()].proof.is_some()
+    }
+
     /// Keeps a packet until its link's Proof has come; false if it takes the place of another.
     pub fn keep_early(&mut self, on: (LinkId, Path), packet: &[u8]) -> bool {
         self.early.set(0, packet);

@@ -1,12 +1,11 @@
 //! The game's messages, to and from the links' channels.
 
 use super::Router;
-use crate::base::{Error, Instant, PeerId};
+use crate::base::{Error, Instant, PeerId, SHORT_CUTS};
 use crate::link::{Channel, LinkId, Payload, Received};
 
 impl Router<'_> {
     /// Queues one message for all of `links`, or for none of them.
-    #[inline]
     pub fn send(
         &mut self,
         now: Instant,
@@ -15,6 +14,13 @@ impl Router<'_> {
         payload: Payload<'_>,
     ) -> Result<(), Error> {
         self.channels.send(now, links, channel, payload, |link| self.schedule.wake(link, now))
+    }
+
+    /// A short cut for one link. `None` unless the message has been queued.
+    #[inline(always)]
+    pub fn send_short(&mut self, now: Instant, link: LinkId, channel: Channel, bytes: &[u8]) -> Option<()> {
+        let (Channel::Reliable(number), true) = (channel, SHORT_CUTS) else { return None };
+        self.channels.send_short(link, number, bytes).map(|()| self.schedule.wake(link, now))
     }
 
     /// Tells the peer on a link why it is being kicked, unless its queue is full.
@@ -74,6 +80,11 @@ impl Router<'_> {
         Ok(())
     }
 
+    /// False if no link has a message.
+    pub fn has_messages(&self) -> bool {
+        self.links.readable.turn().is_some()
+    }
+
     /// The next link in turn that has a message from a peer that is `wanted`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn next_readable(&mut self, wanted: impl Fn(LinkId, PeerId) -> bool) -> Option<(LinkId, PeerId)> {
@@ -95,6 +106,15 @@ impl Router<'_> {
     /// Moves a link's next message into `out`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn read(&mut self, now: Instant, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
+        if SHORT_CUTS && let Some((received, has_more)) = self.channels.read_short(link, out) {
+            self.links.readable.on_read(link, self.links.rows.len(), has_more);
+            return Ok(Some(received));
+        }
+        self.read_any(now, link, out)
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn read_any(&mut self, now: Instant, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
         let received = match self.channels.read(link, out)? {
             None => self.read_on(now, link, out)?,
             received => received,

@@ -2,7 +2,7 @@
 
 use super::Router;
 use super::link::Path;
-use super::path_size::PathSize;
+use super::path_size::{LEAST, PathSize};
 use super::pieces::{count_of, longest_datagram};
 use crate::base::{Address, Instant};
 use crate::link::{AckReport, LinkId};
@@ -15,7 +15,7 @@ impl Router<'_> {
         let packets = self.links.rows[id.index()].connection.as_ref().map(|it| &it.packets);
         let full = packets.filter(|it| it.level >= Level::TWO).map(|it| it.datagram_bytes());
         if let Some(size) = self.links.sizes.get_mut(id.index()) {
-            let is_searched = |&full: &u16| full > super::path_size::LEAST;
+            let is_searched = |&full: &u16| full > LEAST;
             *size = full.filter(is_searched).map_or(PathSize::default(), |full| PathSize::new(now, full));
         }
     }
@@ -31,6 +31,7 @@ impl Router<'_> {
     }
 
     /// The longest datagram that a packet of `len` bytes makes on a link's path.
+    #[inline]
     fn on_the_way(&self, id: LinkId, len: u16) -> Option<u16> {
         Some(longest_datagram(len, self.packet_limit(id)?) + self.wrapper(id))
     }
@@ -80,7 +81,12 @@ impl Router<'_> {
     }
 
     /// Keeps the packet at the start of `out` to be sent in pieces, if it is too long for its link's path.
+    #[inline(always)]
     pub(super) fn cut_if_long(&mut self, id: LinkId, (path, len): (Path, usize), out: &[u8]) -> bool {
+        len > usize::from(LEAST) - RELAY_ROOM && self.cut(id, (path, len), out)
+    }
+
+    fn cut(&mut self, id: LinkId, (path, len): (Path, usize), out: &[u8]) -> bool {
         let limit = self.packet_limit(id).filter(|&limit| len > limit.into());
         limit.and_then(|limit| self.links.pieces.cut(id, path, &out[..len], limit)).is_some()
     }

@@ -4,7 +4,7 @@ use super::link::Path;
 use super::path_size::LEAST;
 use super::uplink::{SMALL_TURN, Turn};
 use super::{LinkHandler, PacketContext, Router, Ruler};
-use crate::base::Instant;
+use crate::base::{Instant, SHORT_CUTS};
 use crate::link::LinkId;
 use crate::liveness::Health;
 use crate::wire::{Flags, HEADER, Packet, RELAY_ROOM, TAG};
@@ -31,6 +31,17 @@ pub(super) struct Part {
 }
 
 impl Router<'_> {
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn detect_losses(&mut self, now: Instant, id: LinkId, handler: &mut impl LinkHandler) -> Option<()> {
+        let sent = &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight];
+        let (acks, longest) =
+            self.links.rows[id.index()].connection.as_mut()?.packets.recovery.detect_losses(now, sent);
+        (acks.lost != 0 || longest != 0).then(|| {
+            self.on_long_lost(now, id, longest);
+            self.on_acks(id, &acks, handler);
+        })
+    }
+
     /// With no `turn`, the link joins the line for one, and only says what cannot wait.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn write_packet(
@@ -43,12 +54,9 @@ impl Router<'_> {
         handler: &mut impl LinkHandler,
     ) -> Option<Written> {
         let records = id.index() * self.links.in_flight..(id.index() + 1) * self.links.in_flight;
-        let connection = self.links.rows[id.index()].connection.as_mut()?;
-        let (acks, longest) =
-            connection.packets.recovery.detect_losses(now, &self.links.sent[records.clone()]);
-        if acks.lost != 0 || longest != 0 {
-            self.on_long_lost(now, id, longest);
-            self.on_acks(id, &acks, handler);
+        let recovery = &self.link(id).connection.as_ref()?.packets.recovery;
+        if !SHORT_CUTS || recovery.may_have_losses(now, &self.links.sent[records.clone()]) {
+            self.detect_losses(now, id, handler);
         }
 
         let usable = self.usable_records(id);
@@ -132,7 +140,7 @@ impl Router<'_> {
             packet.tracked |= frames > usize::from(LEAST) - HEADER - TAG - RELAY_ROOM;
             let flags = Flags::NONE.with(Flags::ACK_SOON, packet.tracked).with(Flags::ACK_NOW, probing);
             connection.liveness.on_sent(now, probing);
-            datagram = self.path(now, id, probing).zip(self.seal(now, id, flags, frames, out));
+            datagram = self.path(now, id, probing).zip(self.seal_here(now, id, flags, frames, out));
         }
         let connection = self.link(id).connection.as_ref()?;
         let (recovery, sent) = (&connection.packets.recovery, &self.links.sent[records]);

@@ -127,6 +127,11 @@ impl Router<'_> {
         Some(())
     }
 
+    /// Whether a better path is looked for even while a link is direct.
+    pub(super) fn seeks_upgrade(&self, id: LinkId) -> bool {
+        self.offers.in_use() && self.offers.searches[id.index()].upgrades > 0
+    }
+
     /// Tries the next of a peer's addresses, or asks after it; or says when either is due.
     pub(super) fn write_search(
         &mut self,

@@ -2,9 +2,9 @@
 
 use core::mem;
 
-use super::link::{Carriage, Path};
+use super::link::{Carriage, Connection, Path};
 use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router, Ruler};
-use crate::base::{Address, Instant};
+use crate::base::{Address, Instant, SHORT_CUTS};
 use crate::link::{Ack, AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
 use crate::wire::{Flags, Frames, HEADER, Header, IP_AND_UDP, Kind};
@@ -225,7 +225,15 @@ impl Router<'_> {
     }
 
     /// True if the link's health changed.
+    #[inline(always)]
     pub(super) fn update_health(&mut self, now: Instant, id: LinkId, handler: &mut impl LinkHandler) -> bool {
+        let is_steady = |it: &Connection| it.liveness.stays_direct(now, &self.timing);
+        !(SHORT_CUTS && self.link(id).connection.as_ref().is_some_and(is_steady))
+            && self.judge_health(now, id, handler)
+    }
+
+    #[inline(never)]
+    fn judge_health(&mut self, now: Instant, id: LinkId, handler: &mut impl LinkHandler) -> bool {
         let link = &mut self.links.rows[id.index()];
         let (Some(connection), Some(peer)) = (&mut link.connection, link.peer) else { return false };
         let changed = connection.liveness.update(now, &self.timing, &connection.packets.recovery.rtt);
@@ -259,7 +267,9 @@ impl Router<'_> {
         );
         let direct = matches!(path, Path::Direct(_));
         let (mut rest, mut inner, mut has_messages, mut has_others) = (Frames(frames), None, false, false);
-        while let Some((kind, body)) = rest.next() {
+        loop {
+            has_messages |= SHORT_CUTS && self.channels.take_run(id, &mut rest);
+            let Some((kind, body)) = rest.next() else { break };
             if let Kind(0x40 | 0x48..=0x67) = kind {
                 has_messages = true;
                 self.stats.malformed += u64::from(self.channels.on_frame(id, number, kind, body).is_none());
@@ -380,6 +390,7 @@ impl Router<'_> {
     }
 
     /// The platform has given up on an address.
+    #[cold]
     pub fn on_unreachable(&mut self, now: Instant, address: Address, handler: &mut impl LinkHandler) {
         for id in self.ids() {
             let link = &mut self.links.rows[id.index()];

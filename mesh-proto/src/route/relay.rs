@@ -92,6 +92,7 @@ impl Router<'_> {
     }
 
     /// Readies the `len` bytes at the start of `out` for their path to the peer on link `id`.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn dispatch(
         &mut self,
         now: Instant,

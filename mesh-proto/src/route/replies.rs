@@ -31,6 +31,10 @@ impl<'m> Replies<'m> {
         true
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     pub fn pop(&mut self) -> Option<(Address, Reply)> {
         self.len = self.len.checked_sub(1)?;
         self.stack[self.len].take()

@@ -1,6 +1,6 @@
 //! Which link is due next: a binary heap in which every link always has a place.
 
-use crate::base::{Arena, Instant, Table};
+use crate::base::{Arena, Instant, SHORT_CUTS, Table};
 use crate::link::LinkId;
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -30,12 +30,23 @@ impl<'m> Schedule<'m> {
     /// Makes a link due no later than `at`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn wake(&mut self, link: LinkId, at: Instant) {
-        if at < self.heap[usize::from(self.places[link.index()])].0 {
-            self.set(link, at);
+        let place = usize::from(self.places[link.index()]);
+        if at < self.heap[place].0 {
+            if SHORT_CUTS && place == 0 { self.heap[0].0 = at } else { self.move_to(link, at) }
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn set(&mut self, link: LinkId, at: Instant) {
+        match &mut *self.heap {
+            [first, left, right, ..] if SHORT_CUTS && first.1 == link && at < left.0.min(right.0) => {
+                first.0 = at
+            }
+            _ => self.move_to(link, at),
+        }
+    }
+
+    fn move_to(&mut self, link: LinkId, at: Instant) {
         let mut place = usize::from(self.places[link.index()]);
         while place > 0 && at < self.heap[(place - 1) / 2].0 {
             self.put(place, self.heap[(place - 1) / 2]);

@@ -1,11 +1,11 @@
 //! From what is owed to datagrams.
 
 use super::calls::Due;
-use super::link::Path;
+use super::link::{Carriage, Path};
 use super::packets::Written;
 use super::uplink::Turn;
 use super::{Closing, LinkHandler, Router};
-use crate::base::{Address, Instant, Span, Stamp};
+use crate::base::{Address, Instant, SHORT_CUTS, Span, Stamp};
 use crate::link::{HandshakeMessage, LinkId};
 use crate::liveness::Health;
 use crate::wire::{Flags, HEADER, Kind, Packet, TAG};
@@ -34,8 +34,8 @@ impl Router<'_> {
         self.links.uplink.opens_router = false;
         let datagram = if is_cutting {
             self.write_piece(now, out)
-        } else if let Some((address, reply)) = self.next_reply(now) {
-            reply.write(out).map(|len| (address, len))
+        } else if !self.waiting.replies.is_empty() {
+            self.write_answer(now, out)
         } else if !self.waiting.forwards.is_empty() {
             self.write_forward(now, out)
         } else if let Some(due) = self.calls.poll(now) {
@@ -64,6 +64,12 @@ impl Router<'_> {
         self.count_sent(address, len)
     }
 
+    #[inline(never)]
+    fn write_answer(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
+        let (address, reply) = self.next_reply(now)?;
+        Some((address, reply.write(out)?))
+    }
+
     /// Counts a datagram, which the machine may have written itself.
     pub fn count_sent(&mut self, address: Address, len: usize) -> Polled {
         self.stats.datagrams_sent += 1;
@@ -76,11 +82,54 @@ impl Router<'_> {
         &mut self,
         now: Instant,
         id: LinkId,
-        turn: Option<Turn>,
+        mut turn: Option<Turn>,
         out: &mut [u8],
         handler: &mut impl LinkHandler,
     ) -> Written {
-        let again = |datagram| Written { datagram, next: now };
+        let mut next = Instant::NEVER;
+        if SHORT_CUTS && let Some(probe_at) = self.is_plain(now, id) {
+            (turn, next) = (turn.or(Some(Turn::Whole)), probe_at);
+        } else if let Some(written) = self.write_chores(now, id, (&mut turn, &mut next), out, handler) {
+            return written;
+        }
+        let written =
+            self.write_packet(now, id, turn, None, out, handler).unwrap_or(Written { datagram: None, next });
+        if written.datagram.is_some_and(|datagram| self.cut_if_long(id, datagram, out)) {
+            return Written { datagram: None, next: now };
+        }
+        let earliest = if written.datagram.is_some() { now } else { now + MIN_SLEEP };
+        Written { next: written.next.min(next).max(earliest), ..written }
+    }
+
+    /// If a link surely has no [chores](Self::write_chores) and may send, when it will next have any.
+    #[inline(always)]
+    fn is_plain(&self, now: Instant, id: LinkId) -> Option<Instant> {
+        let (link, probe_at) = (self.link(id), self.size_probe_at(id));
+        let connection = link.open_connection()?;
+        let is_plain = connection.liveness.stays_direct(now, &self.timing)
+            && connection.candidate.is_none()
+            && connection.carriage == Carriage::Own
+            && link.handshake.is_none()
+            && !self.seeks_upgrade(id)
+            && self.links.uplink.is_free(now)
+            && now < probe_at;
+        #[cfg(feature = "identity")]
+        let is_plain = is_plain && !self.links.identities.as_ref().is_some_and(|it| it.has_proof(id));
+        is_plain.then_some(probe_at)
+    }
+
+    /// All that comes before a link's ordinary packet. `None` if that may follow, with this `turn`; the link is then due
+    /// by `next`.
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn write_chores(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        (turn, due): (&mut Option<Turn>, &mut Instant),
+        out: &mut [u8],
+        handler: &mut impl LinkHandler,
+    ) -> Option<Written> {
+        let again = |datagram| Some(Written { datagram, next: now });
         if self.update_health(now, id, handler) {
             // The machine may have something new to say once it has handled the change.
             return again(None);
@@ -115,7 +164,7 @@ impl Router<'_> {
             Err(search_at) => next = next.min(search_at),
         }
         let is_free = self.links.uplink.is_free(now);
-        let turn = turn.or(is_free.then_some(Turn::Whole));
+        *turn = turn.or(is_free.then_some(Turn::Whole));
         let probe_at = if is_free { self.size_probe_at(id) } else { Instant::NEVER };
         if now >= probe_at {
             return again(self.write_size_probe(now, id, out));
@@ -123,16 +172,10 @@ impl Router<'_> {
         if self.hears_broadcasts(id)
             && let Some(own_at) = self.leave_to_broadcast(now, id, turn.is_some())
         {
-            return Written { datagram: None, next: next.min(probe_at).min(own_at) };
+            return Some(Written { datagram: None, next: next.min(probe_at).min(own_at) });
         }
-        let written =
-            self.write_packet(now, id, turn, None, out, handler).unwrap_or(Written { datagram: None, next });
-        if written.datagram.is_some_and(|datagram| self.cut_if_long(id, datagram, out)) {
-            return again(None);
-        }
-        next = next.min(probe_at);
-        let earliest = if written.datagram.is_some() { now } else { now + MIN_SLEEP };
-        Written { next: written.next.min(next).max(earliest), ..written }
+        *due = next.min(probe_at);
+        None
     }
 
     /// Ends an unresponsive connection: soon if nobody holds it, and in any case before it is beyond repair.
@@ -226,12 +269,17 @@ impl Router<'_> {
 
     /// The path for a link's traffic. A probe moves on to the next relay, unless the handshake has just
     /// come through this one.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn path(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
+        match (self.link(id).connection.as_ref()?.liveness.health, self.link(id).address) {
+            (Health::Direct, Some(address)) => Some(Path::Direct(address)),
+            _ => self.detour(now, id, probing),
+        }
+    }
+
+    fn detour(&mut self, now: Instant, id: LinkId, probing: bool) -> Option<Path> {
         let link = self.link(id);
         let (connection, direct) = (link.connection.as_ref()?, link.address.map(Path::Direct));
-        if connection.liveness.health == Health::Direct && direct.is_some() {
-            return direct;
-        }
         let working = connection.via.filter(|&relay| self.can_relay(relay));
         let search = link.may_relay && ((probing && !connection.liveness.is_new()) || working.is_none());
         let last_resort = now >= connection.liveness.since + self.timing.suspect_after;
@@ -263,7 +311,20 @@ impl Router<'_> {
     }
 
     /// Seals the `frames` bytes at `out[HEADER..]` as a link's next packet, and returns its length.
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     pub(super) fn seal(
+        &mut self,
+        now: Instant,
+        id: LinkId,
+        flags: Flags,
+        frames: usize,
+        out: &mut [u8],
+    ) -> Option<usize> {
+        self.seal_here(now, id, flags, frames, out)
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    pub(super) fn seal_here(
         &mut self,
         now: Instant,
         id: LinkId,

@@ -142,11 +142,15 @@ impl<'m> Uplink<'m> {
         let bytes = len as u32 + IP_AND_UDP;
         self.rate.on_sent(bytes, self.waited);
         if let Some(limit) = self.rate.limit() {
-            let cost = Span::micros((bytes * 1_000_000 / limit).into());
-            self.paid_at = (self.paid_at.max(now - BURST) + cost).min(now + MAX_DEBT);
-            if self.waited {
-                self.moves_by = self.moves_by.clamp(now, now + MAX_DEBT) + cost * LEAST_PART;
-            }
+            self.pay(now, Span::micros((bytes * 1_000_000 / limit).into()));
+        }
+    }
+
+    #[cold]
+    fn pay(&mut self, now: Instant, cost: Span) {
+        self.paid_at = (self.paid_at.max(now - BURST) + cost).min(now + MAX_DEBT);
+        if self.waited {
+            self.moves_by = self.moves_by.clamp(now, now + MAX_DEBT) + cost * LEAST_PART;
         }
     }
 }

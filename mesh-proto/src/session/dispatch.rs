@@ -127,19 +127,10 @@ impl LinkHandler for State<'_> {
         self.game.iter_mut().for_each(|game| game.hooks_mut().on_acks(slot, acks));
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write_control(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
         if self.links[cx.link.index()].has_control {
-            let before = packet.len();
-            self.write_owners(cx, packet);
-            // The flag stays up for as long as any owner writes, waits or is unacknowledged.
-            let link = &mut self.links[cx.link.index()];
-            link.has_control = packet.len() > before
-                || packet.overflowed
-                || packet.held_back
-                || packet.deadline != Instant::NEVER
-                || link.refresh.delivery != Delivery::Acked
-                || self.consensus.is_unacked(cx.link)
-                || self.membership.neighbours.is_unacked(cx.link);
+            self.write_pending(cx, packet);
         }
         if self.has_ring()
             && let Some(to) = self.present_slot(cx.link)
@@ -148,23 +139,14 @@ impl LinkHandler for State<'_> {
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write_motion(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
-        let paced = self.has_ring();
-        if !paced && self.game.is_none() && !self.entities.is_pending() {
-            return;
-        }
-        let Some(to) = self.present_slot(cx.link).filter(|&to| !paced || self.turns.ring.is_open(to)) else {
-            return;
-        };
-        let wanted = self.is_pending_for(to) && packet.claim_budget();
-        if wanted && (!paced || self.turns.ring.write_turn(self.consensus.slot(), packet)) {
-            self.write_entities(to, packet);
-        }
-        if paced && !(wanted && self.is_pending_for(to)) && self.turns.ring.close(to) {
-            self.timers.fire(Timer::Ring);
+        if self.has_ring() || self.game.is_some() || self.entities.is_pending() {
+            self.write_in_turn(cx.link, packet);
         }
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn write_piggyback(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
         if self.links[cx.link.index()].has_control {
             self.write_states(cx, |delivery| matches!(delivery, Delivery::InFlight(_)), packet);
@@ -177,6 +159,37 @@ impl LinkHandler for State<'_> {
 }
 
 impl State<'_> {
+    /// The link's flag stays up for as long as any owner writes, waits or is unacknowledged.
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn write_pending(&mut self, cx: &PacketContext<'_>, packet: &mut Packet<'_>) {
+        let before = packet.len();
+        self.write_owners(cx, packet);
+        let link = &mut self.links[cx.link.index()];
+        link.has_control = packet.len() > before
+            || packet.overflowed
+            || packet.held_back
+            || packet.deadline != Instant::NEVER
+            || link.refresh.delivery != Delivery::Acked
+            || self.consensus.is_unacked(cx.link)
+            || self.membership.neighbours.is_unacked(cx.link);
+    }
+
+    /// Writes entities, unless they must wait for the token.
+    #[cfg_attr(not(target_os = "none"), inline(never))]
+    fn write_in_turn(&mut self, link: LinkId, packet: &mut Packet<'_>) {
+        let paced = self.has_ring();
+        let Some(to) = self.present_slot(link).filter(|&to| !paced || self.turns.ring.is_open(to)) else {
+            return;
+        };
+        let wanted = self.is_pending_for(to) && packet.claim_budget();
+        if wanted && (!paced || self.turns.ring.write_turn(self.consensus.slot(), packet)) {
+            self.write_entities(to, packet);
+        }
+        if paced && !(wanted && self.is_pending_for(to)) && self.turns.ring.close(to) {
+            self.timers.fire(Timer::Ring);
+        }
+    }
+
     pub(super) fn write_ring(&mut self, now: Instant, to: Slot, rtt: &Rtt, packet: &mut Packet<'_>) {
         let (gate, members) = (self.gate(), self.consensus.present().len());
         let on_air = gate.filter(|it| it.is_scarce()).map(|it| it.turn_within(now, rtt.least(), members));

@@ -103,6 +103,7 @@ impl Session<'_> {
     ///
     /// # Errors
     /// [`Error::BufferTooSmall`]; the event stays queued.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn poll_event<'b>(&mut self, buffer: &'b mut [u8]) -> Result<Option<Event<'b>>, Error> {
         record!(self, PollEvent { room: buffer.len() });
         #[cfg(feature = "record")]
@@ -123,10 +124,13 @@ impl Session<'_> {
         if self.engine.state.reporter.pending {
             return self.poll_owners(buffer);
         }
-        self.engine
-            .state
-            .next_sender(&mut self.engine.router)
-            .map_or(Ok(None), |sender| self.read(sender, buffer))
+        if self.engine.router.has_messages() { self.next_message(buffer) } else { Ok(None) }
+    }
+
+    #[inline(never)]
+    fn next_message<'b>(&mut self, buffer: &'b mut [u8]) -> Polled<'b> {
+        let Some(sender) = self.engine.state.next_sender(&mut self.engine.router) else { return Ok(None) };
+        self.read_here(sender, buffer)
     }
 
     #[inline(never)]
@@ -194,8 +198,13 @@ impl Session<'_> {
         self.next_event(buffer)
     }
 
-    #[inline]
-    fn read<'b>(&mut self, (link, from): (LinkId, PeerId), buffer: &'b mut [u8]) -> Polled<'b> {
+    #[inline(never)]
+    fn read<'b>(&mut self, sender: (LinkId, PeerId), buffer: &'b mut [u8]) -> Polled<'b> {
+        self.read_here(sender, buffer)
+    }
+
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    fn read_here<'b>(&mut self, (link, from): (LinkId, PeerId), buffer: &'b mut [u8]) -> Polled<'b> {
         Ok(Some(match self.engine.router.read(self.engine.now(), link, buffer)? {
             Some(message) => Event::Message { from, channel: message.channel, bytes: &buffer[..message.len] },
             // The link held only messages too long to be genuine, or that wait for a write.

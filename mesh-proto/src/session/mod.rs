@@ -144,6 +144,7 @@ impl Session<'static> {
 }
 
 impl Machine for Session<'_> {
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         record!(self, of_input(now, input));
         self.engine.handle(now, input);

@@ -140,6 +140,20 @@ impl<'a> Packet<'a> {
         place.get_mut(start..start + len)
     }
 
+    /// The room that is left, for whole frames that are to be acknowledged; `None` where frames pay a toll.
+    /// [`Self::keep_all_but`] must follow.
+    #[inline(always)]
+    pub fn rest(&mut self) -> Option<&mut [u8]> {
+        self.frames.get_mut(self.len..self.room).filter(|_| self.tolls == [0; 2])
+    }
+
+    #[inline(always)]
+    pub fn keep_all_but(&mut self, unused: usize) {
+        if self.room - unused > self.len {
+            (self.len, self.leaving, self.tracked) = (self.room - unused, true, true);
+        }
+    }
+
     /// Adds a frame whose body is a postcard value; false if it does not fit.
     pub fn put<T: Serialize>(&mut self, kind: Kind, value: &T) -> bool {
         let len = encode(value, self.body());

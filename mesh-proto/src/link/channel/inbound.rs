@@ -5,11 +5,15 @@ use core::ops::RangeInclusive;
 use super::inbox::{Inbox, WORD, words_for};
 use super::pool::BLOCK;
 use crate::link::Delivery;
+use crate::wire::{Frames, Kind};
 
 /// The tag of a reliable chunk that more of the same message follows.
 pub(super) const PART: u8 = 1;
 /// The tag of a chunk that says what the next message waits for. It counts as a message, which cannot be taken.
 pub(super) const FENCE: u8 = 2;
+
+/// The words that are read between two spare credits: a power of two.
+const SPARE_EVERY: u16 = 512;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Inbound {
@@ -43,6 +47,41 @@ impl Inbound {
             self.consider_credit(ring);
         }
         true
+    }
+
+    /// Takes the frames at the start of `frames` that are of this `kind` and next in the stream. True if there were any.
+    #[inline(always)]
+    pub fn take_run(&mut self, ring: &mut [u8], kind: Kind, frames: &mut Frames<'_>) -> bool {
+        let Some(mut tail) = self.inbox.tail(ring) else { return false };
+        let (mut next, mut count) = (self.read.wrapping_add(self.inbox.filled), 0);
+        while let [first, len @ 2..0x80, low, high, ref rest @ ..] = *frames.0
+            && (first, u16::from_le_bytes([low, high])) == (kind.0, next)
+            && let Some((bytes, later)) = rest.split_at_checked(usize::from(len) - 2)
+            && tail.push(bytes)
+        {
+            (frames.0, next, count) = (later, next.wrapping_add(words_for(bytes.len())), count + 1);
+        }
+        self.inbox.fill_to(next.wrapping_sub(self.read));
+        self.messages += count;
+        count > 0
+    }
+
+    /// Removes and returns the next message, which there must be, if it is one chunk of at most `room` bytes, and that
+    /// leaves no credit to consider.
+    #[inline(always)]
+    pub fn take_short<'r>(&mut self, ring: &'r [u8], room: usize) -> Option<&'r [u8]> {
+        let bytes = self.inbox.front_bytes(ring).filter(|bytes| bytes.len() <= room)?;
+        let mut after = *self;
+        after.inbox.skip(ring, bytes.len());
+        (after.read, after.messages) = (self.read.wrapping_add(words_for(bytes.len())), self.messages - 1);
+        if after.is_credit_due(ring)
+            || after.has_spared_since(self, ring)
+            || matches!(self.credit, Delivery::Pending)
+        {
+            return None;
+        }
+        (self.inbox, self.read, self.messages) = (after.inbox, after.read, after.messages);
+        Some(bytes)
     }
 
     /// Takes an unreliable message, and returns how many older ones it pushed out.
@@ -135,16 +174,27 @@ impl Inbound {
 
     /// Credit is granted a quarter of the ring at a time, or at once if a message is half here.
     #[inline]
+    fn is_credit_due(&self, ring: &[u8]) -> bool {
+        let uncredited = self.read.wrapping_sub(self.credited);
+        usize::from(uncredited) * WORD * 4 >= ring.len()
+            || (!self.has_message() && !self.inbox.is_empty() && uncredited > 0)
+    }
+
     pub fn consider_credit(&mut self, ring: &[u8]) {
-        let (uncredited, unfinished) =
-            (self.read.wrapping_sub(self.credited), !self.has_message() && !self.inbox.is_empty());
-        if usize::from(uncredited) * WORD * 4 >= ring.len() || (unfinished && uncredited > 0) {
+        if self.is_credit_due(ring) {
             (self.credited, self.credit) = (self.read, Delivery::Pending);
         }
     }
 
+    /// Whether enough has been read for credit to ride on the next packet.
+    #[inline]
+    pub fn has_spared_since(&self, before: &Inbound, ring: &[u8]) -> bool {
+        let window = (ring.len() / WORD) as u16;
+        before.limit(window) ^ self.limit(window) >= SPARE_EVERY
+    }
+
     /// The stream position up to which the sender may write.
-    pub fn limit(&self, ring: &[u8]) -> u16 {
-        self.read.wrapping_add((ring.len() / WORD) as u16)
+    pub fn limit(&self, window: u16) -> u16 {
+        self.read.wrapping_add(window)
     }
 }

@@ -24,6 +24,20 @@ pub(crate) struct Inbox {
     reach: u16,
 }
 
+/// The free room of a ring, as far as its end.
+pub(super) struct Tail<'r>(&'r mut [u8]);
+
+impl Tail<'_> {
+    /// Writes a chunk with tag 0; false if there is no room.
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8]) -> bool {
+        let Some(place) = self.0.split_off_mut(..Inbox::ring_for(bytes.len())) else { return false };
+        place[..2].copy_from_slice(&(PRESENT | bytes.len() as u16).to_le_bytes());
+        place[2..][..bytes.len()].copy_from_slice(bytes);
+        true
+    }
+}
+
 impl Inbox {
     /// The bytes of a ring that holds one chunk of `len` bytes.
     pub const fn ring_for(len: usize) -> usize {
@@ -82,6 +96,25 @@ impl Inbox {
         placed
     }
 
+    /// Where the next chunks go, unless one has come early. [`Self::fill_to`] must follow.
+    #[inline(always)]
+    pub(super) fn tail<'r>(&self, ring: &'r mut [u8]) -> Option<Tail<'r>> {
+        let start = self.offset(ring, self.filled);
+        let end = ring.len().min(start + self.room(ring));
+        ring.get_mut(start..end).filter(|_| self.reach == self.filled).map(Tail)
+    }
+
+    pub(super) fn fill_to(&mut self, words: u16) {
+        (self.filled, self.reach) = (words, words);
+    }
+
+    /// The bytes of the first chunk, which there must be, if its tag is 0 and it does not go round the ring's end.
+    #[inline(always)]
+    pub(super) fn front_bytes<'r>(&self, ring: &'r [u8]) -> Option<&'r [u8]> {
+        let (&head, body) = ring.get(usize::from(self.head) * WORD..)?.split_first_chunk()?;
+        body.get(..usize::from(u16::from_le_bytes(head) ^ PRESENT)).filter(|body| body.len() < 1 << LEN_BITS)
+    }
+
     /// Counts as filled a chunk that came early and is now next, and returns its tag.
     #[inline]
     pub(super) fn absorb(&mut self, ring: &[u8]) -> Option<u8> {
@@ -105,8 +138,7 @@ impl Inbox {
     /// Removes the first chunk, which is `len` long, and copies as much of it as `out` holds.
     #[inline]
     pub fn pop(&mut self, ring: &[u8], len: usize, out: &mut [u8]) {
-        let (body, words, wanted) =
-            (&ring[usize::from(self.head) * WORD + 2..], words_for(len), len.min(out.len()));
+        let (body, wanted) = (&ring[usize::from(self.head) * WORD + 2..], len.min(out.len()));
         if let Some(body) = body.get(..wanted) {
             out[..wanted].copy_from_slice(body);
         } else {
@@ -114,6 +146,13 @@ impl Inbox {
             first.copy_from_slice(body);
             wrapped.copy_from_slice(&ring[..wrapped.len()]);
         }
+        self.skip(ring, len);
+    }
+
+    /// Removes the first chunk, which is `len` long.
+    #[inline(always)]
+    pub(super) fn skip(&mut self, ring: &[u8], len: usize) {
+        let words = words_for(len);
         self.head = (self.offset(ring, words) / WORD) as u16;
         (self.filled, self.reach) = (self.filled - words, self.reach - words);
     }

@@ -9,6 +9,7 @@ mod outbound;
 mod pool;
 mod receiving;
 mod sending;
+mod short;
 
 use inbound::Inbound;
 pub(crate) use inbox::Inbox;
@@ -20,7 +21,7 @@ pub(crate) use receiving::Received;
 
 use super::received::ACK_ROOM;
 use super::{AckReport, Delivery, LatestPacket, LinkId, PacketSpace};
-use crate::base::{Arena, Instant, Limits, Table};
+use crate::base::{Arena, Instant, Limits, SHORT_CUTS, Table};
 use crate::wire::{Kind, Packet};
 
 /// How a message travels. Numbers start at 0, and are below [`Limits::channels`].
@@ -97,6 +98,20 @@ struct Layout {
     rings_each: usize,
     /// The blocks that one link may hold.
     quota: usize,
+}
+
+impl Layout {
+    fn lane(&self, link: LinkId, lane: usize) -> usize {
+        link.index() * self.lanes_each + lane
+    }
+
+    fn first_chunk(&self, link: LinkId, lane: usize) -> usize {
+        link.index() * self.queues_each + lane * self.chunks_each
+    }
+
+    fn first_byte(&self, link: LinkId, lane: usize) -> usize {
+        link.index() * self.rings_each + lane * self.ring_each
+    }
 }
 
 /// What follows from the limits that all ends keep to.
@@ -233,19 +248,15 @@ impl<'m> Channels<'m> {
         self.layout.lanes_each - 1
     }
 
-    fn lane(&self, link: LinkId, lane: usize) -> usize {
-        link.index() * self.layout.lanes_each + lane
-    }
-
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn queue(&mut self, link: LinkId, lane: usize) -> Queue<'_, 'm> {
-        let start = link.index() * self.layout.queues_each + lane * self.layout.chunks_each;
+        let start = self.layout.first_chunk(link, lane);
         let end = if lane == self.unreliable_lane() {
             (link.index() + 1) * self.layout.queues_each
         } else {
             start + self.layout.chunks_each
         };
-        let lane = self.lane(link, lane);
+        let lane = self.layout.lane(link, lane);
         Queue {
             lane: &mut self.lanes[lane].outbound,
             chunks: &mut self.chunks[start..end],
@@ -256,13 +267,13 @@ impl<'m> Channels<'m> {
 
     #[cfg_attr(not(target_os = "none"), inline(always))]
     fn inbound(&mut self, link: LinkId, lane: usize) -> (&mut Inbound, &mut [u8]) {
-        let start = link.index() * self.layout.rings_each + lane * self.layout.ring_each;
+        let start = self.layout.first_byte(link, lane);
         let end = if lane == self.unreliable_lane() {
             (link.index() + 1) * self.layout.rings_each
         } else {
             start + self.layout.ring_each
         };
-        let lane = self.lane(link, lane);
+        let lane = self.layout.lane(link, lane);
         (&mut self.lanes[lane].inbound, &mut self.rings[start..end])
     }
 
@@ -276,7 +287,7 @@ impl<'m> Channels<'m> {
     /// Drops what was received, ready for a new link or a new peer.
     pub fn clear_inbound(&mut self, link: LinkId) {
         for lane in 0..self.layout.lanes_each {
-            let lane = &mut self.lanes[link.index() * self.layout.lanes_each + lane];
+            let lane = &mut self.lanes[self.layout.lane(link, lane)];
             (lane.inbound, lane.latest) = Default::default();
         }
         let account = &mut self.accounts[link.index()];
@@ -297,20 +308,27 @@ impl<'m> Channels<'m> {
 
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         for lane in in_turn(self.accounts[link.index()].busy, 0) {
+            self.lanes[self.layout.lane(link, lane)].inbound.credit.on_acks(acks);
             self.queue(link, lane).on_acks(acks);
-            self.inbound(link, lane).0.credit.on_acks(acks);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
+        if !self.is_idle(link) && !(SHORT_CUTS && self.write_short(link, packet).is_some()) {
+            self.write_lanes(now, link, packet);
+        }
+    }
+
+    #[inline(never)]
+    fn write_lanes(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
         let Account { busy, spare, write_turn, .. } = self.accounts[link.index()];
         for lane in in_turn(busy, write_turn) {
             let unreliable = lane == self.unreliable_lane();
-            let (inbound, ring) = self.inbound(link, lane);
+            let (window, inbound) = (self.window(), &mut self.lanes[self.layout.lane(link, lane)].inbound);
             let (is_owed, is_spare) = (inbound.credit == Delivery::Pending, spare >> lane & 1 == 1);
             let is_written = (is_owed || (is_spare && packet.leaving))
-                && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(ring).to_le_bytes()));
+                && packet.put(Kind::CREDIT, &(lane as u8, inbound.limit(window).to_le_bytes()));
             if is_owed && is_written {
                 inbound.credit.sent(packet);
             }

@@ -12,6 +12,8 @@ const REPEAT_EVERY: Span = Span::millis(15);
 const MAX_AGE: u16 = 244;
 /// A lost chunk up to this long is resent in two packets, since a second loss costs another round trip.
 const SMALL: u16 = 128;
+/// The most words in flight. The oldest chunk may yet be sent again, and must not then look like a new one.
+const MAX_SPAN: u16 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum State {
@@ -71,12 +73,12 @@ impl Chunk {
     /// Returns how many blocks it held.
     #[inline]
     fn finish(&mut self, pool: &mut Pool<'_>) -> u32 {
+        let len = self.len.into();
         self.state = State::Done;
-        pool.release(self.block, self.len.into());
-        blocks_for(self.len.into()) as u32
+        pool.release(self.block, len);
+        blocks_for(len) as u32
     }
 
-    #[inline]
     fn write(&mut self, pool: &Pool<'_>, packet: &mut Packet<'_>) -> bool {
         let body = packet.frame(self.kind, 2 + usize::from(self.len));
         let Some((position, bytes)) = body.and_then(|body| body.split_first_chunk_mut()) else {
@@ -226,13 +228,41 @@ impl Queue<'_, '_> {
     fn next_with_credit(&self) -> Option<usize> {
         let at = (self.lane.sent < self.lane.len).then(|| self.at(self.lane.sent))?;
         let end = self.chunks[at].position.wrapping_add(words_for(self.chunks[at].len.into()));
-        // The oldest chunk may yet be sent again, and must not then look like a new one.
         let span = end.wrapping_sub(self.chunks[usize::from(self.lane.head)].position);
-        ((self.lane.limit.wrapping_sub(end) as i16) >= 0 && span < 1 << 14).then_some(at)
+        ((self.lane.limit.wrapping_sub(end) as i16) >= 0 && span < MAX_SPAN).then_some(at)
+    }
+
+    /// A short cut: writes new chunks for as long as they are short and not urgent. True if none is left.
+    #[inline(always)]
+    pub fn write_run(&mut self, packet: &mut Packet<'_>) -> bool {
+        let Outbound { head, sent, len, limit, revisit: false, .. } = *self.lane else { return false };
+        let (at, carriers, mut count) = (self.at(sent), Carriers::only(packet.number), 0);
+        let Some(oldest) = self.chunks.get(usize::from(head)).filter(|_| packet.budget) else { return false };
+        let start = oldest.position;
+        let Ok(credit) = u16::try_from((limit.wrapping_sub(start) as i16).min(MAX_SPAN as i16 - 1)) else {
+            return false;
+        };
+        let Some(mut room) = packet.rest() else { return false };
+        let pool = &*self.pool;
+        for chunk in self.chunks[at..].iter_mut().take((len - sent).into()) {
+            let bytes = usize::from(chunk.len);
+            let end = chunk.position.wrapping_add(words_for(bytes)).wrapping_sub(start);
+            if chunk.urgent || bytes >= 0x7e || end > credit || bytes + 4 >= room.len() {
+                break;
+            }
+            let (frame, rest) = core::mem::take(&mut room).split_at_mut(bytes + 4);
+            let [low, high] = chunk.position.to_le_bytes();
+            frame[..4].copy_from_slice(&[chunk.kind.0, bytes as u8 + 2, low, high]);
+            pool.read(chunk.block, &mut frame[4..]);
+            (chunk.carriers, chunk.state, room, count) = (carriers, State::InFlight, rest, count + 1);
+        }
+        let unused = room.len();
+        packet.keep_all_but(unused);
+        self.lane.sent = sent + count;
+        sent + count == len
     }
 
     /// Writes what was lost, then what is new.
-    #[inline]
     pub fn write_reliable(&mut self, now: Instant, packet: &mut Packet<'_>) {
         if self.lane.revisit {
             self.write_again(now, packet);

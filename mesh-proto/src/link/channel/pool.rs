@@ -45,12 +45,17 @@ impl<'m> Pool<'m> {
         self.blocks.len() - self.free
     }
 
+    /// The block in which the next message will start.
+    pub fn next_block(&self) -> u32 {
+        self.first_free
+    }
+
     /// Stores a message that `holders` queues will each take whole. There must be room for it.
     #[inline(always)]
     pub fn store(&mut self, payload: Payload<'_>, len: usize, holders: u16) -> Result<u32, Error> {
         // The free list is already a chain, so it is filled first and cut off afterwards.
         let (first, blocks) = (self.first_free, &mut *self.blocks);
-        let mut rest = match payload {
+        let bytes = match payload {
             Payload::Bytes(bytes) => bytes,
             Payload::Value(value) => {
                 let mut writer = Writer { blocks, block: first, at: 0, left: len };
@@ -60,14 +65,15 @@ impl<'m> Pool<'m> {
                 &[]
             }
         };
-        let mut next = first;
-        for _ in 0..blocks_for(len) {
+        let (mut next, (whole, rest)) = (first, bytes.as_chunks());
+        for part in whole {
             let block = &mut blocks[next as usize];
-            match rest.split_first_chunk() {
-                Some((whole, later)) => (block.bytes, rest) = (*whole, later),
-                None => block.bytes[..rest.len()].copy_from_slice(rest),
-            }
+            (block.bytes, block.holders, next) = (*part, holders, block.next);
+        }
+        for _ in whole.len()..blocks_for(len) {
+            let block = &mut blocks[next as usize];
             (block.holders, next) = (holders, block.next);
+            block.bytes[..rest.len()].copy_from_slice(rest);
         }
         (self.first_free, self.free) = (next, self.free - blocks_for(len));
         Ok(first)
@@ -78,7 +84,7 @@ impl<'m> Pool<'m> {
         (0..blocks_for(len)).fold(first, |block, _| self.blocks[block as usize].next)
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn read(&self, mut first: u32, out: &mut [u8]) {
         let (whole, rest) = out.as_chunks_mut();
         for part in whole {

@@ -8,13 +8,11 @@ use crate::wire::Kind;
 
 /// The tag of a latest-only message in the unreliable inbox, with its channel below it.
 const LATEST: u8 = 8;
-/// The words that are read between two spare credits: a power of two.
-const SPARE_EVERY: u16 = 512;
 
 impl Account {
     /// Notes whether a lane has a message to read and credit to send, and returns the latter.
     #[inline]
-    fn update_flags(&mut self, lane: usize, (readable, owes): (bool, bool)) -> bool {
+    pub(super) fn update_flags(&mut self, lane: usize, (readable, owes): (bool, bool)) -> bool {
         let bit = 1 << lane;
         self.readable = if readable { self.readable | bit } else { self.readable & !bit };
         if owes {
@@ -26,7 +24,6 @@ impl Account {
 
 impl Channels<'_> {
     /// Takes a message frame; `None` if it is malformed.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn on_frame(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (family, channel) = kind.family();
         let tag = match family {
@@ -43,7 +40,7 @@ impl Channels<'_> {
         sound.then_some(())
     }
 
-    fn reliable_lane(&self, channel: u8) -> Option<usize> {
+    pub(super) fn reliable_lane(&self, channel: u8) -> Option<usize> {
         Some(usize::from(channel)).filter(|&lane| lane < self.unreliable_lane())
     }
 
@@ -56,7 +53,7 @@ impl Channels<'_> {
     #[inline(never)]
     fn on_unreliable(&mut self, link: LinkId, number: u64, kind: Kind, body: &[u8]) -> Option<()> {
         let (family, channel) = kind.family();
-        let (latest, lane) = (self.lane(link, self.reliable_lane(channel)?), self.unreliable_lane());
+        let (latest, lane) = (self.layout.lane(link, self.reliable_lane(channel)?), self.unreliable_lane());
         if family != Kind::LATEST || self.lanes[latest].latest.take(number) {
             let (inbound, ring) = self.inbound(link, lane);
             let evicted =
@@ -83,14 +80,13 @@ impl Channels<'_> {
 
     /// Moves a link's next message into `out`. `None` if there is none, or it was too long to be genuine
     /// and has been discarded, or it waits behind a fence.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn read(&mut self, link: LinkId, out: &mut [u8]) -> Result<Option<Received>, Error> {
         const { assert!(MAX_CHANNELS < 16) };
         let Account { readable, read_turn, .. } = self.accounts[link.index()];
         let Some(lane) = in_turn(readable, read_turn).next() else { return Ok(None) };
         let (longest, unreliable) = (self.longest, lane == self.unreliable_lane());
         let (inbound, ring) = self.inbound(link, lane);
-        let (too_long, limit) = (out.len() + 1..=longest, inbound.limit(ring));
+        let (too_long, before) = (out.len() + 1..=longest, *inbound);
         let (tag, len) =
             inbound.take(ring, out, too_long).map_err(|needed| Error::BufferTooSmall { needed })?;
         let channel = match unreliable {
@@ -105,7 +101,7 @@ impl Channels<'_> {
                 Channel::Reliable(lane as u8)
             }
         };
-        let spare = u16::from(!unreliable && (limit ^ inbound.limit(ring)) >= SPARE_EVERY) << lane;
+        let spare = u16::from(!unreliable && inbound.has_spared_since(&before, ring)) << lane;
         let (flags, account) = (inbound.flags(), &mut self.accounts[link.index()]);
         account.read_turn = (lane as u8 + 1) % 16;
         let owes_credit = account.update_flags(lane, flags);

@@ -200,7 +200,7 @@ impl Channels<'_> {
     /// The chunks that are queued for a link and have not arrived.
     pub fn backlog(&self, link: LinkId) -> usize {
         (0..self.layout.lanes_each)
-            .map(|lane| usize::from(self.lanes[self.lane(link, lane)].outbound.len))
+            .map(|lane| usize::from(self.lanes[self.layout.lane(link, lane)].outbound.len))
             .sum()
     }
 }

@@ -40,6 +40,7 @@ impl Cipher {
     }
 
     /// Seals a whole datagram in place: header, frames, and room for the tag.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn seal(&self, number: u64, datagram: &mut [u8]) -> Option<()> {
         let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
         match self {
@@ -53,6 +54,7 @@ impl Cipher {
     }
 
     /// Opens a whole datagram in place and returns its frames.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn open<'a>(&self, number: u64, datagram: &'a mut [u8]) -> Option<&'a mut [u8]> {
         let (header, rest) = datagram.split_first_chunk_mut::<HEADER>()?;
         match self {

@@ -9,11 +9,13 @@ fn cipher(key: &[u8; 32]) -> Option<LessSafeKey> {
     UnboundKey::new(&CHACHA20_POLY1305, key).ok().map(LessSafeKey::new)
 }
 
+#[inline(never)]
 pub fn seal(key: &[u8; 32], nonce: [u8; 12], header: &[u8; HEADER], text: &mut [u8]) -> Option<[u8; TAG]> {
     let nonce = Nonce::assume_unique_for_key(nonce);
     cipher(key)?.seal_in_place_separate_tag(nonce, Aad::from(header), text).ok()?.as_ref().try_into().ok()
 }
 
+#[inline(never)]
 pub fn open(key: &[u8; 32], nonce: [u8; 12], header: &[u8], text: &mut [u8], tag: [u8; TAG]) -> Option<()> {
     let nonce = Nonce::assume_unique_for_key(nonce);
     cipher(key)?.open_in_place_separate_tag(nonce, Aad::from(header), tag.into(), text, 0..).ok().map(drop)

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::base::{Error, Limit, PeerId, SlotSet};
+use crate::base::{Error, Limit, PeerId, SHORT_CUTS, SlotSet};
 use crate::ledger::SetName;
 use crate::link::{Channel, Payload, Serialized};
 use crate::ring::Gate;
@@ -24,7 +24,20 @@ impl Session<'_> {
     pub fn send(&mut self, to: impl Into<To>, channel: Channel, bytes: &[u8]) -> Result<(), Error> {
         let to: To = to.into();
         record!(self, Send { to, channel, bytes });
-        self.send_payload(to, channel, Payload::Bytes(bytes))
+        self.send_short(to, channel, bytes)
+            .map_or_else(|| self.send_payload(to, channel, Payload::Bytes(bytes)), Ok)
+    }
+
+    /// A short cut for one receiver. `None` unless the message has been queued.
+    #[inline(always)]
+    fn send_short(&mut self, to: To, channel: Channel, bytes: &[u8]) -> Option<()> {
+        (SHORT_CUTS && matches!(channel, Channel::Reliable(_)) && self.engine.state.gate().is_none())
+            .then_some(())?;
+        let mut seats = self.receivers(to, channel).ok()?;
+        let members = &self.engine.state.membership.members;
+        seats.minus(members.linked()).is_empty().then_some(())?;
+        let link = members.link(seats.next().filter(|_| seats.is_empty())?)?;
+        self.engine.router.send_short(self.engine.now(), link, channel, bytes)
     }
 
     /// Queues a message for each receiver that has room for it, and names the others to `missed`. So one
@@ -165,6 +178,7 @@ impl Session<'_> {
         links.for_each(|link| router.keep_private(link));
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn send_payload(&mut self, to: To, channel: Channel, payload: Payload<'_>) -> Result<(), Error> {
         self.send_to_seats((to, self.receivers(to, channel)?), channel, payload)
     }

@@ -59,6 +59,7 @@ impl<'m> Log<'m> {
         self.records.get(self.kept_until(index).checked_sub(1).filter(|_| kept)?)
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn end(&self) -> Index {
         Index(self.base.index.0.saturating_add(self.records.len() as u64))
     }

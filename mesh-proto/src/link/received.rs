@@ -95,7 +95,7 @@ impl ReceivedPackets {
     }
 
     /// Moves the window on by one packet.
-    #[inline(always)]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn advance(&mut self) {
         // A packet is judged eight places on, when reordering has had its chance.
         let missing = self.received & 1 << 7 == 0 && self.expected >= 8;

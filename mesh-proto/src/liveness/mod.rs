@@ -119,6 +119,7 @@ impl Liveness {
     }
 
     /// How long the peer may be silent. This leaves time for a few probes to be answered, however far away it is.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn patience(&self, timing: &Timeouts, rtt: &Rtt) -> Span {
         timing.suspect_after.max(timing.probe_after + rtt.thrice()).max(Span::micros(self.learnt.into()))
     }

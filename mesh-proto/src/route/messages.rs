@@ -52,6 +52,11 @@ impl Router<'_> {
         channel: Channel,
         payload: Payload<'_>,
     ) -> Result<(), Error> {
+        if let Payload::Bytes(bytes) = payload
+            && self.send_short(now, link, channel, bytes).is_some()
+        {
+            return Ok(());
+        }
         let waits = matches!(channel, Channel::Reliable(_) | Channel::Urgent(_));
         self.send(
             now,

@@ -64,7 +64,7 @@ impl Router<'_> {
         self.count_sent(address, len)
     }
 
-    #[inline(never)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn write_answer(&mut self, now: Instant, out: &mut [u8]) -> Option<(Address, usize)> {
         let (address, reply) = self.next_reply(now)?;
         Some((address, reply.write(out)?))

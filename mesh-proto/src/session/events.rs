@@ -3,7 +3,7 @@
 use super::Session;
 use super::game::News;
 use super::state::State;
-use crate::base::{Error, Instant, Limits, PeerId, lend};
+use crate::base::{Error, Instant, Limits, PeerId, SHORT_CUTS, lend};
 #[cfg(feature = "rendezvous")]
 use crate::discovery::BrowserNews;
 use crate::engine::Timer;
@@ -124,10 +124,10 @@ impl Session<'_> {
         if self.engine.state.reporter.pending {
             return self.poll_owners(buffer);
         }
-        if self.engine.router.has_messages() { self.next_message(buffer) } else { Ok(None) }
+        if !SHORT_CUTS || self.engine.router.has_messages() { self.next_message(buffer) } else { Ok(None) }
     }
 
-    #[inline(never)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn next_message<'b>(&mut self, buffer: &'b mut [u8]) -> Polled<'b> {
         let Some(sender) = self.engine.state.next_sender(&mut self.engine.router) else { return Ok(None) };
         self.read_here(sender, buffer)
@@ -198,7 +198,7 @@ impl Session<'_> {
         self.next_event(buffer)
     }
 
-    #[inline(never)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn read<'b>(&mut self, sender: (LinkId, PeerId), buffer: &'b mut [u8]) -> Polled<'b> {
         self.read_here(sender, buffer)
     }

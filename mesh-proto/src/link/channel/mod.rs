@@ -320,7 +320,7 @@ impl<'m> Channels<'m> {
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn write_lanes(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
         let Account { busy, spare, write_turn, .. } = self.accounts[link.index()];
         for lane in in_turn(busy, write_turn) {

@@ -50,9 +50,12 @@ impl<'m> Pool<'m> {
         self.first_free
     }
 
-    /// Stores a message that `holders` queues will each take whole. There must be room for it.
-    #[inline(always)]
+    /// Stores a message that `holders` queues will each take whole.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn store(&mut self, payload: Payload<'_>, len: usize, holders: u16) -> Result<u32, Error> {
+        if blocks_for(len) > self.free {
+            return Err(Error::Full);
+        }
         // The free list is already a chain, so it is filled first and cut off afterwards.
         let (first, blocks) = (self.first_free, &mut *self.blocks);
         let bytes = match payload {

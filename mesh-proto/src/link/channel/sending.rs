@@ -34,7 +34,6 @@ impl Channels<'_> {
     }
 
     /// Queues one message for all of `links`, or for none of them.
-    #[inline]
     pub fn send(
         &mut self,
         now: Instant,
@@ -67,22 +66,13 @@ impl Channels<'_> {
             now,
         };
 
-        // One receiver is the common case, and is worth a path without loops.
-        let mut rest = links.clone();
-        let Some(first) = rest.next() else { return Ok(()) };
-        let others = if rest.clone().next().is_some() {
-            self.count_with_room(&mut rest.clone(), &message)?
-        } else {
-            0
-        };
-        if !self.has_room(first, &message) || blocks_for(len) > self.pool.free {
-            return Err(Error::Full);
-        }
-        let block = self.pool.store(payload, len, 1 + others)?;
-        self.enqueue(first, &message, block);
-        on_queued(first);
-        if others > 0 {
-            self.enqueue_all(&mut rest.inspect(|&link| on_queued(link)), &message, block);
+        let count = self.count_with_room(links.clone(), &message)?;
+        if count > 0 {
+            let block = self.pool.store(payload, len, count)?;
+            links.for_each(|link| {
+                self.enqueue(link, &message, block);
+                on_queued(link);
+            });
         }
         Ok(())
     }
@@ -105,13 +95,12 @@ impl Channels<'_> {
             now,
         };
         let parts = len.saturating_sub(1) / usize::from(self.agreed.chunk_len) + 1;
-        let count =
-            self.count_with_room(&mut links.clone(), &Message { len: len + BLOCK, parts, ..message })?;
+        let count = self.count_with_room(links.clone(), &Message { len: len + BLOCK, parts, ..message })?;
         if blocks_for(len) >= self.pool.free {
             return Err(Error::Full);
         } else if count > 0 {
             let block = self.pool.store(Payload::Bytes(fence), fence.len(), count)?;
-            self.enqueue_all(&mut links.clone(), &message, block);
+            links.clone().for_each(|link| self.enqueue(link, &message, block));
         }
         Ok(())
     }
@@ -120,7 +109,7 @@ impl Channels<'_> {
     pub fn send_reason(&mut self, now: Instant, link: LinkId, reason: &[u8]) -> Option<()> {
         let (last, len) = (Kind::REASON, reason.len());
         let fits = self.has_room(link, &Message { last, urgent: false, lane: 0, len, parts: 0, now });
-        (fits && blocks_for(len) <= self.pool.free).then_some(())?;
+        fits.then_some(())?;
         let block = self.pool.store(Payload::Bytes(reason), len, 1).ok()?;
         self.queue(link, 0).push_aside(last, block, len);
         self.accounts[link.index()].busy |= 1;
@@ -139,10 +128,9 @@ impl Channels<'_> {
             && (held <= quota || (queued < 8 && message.parts == 0 && held <= quota + quota / 4))
     }
 
-    #[inline(never)]
     fn count_with_room(
         &mut self,
-        links: &mut impl Iterator<Item = LinkId>,
+        mut links: impl Iterator<Item = LinkId>,
         message: &Message,
     ) -> Result<u16, Error> {
         links.try_fold(
@@ -179,11 +167,6 @@ impl Channels<'_> {
             block = queue.pool.skip(block, chunk_len);
         }
         (block, message.len - message.parts * chunk_len)
-    }
-
-    #[inline(never)]
-    fn enqueue_all(&mut self, links: &mut impl Iterator<Item = LinkId>, message: &Message, block: u32) {
-        links.for_each(|link| self.enqueue(link, message, block));
     }
 
     /// The bytes queued for a link now, and the most there have been.

@@ -198,7 +198,6 @@ impl Session<'_> {
         Ok(seats.and(self.consensus().others()))
     }
 
-    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn send_to_seats(
         &mut self,
         (to, seats): (To, SlotSet),

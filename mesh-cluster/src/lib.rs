@@ -1,7 +1,7 @@
 //! One world on several servers, which agree through [etcd](https://etcd.io).
 //!
 //! The rules are in the core, and have no I/O. This crate carries their requests to etcd, on a thread of its own. All of it is
-//! under the cargo feature `etcd`, which needs `protoc` to build.
+//! under the cargo feature `etcd`, which needs `protoc` to build. `docs/servers.md` is its manual.
 //!
 //! ```no_run
 //! # #[cfg(feature = "etcd")] {

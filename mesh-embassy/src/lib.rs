@@ -75,6 +75,7 @@
 //! | --- | --- |
 //! | `ipv4` (default), `ipv6` | that family of addresses; at least one is needed |
 //! | `defmt` | `defmt::Format` on public types, and logging through defmt, the core's included |
+//! | `game` | the capacities of `Limits::GAME`, for action games |
 //! | `log` | logging through the `log` crate; it may be on together with `defmt` |
 //! | `rendezvous` | room codes: `Mesh::open_room` and `Mesh::join_room` |
 //! | `world` | `proto::world`, and `join`, `next_event`, `send` and `leave` on the handle of a `WorldClient` |

@@ -47,7 +47,8 @@
 //! ```
 //!
 //! A session's time is that of the last [`Machine`] call. The game's own calls take no time, so all
-//! that it does and samples in one frame happens at one instant.
+//! that it does and samples in one frame happens at one instant. `docs/sessions.md` explains the words
+//! that these pages use, such as seat, ledger and branch.
 //!
 //! # Features
 //!

@@ -1,7 +1,8 @@
 //! Peer-to-peer game sessions over UDP, for desktops and servers.
 //!
 //! A [`Peer`] is a [`Session`] with a socket and a clock. It dereferences to the session, and this
-//! crate re-exports all of `mesh-proto`, so it is the only dependency that a game needs.
+//! crate re-exports all of `mesh-proto`, so it is the only dependency that a game needs. The manual
+//! starts at `docs/sessions.md`.
 //!
 //! ```
 //! use std::time::Duration;
@@ -68,6 +69,7 @@
 //! | `tokio` | `Peer::wait_async`, `Peer::close_async` and `Background::wait_async` |
 //! | `ggrs` | `GgrsBridge`, a socket for that crate's rollback sessions |
 //! | `log` | logging through the `log` crate |
+//! | `ring` | encryption by ring: the same bytes, faster; it needs a C compiler |
 
 mod background;
 mod blueprint;

@@ -9,6 +9,8 @@ use crate::wire::IP_AND_UDP;
 
 /// The last bit of a mask of packets, which also stands for every older one.
 const OLDER: u64 = 1 << 63;
+/// A power of two. A report of all older packets has every entity at rest sent again, so it is rare.
+const SWEEP_EVERY: u64 = 1024;
 
 /// One sent packet. A link keeps its last few, indexed by packet number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -120,7 +122,7 @@ impl Recovery {
         if u64::from(back) >= self.next_number {
             return (acks, path);
         }
-        let (largest, record) = self.record(back, sent);
+        let ((largest, record), known_until) = (self.record(back, sent), self.acked_until);
         if largest >= self.acked_until {
             let kept = sent.len().saturating_sub(back as usize) as u64;
             for earlier in
@@ -151,8 +153,11 @@ impl Recovery {
         }
         self.displaced &= !acks.acked | OLDER;
         if self.displaced & OLDER != 0 {
-            // More is on its way than a mask can hold, as on a link that relays for others.
-            let lost = if back >= 64 { OLDER } else { 0 };
+            // More is on its way than a mask can hold, as on a link that relays for others. So each packet is judged by the
+            // first acknowledgement that reaches it, and one that slipped out of the mask before that is swept up.
+            let news = (self.acked_until - known_until).min(64) as u32;
+            let sweeps = news == 64 || self.acked_until ^ known_until >= SWEEP_EVERY;
+            let lost = !ack.received & !u64::MAX.unbounded_shl(news) | if sweeps { OLDER } else { 0 };
             acks = AckReport { newest: ack.largest, acked: ack.received, lost };
         }
         (acks, path)

@@ -72,7 +72,8 @@ impl SendPriority {
     /// Whether the packet that carried the last update has just been given up.
     pub fn was_lost(self, acks: &AckReport) -> bool {
         let ago = acks.newest.wrapping_sub(self.sent_in) & !SENT;
-        !self.is_pending() && self.sent_in & SENT != 0 && acks.was_lost(acks.newest.wrapping_sub(ago))
+        let is_reported = self.sent_in & SENT != 0 && ago < SENT / 2;
+        !self.is_pending() && is_reported && acks.was_lost(acks.newest.wrapping_sub(ago))
     }
 }
 

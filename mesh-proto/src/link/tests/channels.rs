@@ -133,6 +133,12 @@ fn carry_among(others: usize, in_flight: u8) -> usize {
         read += iter::from_fn(|| ends[1].channels.read(LINK, &mut [0; 200]).unwrap()).count();
     }
     assert_eq!((read, ends[0].channels.backlog(LINK)), (50, 0), "{others} a second, {in_flight} records");
+    // Motion is sent again for any packet that is reported lost, whether or not it has been acknowledged.
+    let late = ends[0].acks.iter().filter(|(_, acks)| acks.lost >> 63 == 1).count();
+    assert!(
+        late <= 40 * others / 1000 + 5 || others > 200,
+        "{late} reports of all older packets, among {others} a second"
+    );
     carriers
 }
 

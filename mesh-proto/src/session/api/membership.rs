@@ -209,7 +209,7 @@ impl Session<'_> {
     /// As host: removes a member. It does not come back by itself, though its game may ask to join
     /// again. Messages that were sent to it before are given time to arrive first. If the host changes
     /// before `MemberLeft`, the kick may have to be repeated. One that has yet to learn that it had a seat fails to join, with
-    /// [`JoinFailure::Kicked`](crate::JoinFailure::Kicked).
+    /// [`JoinFailure::Kicked`](crate::JoinFailure::Kicked); but if its link breaks or the host changes first, it is a newcomer again.
     ///
     /// # Errors
     /// [`Error::NotInSession`], [`Error::NotHost`] or [`Error::UnknownPeer`].

@@ -2064,7 +2064,7 @@ MeshStatus mesh_motion_from_pose(const struct MeshPose *pose,
 // A status in words. The text is never null, ends in a zero and lasts for ever.
 const char *mesh_status_message(MeshStatus status);
 
-// The library's version, such as "0.1.0". The text ends in a zero and lasts for ever.
+// The library's version, such as "0.2.0". The text ends in a zero and lasts for ever.
 const char *mesh_version(void);
 
 // Timing for wired networks and the internet: a silent host is replaced in about 0.6 s.

@@ -69,7 +69,7 @@ pub unsafe extern "C" fn mesh_status_message(status: MaybeUninit<MeshStatus>) ->
     enum_value(status).map_or(c"an unknown status", MeshStatus::text).as_ptr()
 }
 
-/// The library's version, such as "0.1.0". The text ends in a zero and lasts for ever.
+/// The library's version, such as "0.2.0". The text ends in a zero and lasts for ever.
 #[unsafe(no_mangle)]
 pub extern "C" fn mesh_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -39,7 +39,7 @@ pub enum Error {
     /// Timing is not ordered as `probe_every <= keep_alive <= probe_after < suspect_after <
     /// drop_after`, with all above zero.
     BadTiming,
-    /// This peer is not a member of a session.
+    /// This peer is not a member of a session. From a world's server: it is not serving as one of several.
     NotInSession,
     /// This peer is already in a session, or on its way into one.
     AlreadyInSession,

@@ -133,7 +133,8 @@ impl WorldServer<'_> {
     /// the entity is despawned first, or if a server dies.
     ///
     /// # Errors
-    /// [`Error::TooLarge`] beyond `message_bytes`; [`Error::Full`] while another server is far behind; or [`Error::NotInSession`].
+    /// [`Error::TooLarge`] beyond `message_bytes`; [`Error::Full`] while another server is far behind; or [`Error::NotInSession`]
+    /// unless this is one of several servers, and serves. [`Self::cluster_state`] says which it is not.
     pub fn tell(&mut self, entity: EntityId, bytes: &[u8]) -> Result<(), Error> {
         Error::check_len(bytes.len(), self.limits().message_bytes.into())?;
         self.post(Addressee::One(Traveller::Entity(entity)), Deed::Tell, bytes)
@@ -147,7 +148,7 @@ impl WorldServer<'_> {
     /// Keeps up to 4,096 bytes with a client of this server's. They go with it to any other, are in its checkpoint, and are never sent to a client.
     ///
     /// # Errors
-    /// [`Error::UnknownPeer`], [`Error::TooLarge`] or [`Error::NotInSession`].
+    /// [`Error::UnknownPeer`], [`Error::TooLarge`], or [`Error::NotInSession`] as for [`Self::tell`].
     pub fn set_client_memo(&mut self, client: ClientId, bytes: &[u8]) -> Result<(), Error> {
         self.link_of(client).and_then(|_| self.set_memo(Traveller::Client(client), bytes))
     }
@@ -160,7 +161,7 @@ impl WorldServer<'_> {
     /// As [`Self::set_client_memo`], for an entity.
     ///
     /// # Errors
-    /// [`Error::UnknownEntity`], [`Error::NotOwner`], [`Error::TooLarge`] or [`Error::NotInSession`].
+    /// [`Error::UnknownEntity`], [`Error::NotOwner`], [`Error::TooLarge`], or [`Error::NotInSession`] as for [`Self::tell`].
     pub fn set_entity_memo(&mut self, entity: EntityId, bytes: &[u8]) -> Result<(), Error> {
         self.kept_row(entity).and_then(|_| self.set_memo(Traveller::Entity(entity), bytes))
     }

@@ -70,8 +70,11 @@
 //! # What may change
 //!
 //! Enums and settings gain variants and fields, but a variant keeps its fields: a new fact comes as a new
-//! event or a getter. The serde encodings of ids and times are fixed; those of other types follow the wire.
-//! [`Command`] alone never grows, since an adapter must carry out all of it. Hidden items may change.
+//! event or a getter. [`Command`] alone never grows, since an adapter must carry out all of it. Hidden items may change.
+//!
+//! The serde encodings of ids and times are fixed; those of other types follow the wire. The features `record` and
+//! `cluster` derive serde's traits on more types for their own use, such as [`Motion`], [`Spawn`], [`Timing`], [`Medium`] and
+//! `PublicRoom`. Those encodings may change in any release, so neither store them nor send them.
 
 #![no_std]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::unreachable))]

@@ -76,6 +76,9 @@ pub enum Passage {
 }
 
 /// What a sealed datagram held for one link.
+///
+/// It is for tools that show or count traffic. A later release may put frames of new kinds in `bytes`, and may cut the
+/// same traffic into other packets. Its serde encoding, and that of [`Passage`], is the recorder's own and may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Packet<'a> {

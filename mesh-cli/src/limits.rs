@@ -20,7 +20,7 @@ use crate::usage::Usage;
         other, so their costs add up to more than the whole.\n\nExample: mesh limits handheld members=4 entities=64"
 )]
 pub struct Args {
-    /// A preset to start from (default, game, handheld, small, radio or tiny), and then fields to change
+    /// A preset to start from (default, game, public, handheld, small, radio or tiny), and then fields to change
     #[arg(value_name = "WORD")]
     words: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! Prints the network tables of `docs/performance.md`. All of it is in virtual time.
+//! Prints the network tables of `docs/networks.md`. All of it is in virtual time.
 //!
 //! Each argument is a file of recorded round trips, which is replayed on the host's link and then on a guest's.
 

@@ -83,12 +83,13 @@ fn settings_from_the_first_header_end_before_identity() {
     }
 }
 
-/// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`.
+/// A struct that grows must keep taking its size from here: see `Record::FIRST_SIZE`. The compiler checks these, so
+/// linting with all features covers the structs that the tests are built without.
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn the_sizes_that_were_published_stay() {
     macro_rules! sizes {
-        ($($name:ident $size:literal)*) => { assert_eq!([$(size_of::<$name>()),*], [$($size),*]) };
+        ($($name:ident $size:literal)*) => { $(const _: [(); $size] = [(); size_of::<$name>()];)* };
     }
     sizes! {
         MeshAddress 32 MeshBadLimit 16 MeshBytes 16 MeshCommand 56 MeshEntity 40 MeshEvent 552 MeshInput 56
@@ -98,4 +99,6 @@ fn the_sizes_that_were_published_stay() {
         MeshMedium 32 MeshUplinkStats 24 MeshEntityPose 120 MeshServerSettings 112 MeshServerEvent 96
         MeshSight 56 MeshPublicRoom 176 MeshPublicIdentity 32 MeshListedIdentity 48
     }
+    #[cfg(feature = "sim")]
+    sizes! { MeshGame 72 MeshWeather 64 }
 }

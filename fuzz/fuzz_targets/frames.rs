@@ -6,18 +6,7 @@ use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
-use mesh_fuzz::{Call, Datagram, Edit, Frame, Peer, Scene, Stage};
-
-#[derive(Arbitrary, Debug)]
-enum Lie {
-    /// A real frame from about this time, altered.
-    Altered {
-        kind: u8,
-        later: i8,
-        edits: [Option<Edit>; 3],
-    },
-    Invented(Frame),
-}
+use mesh_fuzz::{Call, Datagram, Edit, Frame, Lie, Peer, Scene, Stage};
 
 #[derive(Arbitrary, Debug)]
 enum Move {
@@ -64,19 +53,6 @@ enum Move {
     },
 }
 
-impl Lie {
-    fn frame(self, scene: Scene) -> Frame {
-        match self {
-            Lie::Altered { kind, later, edits } => {
-                let (mut frame, _) = scene.frame(kind, later / 8);
-                Edit::apply(&edits.into_iter().flatten().collect::<Vec<_>>(), &mut frame.body);
-                frame
-            }
-            Lie::Invented(frame) => frame,
-        }
-    }
-}
-
 fn forge(stage: &mut Stage, liar: Peer, victim: Peer, frames: &[u8]) {
     let id = stage.session(victim).id();
     if let Some((to, bytes)) = stage.session(liar).forge(id, frames) {
@@ -115,9 +91,8 @@ fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
                 frame.write(&mut frames);
                 forge(&mut stage, from, to, &frames);
             }
-            Move::Forge { from, to, lies: (first, second) } => {
-                let mut frames = Vec::new();
-                [first].into_iter().chain(second).for_each(|lie| lie.frame(scene).write(&mut frames));
+            Move::Forge { from, to, lies } => {
+ let frames = Lie::frames(lies, |kind, later| scene.frame(kind, later.cast_signed() / 8).0);
                 match to {
                     Some(to) => forge(&mut stage, from, to, &frames),
                     None => stage.peers().for_each(|to| forge(&mut stage, from, to, &frames)),

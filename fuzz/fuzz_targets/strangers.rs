@@ -192,11 +192,7 @@ impl Scene {
                     None => stage.wire.push(datagram),
                 }
             }
-            Move::Tamper { number, edits } => {
-                if let Some(at) = usize::from(number).checked_rem(stage.wire.len()) {
-                    Edit::apply(&edits, &mut stage.wire[at].bytes);
-                }
-            }
+            Move::Tamper { number, edits } => Edit::tamper(&edits, &mut stage.wire, number),
             Move::Page { to, bytes } => {
                 let bytes = [&[PAGE][..], &self.passes[usize::from(to.0 % PEERS)], &bytes].concat();
                 stage.deliver(&Datagram { from: server, to: stage.address(to), bytes });

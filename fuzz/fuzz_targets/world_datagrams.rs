@@ -51,11 +51,7 @@ fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
                 }
                 stage.deliver(&datagram);
             }
-            Move::Tamper { number, edits } => {
-                if let Some(at) = usize::from(number).checked_rem(stage.wire.len()) {
-                    Edit::apply(&edits, &mut stage.wire[at].bytes);
-                }
-            }
+            Move::Tamper { number, edits } => Edit::tamper(&edits, &mut stage.wire, number),
             Move::Wait(beats) => stage.run(1 + beats % 8),
         }
     }

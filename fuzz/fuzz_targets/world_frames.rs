@@ -6,18 +6,7 @@
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
 use mesh_fuzz::world::{Call, Node, Scene, Stage};
-use mesh_fuzz::{Edit, Frame};
-
-#[derive(Arbitrary, Debug)]
-enum Lie {
-    /// A real frame, altered.
-    Altered {
-        kind: u8,
-        number: u8,
-        edits: [Option<Edit>; 3],
-    },
-    Invented(Frame),
-}
+use mesh_fuzz::{Edit, Frame, Lie};
 
 #[derive(Arbitrary, Debug)]
 enum Move {
@@ -37,19 +26,6 @@ enum Move {
     /// An honest call, on whatever the lies have left.
     Call(Call),
     Wait(u8),
-}
-
-impl Lie {
-    fn frame(self) -> Frame {
-        match self {
-            Lie::Altered { kind, number, edits } => {
-                let mut frame = Scene::frame(kind, number);
-                Edit::apply(&edits.into_iter().flatten().collect::<Vec<_>>(), &mut frame.body);
-                frame
-            }
-            Lie::Invented(frame) => frame,
-        }
-    }
 }
 
 fn forge(stage: &mut Stage, liar: Node, victim: Node, frames: &[u8]) {
@@ -83,9 +59,8 @@ fuzz_target!(init: Scene::prepare(), |input: (Scene, Vec<Move>)| {
             Move::Ambush { kind, edit, more } => {
                 ambush(&mut stage, Scene::frame(kind, 0).kind, &[vec![edit], more].concat());
             }
-            Move::Forge { from, to, lies: (first, second) } => {
-                let mut frames = Vec::new();
-                [first].into_iter().chain(second).for_each(|lie| lie.frame().write(&mut frames));
+            Move::Forge { from, to, lies } => {
+ let frames = Lie::frames(lies, Scene::frame);
                 match to {
                     Some(to) => forge(&mut stage, from, to, &frames),
                     None => Node::all().for_each(|to| forge(&mut stage, from, to, &frames)),

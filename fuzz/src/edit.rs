@@ -3,6 +3,8 @@
 
 use arbitrary::Arbitrary;
 
+use crate::Datagram;
+
 /// The bytes before a packet's frames, and the bit of the first that marks a packet on a link.
 const BULK: u8 = 0x10;
 const HEADER: usize = 5;
@@ -44,6 +46,13 @@ impl Edit {
                     bytes.splice(place(at)..=end, varint(most - u64::from(less % 4)));
                 }
             }
+        }
+    }
+
+    /// Alters one of the datagrams that are on their way, if there are any.
+    pub fn tamper(edits: &[Edit], wire: &mut [Datagram], number: u8) {
+        if let Some(at) = usize::from(number).checked_rem(wire.len()) {
+            Edit::apply(edits, &mut wire[at].bytes);
         }
     }
 }
@@ -108,5 +117,35 @@ impl Frame {
         packet.push(self.kind);
         packet.extend(varint(self.body.len() as u64));
         packet.extend(&self.body);
+    }
+}
+
+/// A frame that no honest peer sent.
+#[derive(Arbitrary, Debug)]
+pub enum Lie {
+    /// A real frame, altered.
+    Altered {
+        kind: u8,
+        number: u8,
+        edits: [Option<Edit>; 3],
+    },
+    Invented(Frame),
+}
+
+impl Lie {
+    /// The frames of a packet that holds these lies. `real` finds a frame by its `kind` and `number`.
+    pub fn frames((first, second): (Lie, Option<Lie>), real: impl Fn(u8, u8) -> Frame) -> Vec<u8> {
+        let mut frames = Vec::new();
+        for lie in [first].into_iter().chain(second) {
+            match lie {
+                Lie::Altered { kind, number, edits } => {
+                    let mut frame = real(kind, number);
+                    Edit::apply(&edits.into_iter().flatten().collect::<Vec<_>>(), &mut frame.body);
+                    frame.write(&mut frames);
+                }
+                Lie::Invented(frame) => frame.write(&mut frames),
+            }
+        }
+        frames
     }
 }

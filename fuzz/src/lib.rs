@@ -9,6 +9,6 @@ pub mod world;
 
 pub use action::{add_capacities, set_capacity};
 pub use call::Call;
-pub use edit::{Edit, Frame};
+pub use edit::{Edit, Frame, Lie};
 pub use stage::{Datagram, Peer, Stage};
 pub use story::Scene;

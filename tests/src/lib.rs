@@ -12,7 +12,7 @@ pub mod writes;
 use std::time::Duration;
 
 use mesh_proto::{Event, Identity, JoinFailure, Key, Limits, Outcome, PeerId, Security, Settings};
-use mesh_sim::{Game, Node, Sim, Weather};
+use mesh_sim::{Game, Node, Scenario, Sim, Weather};
 
 /// This many milliseconds.
 pub const fn ms(millis: u64) -> Duration {
@@ -72,6 +72,13 @@ pub fn session_with<const N: usize>(settings: &Settings) -> (Sim, [Node; N]) {
 /// As [`session_with`], under [`settings`].
 pub fn session<const N: usize>() -> (Sim, [Node; N]) {
     session_with(&settings())
+}
+
+/// Fails the test if a scenario, given as text without its first line, breaks any guarantee.
+#[track_caller]
+pub fn holds(scenario: &str) {
+    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
+    assert_eq!(scenario.run().violations, []);
 }
 
 /// Questions that tests ask of a simulation.

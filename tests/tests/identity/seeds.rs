@@ -1,17 +1,13 @@
 //! Seeded fault runs with identities and bans.
 
 use mesh_sim::Scenario;
+use mesh_tests::holds;
 
 #[test]
 fn a_hundred_seeds_break_no_guarantee() {
     for seed in 0..100 {
         assert_eq!(Scenario::with_identities(seed).run().violations, [], "seed {seed}");
     }
-}
-
-fn holds(scenario: &str) {
-    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
-    assert_eq!(scenario.run().violations, []);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Seeded fault runs. `mesh sim --seeds N` runs as many more as there is time for.
 
 use mesh_sim::{RarePaths, Scenario};
+use mesh_tests::holds;
 
 #[test]
 fn three_hundred_seeds_break_no_guarantee_and_take_every_rare_path() {
@@ -18,11 +19,6 @@ fn three_hundred_seeds_break_no_guarantee_and_take_every_rare_path() {
 #[test]
 fn a_seed_runs_the_same_every_time() {
     assert_eq!(Scenario::from_seed(3).run(), Scenario::from_seed(3).run());
-}
-
-fn holds(scenario: &str) {
-    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
-    assert_eq!(scenario.run().violations, []);
 }
 
 #[test]

@@ -1,17 +1,13 @@
 //! Seeded fault runs on shared media.
 
 use mesh_sim::Scenario;
+use mesh_tests::holds;
 
 #[test]
 fn a_hundred_seeds_break_no_guarantee() {
     for seed in 0..100 {
         assert_eq!(Scenario::on_shared_medium(seed).run().violations, [], "seed {seed}");
     }
-}
-
-fn holds(scenario: &str) {
-    let scenario: Scenario = format!("mesh-scenario 1\n{scenario}").parse().unwrap();
-    assert_eq!(scenario.run().violations, []);
 }
 
 #[test]

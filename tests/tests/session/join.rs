@@ -1,7 +1,7 @@
 //! Verified join.
 
 use mesh_proto::*;
-use mesh_sim::{Node, Sim};
+use mesh_sim::{Node, Sim, Weather};
 use mesh_tests::*;
 
 fn screened(screening: Screening) -> (Sim, [Node; 3]) {
@@ -290,7 +290,7 @@ fn a_larger_joiner_keeps_to_a_small_founders_limits() {
 #[test]
 fn a_leavers_last_words_arrive_before_its_departure() {
     let (mut sim, [a, b, c]) = session();
-    sim.set_weather(mesh_sim::Weather::delay(ms(25)).loss(0.2));
+    sim.set_weather(Weather::delay(ms(25)).loss(0.2));
     let leaver = sim.id(c);
     sim.session_mut(c).send(To::All, Channel::Reliable(0), &[9; 10_000]).unwrap();
     sim.session_mut(c).set("left", b"a note").unwrap();
@@ -333,7 +333,7 @@ fn a_joiner_that_is_kicked_the_moment_it_is_seated_stays_out_until_it_asks_again
         let joiner = sim.joiner(&settings(), host);
         let (id, address) = (sim.id(joiner), sim.address(host));
         sim.run_until(secs(2), |sim| sim.session(host).inside().unwrap().seating != 0).unwrap();
-        sim.set_link_weather(host, joiner, Some(Weather { loss: 1.0, ..Weather::default() }));
+        sim.set_link_weather(host, joiner, Some(Weather::default().loss(1.0)));
         sim.run_until(secs(1), |sim| sim.session(host).member(id).is_some()).unwrap();
         sim.session_mut(host).kick(id).unwrap();
         sim.run_for(ms(deaf_for));

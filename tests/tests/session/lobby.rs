@@ -114,7 +114,7 @@ fn of_all_who_grab_one_item_exactly_one_wins_even_as_the_host_dies() {
         let winner = sim.session(players[0]).get("banana").unwrap()[0];
         for player in players {
             let expected =
-                if player.index() == winner.into() { Outcome::Confirmed } else { Outcome::Conflict };
+                if player.index() == usize::from(winner) { Outcome::Confirmed } else { Outcome::Conflict };
             assert_eq!(sim.outcomes(player).pop(), Some(expected));
         }
         sim.finish();

@@ -48,6 +48,11 @@ impl<'m> Lists<'m> {
         Some(self.nodes[row].after as usize).filter(|&next| next < self.rows && next != row)
     }
 
+    #[cfg(feature = "world")]
+    pub fn warm(&self, row: usize) {
+        super::warm(&self.nodes[row]);
+    }
+
     pub fn first(&self, list: usize) -> Option<usize> {
         self.after(self.rows + list)
     }

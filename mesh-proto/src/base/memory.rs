@@ -1,4 +1,4 @@
-//! Typed tables cut from the caller's memory, and pointers to optional code. This is the crate's only `unsafe`.
+//! Typed tables cut from the caller's memory, and pointers to optional code.
 
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};

@@ -20,6 +20,8 @@ mod rate;
 mod records;
 mod secret;
 mod time;
+#[cfg(feature = "world")]
+mod warm;
 
 pub use address::Address;
 pub(crate) use column::ByteColumn;
@@ -40,6 +42,8 @@ pub use secret::{Key, Security, Seed};
 pub(crate) use secret::{Random, Secret};
 pub use time::{Instant, SessionTime};
 pub(crate) use time::{Span, Stamp, Timebase};
+#[cfg(feature = "world")]
+pub(crate) use warm::warm;
 #[cfg(any(feature = "world", feature = "rendezvous"))]
 pub(crate) use {
     lists::{Directory, Lists, bucket},

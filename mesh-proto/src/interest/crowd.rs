@@ -15,29 +15,6 @@ impl Range {
     }
 }
 
-/// How many candidates there are in each band.
-pub(crate) struct Crowd([u16; Range::COUNT]);
-
-impl Crowd {
-    pub fn new() -> Self {
-        Crowd([0; Range::COUNT])
-    }
-
-    pub fn count(&mut self, range: Range) {
-        self.0[usize::from(range.0)] += 1;
-    }
-
-    /// Where `capacity` runs out.
-    pub fn edge(&self, capacity: usize) -> Edge {
-        let mut edge = Edge { range: 0, room: capacity };
-        for &count in &self.0 {
-            let Some(room) = edge.room.checked_sub(count.into()) else { break };
-            edge = Edge { range: edge.range + 1, room };
-        }
-        edge
-    }
-}
-
 /// The first band that does not fit whole, and the room that nearer ones leave.
 pub(crate) struct Edge {
     range: u8,
@@ -45,6 +22,20 @@ pub(crate) struct Edge {
 }
 
 impl Edge {
+    /// Where `capacity` runs out among candidates at these ranges.
+    pub fn of(ranges: impl Iterator<Item = Range>, capacity: usize) -> Edge {
+        if ranges.size_hint().1.is_some_and(|most| most <= capacity) {
+            return Edge { range: Range::COUNT as u8, room: 0 };
+        }
+        let (mut counts, mut edge) = ([0u16; Range::COUNT], Edge { range: 0, room: capacity });
+        ranges.for_each(|range| counts[usize::from(range.0)] += 1);
+        for count in counts {
+            let Some(room) = edge.room.checked_sub(count.into()) else { break };
+            edge = Edge { range: edge.range + 1, room };
+        }
+        edge
+    }
+
     pub fn is_inside(&self, range: Range) -> bool {
         range.0 < self.range
     }

@@ -4,6 +4,10 @@ use crate::base::{Arena, Lists, Table, bucket};
 
 pub(crate) type Point = [f32; 3];
 
+pub(crate) fn distance_squared(one: Point, other: Point) -> f32 {
+    one.iter().zip(other).map(|(a, b)| (a - b) * (a - b)).sum()
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(crate) struct Grid<'m> {
     points: Table<'m, Point>,
@@ -50,23 +54,34 @@ impl<'m> Grid<'m> {
         self.buckets.remove(row);
     }
 
-    pub fn distance_squared(&self, row: usize, from: Point) -> f32 {
-        self.points[row].iter().zip(from).map(|(a, b)| (a - b) * (a - b)).sum()
-    }
-
     /// Visits each row within reach of `from` once, with the square of its distance.
     pub fn search(&self, from: Point, mut visit: impl FnMut(usize, f32)) {
         let low = self.scaled(from).map(|axis| libm::floor(axis - 0.5) as i64);
         let buckets: [usize; 8] = core::array::from_fn(|corner| {
             self.bucket(core::array::from_fn(|axis| low[axis].wrapping_add(corner as i64 >> axis & 1)))
         });
-        for (at, &bucket) in buckets.iter().enumerate() {
-            for row in self.buckets.iter(bucket).take_while(|_| !buckets[..at].contains(&bucket)) {
-                let squared = self.distance_squared(row, from);
-                if squared <= self.reach * self.reach {
-                    visit(row, squared);
+        // The lists are walked abreast, so that their reads overlap. Whether a row is within reach cannot be
+        // predicted, so each is noted and only those within are counted.
+        let unique = buckets.iter().enumerate().filter(|&(at, bucket)| !buckets[..at].contains(bucket));
+        let (mut walks, mut walking) = ([0; 8], 0);
+        for row in unique.filter_map(|(_, &bucket)| self.buckets.first(bucket)) {
+            (walks[walking], walking) = (row, walking + 1);
+        }
+        let (mut found, points) = ([(0, 0.0); 64], &*self.points);
+        while walking > 0 {
+            let mut count = 0;
+            while walking > 0 && count + walking <= found.len() {
+                for at in (0..walking).rev() {
+                    let (row, squared) = (walks[at], distance_squared(points[walks[at]], from));
+                    found[count] = (row as u32, squared);
+                    count += usize::from(squared <= self.reach * self.reach);
+                    walks[at] = self.buckets.after(row).unwrap_or_else(|| {
+                        walking -= 1;
+                        walks[walking]
+                    });
                 }
             }
+            found[..count].iter().for_each(|&(row, squared)| visit(row as usize, squared));
         }
     }
 }

@@ -3,8 +3,8 @@
 mod crowd;
 mod grid;
 
-pub(crate) use crowd::{Crowd, Range};
-pub(crate) use grid::{Grid, Point};
+pub(crate) use crowd::{Edge, Range};
+pub(crate) use grid::{Grid, Point, distance_squared};
 
 #[cfg(test)]
 mod tests;

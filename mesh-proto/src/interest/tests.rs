@@ -4,7 +4,7 @@ use std::vec::Vec;
 
 use proptest::prelude::*;
 
-use super::{Crowd, Grid, Range};
+use super::{Edge, Grid, Range, distance_squared};
 use crate::base::Arena;
 use crate::base::tests::seeded;
 
@@ -28,7 +28,7 @@ proptest! {
             let mut found = Vec::new();
             grid.search(from, |row, _| found.push(row));
             found.sort();
-            let near = (1..offsets.len()).filter(|&row| grid.distance_squared(row, from) <= reach * reach);
+            let near = (1..offsets.len()).filter(|&row| distance_squared(grid.point(row), from) <= reach * reach);
             assert_eq!(found, near.collect::<Vec<_>>());
         }
     }
@@ -38,9 +38,7 @@ proptest! {
         mut candidates in prop::collection::vec((0.01f32..500.0, any::<bool>()), 0..200),
         capacity in 0..100usize,
     ) {
-        let mut crowd = Crowd::new();
-        candidates.iter().for_each(|(distance, _)| crowd.count(Range::of(distance * distance)));
-        let mut edge = crowd.edge(capacity);
+        let mut edge = Edge::of(candidates.iter().map(|(distance, _)| Range::of(distance * distance)), capacity);
         candidates.sort_by_key(|&(_, seen)| !seen);
         let (taken, left): (Vec<(f32, bool)>, Vec<_>) =
             candidates.iter().partition(|(distance, seen)| edge.admits(Range::of(distance * distance), *seen));

@@ -33,6 +33,11 @@ impl<'a> BitWriter<'a> {
         self.mark.stored + self.mark.held.div_ceil(8) as usize
     }
 
+    #[cfg(feature = "world")]
+    pub fn bits(&self) -> usize {
+        self.mark.stored * 8 + self.mark.held as usize
+    }
+
     pub fn fits(&self) -> bool {
         self.len() <= self.bytes.len()
     }
@@ -55,6 +60,21 @@ impl<'a> BitWriter<'a> {
     pub fn flag(&mut self, flag: bool) -> bool {
         self.put(flag.into(), 1);
         flag
+    }
+
+    /// Writes the first `bits` of what another writer has written.
+    #[cfg(feature = "world")]
+    #[inline(always)]
+    pub fn put_string(&mut self, bytes: &[u8], mut bits: u32) {
+        let (words, rest) = bytes.as_chunks();
+        for &word in words {
+            self.put(u32::from_le_bytes(word), bits.min(u32::BITS));
+            bits = bits.saturating_sub(u32::BITS);
+            if bits == 0 {
+                return;
+            }
+        }
+        self.put(rest.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)), bits);
     }
 
     /// Stores the last bits, and returns how many bytes all take; `None` unless they fit.

@@ -47,7 +47,58 @@ fn put_rate(bits: &mut BitWriter<'_>, rate: Rate, scale: Scale) {
     }
 }
 
+/// All of an update that follows its name and its time, which is the same in every frame.
+#[inline(always)]
+fn put_sample(bits: &mut BitWriter<'_>, sample: &Sample) {
+    bits.put(sample.teleports.into(), 2);
+    let position = sample.position.map(zigzag);
+    let digits = width(position[0] | position[1] | position[2]);
+    bits.put(digits, 5);
+    put_parts(bits, position, digits);
+    put_rate(bits, sample.velocity, VELOCITY);
+    if bits.flag(!sample.acceleration.is_zero()) {
+        put_rate(bits, sample.acceleration, ACCELERATION);
+    }
+    let Rotation { parts, largest } = sample.rotation;
+    let tilted = bits.flag(parts[..2] != [0, 0] || largest < 2);
+    if tilted || bits.flag(sample.rotation != Rotation::default()) {
+        bits.put(largest.into(), 2);
+        parts[if tilted { 0 } else { 2 }..]
+            .iter()
+            .for_each(|&part| bits.put(zigzag(part.into()), ROTATION_BITS));
+    }
+    put_rate(bits, sample.spin, SPIN);
+    if bits.flag(!sample.state.is_empty()) {
+        bits.put(sample.state.len() as u32 - 1, 3);
+        sample.state.iter().for_each(|&byte| bits.put(byte.into(), 8));
+    }
+}
+
+/// A sample that is encoded once, for the frames of all its viewers.
+#[cfg(feature = "world")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Encoded {
+    time: SessionTime,
+    /// Room for the longest.
+    bytes: [u8; 38],
+    bits: core::num::NonZeroU16,
+}
+
+#[cfg(feature = "world")]
+impl Encoded {
+    pub fn new(sample: &Sample) -> Option<Encoded> {
+        let mut bytes = [0; 38];
+        let mut writer = BitWriter::new(&mut bytes);
+        put_sample(&mut writer, sample);
+        let bits = core::num::NonZeroU16::new(writer.bits() as u16)?;
+        writer.finish().map(|_| Encoded { time: sample.time, bytes, bits })
+    }
+}
+
 impl<'a> Batch<'a> {
+    /// No update takes more bytes.
+    pub const LONGEST_UPDATE: usize = 48;
+
     /// Entities are named by numbers below `names`.
     pub fn new(out: &'a mut [u8], names: usize, now: SessionTime) -> Self {
         Batch {
@@ -61,7 +112,17 @@ impl<'a> Batch<'a> {
 
     /// Adds an update; false if there is no room for it.
     pub fn push(&mut self, name: usize, sample: &Sample) -> bool {
-        let time = millis(sample.time).max(self.now.saturating_sub(REACH)).min(self.now + REACH);
+        self.push_with(name, sample.time, |bits| put_sample(bits, sample))
+    }
+
+    #[cfg(feature = "world")]
+    pub fn push_encoded(&mut self, name: usize, sample: &Encoded) -> bool {
+        self.push_with(name, sample.time, |bits| bits.put_string(&sample.bytes, sample.bits.get().into()))
+    }
+
+    #[inline(always)]
+    fn push_with(&mut self, name: usize, time: SessionTime, write: impl FnOnce(&mut BitWriter<'_>)) -> bool {
+        let time = millis(time).max(self.now.saturating_sub(REACH)).min(self.now + REACH);
         let (start, bits) = (self.bits.mark, &mut self.bits);
         let mut previous = self.time;
         if self.empty {
@@ -77,28 +138,7 @@ impl<'a> Batch<'a> {
             bits.put(width(zigzag(step)), 5);
             bits.put(zigzag(step), width(zigzag(step)));
         }
-        bits.put(sample.teleports.into(), 2);
-        let position = sample.position.map(zigzag);
-        let digits = width(position[0] | position[1] | position[2]);
-        bits.put(digits, 5);
-        put_parts(bits, position, digits);
-        put_rate(bits, sample.velocity, VELOCITY);
-        if bits.flag(!sample.acceleration.is_zero()) {
-            put_rate(bits, sample.acceleration, ACCELERATION);
-        }
-        let Rotation { parts, largest } = sample.rotation;
-        let tilted = bits.flag(parts[..2] != [0, 0] || largest < 2);
-        if tilted || bits.flag(sample.rotation != Rotation::default()) {
-            bits.put(largest.into(), 2);
-            parts[if tilted { 0 } else { 2 }..]
-                .iter()
-                .for_each(|&part| bits.put(zigzag(part.into()), ROTATION_BITS));
-        }
-        put_rate(bits, sample.spin, SPIN);
-        if bits.flag(!sample.state.is_empty()) {
-            bits.put(sample.state.len() as u32 - 1, 3);
-            sample.state.iter().for_each(|&byte| bits.put(byte.into(), 8));
-        }
+        write(bits);
         if !bits.fits() {
             bits.mark = start;
             return false;

@@ -18,6 +18,8 @@ mod trust;
 mod tuning;
 mod view;
 
+#[cfg(feature = "world")]
+pub(crate) use codec::Encoded;
 pub(crate) use codec::{Batch, Updates, read_sample, write_sample};
 pub(crate) use sample::Sample;
 pub use state::{EntityState, Motion, Pose, Update};

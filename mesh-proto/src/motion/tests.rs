@@ -82,6 +82,23 @@ proptest! {
     }
 
     #[test]
+    fn an_update_is_never_longer_than_the_longest_and_is_the_same_if_encoded_ahead(pose in pose(), millis in 0..1u64 << 31) {
+        let (sample, mut frame) = (sample_at(&pose, SessionTime::from_millis(millis)), [0; Batch::LONGEST_UPDATE]);
+        let mut batch = Batch::new(&mut frame, 1 << 16, NOW);
+        prop_assert!(batch.push(65_535, &sample));
+        prop_assert!(batch.finish().is_some());
+
+        #[cfg(feature = "world")]
+        {
+            let mut copy = [0; Batch::LONGEST_UPDATE];
+            let mut batch = Batch::new(&mut copy, 1 << 16, NOW);
+            prop_assert!(batch.push_encoded(65_535, &super::Encoded::new(&sample).unwrap()));
+            prop_assert!(batch.finish().is_some());
+            prop_assert_eq!(copy, frame);
+        }
+    }
+
+    #[test]
     fn a_frame_that_is_cut_short_gives_only_whole_updates(poses in prop::collection::vec(pose(), 1..4), cut: prop::sample::Index) {
         let (mut frame, updates) = ([0; 400], Vec::from_iter(poses.iter().map(|pose| (0, sample_at(pose, NOW)))));
         let mut batch = Batch::new(&mut frame, 1, NOW);

@@ -32,7 +32,7 @@ pub(crate) use {
     components::{Components, Record},
     debts::Debts,
     details::{Carried, Details},
-    priority::{SendPriority, UPDATE_BYTES, choose_updates},
+    priority::{SendPriority, choose_updates, pending_places},
     tracks::Tracks,
     transients::{Announcement, Transients},
 };

@@ -1,10 +1,10 @@
 //! Choosing updates: a priority accumulator for each viewer and entity, of which the highest go first
 //! when a packet cannot hold them all.
 
+use crate::base::SHORT_CUTS;
 use crate::link::AckReport;
+use crate::motion::Batch;
 
-/// The usual length of an update, for judging how many fit a packet.
-pub(crate) const UPDATE_BYTES: usize = 24;
 const SENT: u16 = 0x8000;
 
 /// An error from 1 to 2³², as the 5 bits of exponent and 11 of fraction that such an `f32` needs.
@@ -80,15 +80,26 @@ impl SendPriority {
 /// Passes the highest priorities that are `ready` to `write`, which says whether there was room; true if
 /// none is left.
 ///
-/// About `room` of them fit. They are ranked by counting them into classes, which takes three
+/// They have `bytes` to fill. They are ranked by counting them into classes, which takes three
 /// passes and no memory. One that is passed over grows, so nothing starves.
 pub(crate) fn choose_updates(
     priorities: &mut [SendPriority],
     packet: u64,
-    room: usize,
+    bytes: usize,
     ready: impl Fn(usize) -> bool,
     mut write: impl FnMut(usize) -> bool,
 ) -> bool {
+    let done = SendPriority { error: Level::default(), sent_in: packet as u16 | SENT };
+    // Those of one round go in the table's order, so they must surely fit: else the last would be passed over every time.
+    let room = bytes / Batch::LONGEST_UPDATE;
+    if SHORT_CUTS
+        && priorities.len() <= u64::BITS as usize
+        && let pending = pending_places(priorities)
+        && pending.len() <= room
+    {
+        // All fit, so one round takes them all.
+        return pending.filter(|&at| ready(at)).all(|at| write(at).then(|| priorities[at] = done).is_some());
+    }
     // Bit `n` of `left` is set while class `n` has any that are yet to be offered.
     let (mut counts, mut left) = ([0u16; Level::CLASSES], 0u64);
     for (_, priority) in
@@ -99,7 +110,7 @@ pub(crate) fn choose_updates(
     }
     let (mut full, mut sent) = (false, 0u16);
     let mut ceiling = counts.len();
-    // Each round takes as many whole classes as should fit, or else the single highest.
+    // Each round takes as many whole classes as surely fit, or else the single highest.
     while !full && left != 0 {
         let (mut floor, mut taken) = (ceiling, 0);
         while let Some(next) = left.checked_ilog2().map(|class| class as usize)
@@ -113,7 +124,7 @@ pub(crate) fn choose_updates(
                 if full {
                     break;
                 }
-                *priority = SendPriority { error: Level::default(), sent_in: packet as u16 | SENT };
+                *priority = done;
                 sent += 1;
             }
         }
@@ -128,4 +139,14 @@ pub(crate) fn choose_updates(
         }
     }
     !full
+}
+
+/// The places of the pending among up to 64 priorities. They are found with no branch, since none could be predicted.
+pub(crate) fn pending_places(priorities: &[SendPriority]) -> impl ExactSizeIterator<Item = usize> + use<> {
+    let mut bits = priorities.iter().rfold(0u64, |bits, it| bits << 1 | u64::from(it.is_pending()));
+    (0..bits.count_ones()).map(move |_| {
+        let place = bits.trailing_zeros();
+        bits &= bits - 1;
+        place as usize
+    })
 }

@@ -29,6 +29,19 @@ fn the_largest_errors_go_first_and_the_least_does_not_starve() {
 }
 
 #[test]
+fn the_last_in_the_table_does_not_starve_when_updates_are_long() {
+    let (mut priorities, mut counts) = ([SendPriority::default(); 10], [0; 10]);
+    for packet in 0..100 {
+        priorities.iter_mut().for_each(|it| it.raise(100.0));
+        let mut updates = 0..8;
+        let write = |row: usize| updates.next().map(|_| counts[row] += 1).is_some();
+        choose_updates(&mut priorities, packet, 8 * 40, |_| true, write);
+    }
+
+    assert!(counts.iter().all(|&count| count >= 30), "{counts:?}");
+}
+
+#[test]
 fn an_entity_is_sent_once_its_spawn_is_confirmed_and_again_with_each_heartbeat() {
     let (mut cluster, time, motion) =
         (Cluster::of(2, Rules::DEFAULT), SessionTime::ZERO, Motion::at([1.0; 3]));

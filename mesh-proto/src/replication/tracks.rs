@@ -108,6 +108,12 @@ impl<'m, M: Default> Tracks<'m, M> {
         self.rows[row].track.is_driven()
     }
 
+    #[cfg(feature = "world")]
+    pub fn warm(&self, row: usize) {
+        crate::base::warm(&self.rows[row]);
+        crate::base::warm(&self.samples[row * self.history..][..self.history]);
+    }
+
     /// The sample that viewers should be predicting from.
     pub fn latest(&self, row: usize) -> Option<&Sample> {
         self.rows[row].track.latest(&self.samples[row * self.history..])

@@ -4,7 +4,7 @@
 //! that entry can tell from its own ledger whether each row still means the same entity under the same
 //! owner, so an update needs no id and no epoch (G7).
 
-use super::priority::{SendPriority, UPDATE_BYTES, choose_updates};
+use super::priority::{SendPriority, choose_updates};
 use super::replicator::Replicator;
 use crate::base::{SessionTime, Slot, SlotSet};
 use crate::consensus::Consensus;
@@ -119,7 +119,7 @@ impl Replicator<'_> {
         };
         let (body, mut all_sent) = (packet.body(), false);
         let len = encode(&granted, body).and_then(|head| {
-            let room = (body.len() - head) / UPDATE_BYTES;
+            let room = body.len() - head;
             let mut batch = Batch::new(&mut body[head..], names.into(), time);
             let write =
                 |at: usize| tracks.latest(first + at).is_none_or(|sample| batch.push(first + at, sample));

@@ -12,6 +12,8 @@ mod forwards;
 mod handler;
 #[cfg(feature = "identity")]
 mod identities;
+#[cfg(feature = "world")]
+mod line;
 mod link;
 mod messages;
 mod narrow;
@@ -31,6 +33,8 @@ mod schedule;
 mod table;
 mod transmit;
 mod uplink;
+#[cfg(feature = "world")]
+mod warm;
 
 use broadcast::Broadcast;
 pub(crate) use broadcast::{Draft, Heading};
@@ -95,7 +99,7 @@ impl<'m> Router<'m> {
             + Calls::memory(sizes.calls)
             + Links::memory(limits, sizes)
             + Offers::memory(limits, sizes.links)
-            + Schedule::memory(sizes.links)
+            + Schedule::memory(sizes.links, sizes.topology)
             + Forwards::memory(limits)
             + Replies::memory(sizes.replies)
             + Table::<u8>::memory(limits.datagram_bytes as usize)
@@ -115,7 +119,7 @@ impl<'m> Router<'m> {
             links: Links::new(arena, limits, sizes, &random, max_rate),
             offers: Offers::new(arena, limits, sizes.links),
             stats: Stats::default(),
-            schedule: Schedule::new(arena, sizes.links),
+            schedule: Schedule::new(arena, sizes.links, sizes.topology),
             waiting: Waiting {
                 forwards: Forwards::new(arena, limits),
                 replies: Replies::new(arena, sizes.replies),

@@ -125,7 +125,10 @@ impl Router<'_> {
         let (inner, only_messages) =
             self.on_frames(now, id, path, number, &datagram[HEADER..][..len], handler);
         let later = self.answer_at(now, id).filter(|_| only_messages && matches!(path, Path::Direct(_)));
-        self.schedule.wake(id, later.unwrap_or(now));
+        match later {
+            Some(at) => self.schedule.wake(id, at),
+            None => self.schedule.hurry(id, now),
+        }
         inner
     }
 

@@ -306,6 +306,11 @@ impl<'m> Channels<'m> {
         self.accounts[link.index()].busy == 0
     }
 
+    #[cfg(feature = "world")]
+    pub fn warm(&self, link: LinkId) {
+        crate::base::warm(&self.accounts[link.index()]);
+    }
+
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {
         for lane in in_turn(self.accounts[link.index()].busy, 0) {
             self.lanes[self.layout.lane(link, lane)].inbound.credit.on_acks(acks);

@@ -9,7 +9,7 @@ mod visits;
 use super::pacing::Pacer;
 use crate::base::{
     Address, Arena, ByteColumn, Error, GameLimits, Instant, Limits, Lists, PeerId, SessionTime, Span, Table,
-    lend,
+    lend, warm,
 };
 use crate::clock::Asked;
 use crate::ledger::LeaveReason;
@@ -111,6 +111,10 @@ impl<'m> Clients<'m> {
 
     pub fn get(&self, link: LinkId) -> &Client {
         &self.rows[link.index()]
+    }
+
+    pub fn warm(&self, link: LinkId) {
+        warm(self.get(link));
     }
 
     pub fn is_member(&self, link: LinkId) -> bool {

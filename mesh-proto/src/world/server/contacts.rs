@@ -8,7 +8,7 @@ use core::ops::Range;
 use super::clients::Clients;
 use super::groups::Groups;
 use super::pacing::Pacer;
-use crate::base::{Arena, Instant, RateLimiter, Secret, Table};
+use crate::base::{Arena, Instant, RateLimiter, Secret, Table, warm};
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Introduction, Tie, put_with_groups};
@@ -81,6 +81,10 @@ impl<'m> Contacts<'m> {
     pub fn rows(&self, link: LinkId) -> Range<usize> {
         let start = link.index() * usize::from(self.each);
         start..start + usize::from(self.holders[link.index()].used)
+    }
+
+    pub fn warm(&self, link: LinkId) {
+        warm(&self.holders[link.index()]);
     }
 
     /// A client's row for another.

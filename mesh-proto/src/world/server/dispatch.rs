@@ -76,7 +76,7 @@ impl LinkHandler for State<'_> {
         self.clients.on_acks(link, acks);
         self.pacer.pending(link).status.on_acks(acks);
         if self.pacer.pending(link).rows {
-            for view in self.views.rows(link) {
+            for view in self.pacer.pending(link).views.among(self.views.rows(link)) {
                 if self.views.on_acks(view, acks, &mut self.pacer) {
                     self.extras
                         .iter_mut()
@@ -121,8 +121,12 @@ impl LinkHandler for State<'_> {
         let pending = self.pacer.pending(link);
         // Rows take about half of a packet at most, so that a stream of arrivals leaves room for updates.
         pending.rows = pending.rows
-            && self.views.write_rows(link, before + most / 2, (&self.entities, &self.clients, now), packet)
-                | self.contacts.write(link, before + most / 2, &self.clients, &self.groups, packet);
+            && self.views.write_rows(
+                link,
+                (&mut pending.views, before + most / 2),
+                (&self.entities, &self.clients, now),
+                packet,
+            ) | self.contacts.write(link, before + most / 2, &self.clients, &self.groups, packet);
         if let Some(extras) = self.extras.as_mut().filter(|_| pending.extras) {
             let Limits { component_bytes, transient_bytes, .. } = self.config.limits;
             let share =

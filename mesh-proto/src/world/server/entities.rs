@@ -8,6 +8,7 @@ mod shared;
 use core::time::Duration;
 
 use super::clients::Clients;
+use super::encodings::Encodings;
 #[cfg(feature = "cluster")]
 use super::sharing::{Home, Sharing};
 use crate::base::{Arena, ByteColumn, Error, Limits, Lists, SessionTime, Span, Table};
@@ -66,6 +67,7 @@ impl Body {
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Entities<'m> {
     tracks: Tracks<'m, Body>,
+    encodings: Encodings<'m>,
     data: ByteColumn<'m>,
     grid: Grid<'m>,
     lists: Lists<'m>,
@@ -84,6 +86,7 @@ impl<'m> Entities<'m> {
     pub const fn memory(limits: &Limits, links: usize, rows: usize) -> usize {
         Tracks::<Body>::memory(rows, Self::samples(limits))
             + ByteColumn::memory(rows, limits.spawn_bytes as usize)
+            + Encodings::memory(limits, rows)
             + Grid::memory(rows)
             + Lists::memory(2, rows)
             + Table::<Option<u16>>::memory(links)
@@ -106,6 +109,7 @@ impl<'m> Entities<'m> {
                 Self::samples(limits),
                 Viewing::Extrapolate { blend: Duration::ZERO },
             ),
+            encodings: Encodings::new(arena, limits, rows),
             data: ByteColumn::new(arena, rows, limits.spawn_bytes.into()),
             grid: Grid::new(arena, rows, radius * HYSTERESIS, salt),
             lists,
@@ -118,6 +122,16 @@ impl<'m> Entities<'m> {
 
     pub fn tracks(&self) -> &Tracks<'m, Body> {
         &self.tracks
+    }
+
+    pub fn encodings(&self) -> &Encodings<'m> {
+        &self.encodings
+    }
+
+    pub fn warm(&self, row: usize) {
+        self.tracks.warm(row);
+        self.encodings.warm(row);
+        self.lists.warm(row);
     }
 
     pub fn grid(&self) -> &Grid<'m> {
@@ -158,10 +172,16 @@ impl<'m> Entities<'m> {
         self.tracks.pose(row, &self.tracks.viewpoint(now))
     }
 
+    /// Follows every change of a row's latest sample.
+    fn encode(&mut self, row: usize) {
+        self.encodings.set(row, self.tracks.latest(row));
+    }
+
     fn note_need(&mut self, row: usize, need: Option<f32>) {
         if let Some(need) = need {
             self.tracks[row].need = self.tracks[row].need.max(need);
             self.lists.push(MOVED, row);
+            self.encode(row);
             #[cfg(feature = "cluster")]
             (self.tracks[row].is_unexported = true);
         }
@@ -197,8 +217,9 @@ impl<'m> Entities<'m> {
     /// Takes an update from whoever moves an entity, unless a later one has overtaken it.
     pub fn receive(&mut self, row: usize, sample: Sample, now: SessionTime) {
         if self.tracks.is_newer(row, &sample) {
-            self.note_need(row, Some(self.tracks.surprise(row, &sample)));
+            let need = self.tracks.surprise(row, &sample);
             self.tracks.receive(row, sample, now);
+            self.note_need(row, Some(need));
         }
     }
 
@@ -214,6 +235,7 @@ impl<'m> Entities<'m> {
     pub fn rewind(&mut self, row: usize, now: SessionTime) {
         if self.tracks.latest(row).is_some_and(|sample| sample.time > now + Span::millis(100)) {
             self.tracks.restart(row, now);
+            self.encode(row);
         }
     }
 
@@ -258,6 +280,7 @@ impl<'m> Entities<'m> {
         self.note(row, true);
         self.disown(row);
         self.tracks.reset(row, Body::default(), Tuning::DEFAULT);
+        self.encode(row);
         self.grid.remove(row);
         self.lists.push(FREE, row);
     }

@@ -1,11 +1,13 @@
 //! A world's server: its owners, the wiring between them (`state`, `dispatch`, `sweep`, `whole`), and its calls.
 
+mod ahead;
 mod api;
 mod clients;
 #[cfg(feature = "cluster")]
 pub(super) mod cluster;
 mod contacts;
 mod dispatch;
+mod encodings;
 mod entities;
 mod event;
 mod extras;

@@ -3,7 +3,9 @@
 //! Changes share a packet once in `update_every`. On a narrow link the packets get smaller and not
 //! rarer, so that what is near stays fresh.
 
-use crate::base::{Arena, Instant, Lists, Span, Table};
+use core::ops::Range;
+
+use crate::base::{Arena, Instant, Lists, Span, Table, warm};
 use crate::link::{Delivery, LinkId};
 use crate::wire::{HEADER, Packet, TAG};
 
@@ -16,12 +18,39 @@ const BURST: Span = Span::millis(17);
 /// However many acknowledgements a client asks for, its updates wait no longer than this afterwards.
 const LONGEST_WAIT: Span = Span::millis(250);
 
+/// A run of slots in one client's table of views.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slots {
+    start: u16,
+    end: u16,
+}
+
+impl Slots {
+    const ALL: Slots = Slots { start: 0, end: u16::MAX };
+
+    pub fn include(&mut self, slot: u16) {
+        self.start = if self.is_empty() { slot } else { self.start.min(slot) };
+        self.end = self.end.max(slot + 1);
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.end == 0
+    }
+
+    /// Those of a client's `rows` that are in these slots.
+    pub fn among(self, rows: Range<usize>) -> Range<usize> {
+        rows.start + usize::from(self.start)..rows.end.min(rows.start + usize::from(self.end))
+    }
+}
+
 /// What one client has yet to be sent.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pending {
     /// Whether any of its views or contacts may be unacknowledged, and whether any update is pending.
     pub rows: bool,
     pub updates: bool,
+    /// The slots among which are all such views.
+    pub views: Slots,
     /// Whether any component or transient entity is.
     pub extras: bool,
     /// Whether it has its list of groups.
@@ -52,13 +81,23 @@ impl<'m> Pacer<'m> {
         &mut self.pending[link.index()]
     }
 
+    pub fn warm(&self, link: LinkId) {
+        warm(&self.pending[link.index()]);
+    }
+
     pub fn wake(&mut self, link: LinkId) {
         self.woken.push(0, link.index());
     }
 
-    /// A view or a contact of a client has changed.
+    /// Any view or contact of a client may have changed.
     pub fn on_row_changed(&mut self, link: LinkId) {
+        (self.pending(link).rows, self.pending(link).views) = (true, Slots::ALL);
+        self.wake(link);
+    }
+
+    pub fn on_view_changed(&mut self, link: LinkId, slot: u16) {
         self.pending(link).rows = true;
+        self.pending(link).views.include(slot);
         self.wake(link);
     }
 
@@ -84,6 +123,11 @@ impl<'m> Pacer<'m> {
         let at = self.woken.first(0).inspect(|&at| self.woken.remove(at))?;
         let Pending { status, send_at, .. } = self.pending[at];
         Some((LinkId(at as u16), if status == Delivery::Pending { Instant::ZERO } else { send_at }))
+    }
+
+    /// Whether a client has updates that may be sent.
+    pub fn is_due(&self, now: Instant, link: LinkId) -> bool {
+        self.pending[link.index()].updates && self.pending[link.index()].send_at <= now
     }
 
     fn cost(&self, bytes: usize) -> Span {

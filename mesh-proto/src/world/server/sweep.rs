@@ -13,6 +13,8 @@ use crate::route::Router;
 /// How often a share of them has its turn. An entity's updates also fan out no more often than this,
 /// however many its owner sends.
 const SLICE: Span = Span::millis(10);
+/// How many clients' views are warmed at once, ahead of their turns.
+const WARMED_SIGHTS: usize = 8;
 
 impl State<'_> {
     fn update_client(&mut self, now: Instant, router: &mut Router<'_>, link: LinkId) {
@@ -45,6 +47,9 @@ impl State<'_> {
     /// Works out again what those clients see whose turn has come.
     pub(super) fn update_sights(&mut self, now: Instant, links: usize, mut rule: Rule<'_>) {
         for link in self.schedule.sights.due(now, links).map(|at| LinkId(at as u16)) {
+            if link.index().is_multiple_of(WARMED_SIGHTS) {
+                LinkId::all(links).skip(link.index()).take(WARMED_SIGHTS).for_each(|it| self.views.warm(it));
+            }
             self.clients.is_member(link).then(|| self.update_sight(link, &mut rule));
         }
     }
@@ -119,9 +124,7 @@ impl State<'_> {
 
     /// Makes new samples pending for their viewers.
     pub(super) fn fan_out(&mut self) {
-        while let Some((row, need)) = self.entities.take_moved() {
-            self.views.fan_out(row, need, &self.entities, &mut self.pacer);
-        }
+        self.views.fan_out(&mut self.entities, &mut self.pacer);
     }
 
     /// Gives each link that has something new the chance to write it, once its pace allows.

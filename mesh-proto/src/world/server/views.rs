@@ -7,14 +7,17 @@ use core::ops::Range;
 
 use super::clients::Clients;
 use super::entities::Entities;
-use super::pacing::Pacer;
-use crate::base::{Arena, Lists, SessionTime, Table};
+use super::pacing::{Pacer, Slots};
+use crate::base::{Arena, Lists, SessionTime, Table, warm};
 use crate::interest::Point;
 use crate::link::{AckReport, Delivery, LinkId};
 use crate::motion::{Batch, Tuning};
-use crate::replication::{SendPriority, UPDATE_BYTES, choose_updates};
+use crate::replication::{SendPriority, choose_updates, pending_places};
 use crate::wire::{Kind, Packet};
 use crate::world::frames::{Shown, put_with_sample};
+
+/// How many entities' samples fan out at once.
+const ABREAST: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct View {
@@ -52,6 +55,19 @@ struct Viewer {
     eye: Option<Point>,
 }
 
+/// That an entity has a sample which viewers need.
+struct News {
+    owner: Option<LinkId>,
+    place: Point,
+    error: f32,
+}
+
+impl News {
+    fn of(row: usize, error: f32, entities: &Entities<'_>) -> News {
+        News { owner: entities.tracks()[row].owner, place: entities.grid().point(row), error }
+    }
+}
+
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Views<'m> {
     viewers: Table<'m, Viewer>,
@@ -60,6 +76,8 @@ pub(super) struct Views<'m> {
     priorities: Table<'m, SendPriority>,
     by_entity: Lists<'m>,
     each: u16,
+    /// How many views are [`Service::Given`]. With none, news need not read the views.
+    given: u32,
 }
 
 impl<'m> Views<'m> {
@@ -74,7 +92,7 @@ impl<'m> Views<'m> {
     pub fn new(arena: &mut Arena<'m>, links: usize, each: u16, entities: usize) -> Self {
         let (rows, viewers) = (links * usize::from(each), arena.table(links));
         let by_entity = Lists::new(arena, entities, rows);
-        Views { viewers, views: arena.table(rows), priorities: arena.table(rows), by_entity, each }
+        Views { viewers, views: arena.table(rows), priorities: arena.table(rows), by_entity, each, given: 0 }
     }
 
     /// Gives a link to a new client, which may have `room` views. None of the last client's is shown.
@@ -101,6 +119,26 @@ impl<'m> Views<'m> {
 
     pub fn room(&self, link: LinkId) -> Range<usize> {
         self.first_rows(link, self.viewers[link.index()].room)
+    }
+
+    pub fn warm(&self, link: LinkId) {
+        warm(&self.views[self.rows(link)]);
+    }
+
+    pub fn warm_viewer(&self, link: LinkId) {
+        warm(&self.viewers[link.index()]);
+    }
+
+    pub fn warm_priorities(&self, link: LinkId) {
+        warm(&self.priorities[self.rows(link)]);
+    }
+
+    /// Warms the updates that are pending for a client.
+    pub fn warm_updates(&self, link: LinkId, entities: &Entities<'_>) {
+        let (views, priorities) = (&self.views[self.rows(link)], &self.priorities[self.rows(link)]);
+        for (views, priorities) in views.chunks(64).zip(priorities.chunks(64)) {
+            pending_places(priorities).for_each(|at| entities.encodings().warm(views[at].entity.into()));
+        }
     }
 
     /// The views that show each entity, listed by its row.
@@ -135,7 +173,7 @@ impl<'m> Views<'m> {
         self.by_entity.push(row, view);
         let (slot, viewer) = (view - self.rows(link).start, &mut self.viewers[link.index()]);
         viewer.used = viewer.used.max(slot as u16 + 1);
-        pacer.on_row_changed(link);
+        pacer.on_view_changed(link, slot as u16);
     }
 
     /// Shows a client its new character without waiting for its turn.
@@ -151,7 +189,7 @@ impl<'m> Views<'m> {
     pub fn resend(&mut self, view: usize, shown: bool, pacer: &mut Pacer<'_>) {
         (self.views[view].delivery, self.views[view].shown) = (Delivery::Pending, shown);
         self.priorities[view].clear();
-        pacer.on_row_changed(self.viewer(view));
+        pacer.on_view_changed(self.viewer(view), (view % usize::from(self.each)) as u16);
         if !shown {
             self.by_entity.remove(view);
         }
@@ -165,31 +203,61 @@ impl<'m> Views<'m> {
 
     #[cfg(feature = "mixed-phase")]
     pub fn set_service(&mut self, view: usize, service: Service) -> Service {
-        core::mem::replace(&mut self.views[view].service, service)
+        let before = core::mem::replace(&mut self.views[view].service, service);
+        self.given = self.given + u32::from(service == Service::Given) - u32::from(before == Service::Given);
+        before
     }
 
-    /// Makes the entity's latest sample pending for a viewer, the more urgently the nearer it is.
+    /// Makes the entity's latest sample pending for a viewer.
     pub fn raise(&mut self, view: usize, error: f32, entities: &Entities<'_>, pacer: &mut Pacer<'_>) {
-        let (link, row) = (self.viewer(view), usize::from(self.views[view].entity));
-        if self.views[view].shown && entities.tracks()[row].owner != Some(link) {
-            let nearness = SendPriority::nearness(entities.grid().point(row), self.eye(link, entities));
-            self.priorities[view].raise(error * nearness);
+        let View { entity, shown, .. } = self.views[view];
+        shown.then(|| self.tell(view, &News::of(entity.into(), error, entities), entities, pacer));
+    }
+
+    /// The nearer the viewer is, the more urgent the news.
+    #[inline(always)]
+    fn tell(&mut self, view: usize, news: &News, entities: &Entities<'_>, pacer: &mut Pacer<'_>) {
+        let link = self.viewer(view);
+        if news.owner != Some(link) {
+            let nearness = SendPriority::nearness(news.place, self.eye(link, entities));
+            self.priorities[view].raise(news.error * nearness);
             if !core::mem::replace(&mut pacer.pending(link).updates, true) {
                 pacer.wake(link);
             }
         }
     }
 
-    /// Makes an entity's new sample pending for all the viewers that the server carries.
-    pub fn fan_out(&mut self, row: usize, need: f32, entities: &Entities<'_>, pacer: &mut Pacer<'_>) {
-        let mut next = self.by_entity.first(row);
-        while let Some(view) = next {
-            // A view that has yet to be written will carry the sample itself.
-            if self.views[view].service != Service::Given && self.views[view].delivery != Delivery::Pending {
-                self.raise(view, need, entities, pacer);
+    /// Makes every new sample pending for all the viewers that the server carries. A view that has yet to be written
+    /// will carry the sample itself, and clears its priority then.
+    pub fn fan_out(&mut self, entities: &mut Entities<'_>, pacer: &mut Pacer<'_>) {
+        // Each step along an entity's list of views waits for memory, so many lists are walked abreast.
+        let mut walks = heapless::Vec::<(usize, News), ABREAST>::new();
+        loop {
+            while !walks.is_full()
+                && let Some((row, need)) = entities.take_moved()
+            {
+                let first = self.by_entity.first(row).inspect(|&view| self.warm_step(view, pacer));
+                walks.extend(first.map(|view| (view, News::of(row, need, entities))));
             }
-            next = self.by_entity.after(view);
+            if walks.is_empty() {
+                return;
+            }
+            walks.retain_mut(|(view, news)| {
+                if self.given == 0 || self.views[*view].service != Service::Given {
+                    self.tell(*view, news, entities, pacer);
+                }
+                let next = self.by_entity.after(*view).inspect(|&next| self.warm_step(next, pacer));
+                next.map(|next| *view = next).is_some()
+            });
         }
+    }
+
+    #[inline(always)]
+    fn warm_step(&self, view: usize, pacer: &Pacer<'_>) {
+        self.warm_viewer(self.viewer(view));
+        pacer.warm(self.viewer(view));
+        self.by_entity.warm(view);
+        warm(&self.priorities[view]);
     }
 
     /// Sends again the updates that lost packets carried.
@@ -219,18 +287,23 @@ impl<'m> Views<'m> {
         appeared
     }
 
-    /// Writes views until the packet is `share` long; true if any is still unacknowledged.
+    /// Writes views from `slots` until the packet is `share` long, and narrows those to what is still unacknowledged.
+    /// True if there is any.
     pub fn write_rows(
         &mut self,
         link: LinkId,
-        share: usize,
+        (slots, share): (&mut Slots, usize),
         (entities, clients, now): (&Entities<'_>, &Clients<'_>, SessionTime),
         packet: &mut Packet<'_>,
     ) -> bool {
-        let (tracks, mut unacked) = (entities.tracks(), false);
-        for (slot, view) in (0u16..).zip(self.rows(link)) {
-            let View { entity, shown, delivery, .. } = self.views[view];
-            unacked |= delivery != Delivery::Acked;
+        let (tracks, rows) = (entities.tracks(), self.rows(link));
+        let doubtful = core::mem::take(slots).among(rows.clone());
+        debug_assert!(
+            rows.clone().all(|it| doubtful.contains(&it) || self.views[it].delivery == Delivery::Acked)
+        );
+        for view in doubtful {
+            let (slot, View { entity, shown, delivery, .. }) = ((view - rows.start) as u16, self.views[view]);
+            (delivery != Delivery::Acked).then(|| slots.include(slot));
             if delivery != Delivery::Pending {
                 continue;
             }
@@ -253,7 +326,7 @@ impl<'m> Views<'m> {
                 self.priorities[view].clear();
             }
         }
-        unacked
+        !slots.is_empty()
     }
 
     /// Writes about `most` bytes of the updates that matter most; true if any is left.
@@ -268,12 +341,13 @@ impl<'m> Views<'m> {
         let (number, rows, names) = (packet.number, self.rows(link), self.room(link).len());
         let (views, body) = (&self.views[rows.clone()], packet.body());
         let len = body.len().min(most);
-        let (room, mut batch) = (len / UPDATE_BYTES, Batch::new(&mut body[..len], names, now));
+        let mut batch = Batch::new(&mut body[..len], names, now);
         let ready = |slot: usize| views[slot].delivery == Delivery::Acked;
         let write = |slot: usize| {
-            entities.tracks().latest(views[slot].entity.into()).is_none_or(|it| batch.push(slot, it))
+            let row = views[slot].entity.into();
+            entities.encodings().push(row, || entities.tracks().latest(row), slot, &mut batch)
         };
-        let all_sent = choose_updates(&mut self.priorities[rows], number, room, ready, write);
+        let all_sent = choose_updates(&mut self.priorities[rows], number, len, ready, write);
         if let Some(len) = batch.finish() {
             packet.commit(Kind::UPDATES, len);
             packet.tracked = true;

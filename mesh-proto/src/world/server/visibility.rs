@@ -5,7 +5,7 @@ use super::entities::Entities;
 use super::pacing::Pacer;
 use super::views::{View, Views};
 use crate::base::{Arena, Table};
-use crate::interest::{Crowd, Point, Range};
+use crate::interest::{Edge, Point, Range, distance_squared};
 use crate::ledger::EntityId;
 use crate::link::LinkId;
 use crate::world::ClientId;
@@ -76,7 +76,7 @@ impl<'m> Visibility<'m> {
 
     /// Whether something at `place` would appear to one that looks from `eye`.
     pub fn reaches(&self, eye: Point, place: Point) -> bool {
-        eye.iter().zip(place).map(|(a, b)| (a - b) * (a - b)).sum::<f32>() <= self.radius * self.radius
+        distance_squared(eye, place) <= self.radius * self.radius
     }
 
     /// Takes as candidates a client's own character, those in the rows that it is `grouped` with, and what is near.
@@ -121,10 +121,9 @@ impl<'m> Visibility<'m> {
 
     /// Keeps the nearest candidates that the client has room for, and shows it those that are new.
     pub fn show_chosen(&mut self, link: LinkId, views: &mut Views<'_>, pacer: &mut Pacer<'_>) {
-        let (candidates, mut free, mut crowd) =
-            (&self.candidates[..self.count], views.room(link), Crowd::new());
-        candidates.iter().filter_map(|it| it.range).for_each(|range| crowd.count(range));
-        let (mut edge, mut unseen) = (crowd.edge(free.len()), false);
+        let (candidates, mut free) = (&self.candidates[..self.count], views.room(link));
+        let (mut edge, mut unseen) =
+            (Edge::of(candidates.iter().filter_map(|it| it.range), free.len()), false);
         for candidate in candidates {
             let mark = &mut self.marks[usize::from(candidate.row)];
             mark.kept = mark.seen && candidate.range.is_some_and(|range| edge.admits(range, true));
@@ -134,9 +133,10 @@ impl<'m> Visibility<'m> {
         for inside in [true, false].into_iter().filter(|_| unseen) {
             for &Candidate { row, range } in candidates {
                 let Mark { seen, leaving, .. } = self.marks[usize::from(row)];
-                if range.is_some_and(|it| {
-                    !seen && !leaving && edge.is_inside(it) == inside && edge.admits(it, false)
-                }) && let Some(view) = free.find(|&view| views.get(view).is_free())
+                if !seen
+                    && !leaving
+                    && range.is_some_and(|it| edge.is_inside(it) == inside && edge.admits(it, false))
+                    && let Some(view) = free.find(|&view| views.get(view).is_free())
                 {
                     views.show(view, row.into(), pacer);
                 }

@@ -3,10 +3,10 @@
 #[cfg(feature = "cluster")]
 use super::cluster::Cluster;
 use super::state::State;
-use crate::base::{Instant, PeerId, Secret};
+use crate::base::{Address, Instant, PeerId, Secret};
 use crate::engine::Protocol;
 use crate::link::{AckReport, LinkId};
-use crate::route::{Change, LinkHandler, PacketContext, Router};
+use crate::route::{Change, LinkHandler, PacketContext, Polled, Router};
 use crate::wire::{Kind, Packet};
 use crate::world::ServerSettings;
 
@@ -123,30 +123,30 @@ impl Protocol for Whole<'_> {
         if is_idle { Instant::NEVER } else { self.world.schedule.timers.next() }
     }
 
-    #[cfg(feature = "cluster")]
-    fn receive(
-        &mut self,
-        now: Instant,
-        router: &mut Router<'_>,
-        from: crate::base::Address,
-        datagram: &[u8],
-    ) {
+    fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
+        self.world.expect(router, datagram);
+        #[cfg(feature = "cluster")]
         self.check_lease(now, router);
-        match (datagram, &mut self.cluster) {
-            ([crate::wire::Plain::BACKBONE, inner @ ..], Some(cluster)) => {
-                router.count_received(datagram, true);
-                cluster.receive(now, from, inner, &mut self.world);
-            }
-            _ => router.receive(now, from, datagram, self),
+        #[cfg(feature = "cluster")]
+        if let ([crate::wire::Plain::BACKBONE, inner @ ..], Some(cluster)) = (datagram, &mut self.cluster) {
+            router.count_received(datagram, true);
+            return cluster.receive(now, from, inner, &mut self.world);
         }
+        router.receive(now, from, datagram, self);
+    }
+
+    fn poll_freely(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+        router.line_up(now);
+        self.world.look_ahead(now, router);
+        router.poll(now, out, self)
     }
 
     /// Other servers come first, since each stands for many clients.
     #[cfg(feature = "cluster")]
-    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> crate::route::Polled {
-        use crate::route::Polled::{Idle, Transmit};
+    fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+        use Polled::{Idle, Transmit};
         match self.cluster.as_mut().map_or(Idle(Instant::NEVER), |it| it.poll(now, out)) {
-            Idle(theirs) => match router.poll(now, out, self) {
+            Idle(theirs) => match self.poll_freely(now, router, out) {
                 Idle(ours) => Idle(ours.min(theirs)),
                 polled => polled,
             },

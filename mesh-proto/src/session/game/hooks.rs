@@ -1,8 +1,8 @@
 //! All that the rest of the session asks of the game's owners.
 
-use super::{News, Scene};
 use crate::base::{Error, Instant, Limits, PeerId, SessionTime, Slot};
 use crate::consensus::Consensus;
+use crate::dealing::RequestNews;
 use crate::ledger::{EntityId, Op, Outcome, Spawn, Touched};
 use crate::link::AckReport;
 use crate::motion::{Motion, Pose, Viewpoint};
@@ -10,6 +10,20 @@ use crate::replication::{Refresh, Replicator, Transient};
 use crate::reporting::{Event, Reporter};
 use crate::route::{BulkPath, Polled, Router};
 use crate::wire::{Kind, Packet};
+
+/// The motion and the agreed state that the game's owners go by.
+pub(in crate::session) type Scene<'a, 'm> = (&'a Replicator<'m>, &'a Consensus<'m>);
+
+/// Which owner has something to tell the game. They are heard in this order.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::session) enum News {
+    Component(usize),
+    Transient,
+    Answer,
+    Request(RequestNews),
+    Command,
+    Blob,
+}
 
 pub(in crate::session) trait Hooks {
     fn on_change(&mut self, scene: Scene<'_, '_>, touched: Touched);

@@ -9,18 +9,14 @@ mod news;
 mod wiring;
 
 pub(super) use fences::Fence;
-pub(super) use hooks::Hooks;
-pub(super) use news::News;
+pub(super) use hooks::{Hooks, News, Scene};
 
 use crate::base::{Arena, Error, Limits, Table};
 use crate::blob::Transfers;
 use crate::consensus::{Consensus, WriteId};
 use crate::dealing::{Draft, Offers, Requests, SentCommands};
 use crate::ledger::{Ledger, Step};
-use crate::replication::{Replicator, Spreader};
-
-/// The motion and the agreed state that the game's owners go by.
-pub(super) type Scene<'a, 'm> = (&'a Replicator<'m>, &'a Consensus<'m>);
+use crate::replication::Spreader;
 
 #[cfg_attr(feature = "testing", derive(Clone))]
 pub(super) struct Game<'m> {

@@ -1,6 +1,6 @@
 //! What the game's owners have to tell the game, and the events that this becomes.
 
-use super::{Game, Scene};
+use super::{Game, News, Scene};
 use crate::base::{Error, Instant, SessionTime, lend};
 use crate::blob::BlobNews;
 use crate::consensus::Consensus;
@@ -8,17 +8,6 @@ use crate::dealing::RequestNews;
 use crate::ledger::Ticket;
 use crate::replication::TransientNews;
 use crate::reporting::Event;
-
-/// Which owner has something to tell the game. They are heard in this order.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::session) enum News {
-    Component(usize),
-    Transient,
-    Answer,
-    Request(RequestNews),
-    Command,
-    Blob,
-}
 
 impl Game<'_> {
     pub(super) fn next_command<'a>(&self, consensus: &'a Consensus<'_>) -> Option<(Ticket, &'a [u8])> {

@@ -147,6 +147,11 @@ impl Estimator {
         [self.velocity, self.acceleration, self.spin] == [Vec3::ZERO; 3]
     }
 
+    /// Whether the entity rests just where this report has it.
+    pub fn rests_at(&self, motion: &Motion) -> bool {
+        self.is_at_rest() && { self.position } == motion.position
+    }
+
     /// The entity at [`Self::at`], with as much of its acceleration as can be relied on.
     pub fn pose(&self, state: EntityState) -> Pose {
         Pose {

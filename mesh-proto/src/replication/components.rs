@@ -134,6 +134,13 @@ impl<'m> Components<'m> {
             .for_each(|field| self.versions[row * self.fields + field] = Version { epoch, serial: 1 });
     }
 
+    /// Has the first write of an epoch count as made just before it, so that the owner's own first write wins.
+    #[cfg(feature = "world")]
+    pub fn give_way(&mut self, row: usize, field: usize) {
+        let version = &mut self.versions[row * self.fields + field];
+        version.serial -= u64::from(version.serial == 1);
+    }
+
     /// Forgets those of a row's values that were written under `epoch`.
     #[cfg(feature = "world")]
     pub fn forget_epoch(&mut self, row: usize, epoch: u64) {

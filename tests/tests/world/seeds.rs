@@ -56,3 +56,20 @@ fn an_interpolating_owner_starts_from_where_it_was_placed() {
 fn no_message_from_a_former_member_comes_after_an_unreported_gap() {
     assert_eq!(run_seed(205, Delivery::Filtered).violations, []);
 }
+
+#[test]
+fn an_entity_that_was_nudged_at_rest_is_soon_shown_where_it_is() {
+    for seed in [4, 3861] {
+        assert_eq!(run_seed(seed, Delivery::Filtered).violations, []);
+    }
+}
+
+#[test]
+fn a_character_that_boards_as_soon_as_it_is_placed_is_on_board_for_all() {
+    assert_eq!(run_seed(706, Delivery::Filtered).violations, []);
+}
+
+#[test]
+fn a_packet_in_pieces_gets_through_a_relay_whose_rate_is_used_up() {
+    assert_eq!(run_seed(3946, Delivery::Filtered).violations, []);
+}

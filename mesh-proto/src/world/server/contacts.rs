@@ -16,6 +16,9 @@ use crate::world::frames::{Introduction, Tie, put_with_groups};
 /// The most datagrams that are relayed from one client to one other between its turns, which makes 100 a
 /// second. Each takes a packet number on the receiver's link, where too many would crowd out the server's own.
 const RELAY_QUOTA: u8 = 20;
+/// A client's rate is granted in portions that hold all the pieces of a packet. Else one that sends too much might get
+/// some piece of each packet through, and never a whole one.
+const RELAY_PORTION: u16 = 1600;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Contact {
@@ -40,7 +43,18 @@ struct Holder {
     live: u8,
     used: u8,
     relaying: RateLimiter,
+    /// The bytes that are left of its portions.
+    granted: u16,
     has_relayed: bool,
+}
+
+impl Holder {
+    fn spend(&mut self, now: Instant, bytes: usize, max_rate: u32) -> bool {
+        if usize::from(self.granted) < bytes && self.relaying.spend(now, RELAY_PORTION.into(), max_rate) {
+            self.granted = self.granted.saturating_add(RELAY_PORTION);
+        }
+        usize::from(self.granted).checked_sub(bytes).map(|left| self.granted = left as u16).is_some()
+    }
 }
 
 #[cfg_attr(feature = "testing", derive(Clone))]
@@ -110,9 +124,8 @@ impl<'m> Contacts<'m> {
     pub fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
         let Some(at) = self.find(from, to) else { return false };
         let (contact, holder) = (&mut self.contacts[at], &mut self.holders[from.index()]);
-        let relays = contact.grouped
-            && contact.relayed < RELAY_QUOTA
-            && holder.relaying.spend(now, len + 32, self.max_rate);
+        let relays =
+            contact.grouped && contact.relayed < RELAY_QUOTA && holder.spend(now, len + 32, self.max_rate);
         contact.relayed += u8::from(relays);
         holder.has_relayed |= relays;
         relays

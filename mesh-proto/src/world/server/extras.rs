@@ -107,7 +107,9 @@ impl<'m> Extras<'m> {
     pub fn follow(&mut self, entities: &Entities<'_>, row: usize) {
         let body = &entities.tracks()[row];
         self.details.assign(row, body.id, body.epoch.0, body.owner.is_none());
-        body.owner.is_some().then(|| self.details.get_off(row, true));
+        if body.owner.is_some() && self.details.get_off(row, true) {
+            self.details.components.give_way(row, ATTACHMENT);
+        }
     }
 
     pub fn on_client_gone(&mut self, link: LinkId, client: PeerId) {

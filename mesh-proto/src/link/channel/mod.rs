@@ -320,7 +320,8 @@ impl<'m> Channels<'m> {
 
     #[inline(always)]
     pub fn write(&mut self, now: Instant, link: LinkId, packet: &mut Packet<'_>) {
-        if !self.is_idle(link) && !(SHORT_CUTS && self.write_short(link, packet).is_some()) {
+        let is_done = self.is_idle(link) || (SHORT_CUTS && self.write_short(link, packet).is_some());
+        if !is_done {
             self.write_lanes(now, link, packet);
         }
     }

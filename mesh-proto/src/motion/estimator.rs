@@ -42,6 +42,7 @@ pub(super) struct Estimator {
     given: Given,
     /// Reports since the entity last rested, up to three.
     reports: u8,
+    unmoved_millis: u8,
 }
 
 impl Estimator {
@@ -60,6 +61,7 @@ impl Estimator {
             trust: AccelerationTrust::FULL,
             given: Given::Position,
             reports: if velocity == [0.0; 3] { 1 } else { 3 },
+            unmoved_millis: 0,
         };
         estimator.believe(motion, Quat::from_array(motion.rotation).normalized(), at);
         estimator
@@ -91,6 +93,8 @@ impl Estimator {
         if may_be_repeat && self.halts_at().is_some() && step < REPEATS + self.trust.memory() {
             return;
         }
+        let unmoved_millis = self.unmoved_millis.saturating_add((step * 1000.0 + 0.5) as u8);
+        self.unmoved_millis = if moved == Vec3::ZERO { unmoved_millis } else { 0 };
         if stands {
             self.stop();
         } else {
@@ -147,9 +151,9 @@ impl Estimator {
         [self.velocity, self.acceleration, self.spin] == [Vec3::ZERO; 3]
     }
 
-    /// Whether the entity rests just where this report has it.
-    pub fn rests_at(&self, motion: &Motion) -> bool {
-        self.is_at_rest() && { self.position } == motion.position
+    /// Whether reports have had it in one place for a quarter of a second.
+    pub fn has_settled(&self) -> bool {
+        self.unmoved_millis == u8::MAX
     }
 
     /// The entity at [`Self::at`], with as much of its acceleration as can be relied on.

@@ -195,14 +195,14 @@ proptest! {
 #[test]
 fn a_nudge_of_a_resting_entity_is_sent_once_it_is_over_and_only_once() {
     let (mut track, mut samples) = (Track::default(), [Sample::default(); 2]);
-    let mut millis = 1000..;
+    let mut millis = (1000..).step_by(150);
     let mut is_sent = |x: f64| {
         let (motion, now) =
             (Motion::at([x; 3]).velocity([0.0; 3]), millis.next().map(SessionTime::from_millis));
         track.drive(&mut samples, &motion, false, &Tuning::DEFAULT, now.unwrap()).is_some()
     };
 
-    let sent = [0.0, 0.0, 0.02, 0.0349, 0.0349, 0.0349].map(&mut is_sent);
+    let sent = [0.0, 0.02, 0.02, 0.0349, 0.0349, 0.0349, 0.0349].map(&mut is_sent);
 
-    assert_eq!(sent, [true, false, false, false, true, false]);
+    assert_eq!(sent, [true, false, false, false, false, true, false]);
 }

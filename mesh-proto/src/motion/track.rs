@@ -52,8 +52,6 @@ const URGENT: f32 = 256.0;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cause {
     Report,
-    /// A report that finds the entity at rest, where the last one left it.
-    Repeat,
     Teleport,
     Heartbeat,
 }
@@ -214,17 +212,14 @@ impl Track {
         now: SessionTime,
     ) -> Option<f32> {
         let latest = self.latest(samples).filter(|_| !teleport);
-        let mut cause = if teleport { Cause::Teleport } else { Cause::Report };
         match (&mut self.side, latest) {
-            (Side::Driving(estimator), Some(_)) => {
-                estimator.rests_at(motion).then(|| cause = Cause::Repeat);
-                estimator.update(motion, now);
-            }
+            (Side::Driving(estimator), Some(_)) => estimator.update(motion, now),
             (side, _) => {
                 let seen = latest.map(|latest| latest.predict(now, tuning));
                 *side = Side::Driving(Estimator::new(motion, seen.as_ref(), now));
             }
         }
+        let cause = if teleport { Cause::Teleport } else { Cause::Report };
         let state = motion.state.or(self.latest(samples).map(|latest| latest.state)).unwrap_or_default();
         self.publish(samples, state, cause, tuning, now)
     }
@@ -245,7 +240,7 @@ impl Track {
             let (guess, truth) = (latest.predict(estimator.at, tuning), estimator.pose(state));
             let offset = Vec3::between(&guess.position, &truth.position);
             // A game may have shifted it a little, and said all along that it had no speed.
-            let was_nudged = cause == Cause::Repeat && offset.length() > tuning.precision;
+            let was_nudged = estimator.has_settled() && offset.length() > tuning.precision;
             let stopped = estimator.is_at_rest() && (!latest.is_at_rest() || was_nudged);
             let routine = (cause == Cause::Heartbeat).then_some(ROUTINE);
             let news = (stopped || state != latest.state).then_some(THRESHOLD);

@@ -12,6 +12,9 @@ use crate::link::LinkId;
 pub(super) struct Line<'m> {
     links: Table<'m, LinkId>,
     len: usize,
+    /// Whether links may join as their datagrams arrive. Only once all that was due has been served, or they would
+    /// keep others waiting for ever.
+    is_open: bool,
 }
 
 impl<'m> Line<'m> {
@@ -20,7 +23,7 @@ impl<'m> Line<'m> {
     }
 
     pub fn new(arena: &mut Arena<'m>, room: usize) -> Self {
-        Line { links: arena.table(room), len: 0 }
+        Line { links: arena.table(room), len: 0, is_open: true }
     }
 
     /// The next to be served is last.
@@ -31,6 +34,16 @@ impl<'m> Line<'m> {
     #[inline(always)]
     pub fn next(&self) -> Option<LinkId> {
         self.links.get(self.len.wrapping_sub(1)).copied()
+    }
+
+    /// Closes the line, unless it is empty.
+    pub fn on_lined_up(&mut self) {
+        self.is_open = self.len == 0;
+    }
+
+    #[inline(always)]
+    pub fn is_open(&self) -> bool {
+        self.is_open
     }
 
     /// False if there is no room.

@@ -50,7 +50,7 @@ impl<'m> Schedule<'m> {
     #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn hurry(&mut self, link: LinkId, now: Instant) {
         #[cfg(feature = "world")]
-        if self.line.join(link) {
+        if self.line.is_open() && self.line.join(link) {
             return;
         }
         self.wake(link, now);
@@ -123,6 +123,7 @@ impl Schedule<'_> {
                 (places, parent) = (2 * place + 1..2 * place + 3, parent + 1);
             }
         }
+        self.line.on_lined_up();
     }
 
     pub fn line(&self) -> &[LinkId] {

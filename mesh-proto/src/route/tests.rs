@@ -80,3 +80,22 @@ proptest! {
         assert!(served.into_iter().eq(LinkId::all(links)));
     }
 }
+
+#[cfg(feature = "world")]
+#[test]
+fn a_link_that_is_hurried_before_every_poll_keeps_no_other_of_a_hub_waiting() {
+    let (mut schedule, now) = (Schedule::new(&mut Arena::Heap, 4, Topology::Hub), Instant::from_millis(1));
+    schedule.hurry(LinkId(1), now);
+    schedule.wake(LinkId(2), now);
+    schedule.wake(LinkId(3), now);
+
+    let served = [(); 6].map(|()| {
+        schedule.hurry(LinkId(0), now);
+        schedule.line_up(now);
+        let (_, link) = schedule.first();
+        schedule.set(link, Instant::NEVER);
+        link
+    });
+
+    assert!(LinkId::all(4).all(|link| served.contains(&link)), "{served:?}");
+}

@@ -16,9 +16,9 @@ use crate::world::frames::{Introduction, Tie, put_with_groups};
 /// The most datagrams that are relayed from one client to one other between its turns, which makes 100 a
 /// second. Each takes a packet number on the receiver's link, where too many would crowd out the server's own.
 const RELAY_QUOTA: u8 = 20;
-/// A client's rate is granted in portions that hold all the pieces of a packet. Else one that sends too much might get
-/// some piece of each packet through, and never a whole one.
-const RELAY_PORTION: u16 = 1600;
+/// What all the pieces of a packet count for. Once one is within a client's rate, the rest may follow on credit. Else a
+/// client that sends too much might get some piece of each packet through, and never a whole one.
+const WHOLE_PACKET: usize = 1600;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Contact {
@@ -43,17 +43,23 @@ struct Holder {
     live: u8,
     used: u8,
     relaying: RateLimiter,
-    /// The bytes that are left of its portions.
-    granted: u16,
+    /// To whom its rate last let a datagram through, and how many more bytes may follow that.
+    credit: (LinkId, u16),
     has_relayed: bool,
 }
 
 impl Holder {
-    fn spend(&mut self, now: Instant, bytes: usize, max_rate: u32) -> bool {
-        if usize::from(self.granted) < bytes && self.relaying.spend(now, RELAY_PORTION.into(), max_rate) {
-            self.granted = self.granted.saturating_add(RELAY_PORTION);
-        }
-        usize::from(self.granted).checked_sub(bytes).map(|left| self.granted = left as u16).is_some()
+    fn spend(&mut self, now: Instant, to: LinkId, bytes: usize, max_rate: u32) -> bool {
+        let credit = if self.relaying.spend(now, bytes, max_rate) {
+            WHOLE_PACKET
+        } else if self.credit.0 == to && usize::from(self.credit.1) >= bytes {
+            self.relaying.charge(now, bytes, max_rate);
+            self.credit.1.into()
+        } else {
+            return false;
+        };
+        self.credit = (to, credit.saturating_sub(bytes) as u16);
+        true
     }
 }
 
@@ -124,8 +130,9 @@ impl<'m> Contacts<'m> {
     pub fn relays(&mut self, now: Instant, from: LinkId, to: LinkId, len: usize) -> bool {
         let Some(at) = self.find(from, to) else { return false };
         let (contact, holder) = (&mut self.contacts[at], &mut self.holders[from.index()]);
-        let relays =
-            contact.grouped && contact.relayed < RELAY_QUOTA && holder.spend(now, len + 32, self.max_rate);
+        let relays = contact.grouped
+            && contact.relayed < RELAY_QUOTA
+            && holder.spend(now, to, len + 32, self.max_rate);
         contact.relayed += u8::from(relays);
         holder.has_relayed |= relays;
         relays
@@ -254,5 +261,22 @@ impl<'m> Contacts<'m> {
             }
         }
         unacked
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_over_its_rate_gets_whole_packets_through_at_that_rate() {
+        let (mut holder, mut bytes, mut whole) = (Holder::default(), 0, 0);
+        for now in (0..1000).map(|tick| Instant::from_millis(tick * 100)) {
+            let mut relays = |to| holder.spend(now, LinkId(to), 300, 4000).then(|| bytes += 300).is_some();
+            relays(1);
+            whole += u32::from([(); 5].map(|()| relays(2)) == [true; 5]);
+        }
+
+        assert!(whole > 50 && (400_000..404_000).contains(&bytes), "{whole} packets, {bytes} bytes");
     }
 }

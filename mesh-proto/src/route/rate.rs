@@ -67,7 +67,7 @@ struct Period {
     sent: u32,
     delivered: u32,
     samples: u8,
-    /// Whether any packet had to wait for the rate.
+    /// Whether any link was waiting for the rate, even if it has yet to have its turn.
     waited: bool,
 }
 
@@ -172,6 +172,7 @@ impl Rate {
                 // What goes out of turn may exceed the rate. If it got through with no queue, so will the rest.
                 self.limit = self.limit.max(sent.min(delivered));
                 // Slowly near the last capacity, and quickly if that has been left behind.
+                let periods = if self.limit / 5 * 4 > self.capacity { periods.max(10) } else { periods };
                 let until = (periods + rounds.min(10) as u8).min(32);
                 for pace in periods.min(until - 1) + 1..=until {
                     self.limit = self

@@ -140,7 +140,7 @@ impl<'m> Uplink<'m> {
             return;
         }
         let bytes = len as u32 + IP_AND_UDP;
-        self.rate.on_sent(bytes, self.waited);
+        self.rate.on_sent(bytes, self.waited || self.waiting > 0);
         if let Some(limit) = self.rate.limit() {
             self.pay(now, Span::micros((bytes * 1_000_000 / limit).into()));
         }

@@ -90,4 +90,6 @@ found! {
     a_removal_that_arrives_late_makes_an_absence_worth_waiting_for
     a_merge_that_was_not_owed_is_under_way_at_the_end
     a_late_kick_does_not_end_the_wait_for_writes
+    a_rate_rises_while_links_wait_in_line
+    a_rate_rises_quickly_once_congestion_is_over
 }

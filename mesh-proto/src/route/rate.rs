@@ -84,6 +84,8 @@ pub(super) struct Rate {
     limit: u32,
     /// What got through when there last was a queue.
     capacity: u32,
+    /// What got through in the last period.
+    delivered: u32,
     delay: u32,
     /// The part of the delay that is not our doing.
     foreign: u32,
@@ -97,16 +99,16 @@ pub(super) struct Rate {
 impl Rate {
     pub fn new() -> Rate {
         let (period, phase) = (Period::starting(Instant::ZERO), Phase::Rising(0));
-        Rate { limit: u32::MAX, capacity: 0, delay: 0, foreign: 0, period, phase, load: 0, is_full: false }
+        Rate { limit: u32::MAX, capacity: 0, delivered: 0, delay: 0, foreign: 0, period, phase, load: 0, is_full: false }
     }
 
     pub fn limit(&self) -> Option<u32> {
         Some(self.limit).filter(|&limit| limit != u32::MAX)
     }
 
-    /// What gets through, while more is offered than that.
+    /// What gets through, while more is offered than that. A limit that is rising may be far above it.
     pub fn capacity_if_full(&self) -> Option<u32> {
-        self.is_full.then_some(self.capacity.max(self.limit))
+        self.is_full.then_some(self.capacity.max(self.limit.min(self.delivered)))
     }
 
     pub fn stats(&self) -> UplinkStats {
@@ -144,6 +146,7 @@ impl Rate {
         let [sent, delivered] = [period.sent, period.delivered].map(|bytes| {
             bytes.checked_mul(1000).map_or((bytes / millis).saturating_mul(1000), |it| it / millis)
         });
+        self.delivered = delivered;
         let (before, was_full) = (self.delay, self.is_full);
         let had_lasted = self.foreign > TARGET || matches!(self.phase, Phase::Draining { .. });
         let doubted = self.foreign / DOUBT_IN * millis.min(DOUBT_IN);

@@ -99,7 +99,17 @@ pub(super) struct Rate {
 impl Rate {
     pub fn new() -> Rate {
         let (period, phase) = (Period::starting(Instant::ZERO), Phase::Rising(0));
-        Rate { limit: u32::MAX, capacity: 0, delivered: 0, delay: 0, foreign: 0, period, phase, load: 0, is_full: false }
+        Rate {
+            limit: u32::MAX,
+            capacity: 0,
+            delivered: 0,
+            delay: 0,
+            foreign: 0,
+            period,
+            phase,
+            load: 0,
+            is_full: false,
+        }
     }
 
     pub fn limit(&self) -> Option<u32> {

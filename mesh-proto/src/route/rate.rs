@@ -185,7 +185,8 @@ impl Rate {
                 // What goes out of turn may exceed the rate. If it got through with no queue, so will the rest.
                 self.limit = self.limit.max(sent.min(delivered));
                 // Slowly near the last capacity, and quickly if that has been left behind.
-                let periods = if self.limit / 5 * 4 > self.capacity { periods.max(10) } else { periods };
+                let is_beyond = self.limit.min(delivered) / 5 * 4 > self.capacity;
+                let periods = if is_beyond { periods.max(10) } else { periods };
                 let until = (periods + rounds.min(10) as u8).min(32);
                 for pace in periods.min(until - 1) + 1..=until {
                     self.limit = self

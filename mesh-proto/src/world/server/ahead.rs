@@ -14,7 +14,7 @@ impl State<'_> {
     }
 
     /// Warms what a datagram is likely to touch once it has been opened.
-    pub(super) fn expect(&self, router: &Router<'_>, datagram: &[u8]) {
+    pub(super) fn warm_for_datagram(&self, router: &Router<'_>, datagram: &[u8]) {
         let Some(link) = router.addressee(datagram) else { return };
         self.warm_client(router, link);
         self.entities.character(link).into_iter().for_each(|row| self.entities.warm(row));

@@ -124,7 +124,7 @@ impl Protocol for Whole<'_> {
     }
 
     fn receive(&mut self, now: Instant, router: &mut Router<'_>, from: Address, datagram: &[u8]) {
-        self.world.expect(router, datagram);
+        self.world.warm_for_datagram(router, datagram);
         #[cfg(feature = "cluster")]
         self.check_lease(now, router);
         #[cfg(feature = "cluster")]

@@ -71,11 +71,6 @@ impl Rtt {
         sample - self.least
     }
 
-    /// Lets the next sample stand for the round trip with every queue empty.
-    pub fn forget_least(&mut self) {
-        self.least = MAX_MICROS;
-    }
-
     /// Whether the round trip is longer than jitter accounts for, so that some queue is filling.
     pub fn is_queueing(&self) -> bool {
         self.smoothed.min(self.latest) > self.least + 2 * self.variation + 5000

@@ -10,10 +10,14 @@
 use core::time::Duration;
 
 use crate::base::{Instant, Span};
-use crate::link::PathSample;
+use crate::link::{LinkId, PathSample};
 
 /// The queueing delay, in microseconds, that is put up with.
 const TARGET: u32 = 40_000;
+/// More delay than this is beyond what reordering explains, and what a queue usually gains in a period.
+const LEAP: u32 = 100_000;
+/// How long the link that had the least delay is given to show that it has leapt too. A quiet one is seldom heard.
+const CONFIRM_WITHIN: Span = Span::millis(2000);
 /// Delay is judged over this long or a round trip, and over at least so many samples.
 const PERIOD: Span = Span::millis(100);
 const SAMPLES: u8 = 3;
@@ -37,15 +41,6 @@ pub struct UplinkStats {
     pub queueing_delay: Duration,
     /// Whether more is offered than fits, so that reliable messages wait and unreliable ones may be dropped.
     pub is_full: bool,
-}
-
-/// What an acknowledgement has shown.
-#[derive(Clone, Copy, Default)]
-pub(super) struct News {
-    /// The uplink has become full, or ceased to be.
-    pub is_full_changed: bool,
-    /// A lasting delay has vanished faster than a queue drains. Links that still show it have a longer route.
-    pub was_no_queue: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +85,8 @@ pub(super) struct Rate {
     /// The part of the delay that is not our doing.
     foreign: u32,
     period: Period,
+    /// The link that had the least delay before any leap.
+    clearest: LinkId,
     phase: Phase,
     /// Rises towards [`LOAD_SPAN`] while the rate is used up, and otherwise falls.
     load: u16,
@@ -106,6 +103,7 @@ impl Rate {
             delay: 0,
             foreign: 0,
             period,
+            clearest: LinkId(0),
             phase,
             load: 0,
             is_full: false,
@@ -131,34 +129,40 @@ impl Rate {
         self.period.waited |= waited;
     }
 
-    /// Takes an acknowledgement on a link with this round trip.
-    pub fn on_sample(&mut self, now: Instant, sample: &PathSample, rtt: Span) -> News {
-        let (Some(delay), period) = (sample.queueing, &mut self.period) else { return News::default() };
+    /// Takes an acknowledgement on a link with this round trip. True if the uplink has become full, or ceased to be.
+    pub fn on_sample(&mut self, now: Instant, link: LinkId, sample: &PathSample, rtt: Span) -> bool {
+        let (Some(delay), period) = (sample.queueing, &mut self.period) else { return false };
+        let leaps_above = self.delay.saturating_add(LEAP);
+        if delay <= period.least_delay.min(leaps_above) {
+            self.clearest = link;
+        }
         period.delivered = period.delivered.saturating_add(sample.delivered);
         (period.least_delay, period.samples) =
             (period.least_delay.min(delay), period.samples.saturating_add(1));
         let elapsed = now.since(period.began);
         let round = PERIOD.max(rtt - Span::micros(delay.into()));
         // A few samples that are all slightly late may only have been reordered.
-        let is_doubtful = period.least_delay.saturating_sub(self.foreign) <= TARGET * 5 / 2;
+        let is_doubtful = period.least_delay.saturating_sub(self.foreign) <= LEAP;
         let is_confirming = matches!(self.phase, Phase::Wary { .. }) && is_doubtful;
         let is_over = period.samples >= if is_confirming { 4 * SAMPLES } else { SAMPLES } && elapsed >= round;
-        if !is_over {
-            return News::default();
+        // Where other links have longer routes or full downlinks, the least delay leaps whenever the clearest is not heard.
+        let is_unconfirmed =
+            period.least_delay > leaps_above && link != self.clearest && elapsed < CONFIRM_WITHIN;
+        if !is_over || is_unconfirmed {
+            return false;
         }
         self.judge(now, elapsed.as_micros_u32() / 1000, elapsed.as_micros_u32() / round.as_micros_u32())
     }
 
     /// Ends a period, which is several `rounds` long if samples were scarce.
     #[inline(never)]
-    fn judge(&mut self, now: Instant, millis: u32, rounds: u32) -> News {
+    fn judge(&mut self, now: Instant, millis: u32, rounds: u32) -> bool {
         let period = core::mem::replace(&mut self.period, Period::starting(now));
         let [sent, delivered] = [period.sent, period.delivered].map(|bytes| {
             bytes.checked_mul(1000).map_or((bytes / millis).saturating_mul(1000), |it| it / millis)
         });
         self.delivered = delivered;
         let (before, was_full) = (self.delay, self.is_full);
-        let had_lasted = self.foreign > TARGET || matches!(self.phase, Phase::Draining { .. });
         let doubted = self.foreign / DOUBT_IN * millis.min(DOUBT_IN);
         (self.delay, self.foreign) = (period.least_delay, (self.foreign - doubted).min(period.least_delay));
         // Another flow's queue comes and goes by about half.
@@ -171,7 +175,7 @@ impl Rate {
             if is_used_up { (self.load + step).min(LOAD_SPAN) } else { self.load.saturating_sub(step) };
         self.is_full = self.load == LOAD_SPAN || (self.is_full && self.load > 0);
         // A short queue shows at once whether it grows or drains, whatever losses and bunched acknowledgements suggest.
-        let is_steady = own <= TARGET * 5 / 2 && self.delay.abs_diff(before) <= TARGET / 8;
+        let is_steady = own <= LEAP && self.delay.abs_diff(before) <= TARGET / 8;
         self.phase = match self.phase {
             Phase::Rising(_) if own > TARGET => {
                 self.capacity = delivered;
@@ -198,8 +202,7 @@ impl Rate {
             Phase::Rising(periods) => Phase::Rising(periods),
             // A queue that we fill goes on growing. A short delay that comes at once and then stays is a longer route.
             Phase::Wary { former_limit, jumped: true }
-                if (TARGET + 1..=TARGET * 5 / 2).contains(&own)
-                    && self.delay.saturating_sub(before) <= TARGET / 8 =>
+                if (TARGET + 1..=LEAP).contains(&own) && self.delay.saturating_sub(before) <= TARGET / 8 =>
             {
                 self.foreign = self.delay;
                 self.resume(former_limit)
@@ -228,9 +231,7 @@ impl Rate {
                 Phase::Rising(8)
             }
         };
-        let has_vanished =
-            own <= TARGET / 2 && before.saturating_sub(self.delay).saturating_sub(TARGET) / 2000 > millis;
-        News { is_full_changed: self.is_full != was_full, was_no_queue: had_lasted && has_vanished }
+        self.is_full != was_full
     }
 
     /// Goes below `capacity`, the further the longer the queue is.

@@ -357,13 +357,8 @@ impl Router<'_> {
         }
         let uplink = &mut self.links.uplink;
         sample.queueing.take_if(|_| uplink.ruler != Ruler::Rate);
-        let news = uplink.rate.on_sample(now, &sample, rtt);
-        if news.is_full_changed {
+        if uplink.rate.on_sample(now, id, &sample, rtt) {
             handler.on_uplink_change();
-        }
-        if news.was_no_queue {
-            let connections = self.links.rows.iter_mut().filter_map(|link| link.connection.as_mut());
-            connections.for_each(|it| it.packets.recovery.rtt.forget_least());
         }
         self.on_long_acked(now, id, &acks, sample.longest);
         self.on_acks(id, &acks, handler);

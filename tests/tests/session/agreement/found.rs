@@ -85,6 +85,7 @@ found! {
     an_absent_member_and_a_held_removal_make_a_majority
     a_host_that_never_met_a_member_waits_for_a_full_majority
     a_rate_below_what_goes_out_of_turn_rises_at_once
+    a_quiet_link_on_a_new_route_keeps_the_rate_up
     old_and_new_links_on_a_longer_route_do_not_throttle_the_uplink
     a_message_that_is_still_queued_is_not_lost
     a_removal_that_arrives_late_makes_an_absence_worth_waiting_for

@@ -23,6 +23,8 @@ pub(super) struct Part {
     pub spare: usize,
     /// See [`Packet::set_tolls`].
     pub tolls: (u8, u8),
+    /// See [`Packet::has_fallback`].
+    pub has_fallback: bool,
     /// Whether it leaves. Writing may set this, and sets the rest.
     pub leaving: bool,
     pub frames: usize,
@@ -79,6 +81,7 @@ impl Router<'_> {
         packet.leaving = probing || now >= connection.liveness.keep_alive_at(now, &self.timing);
         if let Some(part) = &part {
             packet.leaving |= part.leaving;
+            packet.has_fallback = part.has_fallback;
             packet.allow(part.room);
             packet.set_tolls(part.tolls.0, part.tolls.1);
         } else if turn.is_none() {

@@ -212,9 +212,12 @@ impl State<'_> {
         };
         let before = packet.len();
         let has_more = first(self, to, packet);
-        self.game
-            .iter_mut()
-            .for_each(|game| game.spreader.on_first_side(to, packet.len() > before, has_more));
+        let has_written = packet.len() > before;
+        self.game.iter_mut().for_each(|game| game.spreader.on_first_side(to, has_written, has_more));
+        if packet.has_fallback && has_more && !has_written {
+            // Anything else would spend the budget that the longer packet needs.
+            packet.allow(0);
+        }
         second(self, to, packet);
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct Packet<'a> {
     pub overflowed: bool,
     /// Whether something waits for the byte budget.
     pub held_back: bool,
+    /// Whether it is part of a broadcast, and a longer packet follows if it overflows with nothing tracked.
+    pub has_fallback: bool,
     /// The earliest time at which some layer wants to write to this link again.
     pub deadline: Instant,
     /// What a frame of known length takes of `room` beyond its own bytes: any frame, and a chunk.
@@ -54,6 +56,7 @@ impl<'a> Packet<'a> {
             tracked: false,
             overflowed: false,
             held_back: false,
+            has_fallback: false,
             deadline: Instant::NEVER,
             tolls: [0; 2],
         }

@@ -200,6 +200,7 @@ impl Router<'_> {
         let unacknowledged = *received;
         received.on_short_ack(draft.is_turn);
         part.leaving |= now >= unacknowledged.ack_at;
+        part.has_fallback = !draft.is_rationed;
         part.spare = draft.room.saturating_sub(draft.bundle.len + draft.reserved + draft.bundle.width);
         let next = self.write_packet(now, id, Some(Turn::Whole), Some(&mut part), buffer, handler)?.next;
         let is_carried =

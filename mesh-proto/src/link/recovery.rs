@@ -116,7 +116,14 @@ impl Recovery {
         })
     }
 
-    pub fn on_ack(&mut self, now: Instant, ack: &Ack, sent: &[Sent]) -> (AckReport, PathSample) {
+    /// A packet of more than `longest_whole` bytes went in pieces, which count as delivered in its place.
+    pub fn on_ack(
+        &mut self,
+        now: Instant,
+        ack: &Ack,
+        longest_whole: u16,
+        sent: &[Sent],
+    ) -> (AckReport, PathSample) {
         let (mut acks, mut path) = (self.acks(), PathSample::default());
         let back = u32::from(acks.newest.wrapping_sub(ack.largest));
         if u64::from(back) >= self.next_number {
@@ -129,8 +136,8 @@ impl Recovery {
                 (0..kept.min(largest + 1 - self.acked_until) as u32).filter(|it| ack.received >> it & 1 == 1)
             {
                 let bytes = self.record(back + earlier, sent).1.bytes;
-                (path.delivered, path.longest) =
-                    (path.delivered + u32::from(bytes) + IP_AND_UDP, path.longest.max(bytes));
+                path.delivered += if bytes <= longest_whole { u32::from(bytes) + IP_AND_UDP } else { 0 };
+                path.longest = path.longest.max(bytes);
             }
             (self.acked_until, self.rtt.timeouts) = (largest + 1, 0);
             if (back as usize) < sent.len() && record.age(now) >= ack.delay {

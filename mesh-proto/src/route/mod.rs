@@ -44,6 +44,7 @@ pub(crate) use handler::{BulkPath, Change, Closing, LinkHandler, PacketContext};
 use link::Link;
 pub use link::{PeerStats, Stats};
 use offers::Offers;
+use rate::Rate;
 pub use rate::UplinkStats;
 use replies::Replies;
 use schedule::Schedule;
@@ -286,6 +287,11 @@ impl<'m> Router<'m> {
             link.broken = true;
             self.channels.clear_outbound(id);
             handler.on_change(id, peer, Change::Closed(how));
+            // Only acknowledgements show that there is room again, and no more will come.
+            if self.capacity_if_full().is_some() && self.links.rows.iter().all(|it| it.connection.is_none()) {
+                self.links.uplink.rate = Rate::new();
+                handler.on_uplink_change();
+            }
         }
     }
 

@@ -85,8 +85,8 @@ pub(super) struct Rate {
     /// The part of the delay that is not our doing.
     foreign: u32,
     period: Period,
-    /// The link that had the least delay before any leap.
-    clearest: LinkId,
+    /// The link that had the least delay, until it shows a leap.
+    clearest: Option<LinkId>,
     phase: Phase,
     /// Rises towards [`LOAD_SPAN`] while the rate is used up, and otherwise falls.
     load: u16,
@@ -103,7 +103,7 @@ impl Rate {
             delay: 0,
             foreign: 0,
             period,
-            clearest: LinkId(0),
+            clearest: None,
             phase,
             load: 0,
             is_full: false,
@@ -134,7 +134,9 @@ impl Rate {
         let (Some(delay), period) = (sample.queueing, &mut self.period) else { return false };
         let leaps_above = self.delay.saturating_add(LEAP);
         if delay <= period.least_delay.min(leaps_above) {
-            self.clearest = link;
+            self.clearest = Some(link);
+        } else if delay > leaps_above && self.clearest == Some(link) {
+            self.clearest = None;
         }
         period.delivered = period.delivered.saturating_add(sample.delivered);
         (period.least_delay, period.samples) =
@@ -147,7 +149,7 @@ impl Rate {
         let is_over = period.samples >= if is_confirming { 4 * SAMPLES } else { SAMPLES } && elapsed >= round;
         // Where other links have longer routes or full downlinks, the least delay leaps whenever the clearest is not heard.
         let is_unconfirmed =
-            period.least_delay > leaps_above && link != self.clearest && elapsed < CONFIRM_WITHIN;
+            period.least_delay > leaps_above && self.clearest.is_some() && elapsed < CONFIRM_WITHIN;
         if !is_over || is_unconfirmed {
             return false;
         }

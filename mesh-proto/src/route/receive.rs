@@ -7,7 +7,7 @@ use super::{Change, Closing, LinkHandler, PacketContext, Progress, Router, Ruler
 use crate::base::{Address, Instant, SHORT_CUTS};
 use crate::link::{Ack, AckReport, HandshakeMessage, LinkId, Rejected, Side};
 use crate::liveness::Health;
-use crate::wire::{Flags, Frames, HEADER, Header, IP_AND_UDP, Kind};
+use crate::wire::{Flags, Frames, HEADER, Header, Kind};
 
 /// A datagram that came inside another.
 pub(super) enum Inner {
@@ -339,11 +339,13 @@ impl Router<'_> {
         ack: &Ack,
         handler: &mut impl LinkHandler,
     ) -> Option<()> {
+        let longest_whole = self.packet_limit(id).unwrap_or(self.links.medium_bytes);
         let link = &mut self.links.rows[id.index()];
         let connection = link.connection.as_mut()?;
         let (acks, mut sample) = connection.packets.recovery.on_ack(
             now,
             ack,
+            longest_whole,
             &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight],
         );
         if let Some(moved) = connection.candidate.take_if(|it| it.checks.arrived(&acks)) {
@@ -351,12 +353,11 @@ impl Router<'_> {
             link.address = Some(moved.address);
         }
         let rtt = connection.packets.recovery.rtt.smoothed();
-        if sample.longest > self.packet_limit(id).unwrap_or(self.links.medium_bytes) {
-            // Its pieces have been counted too.
-            sample.delivered -= u32::from(sample.longest) + IP_AND_UDP;
-        }
         let uplink = &mut self.links.uplink;
-        sample.queueing.take_if(|_| uplink.ruler != Ruler::Rate);
+        if uplink.ruler != Ruler::Rate {
+            // The wait for a turn is no queue, and an uplink that was full must still be seen to clear.
+            sample.queueing = uplink.rate.capacity_if_full().and(Some(0));
+        }
         if uplink.rate.on_sample(now, id, &sample, rtt) {
             handler.on_uplink_change();
         }

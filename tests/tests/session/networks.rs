@@ -113,13 +113,17 @@ fn a_long_message_reaches_everyone_through_an_uplink_that_short_ones_keep_full()
 
 #[test]
 fn bulk_that_goes_in_pieces_keeps_the_queue_short_too() {
-    let mut game = Match::new(0, 4, false);
-    game.sim.set_access(game.nodes[0], deep_uplink(1000).path_bytes(600));
-    game.sends_bulk = true;
-    game.play(secs(5));
-    let seen = game.play(secs(15));
-    let (write, kbits) = (quantile(0.5, seen.writes), seen.bulk_bytes * 8 / 15_000);
-    assert!(write <= ms(300) && kbits >= 550, "{write:?} {kbits}");
+    // A receiver with slow frames acknowledges several such packets at once.
+    for receivers in [Access::WIRED, Access::WIRED.frame(ms(33))] {
+        let mut game = Match::new(0, 4, false);
+        game.nodes.iter().for_each(|&node| game.sim.set_access(node, receivers));
+        game.sim.set_access(game.nodes[0], deep_uplink(1000).path_bytes(600));
+        game.sends_bulk = true;
+        game.play(secs(5));
+        let seen = game.play(secs(15));
+        let (write, kbits) = (quantile(0.5, seen.writes), seen.bulk_bytes * 8 / 15_000);
+        assert!(write <= ms(300) && kbits >= 550, "{write:?} {kbits}");
+    }
 }
 
 #[test]
@@ -151,6 +155,22 @@ fn the_game_is_told_while_it_offers_more_than_fits() {
 
     game.sends_bulk = false;
     game.play(secs(4));
+    let told = game
+        .sim
+        .picked(host, |it| matches!(it, Event::UplinkFull | Event::UplinkCleared).then(|| it.clone()));
+    assert_eq!(told, [Event::UplinkFull, Event::UplinkCleared]);
+}
+
+#[test]
+fn a_full_uplink_clears_when_the_last_peer_has_gone() {
+    let mut game = Match::new(0, 2, false);
+    let [host, other] = game.nodes[..] else { panic!() };
+    game.sim.keep_events();
+    game.sim.set_access(host, deep_uplink(400));
+    game.sends_bulk = true;
+    game.play(secs(10));
+    game.sim.crash(other);
+    game.sim.run_for(secs(15));
     let told = game
         .sim
         .picked(host, |it| matches!(it, Event::UplinkFull | Event::UplinkCleared).then(|| it.clone()));

@@ -86,8 +86,12 @@ impl End {
         self.taken.push(number);
         for (kind, body) in Frames(frames) {
             if kind == Kind::ACK {
-                let (acks, _) =
-                    self.connection.recovery.on_ack(now, &super::Ack::parse(body).unwrap(), &self.sent);
+                let (acks, _) = self.connection.recovery.on_ack(
+                    now,
+                    &super::Ack::parse(body).unwrap(),
+                    u16::MAX,
+                    &self.sent,
+                );
                 self.on_acks(acks);
             } else {
                 let channels = &mut self.channels;

@@ -12,7 +12,11 @@ fn a_hundred_seeds_break_no_guarantee() {
 
 #[test]
 fn long_components_leave_although_motion_takes_the_start_of_every_turn() {
-    assert_eq!(Scenario::on_shared_medium(96).run().violations, []);
+    let mut scenario = Scenario::on_shared_medium(96);
+    for seed in (96..136).step_by(2) {
+        scenario.seed = seed;
+        assert_eq!(scenario.run().violations, [], "seed {seed}");
+    }
 }
 
 #[test]

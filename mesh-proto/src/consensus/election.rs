@@ -102,8 +102,8 @@ impl Election {
         (self.parent, self.branch) = (Some(self.branch), branch);
     }
 
-    /// Follows our term's host into its new branch, if that is what `state` invites us to. An invitation names
-    /// only a slot, and may be for an earlier seating of ours.
+    /// Follows our term's host into its new branch, if that is what `state` invites us to. One from level 1
+    /// names only a slot, and may be for an earlier seating of ours.
     pub fn follow_fork(&mut self, me: Slot, state: &VoterState) {
         if let Role::Host(Some(Fork { parent, kept })) = state.role
             && (parent, state.term) == (self.branch, self.term)

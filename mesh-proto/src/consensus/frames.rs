@@ -25,6 +25,11 @@ impl Consensus<'_> {
         }
     }
 
+    /// See [`VoterState::parse`].
+    pub fn parse_voter_state(&self, body: &[u8]) -> Option<Option<VoterState>> {
+        VoterState::parse(body, self.own.admitted)
+    }
+
     /// Takes a peer's voter state. Returns for how many seconds it will be away, unless it has said so before.
     pub fn on_voter_state(&mut self, from: LinkId, number: u64, state: Option<VoterState>) -> Option<u16> {
         let peer = &mut self.peers[from.index()];
@@ -162,7 +167,10 @@ impl Consensus<'_> {
             let seat =
                 peer.slot.and_then(|slot| roster.seat(slot)).filter(|_| peer.snapshot.need() == Need::Seated);
             seat.into_iter().for_each(|seat| self.snapshot.on_seat_known(&mut peer.snapshot, seat.admitted));
-            let least = seat.map_or(Index::ZERO, |seat| seat.admitted.max(self.log.base.index));
+            // A joiner keeps its attempt, so a copy from before it left would put it back in a seat that it has lost.
+            let left = peer.id.and_then(|id| roster.departure(id)).map_or(Index::ZERO, |it| it.at);
+            self.snapshot.withdraw_before(&mut peer.snapshot, left);
+            let least = seat.map_or(Index::ZERO, |seat| seat.admitted.max(self.log.base.index)).max(left);
             let current = (&self.ledger, SnapshotId { branch, index: last.index }, last.term);
             self.snapshot.prepare(now, &mut peer.snapshot, current, least);
         }
@@ -232,13 +240,23 @@ impl Consensus<'_> {
         packet: &mut Packet<'_>,
     ) {
         let (peer, state) = (&mut self.peers[cx.link.index()], self.own.announced.map(|it| (it, it.uplink)));
-        // A member that has fallen behind may know nothing else of whoever leads our term.
-        let leader = || self.election.host.or(self.ledger.roster.id(self.election.term.slot));
-        let leader = (self.ledger.limits.has_identities() && state.is_some()).then(leader).flatten();
-        if due(peer.our_state)
-            && peer.our_state.may_go_in(packet)
-            && packet.put_trailed(Kind::VOTER_STATE, &state, leader)
-        {
+        if !due(peer.our_state) || !peer.our_state.may_go_in(packet) {
+            return;
+        }
+        let roster = &self.ledger.roster;
+        let trailer = match state {
+            // The host that we have lost may have given the peer's slot to another seating since.
+            Some((state, _)) if state.role.has_forked() => {
+                let seat = roster.slot(cx.peer).and_then(|slot| roster.seat(slot));
+                Some(seat.map_or(0, |seat| seat.admitted.0).to_le_bytes())
+            }
+            // A member that has fallen behind may know nothing else of whoever leads our term.
+            Some(_) if self.ledger.limits.has_identities() => {
+                self.election.host.or(roster.id(self.election.term.slot)).map(PeerId::to_bytes)
+            }
+            _ => None,
+        };
+        if packet.put_trailed(Kind::VOTER_STATE, &state, trailer) {
             peer.our_state.sent(packet);
             peer.told_at = Stamp::of(cx.now);
         }

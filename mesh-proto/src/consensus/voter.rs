@@ -78,22 +78,36 @@ pub(crate) struct Fork {
 }
 
 impl Role {
+    pub fn has_forked(self) -> bool {
+        matches!(self, Role::Host(Some(_)))
+    }
+
     pub fn has_no_host(self) -> bool {
         matches!(self, Role::Hostless | Role::HandingOver(_))
     }
 }
 
 impl VoterState {
-    /// Reads a frame, which has no state if its sender has no seat; `None` if it is malformed.
-    pub fn parse(body: &[u8]) -> Option<Option<VoterState>> {
-        let (state, rest) = decode_prefix::<Option<VoterState>>(body)?;
-        Some(state.map(|state| VoterState { uplink: UplinkClass(*rest.first().unwrap_or(&0)), ..state }))
+    /// Reads a frame, which has no state if its sender has no seat; `None` if it is malformed. A fork that names
+    /// another seating than ours, the one `admitted`, is read as keeping nobody.
+    pub fn parse(body: &[u8], admitted: Index) -> Option<Option<VoterState>> {
+        let (mut state, rest) = decode_prefix::<Option<VoterState>>(body)?;
+        if let (Some(state), [uplink, seating @ ..]) = (&mut state, rest) {
+            state.uplink = UplinkClass(*uplink);
+            if let Role::Host(Some(fork)) = &mut state.role
+                && seating.first_chunk().is_some_and(|&it| u64::from_le_bytes(it) != admitted.0)
+            {
+                fork.kept = SlotSet::EMPTY;
+            }
+        }
+        Some(state)
     }
 
     /// Whom a frame names as its term's host or candidate, in a session with identities.
     #[cfg(feature = "identity")]
     pub fn leader_in(body: &[u8]) -> Option<crate::base::PeerId> {
-        crate::wire::decode::<Option<(VoterState, UplinkClass, _)>>(body)?.map(|(.., leader)| leader)
+        let (state, _, leader) = crate::wire::decode::<Option<(VoterState, UplinkClass, _)>>(body)??;
+        (!state.role.has_forked()).then_some(leader)
     }
 
     pub fn is_candidate_in(&self, epoch: Epoch) -> bool {

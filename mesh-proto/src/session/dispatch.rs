@@ -2,7 +2,7 @@
 
 use super::state::{LinkState, State};
 use crate::base::{Instant, PeerId, Secret, Slot};
-use crate::consensus::{SnapshotChunk, VoterState};
+use crate::consensus::SnapshotChunk;
 use crate::engine::Timer;
 use crate::link::{AckReport, Delivery, LinkId, Rtt};
 use crate::membership::{AdmissionContext, Admissions, Introduce, PendingAnswer};
@@ -271,7 +271,7 @@ impl State<'_> {
         let (slot, same_branch) = (consensus.peer(cx.link).slot, consensus.peer(cx.link).is_same_branch());
         match kind {
             Kind::VOTER_STATE => {
-                let state = VoterState::parse(body)?;
+                let state = consensus.parse_voter_state(body)?;
                 if let Some((secs, slot)) = consensus.on_voter_state(cx.link, number, state).zip(slot) {
                     membership.members.on_away(cx.now, slot, secs);
                 }

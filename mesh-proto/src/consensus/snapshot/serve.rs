@@ -153,10 +153,14 @@ impl Snapshot<'_> {
 
     /// Takes a copy from before entry `admitted` away from a peer that has not asked for it, and so may never.
     pub fn on_seat_known(&self, request: &mut SnapshotRequest, admitted: Index) {
-        let is_older = |at: &mut bool| self.frozen(*at).is_some_and(|it| it.id.index < admitted);
         if !request.has_asked {
-            request.copy.take_if(is_older);
+            self.withdraw_before(request, admitted);
         }
+    }
+
+    /// Takes a copy from before entry `index` away from a peer.
+    pub fn withdraw_before(&self, request: &mut SnapshotRequest, index: Index) {
+        request.copy.take_if(|at| self.frozen(*at).is_some_and(|it| it.id.index < index));
     }
 
     /// Finds a request a copy: one that is being served and reaches entry `least`, or else the ledger,

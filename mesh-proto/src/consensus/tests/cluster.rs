@@ -240,7 +240,7 @@ impl Cluster {
         for (kind, body) in frames {
             match kind {
                 Kind::VOTER_STATE => {
-                    _ = receiver.on_voter_state(cx.link, number, VoterState::parse(&body).unwrap())
+                    _ = receiver.on_voter_state(cx.link, number, receiver.parse_voter_state(&body).unwrap())
                 }
                 Kind::PROGRESS => receiver.on_progress(cx, number, &body).unwrap(),
                 Kind::APPEND => receiver.on_append(cx, false, &body).unwrap(),

@@ -2,12 +2,15 @@
 
 use super::at;
 use super::cluster::{Cluster, Steps, hear, outlook};
+use super::frames::on_link;
+use crate::base::tests::written;
 use crate::base::{Instant, Random, Seed, Slot, SlotSet};
 use crate::consensus::branch::Cause;
 use crate::consensus::voter::Fork;
-use crate::consensus::{Consensus, Outlook, Role, VoterState};
+use crate::consensus::{Consensus, Intent, Outlook, Role, VoterState};
 use crate::ledger::{BranchId, Index, LeaveReason, OnSplit, Rank, Rules, Term};
 use crate::link::LinkId;
+use crate::wire::Level;
 
 const OTHER: BranchId = BranchId([2; 4]);
 
@@ -111,4 +114,23 @@ fn a_fork_is_not_followed_by_one_that_knows_its_term_only_from_others() {
     let role = Role::Host(Some(Fork { parent: member.branch(), kept: (0..3).map(Slot).collect() }));
     hear(&mut member, (2, 9000), |state| Some(VoterState { branch: OTHER, term, role, ..state }));
     assert_ne!(member.branch(), OTHER);
+}
+
+#[test]
+fn a_fork_is_followed_only_by_the_seating_that_its_maker_knows() {
+    let follows = |seated_since: u64| {
+        let mut cluster = Cluster::of(3, Rules::DEFAULT);
+        let maker = cluster.at(0);
+        maker.election.fork(OTHER, (0..3).map(Slot).collect());
+        maker.announce((Intent::Stay, 0), None, at(0));
+        let frames =
+            written(100, 9000, |packet| on_link(0, 1, |cx| maker.write_voter_state(cx, |_| true, packet)));
+        let member = cluster.at(1);
+        member.own.admitted.0 += seated_since;
+        member.on_voter_state(LinkId(0), 9000, member.parse_voter_state(&frames[0].1).unwrap());
+        member.classify(LinkId(0), true, Level::OURS);
+        member.branch() == OTHER
+    };
+
+    assert_eq!([0, 1].map(follows), [true, false]);
 }

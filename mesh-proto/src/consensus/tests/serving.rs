@@ -4,9 +4,10 @@ use super::cluster::{Cluster, admission, hear, id};
 use super::frames::{settled, write};
 use super::snapshot::{Frame, Server, arrived, ask, fetching, take};
 use super::*;
+use crate::base::SessionTime;
 use crate::consensus::snapshot::{SnapshotChunk, SnapshotId};
 use crate::consensus::{Role, VoterState};
-use crate::ledger::Rules;
+use crate::ledger::{LeaveReason, Rules};
 use crate::link::LinkId;
 use crate::wire::Level;
 
@@ -59,6 +60,24 @@ fn a_new_member_is_sent_a_copy_that_seats_it_although_an_older_one_is_being_serv
     host.update_snapshots(now, None, |_| true);
 
     assert_eq!(parse(&write(host, 0, 3).0[0]).0.attempt, Some(1));
+}
+
+#[test]
+fn a_joiner_that_has_left_is_not_sent_a_copy_in_which_it_is_still_seated() {
+    let mut cluster = Cluster::of(4, Rules::DEFAULT);
+    cluster.deaf.push(1);
+    cluster.at(0).offer_snapshot(LinkId(1));
+    cluster.run(10);
+    cluster.at(0).remove(Slot(3), LeaveReason::Left, SessionTime::ZERO);
+    cluster.run(50);
+
+    let (now, host) = (cluster.now, cluster.at(0));
+    let left = host.ledger().roster.departure(id(3)).unwrap().at;
+    host.offer_snapshot(LinkId(3));
+    host.update_snapshots(now, None, |_| true);
+
+    let frames = write(host, 0, 3).0;
+    assert!(parse(frames.last().unwrap()).0.id.index >= left);
 }
 
 #[test]

@@ -45,30 +45,7 @@ impl Identity {
 /// What others know a device by: its public X25519 key. It prints and parses as 64 hexadecimal digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct PublicIdentity(#[serde(deserialize_with = "read_key")] [u8; 32]);
-
-/// Reads what serde would, in a loop. Its own code for an array is unrolled, which costs flash.
-fn read_key<'de, D: serde::Deserializer<'de>>(from: D) -> Result<[u8; 32], D::Error> {
-    struct Bytes;
-
-    impl<'de> serde::de::Visitor<'de> for Bytes {
-        type Value = [u8; 32];
-
-        fn expecting(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-            f.write_str("32 bytes")
-        }
-
-        fn visit_seq<A: serde::de::SeqAccess<'de>>(self, mut bytes: A) -> Result<[u8; 32], A::Error> {
-            let mut key = [0; 32];
-            for byte in &mut key {
-                *byte = bytes.next_element()?.ok_or_else(|| serde::de::Error::custom("too few bytes"))?;
-            }
-            Ok(key)
-        }
-    }
-
-    from.deserialize_tuple(32, Bytes)
-}
+pub struct PublicIdentity(#[serde(deserialize_with = "super::read_array")] [u8; 32]);
 
 impl PublicIdentity {
     /// The identity with this public key.

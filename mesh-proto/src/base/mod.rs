@@ -4,6 +4,7 @@
 mod logging;
 
 mod address;
+mod array;
 mod column;
 mod error;
 mod gated;
@@ -24,6 +25,7 @@ mod time;
 mod warm;
 
 pub use address::Address;
+pub(crate) use array::read_array;
 pub(crate) use column::ByteColumn;
 pub use error::Error;
 pub(crate) use gated::{Gated, WithGame, WithStrangers};

@@ -77,8 +77,8 @@ impl Consensus<'_> {
         observer: &mut dyn Observer,
     ) -> Result<(), LeaveReason> {
         let (me, roster, log_bytes) = (self.own.slot, &self.ledger.roster, self.ledger.limits.log_bytes);
-        let order = |slot| roster.precedence(self.is_host().then_some(me), slot);
-        let before_us = roster.taken.filter(|&slot| order(slot) < order(me)).count() as u32;
+        let host = self.is_host().then_some(me);
+        let before_us = roster.taken.filter(|&slot| roster.precedes(host, slot, me)).count() as u32;
         let lowest = cause == Cause::Abandoned || !self.is_seated();
         let seniority = if lowest { 0 } else { u32::MAX - u32::from(roster.host != me) - before_us };
         if !self.is_seated() {

@@ -197,11 +197,10 @@ impl Election {
             self.ready_since = None;
             return ElectionOutcome::Wait(Instant::NEVER);
         }
-        let order = |slot: Slot, willing: bool| {
-            (Some(slot) != chosen, !willing, slot == self.term.slot, view.roster.precedence(None, slot))
-        };
-        let before_us = view.voters.clone().filter(|voter| {
-            voter.seated && order(voter.state.slot, voter.state.is_willing()) < order(view.me, view.willing)
+        let class = |slot: Slot, willing: bool| (Some(slot) != chosen, !willing, slot == self.term.slot);
+        let before_us = view.voters.clone().filter(|&Voter { state, seated, .. }| {
+            let (theirs, ours) = (class(state.slot, state.is_willing()), class(view.me, view.willing));
+            seated && (theirs < ours || (theirs == ours && view.roster.precedes(None, state.slot, view.me)))
         });
         let stand_at =
             *self.ready_since.get_or_insert(view.now) + view.suspect_after * before_us.count() as u32;

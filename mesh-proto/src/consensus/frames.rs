@@ -166,10 +166,12 @@ impl Consensus<'_> {
             // A member's copy must seat it, and be within reach of the log.
             let seat =
                 peer.slot.and_then(|slot| roster.seat(slot)).filter(|_| peer.snapshot.need() == Need::Seated);
-            seat.into_iter().for_each(|seat| self.snapshot.on_seat_known(&mut peer.snapshot, seat.admitted));
-            // A joiner keeps its attempt, so a copy from before it left would put it back in a seat that it has lost.
             let left = peer.id.and_then(|id| roster.departure(id)).map_or(Index::ZERO, |it| it.at);
-            self.snapshot.withdraw_before(&mut peer.snapshot, left);
+            self.snapshot.withdraw_stale(
+                &mut peer.snapshot,
+                left,
+                seat.map_or(Index::ZERO, |seat| seat.admitted),
+            );
             let least = seat.map_or(Index::ZERO, |seat| seat.admitted.max(self.log.base.index)).max(left);
             let current = (&self.ledger, SnapshotId { branch, index: last.index }, last.term);
             self.snapshot.prepare(now, &mut peer.snapshot, current, least);
@@ -233,6 +235,7 @@ impl Consensus<'_> {
     }
 
     /// Writes our voter state, if its delivery is `due`.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn write_voter_state(
         &mut self,
         cx: &PacketContext<'_>,
@@ -247,12 +250,12 @@ impl Consensus<'_> {
         let trailer = match state {
             // The host that we have lost may have given the peer's slot to another seating since.
             Some((state, _)) if state.role.has_forked() => {
-                let seat = roster.slot(cx.peer).and_then(|slot| roster.seat(slot));
-                Some(seat.map_or(0, |seat| seat.admitted.0).to_le_bytes())
+                let admitted = roster.seat_of(cx.peer).map_or(0, |seat| seat.admitted.0);
+                Some(PeerId::from_bytes(admitted.to_le_bytes()))
             }
             // A member that has fallen behind may know nothing else of whoever leads our term.
             Some(_) if self.ledger.limits.has_identities() => {
-                self.election.host.or(roster.id(self.election.term.slot)).map(PeerId::to_bytes)
+                self.election.host.or(roster.id(self.election.term.slot))
             }
             _ => None,
         };

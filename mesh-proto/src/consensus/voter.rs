@@ -90,9 +90,10 @@ impl Role {
 impl VoterState {
     /// Reads a frame, which has no state if its sender has no seat; `None` if it is malformed. A fork that names
     /// another seating than ours, the one `admitted`, is read as keeping nobody.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn parse(body: &[u8], admitted: Index) -> Option<Option<VoterState>> {
         let (mut state, rest) = decode_prefix::<Option<VoterState>>(body)?;
-        if let (Some(state), [uplink, seating @ ..]) = (&mut state, rest) {
+        if let (Some(state), [uplink, seating @ ..]) = (state.as_mut(), rest) {
             state.uplink = UplinkClass(*uplink);
             if let Role::Host(Some(fork)) = &mut state.role
                 && seating.first_chunk().is_some_and(|&it| u64::from_le_bytes(it) != admitted.0)

@@ -99,5 +99,6 @@ pub(crate) struct RoomId(pub [u8; 8]);
 pub(crate) struct Booking {
     pub server: Address,
     pub room: RoomId,
+    #[serde(deserialize_with = "crate::base::read_array")]
     pub token: [u8; 16],
 }

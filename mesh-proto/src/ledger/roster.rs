@@ -234,14 +234,21 @@ impl<'m> Roster<'m> {
     /// Sorts members into host order, given that `host` has the role.
     ///
     /// A host that has been replaced goes last, even before the entry that says so is applied.
-    pub fn precedence(&self, host: Option<Slot>, slot: Slot) -> (bool, HostPreference, Index) {
+    fn precedence(&self, host: Option<Slot>, slot: Slot) -> (bool, HostPreference, Index) {
         let seat = self.seat(slot).copied().unwrap_or_default();
         (Some(slot) != host, seat.preference, if slot == self.host { Index::MAX } else { seat.seniority })
     }
 
+    /// Whether `slot` comes before `other` in that order.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub fn precedes(&self, host: Option<Slot>, slot: Slot, other: Slot) -> bool {
+        self.precedence(host, slot) < self.precedence(host, other)
+    }
+
     /// The member of `among` that comes first in host order.
     pub fn first(&self, host: Option<Slot>, among: SlotSet) -> Option<Slot> {
-        among.and(self.taken).min_by_key(|&slot| self.precedence(host, slot))
+        let among = among.and(self.taken);
+        among.reduce(|first, slot| if self.precedes(host, slot, first) { slot } else { first })
     }
 
     /// Records a departure in one of `members` places. A kick makes way only when all are kicks, so every kick

@@ -30,6 +30,7 @@ pub(crate) struct Cookie {
 /// What one end tells the other about its side of a new link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct LinkParams {
+    #[serde(deserialize_with = "crate::base::read_array")]
     pub random: [u8; 16],
     /// The label that packets to this end must carry.
     pub label: [u8; 2],

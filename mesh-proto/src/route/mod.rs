@@ -44,7 +44,6 @@ pub(crate) use handler::{BulkPath, Change, Closing, LinkHandler, PacketContext};
 use link::Link;
 pub use link::{PeerStats, Stats};
 use offers::Offers;
-use rate::Rate;
 pub use rate::UplinkStats;
 use replies::Replies;
 use schedule::Schedule;
@@ -288,8 +287,8 @@ impl<'m> Router<'m> {
             self.channels.clear_outbound(id);
             handler.on_change(id, peer, Change::Closed(how));
             // Only acknowledgements show that there is room again, and no more will come.
-            if self.capacity_if_full().is_some() && self.links.rows.iter().all(|it| it.connection.is_none()) {
-                self.links.uplink.rate = Rate::new();
+            if self.links.uplink.rate.is_full() && self.links.rows.iter().all(|it| it.connection.is_none()) {
+                self.links.uplink.rate.on_alone();
                 handler.on_uplink_change();
             }
         }

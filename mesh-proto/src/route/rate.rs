@@ -114,6 +114,15 @@ impl Rate {
         Some(self.limit).filter(|&limit| limit != u32::MAX)
     }
 
+    pub fn is_full(&self) -> bool {
+        self.is_full
+    }
+
+    /// No peer is left to send to.
+    pub fn on_alone(&mut self) {
+        (self.load, self.is_full) = (0, false);
+    }
+
     /// What gets through, while more is offered than that. A limit that is rising may be far above it.
     pub fn capacity_if_full(&self) -> Option<u32> {
         self.is_full.then_some(self.capacity.max(self.limit.min(self.delivered)))

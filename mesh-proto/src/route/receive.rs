@@ -356,7 +356,7 @@ impl Router<'_> {
         let uplink = &mut self.links.uplink;
         if uplink.ruler != Ruler::Rate {
             // The wait for a turn is no queue, and an uplink that was full must still be seen to clear.
-            sample.queueing = uplink.rate.capacity_if_full().and(Some(0));
+            sample.queueing = uplink.rate.is_full().then_some(0);
         }
         if uplink.rate.on_sample(now, id, &sample, rtt) {
             handler.on_uplink_change();

@@ -151,16 +151,11 @@ impl Snapshot<'_> {
         }
     }
 
-    /// Takes a copy from before entry `admitted` away from a peer that has not asked for it, and so may never.
-    pub fn on_seat_known(&self, request: &mut SnapshotRequest, admitted: Index) {
-        if !request.has_asked {
-            self.withdraw_before(request, admitted);
-        }
-    }
-
-    /// Takes a copy from before entry `index` away from a peer.
-    pub fn withdraw_before(&self, request: &mut SnapshotRequest, index: Index) {
-        request.copy.take_if(|at| self.frozen(*at).is_some_and(|it| it.id.index < index));
+    /// Takes away a copy from before the peer last `left`: a joiner keeps its attempt, so that would put it back in a
+    /// seat that it has lost. So too one from before it was `admitted`, if it has not asked for it and so may never.
+    pub fn withdraw_stale(&self, request: &mut SnapshotRequest, left: Index, admitted: Index) {
+        let least = if request.has_asked { left } else { left.max(admitted) };
+        request.copy.take_if(|at| self.frozen(*at).is_some_and(|it| it.id.index < least));
     }
 
     /// Finds a request a copy: one that is being served and reaches entry `least`, or else the ledger,

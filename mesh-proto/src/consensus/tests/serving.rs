@@ -34,7 +34,7 @@ fn a_copy_from_before_a_peers_admission_is_replaced_unless_the_peer_has_asked_fo
         let mut server = Server::of(1000, Level::TWO);
         let fetch = has_asked.then(|| ask(&mut fetching(SnapshotId::default()), 0).unwrap());
         let mut request = server.request(0, fetch);
-        server.snapshot.on_seat_known(&mut request, Index(admitted(server.id.index.0)));
+        server.snapshot.withdraw_stale(&mut request, Index::ZERO, Index(admitted(server.id.index.0)));
         request.is_waiting()
     };
 

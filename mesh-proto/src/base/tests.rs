@@ -1,13 +1,15 @@
 //! Properties of the containers, and what the tests of every layer share.
 
 use std::collections::VecDeque;
+use std::format;
+use std::net::SocketAddr;
 use std::vec;
 use std::vec::Vec;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Arena, Error, Instant, Limits, Records, Span};
+use super::{Address, Arena, Error, Instant, Key, Limits, Records, Security, Seed, Span};
 use crate::wire::{Frames, Kind, Packet};
 
 /// The same cases on every run.
@@ -185,4 +187,38 @@ proptest! {
         let lowered = other.under(founder.shared()).map(|limits| limits.shared());
         assert_eq!(lowered, founder.beyond(other.shared(), founder.game()).map_or(Ok(founder.shared()), Err));
     }
+}
+
+#[test]
+fn no_secret_is_printed() {
+    let printed = format!("{:?} {:?}", Security::Key(Key::from_bytes([77; 32])), Seed::from_bytes([77; 32]));
+    assert_eq!(printed, "Key(Key(..)) Seed(..)");
+}
+
+fn address(text: &str) -> Address {
+    text.parse::<SocketAddr>().unwrap().into()
+}
+
+#[test]
+fn an_address_that_means_something_only_to_its_teller_is_translated() {
+    for (named, teller, meant) in [
+        ("127.0.0.1:7", "192.0.2.1:9", "192.0.2.1:7"),
+        ("[::1]:7", "192.0.2.1:9", "192.0.2.1:7"),
+        ("127.0.0.2:7", "127.0.0.1:9", "127.0.0.2:7"),
+        ("[fe80::1%3]:7", "[fe80::2%5]:9", "[fe80::1%5]:7"),
+        ("[2001:db8::1]:7", "[fe80::2%5]:9", "[2001:db8::1]:7"),
+        ("192.0.2.2:7", "192.0.2.1:9", "192.0.2.2:7"),
+    ] {
+        assert_eq!(address(named).as_told_by(Some(address(teller))), address(meant), "{named} by {teller}");
+    }
+}
+
+#[test]
+fn only_an_ipv4_address_outside_the_private_ranges_is_public() {
+    let public = ["192.0.2.1:7", "172.32.0.1:7"].map(address);
+    let others =
+        ["10.0.0.1:7", "127.0.0.1:7", "172.31.0.1:7", "192.168.0.1:7", "169.254.0.1:7", "[2001:db8::1]:7"];
+    assert_eq!(public.map(Address::is_public_v4), [true; 2]);
+    assert_eq!(others.map(|it| address(it).is_public_v4()), [false; 6]);
+    assert!(!Address::opaque(&[1]).unwrap().is_public_v4());
 }

@@ -83,3 +83,16 @@ fn a_spawn_beyond_the_limit_of_locks_fails_and_a_despawn_makes_room() {
     let third = spawned(&mut sim, owner, at(0.0).locked());
     assert!(sim.session(owner).is_locked(third));
 }
+
+#[test]
+fn each_of_two_open_requests_is_answered() {
+    let (mut sim, [owner, asker]) = game();
+    let (entities, member) = ([0.0, 1.0].map(|x| spawned(&mut sim, owner, at(x).locked())), sim.id(asker));
+    entities.into_iter().for_each(|it| sim.session_mut(asker).request_entity(it).unwrap());
+    sim.run_for(ms(300));
+    entities.into_iter().for_each(|it| _ = sim.session_mut(owner).decline_request(it, member).unwrap());
+    sim.run_for(ms(300));
+
+    assert_eq!(entities.map(|entity| sim.count(asker, &Event::RequestDeclined { entity })), [1, 1]);
+    sim.finish();
+}

@@ -129,3 +129,22 @@ fn a_spawn_may_land_in_the_row_that_its_transaction_has_freed() {
         sim.finish();
     }
 }
+
+#[test]
+fn one_sees_the_entities_that_it_and_its_unconfirmed_forerunners_spawn_and_remove() {
+    let (mut sim, [_, writer]) = game();
+    let [kept, removed] = [1.0, 2.0].map(|x| spawned(&mut sim, writer, at(x)));
+    let mut first = sim.session_mut(writer).transaction().unwrap();
+    first.despawn(removed).unwrap();
+    let added = first.spawn(at(3.0)).unwrap();
+    assert_eq!([kept, removed, added].map(|it| first.exists(it).unwrap()), [true, false, true]);
+    first.commit().unwrap();
+
+    let mut second = sim.session_mut(writer).transaction().unwrap();
+    assert_eq!([kept, removed, added].map(|it| second.exists(it).unwrap()), [true, false, true]);
+    second.set("seen", b"yes").unwrap();
+    second.commit().unwrap();
+    sim.run_for(ms(300));
+    assert_eq!(sim.outcomes(writer), [Outcome::Confirmed; 2]);
+    sim.finish();
+}

@@ -86,3 +86,16 @@ fn a_place_is_used_again_under_a_new_id_and_what_does_not_fit_is_refused() {
     assert_eq!(session.spawn_transient(shot().data(&[0; 33]), ms(9)), Err(Error::TooLarge { max: 32 }));
     sim.finish();
 }
+
+#[test]
+fn one_can_be_rewound_to_where_it_was() {
+    let (mut sim, [host, owner]) = game();
+    let spawn = shot().tuning(Tuning::DEFAULT.precision(0.001));
+    let entity = sim.session_mut(owner).spawn_transient(spawn, secs(5)).unwrap();
+    sim.run_for(secs(1));
+    let then = sim.session(host).time();
+    sim.run_for(secs(1));
+
+    let x = sim.session(host).pose_at(entity, then).unwrap().position[0];
+    assert!((x - 10.0).abs() < 0.1, "{x}");
+}

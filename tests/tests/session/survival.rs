@@ -32,6 +32,18 @@ fn when_one_link_breaks_only_that_pair_is_relayed_and_it_goes_direct_again() {
 }
 
 #[test]
+fn a_link_that_the_platform_gives_up_is_relayed_without_waiting_for_silence() {
+    let (mut sim, [_, b, c, _]) = session();
+    let (address, to, now) = (sim.address(c), sim.id(c), Instant::ZERO + sim.now());
+    sim.cut(b, c);
+    sim.session_mut(b).handle(now, Input::Unreachable { address });
+    sim.session_mut(b).send(to, Channel::Reliable(0), b"hello").unwrap();
+
+    sim.run_for(ms(400));
+    assert_eq!(sim.messages(c), [b"hello"]);
+}
+
+#[test]
 fn a_pair_finds_the_one_member_that_can_relay_and_another_when_that_dies() {
     let (mut sim, nodes) = session::<8>();
     let [a, b, .., spare, relay] = nodes;

@@ -1,9 +1,12 @@
 //! To whom a host passes the role.
 
+use std::vec;
+
 use super::cluster::{Cluster, Steps, admission};
 use crate::base::{SessionTime, Slot};
 use crate::consensus::{Intent, UplinkClass};
 use crate::ledger::{HostPreference, LeaveReason, Op, Rules};
+use crate::wire::Level;
 
 /// Who is host of four once these are away, and those would rather not be.
 fn host_with(unwilling: &[usize], reluctant: &[usize]) -> usize {
@@ -90,4 +93,23 @@ fn what_is_known_of_our_uplink_is_told_in_the_next_session_too() {
     member.announce((Intent::Stay, 0), None, now);
 
     assert_eq!(member.own_state().unwrap().uplink, UplinkClass::of(10_000));
+}
+
+#[test]
+fn a_successor_is_promised_early_only_by_a_majority_without_the_old_host_and_without_level_one() {
+    let is_early = |last_level: Level, last_side: u8| {
+        let mut cluster =
+            Cluster::at_levels(vec![Level::TWO, Level::TWO, Level::TWO, last_level], Rules::DEFAULT);
+        cluster.sides[3] = last_side;
+        // The last one runs today's rules whatever level it claims, so it must not hear of the handover either.
+        cluster.deaf.extend([1, 3]);
+        cluster.at(0).hand_over(Slot(1));
+        cluster.run(50);
+        cluster.at(2).epoch().term.slot == Slot(1)
+    };
+
+    assert_eq!(
+        [is_early(Level::TWO, 0), is_early(Level::ONE, 0), is_early(Level::TWO, 1)],
+        [true, false, false]
+    );
 }

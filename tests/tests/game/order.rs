@@ -72,3 +72,15 @@ fn only_a_reliable_channel_and_a_write_that_was_made_will_do() {
     assert_eq!(session.send_after(write, To::All, Channel::Unreliable, b""), Err(Error::UnknownChannel));
     assert_eq!(session.send_after(WriteId::from_bits(9), To::All, CHANNEL, b""), Err(Error::OutOfRange));
 }
+
+#[test]
+fn a_serde_value_waits_for_its_write_too() {
+    let (mut sim, [_, sender, receiver]) = game();
+    let session = sim.session_mut(sender);
+    let write = session.set("door", b"write").unwrap();
+    session.send_value_after(write, To::All, CHANNEL, b"value").unwrap();
+    sim.run_for(secs(1));
+
+    assert_eq!(story(&sim, receiver), [b"write", b"value"]);
+    sim.finish();
+}

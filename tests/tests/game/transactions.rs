@@ -148,3 +148,16 @@ fn one_sees_the_entities_that_it_and_its_unconfirmed_forerunners_spawn_and_remov
     assert_eq!(sim.outcomes(writer), [Outcome::Confirmed; 2]);
     sim.finish();
 }
+
+#[test]
+fn one_claims_an_entity() {
+    let (mut sim, [owner, claimer]) = game();
+    let entity = spawned(&mut sim, owner, at(0.0));
+    let mut deal = sim.session_mut(claimer).transaction().unwrap();
+    deal.claim(entity).unwrap();
+    deal.commit().unwrap();
+    sim.run_for(ms(300));
+
+    assert_eq!(sim.session(owner).entity(entity).unwrap().owner, sim.id(claimer));
+    sim.finish();
+}

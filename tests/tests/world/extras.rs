@@ -1,6 +1,6 @@
 //! Components, transient entities, attachment and rewind in a world.
 
-use mesh_proto::world::{Audience, ClientSettings, ServerSettings};
+use mesh_proto::world::{Audience, ClientId, ClientSettings, ServerSettings};
 use mesh_proto::{Channel, Error, JoinFailure, Limit, Limits, Motion, Spawn, Viewing};
 use mesh_sim::{Node, Weather};
 use mesh_tests::{ms, secs};
@@ -178,4 +178,41 @@ fn one_clients_flood_of_shots_hides_nobody_elses() {
     let seen: Vec<_> = scene.client_mut(viewer).transients().map(|it| it.id).collect();
     assert_eq!((seen.len(), seen.contains(&shot)), (Limits::WORLD_GAME.transients.into(), true));
     scene.finish();
+}
+
+#[test]
+fn serde_values_travel_as_components_and_as_messages_both_ways() {
+    let (mut scene, [owner]) = world([0.0]);
+    let (hero, channel) = (scene.hero(owner), Channel::Reliable(0));
+    scene.client_mut(owner).set_component_value(0, &300u16).unwrap();
+    scene.client_mut(owner).send_value(channel, &(1u8, true)).unwrap();
+    scene.server_mut().send_value(ClientId(1), channel, &(2u8, false)).unwrap();
+    scene.play(secs(1));
+
+    assert_eq!(scene.server().component_value(hero, 0), Ok(Some(300u16)));
+    assert_eq!(scene.messages(SERVER, owner), [[1, 1]]);
+    assert_eq!(scene.messages(owner, SERVER), [[2, 0]]);
+    scene.finish();
+}
+
+#[test]
+fn the_server_puts_one_of_its_entities_on_another() {
+    let (mut scene, [viewer]) = world([0.0]);
+    let [ship, cargo] = [10.0, 0.0].map(|x| scene.server_mut().spawn(None, Spawn::new(at(x))).unwrap());
+    scene.server_mut().move_on(cargo, ship, at(1.0)).unwrap();
+    scene.play(secs(2));
+
+    assert_eq!([scene.server().parent(cargo), scene.client(viewer).parent(cargo)], [Some(ship); 2]);
+    scene.finish();
+}
+
+#[test]
+fn a_client_steers_its_shot() {
+    let (mut scene, [owner, viewer]) = world([0.0, 5.0]);
+    let shot = scene.client_mut(owner).spawn_transient(Spawn::new(at(0.0)), secs(9)).unwrap();
+    scene.play(ms(500));
+    scene.client_mut(owner).move_transient(shot, at(3.0).velocity([0.0; 3])).unwrap();
+    scene.play(secs(2));
+
+    assert_eq!(scene.client_mut(viewer).pose(shot).unwrap().position[0].round(), 3.0);
 }

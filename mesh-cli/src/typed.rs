@@ -1,6 +1,6 @@
 //! Keys and addresses as people type them.
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, SocketAddrV6};
 
 /// Exactly 64 hexadecimal digits.
 pub fn key(hex: &str) -> Option<[u8; 32]> {
@@ -26,13 +26,34 @@ pub fn place(text: &str, usual_port: u16) -> Option<Place<'_>> {
         return Some(Place::Known(address));
     }
     if bare.contains('%') {
-        let (host, port) =
-            text.rsplit_once("]:").map_or((bare, Ok(usual_port)), |(host, port)| (host, port.parse()));
-        let (ip, zone) = host.strip_prefix('[').or((host == bare).then_some(host))?.split_once('%')?;
-        let is_zoned = ip.parse::<Ipv6Addr>().is_ok() && is_plain(zone) && !zone.is_empty();
-        return is_zoned.then_some(Place::Named(host.trim_start_matches('['), port.ok()?));
+        let (host, port) = match text.rsplit_once("]:") {
+            Some((host, port)) => (host.strip_prefix('[')?, port.parse().ok()?),
+            None => (bare, usual_port),
+        };
+        let (ip, zone) = host.split_once('%').filter(|(_, zone)| is_plain(zone) && !zone.is_empty())?;
+        let ip: Ipv6Addr = ip.parse().ok()?;
+        let numbered = |zone| Place::Known(SocketAddrV6::new(ip, port, 0, zone).into());
+        return Some(zone.parse().map_or(Place::Named(host, port), numbered));
     }
     let (name, port) =
         text.split_once(':').map_or((text, Ok(usual_port)), |(name, port)| (name, port.parse()));
     (name.contains(char::is_alphabetic) && is_plain(name)).then_some(Place::Named(name, port.ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_zone_is_a_name_or_a_number_and_its_brackets_must_match() {
+        for text in ["fe80::1%eth0", "[fe80::1%eth0]", "[fe80::1%eth0]:7"] {
+            assert_eq!(place(text, 7), Some(Place::Named("fe80::1%eth0", 7)), "{text}");
+        }
+        for text in ["fe80::1%59", "[fe80::1%59]", "[fe80::1%59]:7"] {
+            assert_eq!(place(text, 7), Some(Place::Known("[fe80::1%59]:7".parse().unwrap())), "{text}");
+        }
+        for text in ["[fe80::1%59", "[[fe80::1%eth0]", "fe80::1%eth0]:7", "fe80::1%"] {
+            assert_eq!(place(text, 7), None, "{text}");
+        }
+    }
 }

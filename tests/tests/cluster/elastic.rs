@@ -1,7 +1,7 @@
 //! Servers come and go.
 
-use mesh_proto::Channel;
 use mesh_proto::world::*;
+use mesh_proto::{Channel, Spawn};
 use mesh_tests::secs;
 
 use crate::realm::*;
@@ -106,4 +106,41 @@ fn the_clients_of_other_servers_in_groups_with_ours_leave_room_for_ours() {
     realm.play(secs(2));
     let last = realm.enter(WEST, 0.0);
     assert_eq!(realm.home(last), Some(WEST));
+}
+
+#[test]
+fn a_zone_is_held_by_one_server_for_as_long_as_something_is_in_it() {
+    let mut realm = Realm::divided();
+    let holders = |realm: &Realm, x: f32| [WEST, EAST].map(|it| realm.server_at(it).holds([x, 0.0, 0.0]));
+    assert_eq!([49.0, 51.0, -300.0].map(|x| holders(&realm, x)), [[true, false], [false, true], [false; 2]]);
+
+    let deer = realm.server_at_mut(WEST).spawn(None, Spawn::new(at(-300.0))).unwrap();
+    realm.play(secs(1));
+    assert_eq!(holders(&realm, -300.0), [true, false]);
+
+    realm.server_at_mut(WEST).despawn(deer).unwrap();
+    realm.play(secs(12));
+    assert_eq!([0.0, -300.0].map(|x| holders(&realm, x)), [[true, false], [false; 2]]);
+}
+
+#[test]
+fn a_closing_server_hands_over_what_fits_and_leaves_the_rest_for_the_next() {
+    let mut settings = settings();
+    (settings.clients, settings.extra_entities) = (1, 9);
+    let mut realm = Realm::with(&settings, 2);
+    for (server, x) in [(WEST, 0.0); 8].into_iter().chain([(EAST, 100.0); 7]) {
+        realm.server_at_mut(server).spawn(None, Spawn::new(at(x))).unwrap();
+    }
+    realm.play(secs(1));
+    realm.server_at_mut(WEST).close();
+    assert!(realm.until(|it| it.server_at(WEST).is_idle()) < secs(6));
+    realm.play(secs(2));
+    assert_eq!((realm.stats(EAST).entities, realm.stats(EAST).taken_over), (10, 3));
+
+    realm.reboot(WEST);
+    realm.play(secs(6));
+    realm.assert_at_rest();
+    assert_eq!([WEST, EAST].map(|server| realm.stats(server).entities), [8, 7]);
+    let room = (0..9).filter(|_| realm.server_at_mut(EAST).spawn(None, Spawn::new(at(100.0))).is_ok());
+    assert_eq!(room.count(), 3);
 }

@@ -195,3 +195,72 @@ fn identities_hold_across_servers() {
         (Some(theirs.public()), false)
     );
 }
+
+#[test]
+fn up_to_256_kb_wait_in_order_for_a_client_that_does_not_read_and_its_server_is_told_of_the_rest() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(EAST, 100.0);
+    let send = |realm: &mut Realm, server, number: u8| {
+        realm.server_at_mut(server).send(ClientId(1), Channel::Reliable(0), &[number; 2000])
+    };
+    (0..200).for_each(|number| send(&mut realm, WEST, number).unwrap());
+    realm.run_for(secs(5));
+    assert_eq!(send(&mut realm, EAST, 200), Err(Error::Full));
+
+    realm.until(|it| it.messages(client).len() >= 10);
+    send(&mut realm, EAST, 201).unwrap();
+    send(&mut realm, WEST, 202).unwrap();
+    realm.until(|it| it.messages(client).last().is_some_and(|message| message[0] == 202));
+
+    let got: Vec<_> = realm.messages(client).iter().map(|message| message[0]).collect();
+    let kept = got.len() as u8 - 2;
+    assert!((127..135).contains(&kept), "{kept}");
+    assert_eq!(got, (0..kept).chain([201, 202]).collect::<Vec<_>>());
+    assert_eq!(realm.take(EAST, &["MessagesLost"]), ["MessagesLost { client: ClientId(1) }"]);
+}
+
+#[test]
+fn an_entity_does_not_cross_until_its_game_has_read_what_it_was_told() {
+    let mut realm = Realm::divided();
+    let deer = realm.server_at_mut(WEST).spawn(None, Spawn::new(at(0.0))).unwrap();
+    let keepers = |realm: &Realm| [WEST, EAST].map(|it| realm.server_at(it).entity_memo(deer).is_some());
+    realm.play(secs(1));
+    realm.server_at_mut(WEST).tell(deer, b"hit").unwrap();
+    realm.server_at_mut(WEST).teleport(deer, at(100.0)).unwrap();
+    realm.run_for(secs(2));
+    assert_eq!(keepers(&realm), [true, false]);
+
+    realm.assert_at_rest();
+    assert_eq!(keepers(&realm), [false, true]);
+    assert_eq!([WEST, EAST].map(|server| realm.saw(server, "Told")), [true, false]);
+}
+
+#[test]
+fn a_client_that_leaves_is_forgotten_by_the_other_servers_and_the_copies_near_it_go() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(EAST, 70.0);
+    let traces = |realm: &Realm| (realm.server_at(WEST).distant_clients().count(), realm.stats(EAST).copies);
+    realm.play(secs(1));
+    assert_eq!(traces(&realm), (1, 40));
+
+    realm.client_mut(client).leave();
+    realm.play(secs(4));
+    assert_eq!(traces(&realm), (0, 0));
+    assert_eq!(realm.server_at_mut(WEST).kick(ClientId(1), b""), Err(Error::UnknownPeer));
+}
+
+#[test]
+fn a_server_has_no_more_copies_than_it_may_and_gets_others_when_those_go() {
+    let mut settings = settings();
+    settings.cluster.as_mut().unwrap().copies = 10;
+    let mut realm = Realm::with(&settings, 2);
+    (0..30).for_each(|_| _ = realm.server_at_mut(WEST).spawn(None, Spawn::new(at(30.0))).unwrap());
+    let viewer = realm.enter(EAST, 70.0);
+
+    for _ in 0..3 {
+        realm.assert_at_rest();
+        let copies: Vec<_> = realm.server_at(EAST).copies().map(|it| it.id).collect();
+        assert_eq!((copies.len(), realm.client(viewer).entities().count()), (10, 11));
+        copies.into_iter().for_each(|entity| realm.server_at_mut(WEST).despawn(entity).unwrap());
+    }
+}

@@ -198,3 +198,78 @@ fn another_identity_cannot_take_the_place_of_a_restored_client() {
     realm.until(|it| it.saw(client, "Resumed") || it.saw(client, "Left"));
     assert_eq!((realm.client(client).character(), realm.saw(impostor, "Joined")), (Some(hero), false));
 }
+
+#[test]
+fn hundreds_of_entities_are_restored_within_seven_seconds_and_each_once() {
+    let mut settings = settings();
+    settings.extra_entities = 600;
+    // The store lists checkpoints by server, so the dead one's come before its heir's once, and once after.
+    for (dead, heir) in [(WEST, EAST), (EAST, WEST)] {
+        let mut realm = Realm::with(&settings, 2);
+        (0..550).for_each(|_| _ = realm.server_at_mut(dead).spawn(None, Spawn::new(at(0.0))).unwrap());
+        realm.play(secs(1));
+        realm.crash(dead);
+
+        assert!(realm.until(|it| it.stats(heir).entities == 550) < secs(7));
+        realm.assert_at_rest();
+        assert_eq!((realm.stats(heir).restored, realm.store().keys("checkpoint/").count()), (550, 550));
+    }
+}
+
+#[test]
+fn a_client_finds_whichever_of_four_servers_is_left() {
+    for place in 1..4 {
+        let mut realm = Realm::with(&settings(), 4);
+        let (client, last) = (realm.enter(WEST, 0.0), realm.servers().nth(place).unwrap());
+        realm.play(secs(1));
+        realm.servers().filter(|&server| server != last).for_each(|server| realm.crash(server));
+
+        assert!(realm.until(|it| it.saw(client, "Resumed")) < secs(8));
+        assert_eq!(realm.home(client), Some(last));
+    }
+}
+
+#[test]
+fn a_component_that_a_client_wrote_after_the_last_checkpoint_outlives_its_server() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    let hero = realm.hero(client);
+    realm.cut_from_store(WEST, true);
+    realm.client_mut(client).set_component(0, b"hat").unwrap();
+    realm.play(ms(500));
+    assert_eq!(realm.server_at(WEST).component(hero, 0), Some(&b"hat"[..]));
+    realm.crash(WEST);
+
+    realm.until(|it| it.saw(client, "Resumed"));
+    realm.assert_at_rest();
+    assert_eq!(realm.server_at(EAST).component(hero, 0), Some(&b"hat"[..]));
+}
+
+#[test]
+fn the_age_of_the_checkpoints_stays_under_two_seconds_until_the_store_is_away() {
+    let mut realm = Realm::divided();
+    let mut oldest = ms(0);
+    for _ in 0..80 {
+        realm.frame();
+        oldest = oldest.max(realm.stats(WEST).checkpoint_age);
+    }
+    assert!((secs(1)..secs(2)).contains(&oldest), "{oldest:?}");
+
+    realm.set_store_weather(outage(true));
+    realm.play(ms(2800));
+    let stats = realm.stats(WEST);
+    assert!(stats.servers == 2 && stats.checkpoint_age > secs(2), "{stats:?}");
+}
+
+#[test]
+fn an_unreliable_message_to_a_client_that_has_yet_to_return_is_no_error() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    let id = realm.id(client);
+    realm.play(secs(2));
+    [WEST, client].into_iter().for_each(|node| realm.crash(node));
+    realm.until(|it| it.stats(EAST).restored > 0);
+    realm.play(ms(500));
+
+    assert_eq!(realm.server_at_mut(EAST).send(id, Channel::Unreliable, b"hello"), Ok(()));
+}

@@ -257,3 +257,22 @@ fn settings_that_no_memory_could_hold_are_refused() {
 
     assert_eq!(built.err(), Some(Error::OutOfRange));
 }
+
+#[test]
+fn closing_waits_three_seconds_for_a_queued_message_and_no_longer() {
+    let (mut scene, [slow, gone]) = Scene::with(&settings(), [0.0, 1.0]);
+    scene.cut(SERVER, slow);
+    scene.crash(gone);
+    for id in [1, 2] {
+        scene.server_mut().send(ClientId(id), Channel::Reliable(0), &[9]).unwrap();
+    }
+    scene.server_mut().close();
+    scene.play(secs(1));
+    scene.heal();
+    scene.play(ms(1800));
+
+    assert_eq!(scene.messages(slow, SERVER), [[9]]);
+    assert_eq!(scene.told(SERVER, "ClientLeft"), ["ClientLeft { client: ClientId(1), reason: Closed }"]);
+    scene.play(ms(600));
+    assert_eq!(scene.count(SERVER, "reason: Closed"), 2);
+}

@@ -120,7 +120,7 @@ fn a_broadcast_in_the_tick_of_a_spawn_reaches_those_who_see_it_appear() {
         settings.custom_rule = custom_rule;
         let (mut scene, [near, far]) = Scene::with(&settings, [0.0, 500.0]);
         let server = scene.server_mut();
-        let blast = server.spawn(None, Spawn::new(at(3.0))).unwrap();
+        let blast = server.spawn(None, Spawn::new(at(45.0))).unwrap();
         server.review_near(blast, |_| true).unwrap();
         server.broadcast(Audience::Viewers(blast), Channel::Reliable(0), b"boom", |_| panic!()).unwrap();
         scene.play(ms(100));
@@ -215,4 +215,55 @@ fn a_client_steers_its_shot() {
     scene.play(secs(2));
 
     assert_eq!(scene.client_mut(viewer).pose(shot).unwrap().position[0].round(), 3.0);
+}
+
+#[test]
+fn the_server_steers_and_teleports_its_shot() {
+    let (mut scene, [viewer]) = world([0.0]);
+    let source = scene.hero(viewer);
+    let shot = scene.server_mut().spawn_transient(source, Spawn::new(at(0.0)), secs(9)).unwrap();
+    scene.play(ms(500));
+    scene.server_mut().move_entity(shot, at(3.0).velocity([0.0; 3])).unwrap();
+    scene.play(secs(2));
+    assert_eq!(scene.shown(viewer, shot).map(f64::round), Some(3.0));
+
+    scene.server_mut().teleport(shot, at(-8.0).velocity([0.0; 3])).unwrap();
+    scene.play(secs(2));
+    assert_eq!(scene.shown(viewer, shot).map(f64::round), Some(-8.0));
+}
+
+#[test]
+fn a_volley_larger_than_a_packet_arrives_whole_and_ends_at_the_server_when_its_owner_leaves() {
+    let (mut scene, [owner, other]) = world([0.0, 5.0]);
+    let shot = Spawn::new(at(0.0)).data(&[7; 16]);
+    (0..100).for_each(|_| _ = scene.client_mut(owner).spawn_transient(shot, secs(9)).unwrap());
+    let others = scene.client_mut(other).spawn_transient(shot, secs(9)).unwrap();
+    scene.play(secs(2));
+    assert_eq!([owner, other].map(|node| scene.client(node).transients().count()), [101; 2]);
+
+    scene.client_mut(owner).leave();
+    scene.play(ms(500));
+    assert_eq!(scene.server().transients().map(|it| it.id).collect::<Vec<_>>(), [others]);
+    assert_eq!(scene.count(SERVER, "TransientEnded"), 100);
+    scene.finish();
+}
+
+#[test]
+fn each_end_says_that_it_may_have_an_event_while_one_waits_and_not_once_it_is_read() {
+    let (mut scene, [ann]) = world([0.0]);
+    let deeds: [(fn(&mut Scene, Node), _); 5] = [
+        (|it, ann| it.client_mut(ann).send(Channel::Reliable(0), b"up").unwrap(), [true, false]),
+        (|it, _| it.server_mut().send(ClientId(1), Channel::Reliable(0), b"down").unwrap(), [false, true]),
+        (|it, ann| it.client_mut(ann).set_component(0, b"hat").unwrap(), [true, false]),
+        (|it, _| _ = it.server_mut().spawn(None, Spawn::new(at(1.0))).unwrap(), [false, true]),
+        (|it, ann| it.client_mut(ann).leave(), [true, true]),
+    ];
+    let ask = |it: &mut Scene| [it.server_mut().may_have_event(), it.client_mut(ann).may_have_event()];
+    for (step, (deed, expected)) in deeds.into_iter().enumerate() {
+        deed(&mut scene, ann);
+        scene.run_for(ms(500));
+        assert_eq!(ask(&mut scene), expected, "{step}");
+        scene.frame();
+        assert_eq!(ask(&mut scene), [false; 2], "{step}");
+    }
 }

@@ -28,7 +28,9 @@ fn owned(build: impl FnOnce()) -> std::ops::RangeInclusive<usize> {
 
 #[test]
 fn memory_is_what_new_in_needs_and_no_more_than_the_tables() {
-    for (limits, clients, groups) in [(Limits::WORLD, 65, 9), (Limits::TINY, 1, 0), (Limits::SMALL, 7, 1)] {
+    for (limits, clients, groups) in
+        [(Limits::WORLD, 65, 9), (Limits::TINY, 1, 0), (Limits::SMALL, 7, 1), (Limits::WORLD_GAME, 3, 2)]
+    {
         let (mut server, mut client) = (settings(), client_settings(1));
         (server.limits, server.clients, server.groups, client.limits) = (limits, clients, groups, limits);
 

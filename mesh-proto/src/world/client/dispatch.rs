@@ -58,9 +58,9 @@ impl LinkHandler for State<'_> {
                 let guide: Guide = decode(body)?;
                 match (from_server, guide.order) {
                     (false, order) => self.roaming.on_order(cx.link, number, order),
-                    (true, Order::Ask(address)) if !self.login.is_member() => self.login.on_redirect(address),
+                    (true, Order::Ask(address)) => self.login.on_redirect(address),
                     // An answer from before it let us in.
-                    (true, Order::Wait | Order::Ask(_) | Order::Unknown | Order::Suspended) => {}
+                    (true, Order::Wait | Order::Unknown | Order::Suspended) => {}
                     (true, _) => {
                         _ = (self.login.is_member() && self.roaming.on_guide(number, guide))
                             .then(|| self.on_complete())

@@ -99,6 +99,11 @@ impl Roaming {
         self.former.map(|it| it.link)
     }
 
+    /// Whether our last server has sent all that it had, so that the next one's messages may follow.
+    pub fn is_former_done(&self) -> bool {
+        self.former.is_some_and(|it| it.is_done)
+    }
+
     /// The link whose messages the game is to read, given our server's. All that the last has sent comes first, and nothing
     /// comes after a gap until the game has been told of that.
     pub fn inbound(&self, server: Option<LinkId>) -> Option<LinkId> {

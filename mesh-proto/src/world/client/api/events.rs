@@ -92,6 +92,7 @@ impl WorldClient<'_> {
         };
         state.unreported.any
             || state.unreported.ending.is_some()
+            || state.roaming.is_former_done()
             || (state.login.is_member() && router.next_readable(heard).is_some())
     }
 

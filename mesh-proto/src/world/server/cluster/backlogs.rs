@@ -33,7 +33,7 @@ impl Backlogs {
         self.0.contains_key(&client)
     }
 
-    /// Gives a message to a client's `link`, if it has one, or keeps it. False if there is no room for that either.
+    /// Gives a message to a client's `link`, if it has one, or keeps a reliable one. False if there is no room.
     pub fn send(
         &mut self,
         now: Instant,
@@ -45,7 +45,7 @@ impl Backlogs {
         if link.is_some_and(|link| is_taken(now, link, post, router)) {
             return true;
         } else if !post.is_reliable() {
-            return false;
+            return link.is_none();
         }
         let backlog = self.0.entry(client).or_default();
         let fits = backlog.weight + post.weight() <= MOST;

@@ -47,8 +47,9 @@ impl Router<'_> {
         );
         let sealed =
             self.link(link).connection.as_ref().and_then(|it| it.packets.seal_bulk(number, len, out));
-        let datagram =
-            self.path(now, link, false).zip(sealed).and_then(|it| self.dispatch(now, link, it, out));
+        // Only an offer can be too long for its path.
+        let datagram = self.path(now, link, false).zip(sealed).filter(|&it| !self.cut_if_long(link, it, out));
+        let datagram = datagram.and_then(|it| self.dispatch(now, link, it, out));
         datagram.map_or(Polled::Worked, |(address, len)| self.count_sent(address, len))
     }
 

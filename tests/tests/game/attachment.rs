@@ -152,3 +152,20 @@ fn two_that_get_on_each_other_at_once_come_to_rest() {
     assert_eq!(sim.session_mut(nodes[0]).pose(b), before);
     assert!([a, b].into_iter().any(|it| sim.session(nodes[0]).parent(it).is_none()));
 }
+
+#[test]
+fn a_pose_relative_to_a_parent_that_moves_and_spins_gives_back_its_heading_and_its_rates() {
+    let [mut parent, mut rider] = [Pose::ORIGIN; 2];
+    (parent.position, parent.rotation) = ([1.0, 2.0, 3.0], [0.0, 0.6, 0.0, 0.8]);
+    (parent.velocity, parent.acceleration) = ([2.0, 0.0, 1.0], [0.0, 3.0, 1.0]);
+    parent.angular_velocity = [0.5, 0.0, 1.0];
+    // It faces along (0.6, 0.8) and is pitched.
+    (rider.position, rider.rotation) = ([2.0, 0.0, 4.0], [-0.2, 0.4, 0.4, 0.8]);
+    (rider.velocity, rider.acceleration) = ([1.0, 4.0, 0.0], [0.0, 0.0, -9.0]);
+    rider.angular_velocity = [0.0, 2.0, 0.0];
+
+    let back = rider.relative_to(&parent).on(&parent);
+    let rates = |it: Pose| [it.velocity, it.acceleration, it.angular_velocity].concat();
+    assert!(rates(back).iter().zip(rates(rider)).all(|(a, b)| (a - b).abs() < 0.001), "{back:?}");
+    assert!((back.heading() - 0.8f32.atan2(0.6)).abs() < 0.001, "{}", back.heading());
+}

@@ -1,4 +1,6 @@
-use mesh_proto::{BlobId, BlobOutcome, Error, Event, Session, Settings, To};
+use mesh_proto::{
+    BlobId, BlobOutcome, Channel, Command, Error, Event, Instant, Machine, Session, Settings, To,
+};
 use mesh_sim::{Access, Game, Node, Sim, Weather};
 use mesh_tests::{Story, action, ms, secs};
 
@@ -152,4 +154,116 @@ fn an_outsiders_replays_change_nothing() {
     assert_eq!((sim.game().received[1], sim.session(receiver).blobs().count()), (9000, 0));
     assert_eq!(sim.game().outcomes[..2], [[BlobOutcome::Complete]; 2]);
     sim.finish();
+}
+
+#[test]
+fn an_offer_does_not_overtake_a_lost_one_and_a_refusal_ends_only_its_own_blob() {
+    let (mut sim, [sender, receiver], first) = offered(&action::settings(), 9000);
+    let listed = |sim: &Sim<Files>| sim.session(receiver).blobs().map(|it| it.id).collect::<Vec<_>>();
+    sim.cut_one_way(sender, receiver);
+    let second = sim.session_mut(sender).offer_blob(To::All, 900, b"").unwrap();
+    sim.run_for(ms(1));
+    sim.heal();
+    let third = sim.session_mut(sender).offer_blob(To::All, 90, b"").unwrap();
+    sim.run_for(secs(1));
+    assert_eq!(listed(&sim), [first, second, third]);
+
+    sim.session_mut(receiver).cancel_blob(second).unwrap();
+    sim.run_for(ms(10));
+    assert_eq!(listed(&sim), [first, third]);
+    [first, third].into_iter().for_each(|blob| sim.session_mut(receiver).accept_blob(blob, 0).unwrap());
+    sim.run_for(secs(2));
+
+    use BlobOutcome::{Complete, Refused};
+    assert_eq!(sim.game().received[1], 9090);
+    assert_eq!(sim.game().outcomes[..2], [[Refused, Complete, Complete]; 2]);
+    sim.finish();
+}
+
+#[test]
+fn an_offer_that_comes_again_after_its_blob_has_ended_is_not_taken_for_a_new_one() {
+    let (mut sim, [sender, receiver], first) = offered(&action::settings(), 90);
+    sim.session_mut(receiver).accept_blob(first, 0).unwrap();
+    let (now, from, mut packet) = (Instant::ZERO + sim.now(), sim.address(sender), [0; 1200]);
+    let (blob, mut offer) = (sim.session_mut(sender).offer_blob(To::All, 9, b"").unwrap(), Vec::new());
+    while let Command::Transmit { len, .. } = sim.session_mut(sender).poll_command(now, &mut packet) {
+        offer.push(packet[..len].to_vec());
+    }
+    offer.iter().for_each(|datagram| sim.deliver(from, receiver, datagram));
+    sim.session_mut(receiver).accept_blob(blob, 0).unwrap();
+    sim.run_for(secs(1));
+
+    offer.iter().for_each(|datagram| sim.deliver(from, receiver, datagram));
+    sim.run_for(secs(1));
+    assert_eq!(sim.game().outcomes[..2], [[BlobOutcome::Complete; 2]; 2]);
+    sim.finish();
+}
+
+/// A blob of 1 GiB that has had two seconds to fill an uplink of so many Mbit/s.
+fn under_way(mbits: u64) -> (Sim<Files>, [Node; 2]) {
+    let (mut sim, [sender, receiver], blob) = offered(&action::settings(), 1 << 30);
+    sim.set_access(sender, action::uplink(mbits));
+    sim.session_mut(receiver).accept_blob(blob, 0).unwrap();
+    sim.run_for(secs(2));
+    (sim, [sender, receiver])
+}
+
+/// The bytes of the blob that arrive in the next two seconds.
+fn progress(sim: &mut Sim<Files>) -> usize {
+    let before = sim.game().received[1];
+    sim.run_for(secs(2));
+    sim.game().received[1] - before
+}
+
+#[test]
+fn it_slows_down_for_an_uplink_that_narrows_and_lets_its_queue_drain() {
+    let (mut sim, [sender, receiver]) = under_way(8);
+    sim.set_access(sender, action::uplink(2));
+    sim.run_for(secs(2));
+    let moved = progress(&mut sim);
+
+    // At its former pace it would keep about 300 ms in the queue.
+    sim.keep_events();
+    sim.session_mut(sender).send(To::All, Channel::Reliable(0), b"hello").unwrap();
+    let took = sim.run_until(secs(2), |sim| !sim.messages(receiver).is_empty()).unwrap();
+    assert!(took < ms(225) && moved > 100_000, "{took:?} beside {moved} bytes");
+    sim.finish();
+}
+
+#[test]
+fn it_slows_down_for_a_hop_that_drops_what_it_cannot_carry_and_keeps_no_queue() {
+    let (mut sim, [sender, receiver]) = under_way(8);
+    sim.set_access(sender, Access::WIRED.uplink(2_000_000, 1300));
+    sim.run_for(secs(2));
+    let before = sim.link_traffic(sender, receiver);
+    let moved = progress(&mut sim) as u64;
+
+    let sent = (sim.link_traffic(sender, receiver) - before).bytes;
+    assert!(moved > 100_000 && sent < 2 * moved, "{moved} of {sent} bytes");
+    sim.finish();
+}
+
+#[test]
+fn it_does_not_take_a_longer_route_for_a_queue_of_its_own() {
+    let (mut sim, _) = under_way(4);
+    sim.set_weather(Weather::delay(ms(75)));
+    sim.run_for(secs(8));
+
+    let moved = progress(&mut sim);
+    assert!(moved > 200_000, "{moved}");
+    sim.finish();
+}
+
+#[test]
+fn the_longest_offer_gets_through_the_narrowest_path() {
+    let mut settings = action::settings();
+    settings.limits.profile_bytes = 480;
+    let (mut sim, [sender, receiver], _) = offered(&settings, 9);
+    sim.set_access(sender, Access::WIRED.path_bytes(512));
+    sim.session_mut(sender).send(To::All, Channel::Reliable(0), &[0; 9000]).unwrap();
+    sim.run_for(secs(5));
+    sim.session_mut(sender).offer_blob(To::All, 1 << 30, &[7; 480]).unwrap();
+    sim.run_for(secs(3));
+
+    assert_eq!(sim.session(receiver).blobs().count(), 2);
 }

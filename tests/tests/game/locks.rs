@@ -96,3 +96,16 @@ fn each_of_two_open_requests_is_answered() {
     assert_eq!(entities.map(|entity| sim.count(asker, &Event::RequestDeclined { entity })), [1, 1]);
     sim.finish();
 }
+
+#[test]
+fn a_spawn_too_long_for_a_transaction_is_refused_only_if_it_is_locked() {
+    let mut settings = action::settings();
+    settings.limits.transaction_bytes = 64;
+    let (mut sim, [owner, viewer]) = session_with(&settings);
+    let long = || at(0.0).data(&[1; 128]);
+    assert_eq!(sim.session_mut(owner).spawn(long().locked()), Err(Error::TooLarge { max: 64 }));
+
+    let entity = spawned(&mut sim, owner, long());
+    assert!(sim.session(viewer).entities().map(|it| it.id).eq([entity]));
+    sim.finish();
+}

@@ -1,4 +1,5 @@
-use mesh_proto::{Error, Outcome};
+use mesh_proto::{Error, Outcome, Tenure};
+use mesh_sim::Weather;
 use mesh_tests::{Story, action, ms, secs, session_with};
 
 use crate::{at, game, spawned};
@@ -159,5 +160,26 @@ fn one_claims_an_entity() {
     sim.run_for(ms(300));
 
     assert_eq!(sim.session(owner).entity(entity).unwrap().owner, sim.id(claimer));
+    sim.finish();
+}
+
+#[test]
+fn one_conflicts_if_it_gives_an_entity_of_the_host_role_or_to_a_member_that_has_gone() {
+    let (mut sim, [host, trader, gone, _]) = game();
+    let (bot, ball) =
+        (spawned(&mut sim, host, at(0.0).tenure(Tenure::Host)), spawned(&mut sim, trader, at(1.0)));
+    let [to_trader, to_gone] = [trader, gone].map(|node| sim.id(node));
+    sim.set_link_weather(trader, host, Some(Weather::delay(ms(150))));
+    for (giver, entity, to) in [(host, bot, to_trader), (trader, ball, to_gone)] {
+        let mut deal = sim.session_mut(giver).transaction().unwrap();
+        deal.set("paid", b"yes").unwrap();
+        deal.give(entity, to).unwrap();
+        deal.commit().unwrap();
+    }
+    sim.session_mut(host).kick(to_gone).unwrap();
+    sim.run_for(secs(1));
+
+    assert_eq!([host, trader].map(|node| sim.outcomes(node)), [[Outcome::Conflict]; 2]);
+    assert_eq!(sim.session(host).get("paid"), None);
     sim.finish();
 }

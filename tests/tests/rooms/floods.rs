@@ -191,3 +191,18 @@ fn one_address_that_asks_for_every_seat_does_not_keep_the_others_apart() {
     assert_eq!(sizes(&town, &nodes), [4; 4]);
     town.finish();
 }
+
+#[test]
+fn a_stranger_can_neither_list_a_private_room_nor_strike_out_one_that_is_about_to_open() {
+    let (mut server, [mut host, mut stranger, mut player]) = (server(|_| {}), [0, 1, 2].map(Asker::new));
+    let ours = application("tests");
+    assert_eq!(host.ask(&mut server, NOW, room_id(CODE), Register(TOKEN))[0].1, Held);
+    stranger.verify(&mut server, NOW);
+    exchange(&mut server, NOW, stranger.address, &stranger.query(ours, false, CODE.as_bytes()));
+    assert_eq!((server.room_stats().matches, server.room_stats().public_rooms), (1, 0));
+
+    player.verify(&mut server, NOW);
+    exchange(&mut server, NOW, player.address, &player.query(ours, false, b"hall"));
+    stranger.ask(&mut server, NOW, room_id("hall"), Release(TOKEN));
+    assert_eq!(server.room_stats().public_rooms, 1);
+}

@@ -1,9 +1,15 @@
 //! Which of a member's addresses is used, and keeping a path open.
 
-use mesh_proto::{Address, Error, Event, Limits, Presence, Security, Timing};
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+
+use mesh_proto::{
+    Address, Command, Error, Event, Input, Instant, Limits, Machine, Presence, Rendezvous,
+    RendezvousSettings, Security, Seed, Session, Timing,
+};
 use mesh_sim::{Nat, NatKind, Node, Sim};
-use mesh_tests::town::{HOME, STRICT, Town};
-use mesh_tests::{Story, secs};
+use mesh_tests::town::{CODE, HOME, STRICT, Town};
+use mesh_tests::{Story, secs, settings};
 
 fn assert_local(town: &mut Town, a: Node, b: Node) {
     assert!(town.talk(a, b));
@@ -288,4 +294,34 @@ fn one_full_cone_member_carries_a_rebinding_with_the_rendezvous_gone() {
     assert!(town.all_direct(&nodes));
     assert_undisturbed(&town, &nodes);
     town.finish();
+}
+
+#[test]
+fn only_the_first_datagrams_of_a_punch_have_a_hop_limit() {
+    let addresses = [1, 2, 3].map(|last| Address::from(SocketAddr::from(([192, 0, 2, last], 7))));
+    let (seed, mut serving) = (|byte: u8| Seed::from_bytes([byte; 32]), RendezvousSettings::DEFAULT);
+    serving.rooms = 4;
+    let mut server = Rendezvous::new(&serving, seed(0), Instant::ZERO).unwrap();
+    let [mut host, mut guest] = [1, 2].map(|it| Session::new(&settings(), seed(it), Instant::ZERO).unwrap());
+    host.found().unwrap();
+    host.open_room(addresses[2], CODE).unwrap();
+    guest.join_room(addresses[2], CODE, b"").unwrap();
+
+    let (mut packet, mut limited) = ([0; 1200], BTreeSet::new());
+    for now in (0..3000).step_by(5).map(Instant::from_millis) {
+        let machines: [&mut dyn Machine; 3] = [&mut host, &mut guest, &mut server];
+        for me in 0..3 {
+            while let Command::Transmit { to, len } = machines[me].poll_command(now, &mut packet) {
+                let to = addresses.iter().position(|&it| it == to).unwrap();
+                let datagram = Input::Datagram { from: addresses[me], bytes: &packet[..len] };
+                // One with a limit dies on the way.
+                match machines[me].hop_limit() {
+                    Some(hops) => _ = limited.insert((me, to, hops)),
+                    None => machines[to].handle(now, datagram),
+                }
+            }
+        }
+    }
+    assert_eq!(Vec::from_iter(limited), [(0, 1, 2), (1, 0, 2)]);
+    assert_eq!(guest.members().count(), 2);
 }

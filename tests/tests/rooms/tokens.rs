@@ -1,9 +1,9 @@
 //! A kick replaces the room's token.
 
-use mesh_proto::{Event, Instant, Machine};
+use mesh_proto::{Event, Instant, Machine, Standing};
 use mesh_sim::Node;
 use mesh_tests::town::{HOME, Town};
-use mesh_tests::{Story, ms, secs};
+use mesh_tests::{Story, identity, ms, secs};
 
 /// Has `node` speak to the server with a copy of a session in which it was host, and so has the token of that time.
 /// Returns whether the server lets that hold the room.
@@ -83,5 +83,26 @@ fn a_member_that_missed_two_kicks_and_has_moved_is_still_introduced() {
     town.renumber(router);
     town.heal();
     assert!(town.unite(&[host, second, third, away], secs(15)).is_some());
+    town.finish();
+}
+
+#[test]
+fn a_member_that_is_banned_after_it_has_left_cannot_take_the_room() {
+    let mut town = Town::new(1);
+    let nodes @ [pest, host, _, _] = [0, 1, 2, 3].map(|number| {
+        (town.settings.identity, town.settings.limits.identities) = (Some(identity(number)), 1);
+        town.player(HOME)
+    });
+    town.meet(&nodes);
+    let (copy, id) = (town.session(pest).fork(), town.id(host));
+    town.session_mut(pest).hand_over(id).unwrap();
+    town.run_for(secs(1));
+    town.session_mut(pest).leave();
+    town.run_for(secs(1));
+    assert!(takes_the_room(&mut town, pest, copy.fork()));
+
+    town.session_mut(host).set_standing(identity(0).public(), Some(Standing::Banned)).unwrap();
+    town.run_for(secs(1));
+    assert!(!takes_the_room(&mut town, pest, copy));
     town.finish();
 }

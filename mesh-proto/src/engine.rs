@@ -138,6 +138,7 @@ impl<P: Protocol> Engine<'_, P> {
         let mut deadline = now;
         for _ in 0..self.router.most_work() {
             self.run_timers();
+            self.router.reset_hop_limit();
             match self.state.poll(now, &mut self.router, packet) {
                 Polled::Transmit(to, len) => return Command::Transmit { to, len },
                 Polled::Worked => {}

@@ -137,6 +137,13 @@ impl ReceivedPackets {
         self.largest_at = Stamp::of(now);
     }
 
+    /// The same, but only for the time by which an acknowledgement is overdue.
+    pub fn own_up_to_lateness(&mut self, now: Instant) {
+        if now > self.ack_at && self.largest_at.age(now) > ACK_DELAY {
+            self.largest_at = Stamp::of(now - ACK_DELAY);
+        }
+    }
+
     pub fn write_now(&mut self, now: Instant, packet: &mut Packet<'_>) {
         let Some(largest) = self.expected.checked_sub(1) else { return };
         let delay = (self.largest_at.age(now).as_micros_u32() / DELAY_UNIT).min(0x3fff) as u16;

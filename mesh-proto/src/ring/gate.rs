@@ -171,7 +171,7 @@ impl Gate {
     }
 
     pub fn end_turn(&mut self, has_guest: bool) {
-        self.has_guest = has_guest;
+        (self.has_guest, self.busy_until) = (has_guest, Instant::ZERO);
         self.round_airtime = self.round_airtime + core::mem::take(&mut self.own_airtime);
         (self.is_flushing, self.contention) = (false, None);
     }
@@ -228,15 +228,30 @@ impl Gate {
         }
         let window = (self.longest_datagram() * (2 + rivals as u32)).min(self.keep_alive / 2);
         let window = if self.medium.senses_carrier { Span::ZERO } else { window };
-        let draw =
-            || Contention { since: now, backoff: window * u8::from_le_bytes(random.bytes()).into() / 256 };
-        let Contention { since, backoff } = *self.contention.get_or_insert_with(draw);
+        let Contention { since, backoff } = self.contention(now, window, random);
         // Anyone can send what looks like a turn, so those only put it off for so long.
         let free_at = since
             .max(self.sending_until)
             .max(self.paid_at)
             .max(self.busy_until.min(since + self.keep_alive / 2));
         free_at + backoff
+    }
+
+    /// When the token may leave by itself. With no carrier sense, it lets another ring end its round. After that, or if it
+    /// `is_repeat`, it waits a random time, since two rings that keep the same times would collide for ever.
+    pub fn token_at(&mut self, now: Instant, is_repeat: bool, random: &mut Random) -> Instant {
+        if self.medium.senses_carrier {
+            return now;
+        }
+        let Contention { since, backoff } = self.contention(now, self.longest_datagram() * 2, random);
+        let free_at = self.busy_until.clamp(since, since + self.medium.round());
+        if is_repeat || free_at > since { free_at + backoff } else { now }
+    }
+
+    fn contention(&mut self, now: Instant, window: Span, random: &mut Random) -> Contention {
+        let draw =
+            || Contention { since: now, backoff: window * u8::from_le_bytes(random.bytes()).into() / 256 };
+        *self.contention.get_or_insert_with(draw)
     }
 
     /// There was nothing more to send.

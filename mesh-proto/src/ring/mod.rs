@@ -246,6 +246,14 @@ impl Ring {
         }
     }
 
+    /// How often the token has been sent, if it is due to be sent again.
+    pub fn tries(&self, now: Instant) -> Option<u8> {
+        match self.state {
+            State::Passing { tries, retry_at, .. } if retry_at <= now => Some(tries),
+            _ => None,
+        }
+    }
+
     /// The airtime that a Token frame says its round has taken so far.
     pub fn airtime_in(body: &[u8]) -> Span {
         Span::micros(

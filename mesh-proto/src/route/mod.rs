@@ -319,6 +319,11 @@ impl<'m> Router<'m> {
         self.links.uplink.rate.capacity_if_full()
     }
 
+    /// The last datagram has been taken, and any layer may write the next.
+    pub fn reset_hop_limit(&mut self) {
+        self.links.uplink.opens_router = false;
+    }
+
     /// See [`Machine::hop_limit`](crate::Machine::hop_limit).
     pub fn hop_limit(&self) -> Option<u8> {
         self.links.uplink.opens_router.then_some(2)

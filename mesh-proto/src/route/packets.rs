@@ -21,9 +21,8 @@ pub(super) struct Part {
     /// The most bytes of frames, and the most of those that are not worth a packet of their own.
     pub room: usize,
     pub spare: usize,
-    /// See [`Packet::set_tolls`].
-    pub tolls: (u8, u8),
-    /// See [`Packet::has_fallback`].
+    /// See [`Packet::share`].
+    pub tolls: [u8; 2],
     pub has_fallback: bool,
     /// Whether it leaves. Writing may set this, and sets the rest.
     pub leaving: bool,
@@ -81,9 +80,8 @@ impl Router<'_> {
         packet.leaving = probing || now >= connection.liveness.keep_alive_at(now, &self.timing);
         if let Some(part) = &part {
             packet.leaving |= part.leaving;
-            packet.has_fallback = part.has_fallback;
             packet.allow(part.room);
-            packet.set_tolls(part.tolls.0, part.tolls.1);
+            packet.share(part.tolls, part.has_fallback);
         } else if turn.is_none() {
             self.links.uplink.wait(id);
             if !packet.leaving && !handler.is_urgent(id) {

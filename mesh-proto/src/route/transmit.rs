@@ -31,7 +31,6 @@ impl Router<'_> {
     pub fn poll(&mut self, now: Instant, out: &mut [u8], handler: &mut impl LinkHandler) -> Polled {
         let ((due_at, id), is_cutting) = (self.schedule.first(), self.links.pieces.next().is_some());
         self.links.uplink.waited &= is_cutting;
-        self.links.uplink.opens_router = false;
         let datagram = if is_cutting {
             self.write_piece(now, out)
         } else if !self.waiting.replies.is_empty() {

@@ -214,9 +214,8 @@ impl State<'_> {
         let has_more = first(self, to, packet);
         let has_written = packet.len() > before;
         self.game.iter_mut().for_each(|game| game.spreader.on_first_side(to, has_written, has_more));
-        if packet.has_fallback && has_more && !has_written {
-            // Anything else would spend the budget that the longer packet needs.
-            packet.allow(0);
+        if has_more && !has_written {
+            packet.give_way();
         }
         second(self, to, packet);
     }

@@ -118,7 +118,12 @@ impl State<'_> {
         let to = self.turns.ring.waiting_for_us(now)?;
         let link: LinkId = self.membership.members.link(to)?;
         let rtt = *router.rtt(link)?;
-        if self.gate()?.is_scarce() && router.demand_broadcast(link) {
+        if let Some(tries) = self.turns.ring.tries(now)
+            && let send_at = self.gate_mut()?.token_at(now, tries > 0, &mut router.random)
+            && now < send_at
+        {
+            return Some(Polled::Idle(send_at));
+        } else if self.gate()?.is_scarce() && router.demand_broadcast(link) {
             return self.broadcast(now, router, true, out);
         }
         Some(
@@ -146,6 +151,7 @@ impl State<'_> {
             return Some(router.poll(now, out, self));
         }
         router.set_ruler(Ruler::Rate);
+        is_ruled.then(|| router.own_up_to_waits(now));
         // One broadcast serves many links, so those that need datagrams of their own must not keep it waiting.
         if router.is_broadcast_overdue()
             && let Some(polled) = self.broadcast(now, router, false, out)

@@ -22,12 +22,12 @@ pub(crate) struct Packet<'a> {
     pub overflowed: bool,
     /// Whether something waits for the byte budget.
     pub held_back: bool,
-    /// Whether it is part of a broadcast, and a longer packet follows if it overflows with nothing tracked.
-    pub has_fallback: bool,
     /// The earliest time at which some layer wants to write to this link again.
     pub deadline: Instant,
     /// What a frame of known length takes of `room` beyond its own bytes: any frame, and a chunk.
     tolls: [u8; 2],
+    /// Whether a longer packet follows if this one overflows with nothing tracked.
+    has_fallback: bool,
 }
 
 /// Writes a frame's kind and length, and returns how many bytes that takes.
@@ -81,9 +81,16 @@ impl<'a> Packet<'a> {
         self.room = self.room.min(self.len.saturating_add(bytes));
     }
 
-    /// Leaves room for what a broadcast adds to each message, and to each chunk.
-    pub fn set_tolls(&mut self, message: u8, chunk: u8) {
-        self.tolls = [message, chunk];
+    /// Makes it part of a broadcast, which adds `tolls` to each message and to each chunk.
+    pub fn share(&mut self, tolls: [u8; 2], has_fallback: bool) {
+        (self.tolls, self.has_fallback) = (tolls, has_fallback);
+    }
+
+    /// What goes first did not fit. If a longer packet can follow, nothing else may spend the budget that it needs.
+    pub fn give_way(&mut self) {
+        if self.has_fallback {
+            self.allow(0);
+        }
     }
 
     /// Lets `write` add no more than `bytes`.

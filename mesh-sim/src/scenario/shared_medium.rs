@@ -34,17 +34,16 @@ impl Scenario {
             scenario.game &= medium == EspNow;
         }
         // The game would fill any of these radios, and a channel that is full is a fault that has not ended.
-        let quiet = Action::Act(Who::Node(0), FALL_QUIET);
+        let quiet = |node: u8| Step::new(Duration::ZERO, Action::Act(Who::Node(node), FALL_QUIET));
         if medium == EspNow {
             let at = random.usize(..=scenario.steps.len());
-            scenario.steps.insert(at, Step::new(Duration::ZERO, quiet));
-            scenario
-                .steps
-                .insert(at + 1, Step::new(Duration::from_secs(2), Action::Await(Who::Host, Duration::ZERO)));
+            let pause = Step::new(Duration::from_secs(2), Action::Await(Who::Host, Duration::ZERO));
+            // Only a node that is awake can act.
+            scenario.steps.splice(at..at, (0..scenario.nodes).map(quiet).chain([pause]));
         } else if medium.radio().is_some() {
             scenario.nodes = scenario.nodes.min(4);
             scenario.steps.retain(|step| !matches!(step.action, Action::Act(..)));
-            scenario.steps.insert(0, Step::new(Duration::ZERO, quiet));
+            scenario.steps.insert(0, quiet(0));
         }
         scenario
     }

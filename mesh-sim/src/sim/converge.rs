@@ -201,7 +201,8 @@ impl<G: Game> Sim<G> {
     /// Joins that were under way end, and members that are gone lose their seats.
     fn await_roster(&mut self, calm: Calm) -> Result<(), Violation> {
         // Two members that have just lost touch for good still agree until they notice the silence, so wait for that.
-        self.run_for((calm.since + calm.stretched(NOTICED_WITHIN)).saturating_sub(self.now()));
+        let noticed_at = calm.since + calm.stretched(NOTICED_WITHIN) + calm.extra_patience;
+        self.run_for(noticed_at.saturating_sub(self.now()));
         let complete = |sim: &Self| {
             let settled = sim
                 .running()
@@ -244,13 +245,16 @@ impl<G: Game> Sim<G> {
         // A branch that was refused retries by itself, and one that owed no merge may still find another. If
         // either has merged or is trying to, wait again.
         for _ in 0..self.devices.len() {
-            let merges = self.rare_paths().merges;
+            let (merges, collisions) = (self.rare_paths().merges, self.air_stats().collisions);
             self.holds_within(calm.stretched(WRITES_WITHIN), drained);
             self.run_for(calm.stretched(REST_WITHIN));
             self.checker.turns.clear();
             self.run_for(calm.stretched(REST_WITHIN / 2).max(self.token_round()));
+            // A collision is a fault, and a radio's never stop for good. What outlasts a few more rests is not their doing.
+            let is_upset = self.air_stats().collisions > collisions
+                && self.components(calm.beacons).iter().any(|it| self.check_component(it).is_err());
             let is_merging = |node: Node| self.session(node).inside().is_some_and(|it| it.merging);
-            if self.rare_paths().merges == merges && !self.members().any(is_merging) {
+            if self.rare_paths().merges == merges && !self.members().any(is_merging) && !is_upset {
                 break;
             }
         }

@@ -270,3 +270,20 @@ fn messages_for_a_member_that_was_never_reached_go_when_it_is_dropped() {
     assert_eq!(sim.session(sender).holdings().blocks, 0);
     sim.finish();
 }
+
+#[test]
+fn a_game_may_sleep_unless_a_message_or_another_event_waits() {
+    let (mut sim, [a, b]) = session();
+    assert!(!sim.session_mut(b).may_have_event());
+    sim.stall_reader(b, ms(500));
+    sim.session_mut(a).send(To::All, Channel::Reliable(0), b"hello").unwrap();
+    sim.run_for(ms(30));
+    assert!(sim.session_mut(b).may_have_event());
+    sim.run_for(secs(1));
+    assert!(!sim.session_mut(b).may_have_event() && sim.messages(b) == [b"hello"]);
+
+    sim.stall_reader(b, ms(500));
+    sim.session_mut(a).set("k", b"v").unwrap();
+    sim.run_for(ms(300));
+    assert!(sim.session_mut(b).may_have_event());
+}

@@ -117,3 +117,25 @@ fn a_members_own_stall_is_not_the_others_silence() {
 fn hours_of_churn_leak_nothing() {
     assert!(mesh_tests::soak::soak(2, 6).replaced > 0);
 }
+
+#[test]
+fn a_host_whose_clock_stood_still_while_it_slept_steps_forward_to_the_sessions_time() {
+    let (sim, nodes) = session::<2>();
+    let (mut peers, mut packet) = (nodes.map(|node| sim.session(node).fork()), [0; 1200]);
+    let (start, addresses) = (Instant::ZERO + sim.now(), nodes.map(|node| sim.address(node)));
+    for millis in (0..6000u64).step_by(5) {
+        // The host sleeps through the first two seconds, and its clock does not count them.
+        let (clocks, is_awake) = ([millis.saturating_sub(2000), millis], [millis >= 2000, true]);
+        for (me, other) in [(0, 1), (1, 0)].into_iter().filter(|&(me, _)| is_awake[me]) {
+            let [ours, theirs] = [me, other].map(|at: usize| start + ms(clocks[at]));
+            while let Command::Transmit { len, .. } = peers[me].poll_command(ours, &mut packet) {
+                if is_awake[other] {
+                    let datagram = Input::Datagram { from: addresses[me], bytes: &packet[..len] };
+                    peers[other].handle(theirs, datagram);
+                }
+            }
+        }
+    }
+    let [host, member] = peers.each_ref().map(|it| it.time().as_micros());
+    assert!(peers[0].is_host() && host.abs_diff(member) < 50_000, "{host} and {member}");
+}

@@ -56,10 +56,13 @@ impl SnapshotRequest {
         self.is_wanted() && self.copy.is_none()
     }
 
-    /// Sends the first window unasked, unless a transfer is under way.
+    /// Sends the first window unasked, unless a transfer is under way. A joiner that is offered its seat twice with no
+    /// Fetch between has given that transfer up.
     pub fn offer(&mut self, need: Need) {
         if self.copy.is_none() || need > self.need || (!self.has_asked && need == Need::Seated) {
             (self.need, self.have) = (self.need.max(need), 0);
+        } else if need == Need::Seated {
+            self.has_asked = self.have != u64::MAX;
         }
     }
 

@@ -5,7 +5,8 @@ use super::frames::{settled, write};
 use super::snapshot::{Frame, Server, arrived, ask, fetching, take};
 use super::*;
 use crate::base::SessionTime;
-use crate::consensus::snapshot::{SnapshotChunk, SnapshotId};
+use crate::base::tests::written;
+use crate::consensus::snapshot::{Need, SnapshotChunk, SnapshotId};
 use crate::consensus::{Role, VoterState};
 use crate::ledger::{LeaveReason, Rules};
 use crate::link::LinkId;
@@ -132,4 +133,22 @@ fn long_packets_carry_a_state_of_forty_kilobytes_without_a_round_trip() {
     }
 
     assert_eq!(arrived(&client), Some((server.id, server.state())));
+}
+
+#[test]
+fn a_joiner_that_asks_for_its_seat_twice_with_no_fetch_between_is_sent_the_window_again() {
+    let mut server = Server::of(100, Level::TWO);
+    let mut client = fetching(SnapshotId::default());
+    let mut request = server.request(0, Some(ask(&mut client, 0).unwrap()));
+    written(1200, 0, |packet| {
+        packet.budget = true;
+        server.write(&mut request, packet)
+    });
+
+    let is_wanted = [(); 2].map(|()| {
+        request.offer(Need::Seated);
+        request.is_wanted()
+    });
+
+    assert_eq!(is_wanted, [false, true]);
 }

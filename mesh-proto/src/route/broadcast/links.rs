@@ -70,6 +70,12 @@ impl<'m> Router<'m> {
         self.links.uplink.ruler = ruler;
     }
 
+    /// Our turn is late. Peers must learn how long our acknowledgements wait for it, or they would repeat everything.
+    pub fn own_up_to_waits(&mut self, now: Instant) {
+        let connections = self.links.rows.iter_mut().filter_map(|link| link.connection.as_mut());
+        connections.for_each(|it| it.packets.received.own_up_to_lateness(now));
+    }
+
     /// Whether the ring has nothing left for what can wait.
     pub fn is_turn_spent(&self) -> bool {
         self.links.uplink.ruler == Ruler::Ring { is_spent: true }

@@ -121,7 +121,7 @@ impl Router<'_> {
             is_last: true,
         };
         let tolls =
-            (width as u8 - 1, width as u8 - 1 + 2 * (links.count_ones() as u8 - 1).min(reserved as u8 / 3));
+            [width as u8 - 1, width as u8 - 1 + 2 * (links.count_ones() as u8 - 1).min(reserved as u8 / 3)];
 
         // Links take turns at coming first, since the first have the most room for what can ride along. One that
         // was left out comes first next time.

@@ -93,4 +93,9 @@ found! {
     a_late_kick_does_not_end_the_wait_for_writes
     a_rate_rises_while_links_wait_in_line
     a_rate_rises_quickly_once_congestion_is_over
+    an_acknowledgement_that_waits_for_a_late_turn_is_not_taken_for_a_loss
+    branches_with_different_tokens_meet_at_a_server_that_has_restarted
+    a_joiner_that_has_given_up_its_fetch_is_sent_the_state_again
+    keep_alives_that_collide_at_the_very_end_are_a_fault
+    a_move_is_noticed_late_by_a_member_that_has_learnt_patience
 }

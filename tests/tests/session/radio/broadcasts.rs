@@ -188,3 +188,20 @@ fn limits_with_no_medium_name_the_field_to_set() {
     assert_eq!(sim.session_mut(node).use_broadcast(everyone), refused);
     assert_eq!(sim.session_mut(node).set_medium(&Medium::RAW), refused);
 }
+
+#[test]
+fn no_unreliable_message_is_lost_while_the_key_is_replaced() {
+    let (mut sim, [a, b, c, kicked]) = on_lan(Pacing::Free, 4);
+    let id = sim.id(kicked);
+    sim.session_mut(a).kick(id).unwrap();
+    for number in 0..200 {
+        sim.session_mut(b).send(To::All, Channel::Unreliable, &[number]).unwrap();
+        sim.run_for(ms(1));
+    }
+    sim.run_for(ms(100));
+
+    let mut received = sim.messages(c).concat();
+    received.sort();
+    assert_eq!(received, Vec::from_iter(0..200));
+    sim.finish();
+}

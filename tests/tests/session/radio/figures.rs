@@ -1,6 +1,6 @@
 //! The figures of `docs/radio.md` stay within their ceilings.
 
-use mesh_proto::{Channel, Limits, Pacing, Presence, Session};
+use mesh_proto::{Channel, Limits, Pacing, Presence, Security, Session};
 use mesh_sim::Sim;
 use mesh_tests::radio::{Load, Setup, play};
 use mesh_tests::*;
@@ -63,4 +63,23 @@ fn a_handheld_session_takes_less_than_160_kb() {
     assert_eq!((limits.members, limits.entities, limits.keys, limits.channels), (8, 128, 64, 2));
     assert_eq!((limits.message_bytes, limits.check()), (1024, Ok(())));
     assert!(Session::memory(&limits) + size_of::<Session<'_>>() <= 160_000);
+}
+
+#[test]
+fn two_sessions_on_a_raw_radio_keep_out_of_each_others_rounds() {
+    for seed in 0..8 {
+        let (setup, mut other) = (Setup::RAW, Setup::RAW.settings());
+        other.security = Security::Open;
+        let mut sim = setup.channel(seed, ());
+        for settings in [setup.settings(), other] {
+            let nodes = [(); 3].map(|()| setup.switch_on(&mut sim, &settings));
+            assert!(sim.unite(&nodes, secs(30)).is_some());
+        }
+        let before = sim.air_stats();
+        sim.run_for(secs(10));
+
+        let air = sim.air_stats();
+        let (frames, collisions) = (air.frames - before.frames, air.collisions - before.collisions);
+        assert!(collisions * 15 < frames, "seed {seed}: {collisions} of {frames}");
+    }
 }

@@ -30,6 +30,8 @@ impl Holder {
 #[derive(Clone, Debug)]
 struct Room {
     token: [u8; 16],
+    /// Whether a kick has replaced it.
+    has_new_token: bool,
     holder: Holder,
     knocks: RateLimiter,
 }
@@ -78,7 +80,12 @@ impl<'m> Rooms<'m> {
             let Purpose::Hold { token: Some(token), .. } = ask.purpose else {
                 return (RoomState::Unknown, None);
             };
-            let room = Room { token, holder: Holder::of(from, ask), knocks: RateLimiter::default() };
+            let room = Room {
+                token,
+                has_new_token: ask.extra.former.is_some(),
+                holder: Holder::of(from, ask),
+                knocks: RateLimiter::default(),
+            };
             return (held(self.0.put(asker, ask.room.0, room)), None);
         };
         let proves = |token: &[u8; 16], given: [u8; 8]| {
@@ -87,7 +94,7 @@ impl<'m> Rooms<'m> {
         if let Purpose::Hold { token: Some(token), .. } = ask.purpose
             && ask.extra.former.is_some_and(|former| proves(&room.token, former))
         {
-            room.token = token;
+            (room.token, room.has_new_token) = (token, true);
         }
         let room = room.clone();
         let is_holder = (ask.id, ask.pass) == (room.holder.id, room.holder.pass);
@@ -104,10 +111,9 @@ impl<'m> Rooms<'m> {
                 self.0.remove(ask.room.0, asker.all);
                 return (RoomState::Unknown, None);
             }
-            // A member that was out of reach when the token was replaced must find the others again, even if we have
-            // restarted since. Anyone may knock.
-            Purpose::Hold { .. } => RoomState::Taken,
-            Purpose::Release { .. } => return (RoomState::Taken, None),
+            // A member that was out of reach when the token was replaced must find the others again. Anyone may knock.
+            Purpose::Hold { .. } if room.has_new_token => RoomState::Taken,
+            Purpose::Hold { .. } | Purpose::Release { .. } => return (RoomState::Taken, None),
         };
         (state, (!is_holder).then_some(room.holder))
     }

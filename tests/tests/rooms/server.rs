@@ -37,7 +37,7 @@ fn a_stranger_cannot_take_or_close_a_live_room_even_under_its_holders_name() {
     let (mut server, [host, _, stranger]) = in_use(0);
     for mut stranger in [stranger, Asker { address: stranger.address, ..host }] {
         for purpose in [Register(GUESS), Hold(GUESS), Keep(GUESS)] {
-            assert_eq!(stranger.ask(&mut server, NOW, ROOM, purpose)[0], (stranger.address, Taken));
+            assert_eq!(stranger.ask(&mut server, NOW, ROOM, purpose), [(stranger.address, Taken)]);
         }
         for purpose in [Release(GUESS), Knock, Stay] {
             stranger.ask(&mut server, NOW, ROOM, purpose);

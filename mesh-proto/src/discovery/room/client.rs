@@ -204,8 +204,9 @@ impl RoomClient {
         let waited = now.since(*request.unanswered_since.get_or_insert(now));
         request.ask_at = now + (waited / 4).clamp(Span::millis(150), URGENT);
         let Request { place: RoomAddress { server, room }, purpose, token, state, .. } = *request;
-        let former =
-            self.former.filter(|_| self.handover != Handover::Done).map(|it| proof(&it, &self.cookie));
+        // A server that has lost the room must hear again that others may have an earlier token.
+        let is_news = self.handover != Handover::Done || state == Some(RoomState::Unknown);
+        let former = self.former.filter(|_| is_news).map(|it| proof(&it, &self.cookie));
         let (proof, mut extra) = (proof(&token, &self.cookie), Extra::default());
         let purpose = match purpose {
             Purpose::Hold { .. } if self.handover == Handover::Releasing => {

@@ -1,7 +1,7 @@
 //! Where a datagram goes.
 
 use core::fmt;
-use core::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
 use core::num::NonZeroU8;
 
@@ -96,19 +96,22 @@ impl Address {
     /// What an address means here, given that the peer at `teller` named it: its loopback is its
     /// own machine, and a link-local address lies on the link by which we reach it.
     pub(crate) fn as_told_by(self, teller: Option<Address>) -> Address {
-        let (Some(named), Some(mut teller)) = (self.as_socket(), teller.and_then(|a| a.as_socket())) else {
-            return self;
-        };
-        match (named, teller) {
-            _ if named.ip().is_loopback() && !teller.ip().is_loopback() => {
-                teller.set_port(named.port());
-                teller.into()
-            }
-            (SocketAddr::V6(mut named), SocketAddr::V6(teller)) if named.ip().is_unicast_link_local() => {
-                named.set_scope_id(teller.scope_id());
-                named.into()
-            }
+        let Some(mut teller) = teller.filter(|it| it.bytes[0] != OPAQUE) else { return self };
+        if let (Some(port), None) = (self.loopback_port(), teller.loopback_port()) {
+            teller.bytes[usize::from(teller.len.get()) - 2..][..2].copy_from_slice(&port);
+            return teller;
+        }
+        match (self.bytes, teller.bytes) {
+            ([V6, 0xfe, 0x80..0xc0, ..], [V6, ..]) => Address { scope: teller.scope, ..self },
             _ => self,
+        }
+    }
+
+    fn loopback_port(&self) -> Option<[u8; 2]> {
+        match self.bytes {
+            [V4, 127, _, _, _, high, low, ..] => Some([high, low]),
+            [V6, ip @ .., high, low] if ip == Ipv6Addr::LOCALHOST.octets() => Some([high, low]),
+            _ => None,
         }
     }
 }

@@ -20,7 +20,7 @@ enum ShortAnswer {
     Refuse(JoinFailure),
 }
 
-/// Our last short answer to one peer.
+/// Our last short answer to one peer, or our last refusal.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct PendingAnswer {
     serial: u8,
@@ -109,14 +109,14 @@ impl<'m> Admissions<'m> {
         }
     }
 
-    /// Takes a Request or a Report from a peer that this attempt has not seated.
+    /// Takes a Request or a Report from a peer that this attempt has not seated, and updates its `pending` answer.
     pub fn on_frame(
         &mut self,
         context: &AdmissionContext<'_, '_>,
         cx: &PacketContext<'_>,
-        kind: Kind,
-        body: &[u8],
-    ) -> Option<PendingAnswer> {
+        (kind, body): (Kind, &[u8]),
+        pending: &mut PendingAnswer,
+    ) -> Option<()> {
         let (request, rest) = match kind {
             Kind::REQUEST => {
                 decode_prefix::<Request<'_>>(body).map(|(request, rest)| (Some(request), rest))?
@@ -134,7 +134,11 @@ impl<'m> Admissions<'m> {
         };
         if let Some(applicant) = known.filter(same) {
             applicant.on_report(context.now, cx.address, report);
-            return Some(PendingAnswer::default());
+            return Some(());
+        } else if pending.is_refusal() && pending.serial == report.serial {
+            // The refusal may be on its way, so copies that come late must not start the join again (G1).
+            pending.is_written = false;
+            return Some(());
         }
         let had_its_turn = self.find(cx.peer).is_some();
         self.forget(cx.peer);
@@ -145,7 +149,8 @@ impl<'m> Admissions<'m> {
             None => Some(ShortAnswer::Again),
             Some(request) => self.receive(context, cx, &request, decode(rest).unwrap_or_default()).err(),
         };
-        Some(PendingAnswer::new(report.serial, short))
+        *pending = PendingAnswer::new(report.serial, short);
+        Some(())
     }
 
     fn receive(
@@ -306,6 +311,10 @@ impl<'m> Admissions<'m> {
                 let data =
                     self.answers.get(at).get(context.ledger.limits.identity_len()..).unwrap_or_default();
                 applicant.answer_due = !applicant.write_answer(context, data, packet);
+                if let Stage::Refused(reason) = applicant.stage {
+                    let (serial, answer) = (applicant.report.serial, Some(ShortAnswer::Refuse(reason)));
+                    *pending = PendingAnswer { serial, answer, is_written: true };
+                }
             } else if let Some(slot) = slot.filter(|&slot| applicant.introduce.has(slot)) {
                 // One to a packet, so that the member needs no queue for them.
                 packet.overflowed |= introduced;

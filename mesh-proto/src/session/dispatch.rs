@@ -332,8 +332,7 @@ impl State<'_> {
         let (admissions, context) =
             self.membership.admissions(cx.now, consensus.host_status(), consensus.ledger());
         let context = AdmissionContext { sender, sender_was_kicked: *was_kicked, ..context };
-        *answer = admissions.on_frame(&context, cx, kind, body)?;
-        Some(())
+        admissions.on_frame(&context, cx, (kind, body), answer)
     }
 
     /// Writes our voter state and our branch info, if their delivery is `due`.

@@ -325,6 +325,9 @@ impl Driver {
             _ if is_broadcast => 0..count,
             _ => 0..0,
         };
+        if !is_broadcast {
+            receivers.clone().for_each(|node| self.links.link(sender.0, node).was_addressed = true);
+        }
         let hears = |node: usize| {
             node != sender.0
                 && self.processes[node].hears_broadcasts

@@ -124,6 +124,8 @@ pub(crate) struct Link {
     /// When the bottleneck's queue will be empty, in microseconds.
     busy_until: u64,
     pub traffic: Traffic,
+    /// Whether any of that was not a broadcast.
+    pub was_addressed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -156,6 +158,7 @@ impl Links {
                 in_burst: false,
                 busy_until: 0,
                 traffic: Traffic::default(),
+                was_addressed: false,
             }));
         }
     }
@@ -166,6 +169,10 @@ impl Links {
 
     pub fn link(&mut self, from: usize, to: usize) -> &mut Link {
         &mut self.links[from][to]
+    }
+
+    pub fn was_addressed(&self, from: usize, to: usize) -> bool {
+        self.links[from][to].was_addressed
     }
 
     pub fn traffic(&self, from: usize, to: usize) -> Traffic {

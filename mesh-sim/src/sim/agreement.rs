@@ -89,7 +89,7 @@ impl<G: Game> Sim<G> {
         let seeks = |a: Node, b: Node| {
             let (record, other) = (&self.checker.records[a.0], &self.checker.records[b.0]);
             // One that has only ever been reached through a relay may have no known address.
-            let has_address = self.link_traffic(a, b).datagrams > 0 && self.driver.process(b).moves == 0;
+            let has_address = self.driver.links.was_addressed(a.0, b.0) && self.driver.process(b).moves == 0;
             let knows = record.known_members.contains(&self.id(b)) && has_address;
             let (mine, theirs) = (self.session(a), self.session(b));
             // With identities, a branch only gives way to a peer that it knows.

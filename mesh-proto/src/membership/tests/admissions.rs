@@ -100,10 +100,11 @@ impl Host {
     }
 
     pub fn take(&mut self, from: u8, kind: Kind, body: &[u8]) {
-        let owed = self.at_desk(|admissions, context| {
-            cx(context.now, from, |cx| admissions.on_frame(context, cx, kind, body))
+        let mut owed = self.owed[usize::from(from)];
+        self.at_desk(|admissions, context| {
+            cx(context.now, from, |cx| admissions.on_frame(context, cx, (kind, body), &mut owed).unwrap())
         });
-        self.owed[usize::from(from)] = owed.unwrap();
+        self.owed[usize::from(from)] = owed;
     }
 
     /// Returns the admissions that a step makes, which take effect when `apply` is given them.
@@ -275,8 +276,9 @@ fn the_kicked_may_ask_afresh_but_do_not_merge_back() {
 
     assert_eq!(host.ask(2, returning(1)), Some(Told::Refuse(JoinFailure::Kicked)));
     host.sender_was_kicked = true;
-    assert_eq!(host.ask(2, request()), Some(Told::Refuse(JoinFailure::Kicked)));
+    assert_eq!(host.ask(2, Request { serial: 2, ..request() }), Some(Told::Refuse(JoinFailure::Kicked)));
     host.sender_was_kicked = false;
+    assert_eq!(host.ask(2, Request { serial: 2, ..request() }), Some(Told::Refuse(JoinFailure::Kicked)));
     assert_eq!(host.ask(2, request()), reach(slots(0..2)));
     assert!(matches!(host.ask(3, returning(1)), Some(Told::Reach { relay: true, .. })));
 }
@@ -557,10 +559,11 @@ fn a_joiner_is_refused_below_the_sessions_level_and_waits_for_the_seat_of_its_fo
     let ask = |members, level, from| {
         let mut host = Host::of(members, Screening::Automatic);
         host.ledger.config.rules.branch_after = Some(core::time::Duration::from_secs(1));
-        let owed = host.at_desk(|admissions, context| {
+        let mut owed = PendingAnswer::default();
+        host.at_desk(|admissions, context| {
             cx(context.now, JOINER, |cx| {
                 let cx = &PacketContext { level, address: Some(address(from)), ..*cx };
-                admissions.on_frame(context, cx, Kind::REQUEST, &bytes(&request())).unwrap()
+                admissions.on_frame(context, cx, (Kind::REQUEST, &bytes(&request())), &mut owed).unwrap()
             })
         });
         host.owed[usize::from(JOINER)] = owed;

@@ -96,6 +96,8 @@ found! {
     an_acknowledgement_that_waits_for_a_late_turn_is_not_taken_for_a_loss
     branches_with_different_tokens_meet_at_a_server_that_has_restarted
     a_joiner_that_has_given_up_its_fetch_is_sent_the_state_again
+    a_request_that_comes_after_its_refusal_is_refused_again
+    hearing_broadcasts_gives_no_address_to_look_for
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
 }

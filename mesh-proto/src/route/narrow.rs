@@ -12,6 +12,7 @@ use crate::wire::{Flags, HEADER, Kind, Level, Packet, RELAY_ROOM};
 impl Router<'_> {
     /// Starts afresh on a new connection. A peer of level 1 cannot put pieces together, so its path is not searched.
     pub(super) fn reset_path_size(&mut self, now: Instant, id: LinkId) {
+        self.links.pieces.forget(id);
         let packets = self.links.rows[id.index()].connection.as_ref().map(|it| &it.packets);
         let full = packets.filter(|it| it.level >= Level::TWO).map(|it| it.datagram_bytes());
         if let Some(size) = self.links.sizes.get_mut(id.index()) {

@@ -39,6 +39,7 @@ impl Piece {
 #[derive(Clone, Copy, Debug, Default)]
 struct Arrival {
     link: LinkId,
+    /// In place of an index it has more bits of the packet's number, so that what is left of an old one spoils no other.
     first: Piece,
     missing: u16,
 }
@@ -128,11 +129,18 @@ impl<'m> Pieces<'m> {
         Some(at)
     }
 
-    /// Takes a Piece frame, and says where the packet lies if it is now whole; `None` if it is malformed.
-    pub fn on_piece(&mut self, link: LinkId, body: &[u8]) -> Option<Option<usize>> {
+    /// A link has a new connection, whose numbers start afresh.
+    pub fn forget(&mut self, link: LinkId) {
+        self.arrivals.iter_mut().filter(|it| it.link == link).for_each(|it| it.missing = 0);
+    }
+
+    /// Takes the Piece frame of packet `number`, and says where its own packet lies if that is now whole; `None` if it
+    /// is malformed.
+    pub fn on_piece(&mut self, link: LinkId, number: u64, body: &[u8]) -> Option<Option<usize>> {
         let (piece, bytes) = decode_prefix::<Piece>(body)?;
+        let index = ((number as u32).wrapping_sub(u16::from_le_bytes(piece.packet).into()) >> 16) as u8;
         let (first, all) =
-            (Piece { index: 0, ..piece }, u16::try_from(1u32.checked_shl(piece.count.into())? - 1).ok()?);
+            (Piece { index, ..piece }, u16::try_from(1u32.checked_shl(piece.count.into())? - 1).ok()?);
         let range = piece.range().filter(|range| range.len() == bytes.len())?;
         let known =
             self.arrivals.iter().position(|it| (it.link, it.first) == (link, first) && it.missing != 0);
@@ -176,11 +184,25 @@ mod tests {
     fn a_flood_of_pieces_on_one_link_does_not_push_out_those_of_another() {
         let (mut receiver, bodies) = (pieces(), cut(&[7; 900], 512));
         let whole = bodies.iter().map(|body| {
-            (0..=255)
-                .for_each(|number| _ = receiver.on_piece(LinkId(1), &[number, body[5], 2, 2, 0, 9]).unwrap());
-            receiver.on_piece(LinkId(0), body).unwrap().is_some()
+            (0..=255).for_each(|number| {
+                _ = receiver.on_piece(LinkId(1), 300, &[number, body[5], 2, 2, 0, 9]).unwrap()
+            });
+            receiver.on_piece(LinkId(0), 2000, body).unwrap().is_some()
         });
         assert_eq!(whole.collect::<Vec<_>>(), [false, true]);
+    }
+
+    #[test]
+    fn a_piece_that_is_left_over_is_no_part_of_a_later_packet_with_the_same_low_bits() {
+        let bodies = cut(&[7; 900], 512);
+        let completes = |is_new_connection: bool, number: u64| {
+            let mut receiver = pieces();
+            receiver.on_piece(LinkId(0), 0x0708, &bodies[0]).unwrap();
+            is_new_connection.then(|| receiver.forget(LinkId(0)));
+            receiver.on_piece(LinkId(0), number, &bodies[1]).unwrap().is_some()
+        };
+        assert_eq!([completes(false, 0x0709), completes(true, 0x0709)], [true, false]);
+        assert!(!completes(false, 0x1_0709));
     }
 
     proptest! {
@@ -200,7 +222,7 @@ mod tests {
             let (mut receiver, mut whole) = (pieces(), Vec::new());
             for (_, body) in bodies {
                 assert!(HEADER + 3 + body.len() + TAG <= limit.into());
-                let at = receiver.on_piece(LinkId(0), &body).unwrap();
+                let at = receiver.on_piece(LinkId(0), 1 << 16, &body).unwrap();
                 whole.extend(at.map(|at| receiver.take(at, &mut [0; 1200]).unwrap().to_vec()));
             }
 
@@ -211,7 +233,7 @@ mod tests {
         #[test]
         fn no_frame_panics(bodies in prop::collection::vec(prop::collection::vec(0..20u8, 0..12), 0..200)) {
             for mut receiver in [pieces(), Pieces::default()] {
-                for at in bodies.iter().filter_map(|body| receiver.on_piece(LinkId(0), body)?).collect::<Vec<_>>() {
+                for at in bodies.iter().filter_map(|body| receiver.on_piece(LinkId(0), 0, body)?).collect::<Vec<_>>() {
                     assert!(receiver.take(at, &mut [0; 1200]).is_some());
                 }
             }

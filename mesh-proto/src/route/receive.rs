@@ -302,7 +302,7 @@ impl Router<'_> {
                     body.len().checked_sub(8).map(|len| inner = Some(Inner::Relayed(id, end - len..end)))
                 }
                 Kind::PIECE if rest.0.is_empty() => {
-                    self.links.pieces.on_piece(id, body).map(|whole| inner = whole.map(Inner::Whole))
+                    self.links.pieces.on_piece(id, number, body).map(|whole| inner = whole.map(Inner::Whole))
                 }
                 Kind::CREDIT => self.channels.on_credit(id, body),
                 _ => self.cx(now, id).map_or(Some(()), |cx| handler.on_frame(&cx, number, kind, body)),

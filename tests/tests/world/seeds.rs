@@ -73,3 +73,8 @@ fn a_character_that_boards_as_soon_as_it_is_placed_is_on_board_for_all() {
 fn a_packet_in_pieces_gets_through_a_relay_whose_rate_is_used_up() {
     assert_eq!(run_seed(3946, Delivery::Filtered).violations, []);
 }
+
+#[test]
+fn a_piece_from_an_earlier_connection_is_no_part_of_a_message() {
+    assert_eq!(run_seed(9_004_817, Delivery::MixedPhase).violations, []);
+}

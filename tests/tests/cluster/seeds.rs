@@ -53,4 +53,5 @@ found! {
     a_client_takes_a_restored_character_whose_epoch_is_behind_its_own: 5803,
     a_stalled_client_that_hears_both_servers_at_once_finishes_with_the_first: 2719,
     a_drained_servers_game_that_reads_late_is_still_told_of_lost_messages: 4955,
+    a_dead_servers_last_post_does_not_come_again_from_a_third: 9_501_587,
 }

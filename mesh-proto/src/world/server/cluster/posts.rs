@@ -140,7 +140,9 @@ impl Posts {
 
     /// It has joined, has been restored, or has been told that messages may be lost.
     pub fn on_fresh_start(&mut self, now: Instant, who: Traveller, time: SessionTime) {
-        self.on_arrival(now, who, Heard { since: time - CLOCKS_WITHIN, ..Heard::default() });
+        // A dead server may have given it posts that we never had, and that its next server has.
+        let latest = self.dead.iter().map(|&(server, _)| (server, u64::MAX)).collect();
+        self.on_arrival(now, who, Heard { latest, since: time - CLOCKS_WITHIN });
     }
 
     pub fn on_death(&mut self, now: Instant, server: ServerId) {

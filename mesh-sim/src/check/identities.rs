@@ -43,11 +43,12 @@ impl Identities {
         if is_banned { Err(format!("{joiner} is admitted although it is banned")) } else { Ok(()) }
     }
 
-    /// No banned identity has a seat. With `keeps_bans`, which says that no game lifts any, none has been forgotten.
+    /// No banned identity has a seat, unless it is alone. With `keeps_bans`, which says that no game lifts any, none has been forgotten.
     pub fn check_at_rest(&self, session: &Session<'_>, keeps_bans: bool) -> Result<(), String> {
         let now: BTreeSet<_> = bans(session).collect();
         if let Some(member) =
             session.members().find(|it| self.truth.get(&it.id).is_some_and(|it| now.contains(it)))
+            && session.members().count() > 1
         {
             return Err(format!("{} is banned and has a seat", member.id));
         }

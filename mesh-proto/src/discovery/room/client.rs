@@ -136,9 +136,9 @@ impl RoomClient {
         urgent: bool,
     ) {
         if let Some(old) = self.request.filter(|it| it.token != token && it.token != [0; 16]) {
-            let was_held = old.state == Some(RoomState::Held);
+            let holds = matches!(purpose, Purpose::Hold { .. });
             (self.former, self.handover) =
-                (Some(old.token), if was_held { Handover::Offering } else { Handover::Done });
+                (Some(old.token), if holds { Handover::Offering } else { Handover::Done });
         }
         let earlier = self.request.filter(|it| (it.purpose, it.token) == (purpose, token));
         if earlier.is_none_or(|it| it.urgent != urgent) {
@@ -155,9 +155,9 @@ impl RoomClient {
         self.request.iter_mut().for_each(|request| request.ask_at = now);
     }
 
-    /// Whether the server may have yet to take our present token.
-    pub fn is_handing_over(&self) -> bool {
-        matches!(self.handover, Handover::Offering | Handover::Releasing)
+    /// Whether the server has said that we hold the room, since our token last changed.
+    pub fn is_held(&self) -> bool {
+        self.request.as_ref().is_some_and(|it| it.state == Some(RoomState::Held))
     }
 
     /// Stops asking. A room that we still hold is given up, so that its code is free at once.

@@ -71,7 +71,7 @@ impl Rooms {
             return false;
         };
         let is_due = kick_mark(ledger).is_some_and(|mark| !token.ends_with(&mark))
-            && !self.client.is_handing_over()
+            && self.client.is_held()
             && !consensus.proposals().iter().any(|(_, op)| matches!(op, Op::Book(_) | Op::Publish(..)));
         is_due && {
             let booking = new_booking(router, ledger, RoomAddress { server, room });

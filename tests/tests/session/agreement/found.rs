@@ -98,6 +98,10 @@ found! {
     a_joiner_that_has_given_up_its_fetch_is_sent_the_state_again
     a_request_that_comes_after_its_refusal_is_refused_again
     hearing_broadcasts_gives_no_address_to_look_for
+    a_ban_and_its_kick_replace_the_token_one_at_a_time
+    a_host_that_has_yet_to_hear_held_replaces_no_token
+    a_banned_member_that_outlives_the_others_is_alone
+    a_request_to_an_absent_owner_is_waited_for
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
 }

@@ -183,7 +183,7 @@ impl Applicant {
         Introduce {
             id: self.id,
             address: self.address,
-            relay: self.returning || ledger.config.rules.join_over_relay,
+            relay: self.is_of_session || ledger.config.rules.join_over_relay,
         }
     }
 

@@ -208,15 +208,16 @@ impl<G: Game> Sim<G> {
                 .running()
                 .all(|(_, it)| it.is_idle() || it.inside().is_some_and(|inside| !inside.leaving));
             // The end of an absence may bring a handover.
-            let is_nobody_away =
-                sim.running().all(|(_, it)| it.members().all(|member| member.presence != Presence::Away));
+            let settled = settled
+                && sim.running().all(|(_, it)| it.members().all(|member| member.presence != Presence::Away));
             let components = sim.components(calm.beacons);
             // An admission that was held up is yet to show in the roster.
             let is_changing = |&node: &Node| sim.session(node).inside().is_some_and(|it| it.seating != 0);
             let settled = settled && !components.iter().flatten().any(is_changing);
             let some_wait = components.iter().flatten().count() < sim.members().count();
-            let settled = if some_wait { sim.now() > calm.since + calm.merge_within } else { settled };
-            settled && is_nobody_away && components.iter().all(|component| sim.are_complete(component))
+            let waits_until = (calm.since + calm.merge_within).max(sim.checker.absences.last_due_back());
+            let settled = if some_wait { sim.now() > waits_until } else { settled };
+            settled && components.iter().all(|component| sim.are_complete(component))
         };
         let absent_for = self.checker.absences.last_due_back().saturating_sub(self.now());
         if self.holds_within(calm.merge_within + absent_for + JOINS_END_WITHIN, complete) {

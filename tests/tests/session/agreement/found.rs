@@ -102,6 +102,8 @@ found! {
     a_host_that_has_yet_to_hear_held_replaces_no_token
     a_banned_member_that_outlives_the_others_is_alone
     a_request_to_an_absent_owner_is_waited_for
+    a_branch_that_its_host_does_not_know_merges_over_a_relay
+    a_side_that_waits_may_see_an_absence_for_ever
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
 }

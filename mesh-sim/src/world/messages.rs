@@ -65,7 +65,7 @@ impl MessageChecker {
         let fault = |what| Err(Violation::of(Guarantee::G5, &[from, to], format!("message {number} {what}")));
         if number >= stream.sent || bytes != payload(from, to, number, self.longest) {
             return fault("is not one that was sent");
-        } else if self.allows_late && number < stream.sender_told_at && stream.skipped.remove(&number) {
+        } else if self.allows_late && stream.skipped.remove(&number) {
             return Ok(());
         } else if number < stream.next {
             return fault("came twice or out of order");

@@ -54,4 +54,7 @@ found! {
     a_stalled_client_that_hears_both_servers_at_once_finishes_with_the_first: 2719,
     a_drained_servers_game_that_reads_late_is_still_told_of_lost_messages: 4955,
     a_dead_servers_last_post_does_not_come_again_from_a_third: 9_501_587,
+    a_server_hears_that_its_client_lost_what_the_last_one_had_for_it: 9_512_953,
+    a_server_that_lapses_and_serves_again_in_one_frame_has_lost_its_messages: 9_505_565,
+    a_replaced_servers_game_reads_messages_before_their_sender_is_told: 9_512_071,
 }

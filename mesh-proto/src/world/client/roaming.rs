@@ -64,6 +64,8 @@ pub(super) struct Roaming {
     progress: Option<Progress>,
     progress_delivery: Delivery,
     has_lost_messages: bool,
+    /// Tells our server that the former one went before we had all of its messages, which only we can know.
+    loss_delivery: Delivery,
     /// While we look for a server: when any last answered. Then when the next is called, and which that is.
     heard_at: Option<Instant>,
     call_at: Instant,
@@ -144,12 +146,18 @@ impl Roaming {
     /// A link's connection has ended, or another has taken its place.
     pub fn on_reset(&mut self, link: LinkId, is_open: bool) {
         self.next.iter_mut().filter(|it| it.link == Some(link)).for_each(|it| it.is_closed = true);
-        self.has_lost_messages |=
-            self.former.take_if(|it| it.link == link && (is_open || !it.is_done)).is_some();
+        self.former.is_some_and(|it| it.link == link && (is_open || !it.is_done)).then(|| self.lose_former());
+    }
+
+    fn lose_former(&mut self) {
+        (self.former, self.has_lost_messages, self.loss_delivery) = (None, true, Delivery::Pending);
     }
 
     pub fn on_acks(&mut self, link: LinkId, is_server: bool, acks: &AckReport) {
-        is_server.then(|| self.progress_delivery.on_acks(acks));
+        if is_server {
+            self.progress_delivery.on_acks(acks);
+            self.loss_delivery.on_acks(acks);
+        }
         self.next.iter_mut().filter(|it| it.link == Some(link)).for_each(|it| it.resume.on_acks(acks));
     }
 
@@ -159,10 +167,13 @@ impl Roaming {
         {
             packet.put(Kind::SWITCHED, &progress).then(|| self.progress_delivery.sent(packet));
         }
-        let next = self.next.as_mut().filter(|it| it.link == Some(link) && it.resume == Delivery::Pending);
-        if let Some((next, guide)) = next.zip(self.guide) {
-            let resume = Resume { stay: guide.stay, has_lost_messages: self.has_lost_messages };
-            packet.put(Kind::RESUME, &resume).then(|| next.resume.sent(packet));
+        let delivery = match self.next.as_mut().filter(|it| it.link == Some(link)) {
+            Some(next) => Some(&mut next.resume),
+            None => is_server.then_some(&mut self.loss_delivery),
+        };
+        if let Some((delivery @ Delivery::Pending, guide)) = delivery.zip(self.guide) {
+            let resume = Resume { stay: guide.stay, has_lost_messages: is_server || self.has_lost_messages };
+            packet.put(Kind::RESUME, &resume).then(|| delivery.sent(packet));
         }
     }
 
@@ -318,7 +329,9 @@ impl Roaming {
         login.set_server(next.link, router);
         let guide = self.guide.map(|it| Guide { order: Order::Stay, ..it });
         let (former, has_lost_messages) = (self.former, self.has_lost_messages || has_lost);
+        let is_untold = self.loss_delivery != Delivery::Acked && !has_lost;
         *self = Roaming { guide, guide_in: next.answer_in, former, has_lost_messages, ..Roaming::default() };
+        is_untold.then(|| self.loss_delivery = Delivery::Pending);
         router.calls.retain(&|_| false);
     }
 
@@ -336,7 +349,7 @@ impl Roaming {
             let is_lost =
                 !is_done && router.link(link).silent_since().is_some_and(|at| now >= at + FORMER_FOR);
             if is_lost || router.link(link).peer != Some(peer) {
-                (self.former, self.has_lost_messages) = (None, true);
+                self.lose_former();
             }
             router.hold(now, peer, None, if is_lost { now } else { Instant::NEVER }, false);
             is_lost.then(|| router.close(now, link));
@@ -345,6 +358,7 @@ impl Roaming {
         self.dial(now, login, router);
         if let Some(server) = login.server() {
             self.home = router.link(server).address.or(self.home);
+            (self.loss_delivery == Delivery::Pending).then(|| router.wake(now, server));
             self.obey(now, (guide.order, server), login, router);
         }
         let is_served = login.server().is_some_and(|server| router.link(server).is_responsive());

@@ -212,8 +212,9 @@ impl Game {
             ServerEvent::Message { from, channel, bytes } => {
                 self.faults.extend(self.messages.receive((node_of(from), WORLD), channel, bytes).err());
             }
-            ServerEvent::ClusterChanged { state } => {
-                self.count("lapses", (state == ClusterState::Suspended).into())
+            ServerEvent::ClusterChanged { state: ClusterState::Suspended } => {
+                self.count("lapses", 1);
+                (!self.is_gentle).then(|| self.on_death(node, (0..MOST_NODES).map(Node)));
             }
             _ => {}
         }

@@ -26,6 +26,7 @@ struct Row {
     delivery: Delivery,
     progress: Option<Progress>,
     progress_in: LatestPacket,
+    has_told_of_loss: bool,
 }
 
 #[derive(Clone)]
@@ -78,6 +79,11 @@ impl Guides {
 
     pub fn progress(&self, link: LinkId) -> Option<Progress> {
         self.rows[link.index()].progress
+    }
+
+    /// A client has lost messages of its last server's. True the first time since it came.
+    pub fn on_loss(&mut self, link: LinkId) -> bool {
+        !core::mem::replace(&mut self.rows[link.index()].has_told_of_loss, true)
     }
 
     pub fn on_asked(&mut self, now: Instant, link: LinkId, resume: Option<Resume>) {

@@ -9,6 +9,7 @@ use crate::link::{AckReport, LinkId};
 use crate::membership::JoinFailure;
 use crate::route::{Change, Closing, PacketContext, Polled, Router};
 use crate::wire::{Kind, Level, Packet, decode};
+use crate::world::ServerEvent;
 use crate::world::frames::Resume;
 use crate::world::server::clients::Stage;
 use crate::world::server::state::State;
@@ -78,7 +79,14 @@ impl Cluster {
     }
 
     fn on_asked(&mut self, cx: &PacketContext<'_>, resume: Option<Resume>, world: &mut State<'_>) {
-        world.clients.on_asking(cx.link).then(|| self.front.guides.on_asked(cx.now, cx.link, resume));
+        if world.clients.on_asking(cx.link) {
+            self.front.guides.on_asked(cx.now, cx.link, resume);
+        } else if world.clients.is_member(cx.link)
+            && resume.is_some_and(|it| it.has_lost_messages)
+            && self.front.guides.on_loss(cx.link)
+        {
+            self.front.notices.push(ServerEvent::MessagesLost { client: world.clients.get(cx.link).id });
+        }
     }
 
     pub fn on_acks(&mut self, link: LinkId, acks: &AckReport) {

@@ -4,10 +4,11 @@ use super::state::State;
 use crate::base::{Instant, PeerId, PublicIdentity, SlotSet};
 use crate::consensus::VoterState;
 use crate::discovery::Search;
-use crate::ledger::LeaveReason;
+use crate::ledger::{Entry, LeaveReason, Op, Standing};
 use crate::link::LinkId;
 use crate::membership::{JoinFailure, Trust};
 use crate::route::{PacketContext, Router};
+use crate::wire::decode;
 
 impl<'m> State<'m> {
     pub(super) fn trust(&self) -> Option<&Trust<'m>> {
@@ -52,6 +53,13 @@ impl<'m> State<'m> {
         for slot in trust.banned_seats().and(self.consensus.others()).filter(|_| self.consensus.is_host()) {
             self.membership.members.mark_leaving(slot, LeaveReason::Kicked);
         }
+    }
+
+    /// Whether our log holds a ban that is not yet applied, which an admission must not follow.
+    pub(super) fn is_banning(&self) -> bool {
+        let is_ban = |op| matches!(decode(op), Some(Op::List(_, Some(Standing::Banned))));
+        self.trust().is_some()
+            && self.consensus.unapplied().any(|(_, it)| matches!(it, Entry::Write { op, .. } if is_ban(op)))
     }
 
     pub(super) fn banned_seats(&self) -> SlotSet {

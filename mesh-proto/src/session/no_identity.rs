@@ -20,6 +20,10 @@ impl State<'_> {
 
     pub(super) fn enforce_bans(&mut self, _: Instant) {}
 
+    pub(super) fn is_banning(&self) -> bool {
+        false
+    }
+
     pub(super) fn banned_seats(&self) -> SlotSet {
         SlotSet::EMPTY
     }

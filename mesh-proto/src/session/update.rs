@@ -178,6 +178,7 @@ impl State<'_> {
             self.timers.set(Timer::Control, deadline);
             may_admit = leaver.is_none();
         }
+        let (may_admit, consensus) = (may_admit && !self.is_banning(), &mut self.consensus);
         let (status, (ledger, mut append)) = (consensus.host_status(), consensus.admitter(may_admit));
         let (admissions, context) = self.membership.admissions(now, status, ledger);
         let deadline = admissions.step(&context, &mut |admission| {

@@ -278,6 +278,10 @@ impl Checker {
                 self.rare_paths.takeovers_during_join += u64::from(overtaken);
                 self.rare_paths.merges += u64::from(*event == Event::StateReplaced);
                 record.merge_was_refused = false;
+                // With identities, only the ledger says who has had a seat.
+                if session.identity_of(session.id()).is_some() {
+                    record.known_members.retain(|&it| session.member(it).is_some());
+                }
             }
             Event::JoinFailed { reason, .. } if session.is_idle() => {
                 record.takeovers_at_join = None;

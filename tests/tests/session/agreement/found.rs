@@ -104,6 +104,8 @@ found! {
     a_request_to_an_absent_owner_is_waited_for
     a_branch_that_its_host_does_not_know_merges_over_a_relay
     a_side_that_waits_may_see_an_absence_for_ever
+    no_admission_follows_a_ban_that_is_not_yet_applied
+    a_member_that_has_merged_vouches_for_nobody_from_before
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
 }

@@ -57,4 +57,5 @@ found! {
     a_server_hears_that_its_client_lost_what_the_last_one_had_for_it: 9_512_953,
     a_server_that_lapses_and_serves_again_in_one_frame_has_lost_its_messages: 9_505_565,
     a_replaced_servers_game_reads_messages_before_their_sender_is_told: 9_512_071,
+    components_from_a_server_that_served_on_after_it_was_replaced_give_way: 9_525_365,
 }

@@ -127,12 +127,6 @@ impl<'m> Details<'m> {
         self.known[row].ours.then(|| self.forget(row, true));
     }
 
-    /// Forgets an entity's values if its `epoch` has gone back, as when a server served on after it was replaced.
-    #[cfg(feature = "world")]
-    pub fn rewind(&mut self, row: usize, id: Option<EntityId>, epoch: u64) {
-        (self.known[row].id == id && self.known[row].epoch > epoch).then(|| self.forget(row, true));
-    }
-
     pub fn forget(&mut self, row: usize, stays: bool) {
         self.components.clear(row, stays);
         self.known[row].rider.take().into_iter().for_each(|at| self.riders[at.into()] = Rider::default());

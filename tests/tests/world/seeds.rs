@@ -78,3 +78,8 @@ fn a_packet_in_pieces_gets_through_a_relay_whose_rate_is_used_up() {
 fn a_piece_from_an_earlier_connection_is_no_part_of_a_message() {
     assert_eq!(run_seed(9_004_817, Delivery::MixedPhase).violations, []);
 }
+
+#[test]
+fn a_write_that_came_while_the_character_was_briefly_anothers_is_sent_again() {
+    assert_eq!(run_seed(9_055_536, Delivery::Filtered).violations, []);
+}

@@ -64,9 +64,10 @@ impl<'m> Extras<'m> {
         let (view, is_ours) = (&views.tracks()[slot], character == Some(slot));
         // Our last writes may not have reached the server, which sends what it has once we acknowledge the row.
         (!is_ours).then(|| self.details.disown(slot));
-        self.details.rewind(slot, view.id, view.epoch.0);
         if self.details.assign(slot, view.id, view.epoch.0, is_ours) && is_ours {
             self.get_off(slot, true);
+            // The server drops what comes while the entity is another's, and we may not have heard of that time.
+            self.details.components.written(slot).for_each(|it| self.owe_field(it));
         }
     }
 

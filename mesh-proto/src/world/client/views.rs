@@ -156,13 +156,14 @@ impl<'m> Views<'m> {
             Some(other) if other != slot => self.set(character, other, None, now),
             _ => {}
         }
-        // It may have been restored from a checkpoint, with values older than ours. What we have written ourselves still stands.
+        // It may have been restored from a checkpoint, with values older than ours. What we have written ourselves still
+        // stands, unless it is under an epoch that only a replaced server knew.
         let view = self.tracks[slot];
         if let Some(((_, it), details)) =
             shown.as_ref().zip(details).filter(|_| view.is_stale && view.id == id)
             && it.epoch != view.epoch
         {
-            match character.slot == Some(slot) {
+            match character.slot == Some(slot) && it.epoch.0 > view.epoch.0 {
                 true => details.components.forget_epoch(slot, SERVERS_OWN),
                 false => details.forget(slot, false),
             }

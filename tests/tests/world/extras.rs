@@ -251,7 +251,8 @@ fn a_volley_larger_than_a_packet_arrives_whole_and_ends_at_the_server_when_its_o
 #[test]
 fn each_end_says_that_it_may_have_an_event_while_one_waits_and_not_once_it_is_read() {
     let (mut scene, [ann]) = world([0.0]);
-    let deeds: [(fn(&mut Scene, Node), _); 5] = [
+    type Deed = fn(&mut Scene, Node);
+    let deeds: [(Deed, _); 5] = [
         (|it, ann| it.client_mut(ann).send(Channel::Reliable(0), b"up").unwrap(), [true, false]),
         (|it, _| it.server_mut().send(ClientId(1), Channel::Reliable(0), b"down").unwrap(), [false, true]),
         (|it, ann| it.client_mut(ann).set_component(0, b"hat").unwrap(), [true, false]),

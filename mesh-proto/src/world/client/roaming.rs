@@ -101,9 +101,9 @@ impl Roaming {
         self.former.map(|it| it.link)
     }
 
-    /// Whether our last server has sent all that it had, so that the next one's messages may follow.
+    /// Whether our last server has sent all that it had, so that the next one's messages may now follow.
     pub fn is_former_done(&self) -> bool {
-        self.former.is_some_and(|it| it.is_done)
+        self.former.is_some_and(|it| it.is_done) && !self.has_lost_messages
     }
 
     /// The link whose messages the game is to read, given our server's. All that the last has sent comes first, and nothing
@@ -169,7 +169,8 @@ impl Roaming {
         }
         let delivery = match self.next.as_mut().filter(|it| it.link == Some(link)) {
             Some(next) => Some(&mut next.resume),
-            None => is_server.then_some(&mut self.loss_delivery),
+            // A server that is handing us over may no longer listen.
+            None => (is_server && self.switched.is_none()).then_some(&mut self.loss_delivery),
         };
         if let Some((delivery @ Delivery::Pending, guide)) = delivery.zip(self.guide) {
             let resume = Resume { stay: guide.stay, has_lost_messages: is_server || self.has_lost_messages };

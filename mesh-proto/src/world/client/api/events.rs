@@ -92,8 +92,8 @@ impl WorldClient<'_> {
         };
         state.unreported.any
             || state.unreported.ending.is_some()
-            || state.roaming.is_former_done()
-            || (state.login.is_member() && router.next_readable(heard).is_some())
+            || (state.login.is_member()
+                && (state.roaming.is_former_done() || router.next_readable(heard).is_some()))
     }
 
     /// The length of a buffer that holds any event under these limits.

@@ -7,6 +7,7 @@ use crate::base::{Arena, Limits, PeerId, PublicIdentity, Slot, SlotSet, Table};
 use crate::consensus::{Consensus, Credit};
 use crate::ledger::{Entry, Index, Ledger, Op, Standing, StandingRow};
 use crate::link::LinkId;
+use crate::wire::decode;
 
 /// The most carried bans that are proposed at once, which leaves room for the game's writes.
 const BATCH: usize = 4;
@@ -192,6 +193,12 @@ impl<'m> Trust<'m> {
             !next.is_empty() && consensus.proposals().iter().any(|(_, op)| matches!(op, Op::List(..)));
         let ban = |identity| consensus.propose_quietly(&Op::List(identity, Some(Standing::Banned))).is_ok();
         self.reviewed = version.filter(|_| is_waiting || next.into_iter().all(ban));
+    }
+
+    /// Whether our log holds a ban that is not yet applied, which an admission must not follow.
+    pub fn is_banning(consensus: &Consensus<'_>) -> bool {
+        let is_ban = |op| matches!(decode(op), Some(Op::List(_, Some(Standing::Banned))));
+        consensus.unapplied().any(|(_, it)| matches!(it, Entry::Write { op, .. } if is_ban(op)))
     }
 
     /// The members that the host is to remove.

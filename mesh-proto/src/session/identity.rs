@@ -4,11 +4,10 @@ use super::state::State;
 use crate::base::{Instant, PeerId, PublicIdentity, SlotSet};
 use crate::consensus::VoterState;
 use crate::discovery::Search;
-use crate::ledger::{Entry, LeaveReason, Op, Standing};
+use crate::ledger::LeaveReason;
 use crate::link::LinkId;
 use crate::membership::{JoinFailure, Trust};
 use crate::route::{PacketContext, Router};
-use crate::wire::decode;
 
 impl<'m> State<'m> {
     pub(super) fn trust(&self) -> Option<&Trust<'m>> {
@@ -55,11 +54,8 @@ impl<'m> State<'m> {
         }
     }
 
-    /// Whether our log holds a ban that is not yet applied, which an admission must not follow.
     pub(super) fn is_banning(&self) -> bool {
-        let is_ban = |op| matches!(decode(op), Some(Op::List(_, Some(Standing::Banned))));
-        self.trust().is_some()
-            && self.consensus.unapplied().any(|(_, it)| matches!(it, Entry::Write { op, .. } if is_ban(op)))
+        self.trust().is_some() && Trust::is_banning(&self.consensus)
     }
 
     pub(super) fn banned_seats(&self) -> SlotSet {

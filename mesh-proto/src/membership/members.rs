@@ -218,7 +218,7 @@ impl<'m> Members<'m> {
             {
                 if consensus.peer(link).relation == Relation::Member {
                     present.set(slot, true);
-                    member.arriving_until = Instant::ZERO;
+                    member.arriving_until = member.arriving_until.min(now);
                     member.leaving.take_if(|&mut reason| reason != LeaveReason::Kicked);
                     self.slowest_reply =
                         self.slowest_reply.max(router.rtt(link).map_or(Span::ZERO, |it| it.reply_within()));
@@ -294,7 +294,9 @@ impl<'m> Members<'m> {
                 // Of two members with no path to each other, the later in host order goes.
                 Some(other) => {
                     let first = consensus.ledger().roster.first(None, [slot, other].into_iter().collect());
-                    let since = member.since.max(self.rows[other.index()].since);
+                    // One that is still fetching its state is silent to all but its source.
+                    let MemberState { since, arriving_until, .. } = self.rows[other.index()];
+                    let since = member.since.max(since).max(arriving_until);
                     (if first == Some(slot) { other } else { slot }, since + BELIEVE_CUT_AFTER)
                 }
                 None => continue,

@@ -43,6 +43,8 @@ pub(super) struct Estimator {
     /// Reports since the entity last rested, up to three.
     reports: u8,
     unmoved_millis: u8,
+    /// Whether it rests a little way from where viewers have it.
+    is_nudged: bool,
 }
 
 impl Estimator {
@@ -62,6 +64,7 @@ impl Estimator {
             given: Given::Position,
             reports: if velocity == [0.0; 3] { 1 } else { 3 },
             unmoved_millis: 0,
+            is_nudged: false,
         };
         estimator.believe(motion, Quat::from_array(motion.rotation).normalized(), at);
         estimator
@@ -151,9 +154,11 @@ impl Estimator {
         [self.velocity, self.acceleration, self.spin] == [Vec3::ZERO; 3]
     }
 
-    /// Whether reports have had it in one place for a quarter of a second.
-    pub fn has_settled(&self) -> bool {
-        self.unmoved_millis == u8::MAX
+    /// Notes by how much viewers are wrong. True if a game has shifted it a little, saying all along that
+    /// it had no speed, and has since had it in one place for a quarter of a second.
+    pub fn has_settled_beyond(&mut self, precision: f32, error: Vec3) -> bool {
+        self.is_nudged = self.is_at_rest() && error.length() > precision;
+        self.is_nudged && self.unmoved_millis == u8::MAX
     }
 
     /// The entity at [`Self::at`], with as much of its acceleration as can be relied on.
@@ -170,6 +175,7 @@ impl Estimator {
 
     /// An update is about to replace one whose prediction fell short of the truth by `error`.
     pub fn on_publishing(&mut self, error: Vec3) {
+        self.is_nudged = false;
         if self.given != Given::Acceleration {
             self.acceleration = self.trust.learn(error, self.acceleration);
         }
@@ -178,6 +184,11 @@ impl Estimator {
     /// When the entity will be taken to have stopped, if its game says no more.
     pub fn halts_at(&self) -> Option<SessionTime> {
         (self.given == Given::Position && !self.is_at_rest()).then(|| self.at + SILENCE)
+    }
+
+    /// When viewers are to be told where it has come to rest, if its game says no more.
+    pub fn settles_at(&self) -> Option<SessionTime> {
+        (self.is_nudged || self.halts_at().is_some()).then(|| self.at + SILENCE)
     }
 
     /// The entity at `at`, for which the game has given no report.

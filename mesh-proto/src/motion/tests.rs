@@ -206,3 +206,17 @@ fn a_nudge_of_a_resting_entity_is_sent_once_it_is_over_and_only_once() {
 
     assert_eq!(sent, [true, false, false, false, false, true, false]);
 }
+
+#[test]
+fn a_nudge_after_which_the_game_says_nothing_is_sent_before_the_heartbeat_and_only_once() {
+    let (mut track, mut samples, tuning) = (Track::default(), [Sample::default(); 2], Tuning::DEFAULT);
+    for (x, millis) in [(0.0, 1000), (0.02, 1100)] {
+        let motion = Motion::at([x; 3]).velocity([0.0; 3]);
+        track.drive(&mut samples, &motion, false, &tuning, SessionTime::from_millis(millis));
+    }
+
+    let sent =
+        [1599, 1600, 2200].map(|at| track.heartbeat(&mut samples, &tuning, SessionTime::from_millis(at)));
+
+    assert_eq!(sent.map(|it| it.is_some()), [false, true, false]);
+}

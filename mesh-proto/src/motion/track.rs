@@ -239,9 +239,8 @@ impl Track {
         if let Some(latest) = known.filter(|_| cause != Cause::Teleport) {
             let (guess, truth) = (latest.predict(estimator.at, tuning), estimator.pose(state));
             let offset = Vec3::between(&guess.position, &truth.position);
-            // A game may have shifted it a little, and said all along that it had no speed.
-            let was_nudged = estimator.has_settled() && offset.length() > tuning.precision;
-            let stopped = estimator.is_at_rest() && (!latest.is_at_rest() || was_nudged);
+            let was_nudged = estimator.has_settled_beyond(tuning.precision, offset);
+            let stopped = was_nudged || (estimator.is_at_rest() && !latest.is_at_rest());
             let routine = (cause == Cause::Heartbeat).then_some(ROUTINE);
             let news = (stopped || state != latest.state).then_some(THRESHOLD);
             need = excess(&guess, &truth, tuning).or(news).or(routine)?;
@@ -268,7 +267,7 @@ impl Track {
                 let horizon = (tuning.horizon_span() * 2 / 3).max(Span::millis(50));
                 let pause = if estimator.is_at_rest() { heartbeat } else { heartbeat.min(horizon) };
                 let due = self.latest(samples).map_or(SessionTime::ZERO, |latest| latest.time) + pause;
-                estimator.halts_at().map_or(due, |halts_at| halts_at.min(due))
+                estimator.settles_at().map_or(due, |settles_at| settles_at.min(due))
             }
         }
     }

@@ -83,3 +83,8 @@ fn a_piece_from_an_earlier_connection_is_no_part_of_a_message() {
 fn a_write_that_came_while_the_character_was_briefly_anothers_is_sent_again() {
     assert_eq!(run_seed(9_055_536, Delivery::Filtered).violations, []);
 }
+
+#[test]
+fn a_rider_that_is_left_a_little_way_off_is_soon_shown_where_it_is() {
+    assert_eq!(run_seed(9_064_361, Delivery::MixedPhase).violations, []);
+}

@@ -154,7 +154,41 @@ impl<P: Protocol> Engine<'_, P> {
 
 #[cfg(test)]
 mod tests {
+    use core::net::SocketAddr;
+
     use super::*;
+    use crate::membership::tests::network::Mute;
+    use crate::membership::tests::{address, id, router};
+
+    /// It writes its second datagram without polling the router, as a session does a broadcast.
+    impl Protocol for Mute {
+        fn set_wall(&mut self, _: Instant) {}
+        fn run_timers(&mut self, _: Instant, _: &mut Router<'_>) {}
+
+        fn next_timer(&self) -> Instant {
+            Instant::NEVER
+        }
+
+        fn poll(&mut self, now: Instant, router: &mut Router<'_>, out: &mut [u8]) -> Polled {
+            match router.stats().datagrams_sent {
+                1 => router.count_sent(address(9), 1),
+                _ => self.poll_freely(now, router, out),
+            }
+        }
+    }
+
+    #[test]
+    fn the_hop_limit_of_a_punch_does_not_pass_to_a_datagram_that_another_layer_writes() {
+        let mut engine = Engine { time: Timebase::new(Instant::ZERO), router: router(1), state: Mute(0) };
+        let (now, public) = (engine.now(), Address::from(SocketAddr::from(([192, 0, 2, 2], 7))));
+        engine.router.hold(now, id(2), Some(public), Instant::NEVER, false).unwrap();
+
+        let sent = [(); 2].map(|()| match engine.poll_command(Instant::ZERO, &mut [0; 1200]) {
+            Command::Transmit { to, .. } => Some((to, engine.router.hop_limit())),
+            Command::Sleep { .. } => None,
+        });
+        assert_eq!(sent, [Some((public, Some(2))), Some((address(9), None))]);
+    }
 
     #[test]
     fn a_timer_keeps_its_earliest_deadline_until_it_is_taken() {

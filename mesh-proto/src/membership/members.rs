@@ -9,7 +9,6 @@ use crate::base::{Address, Arena, DeviceId, Instant, PeerId, Slot, SlotSet, Span
 use crate::consensus::{Consensus, Intent, Relation, VoterState};
 use crate::ledger::{Index, LeaveReason};
 use crate::link::LinkId;
-use crate::liveness::Timeouts;
 use crate::route::Router;
 
 /// A report that two members have no path is believed once both have been responsive for this long.
@@ -218,7 +217,7 @@ impl<'m> Members<'m> {
             {
                 if consensus.peer(link).relation == Relation::Member {
                     present.set(slot, true);
-                    member.arriving_until = member.arriving_until.min(now);
+                    member.arriving_until = Instant::ZERO;
                     member.leaving.take_if(|&mut reason| reason != LeaveReason::Kicked);
                     self.slowest_reply =
                         self.slowest_reply.max(router.rtt(link).map_or(Span::ZERO, |it| it.reply_within()));
@@ -294,9 +293,7 @@ impl<'m> Members<'m> {
                 // Of two members with no path to each other, the later in host order goes.
                 Some(other) => {
                     let first = consensus.ledger().roster.first(None, [slot, other].into_iter().collect());
-                    // One that is still fetching its state is silent to all but its source.
-                    let MemberState { since, arriving_until, .. } = self.rows[other.index()];
-                    let since = member.since.max(since).max(arriving_until);
+                    let since = member.since.max(self.rows[other.index()].since);
                     (if first == Some(slot) { other } else { slot }, since + BELIEVE_CUT_AFTER)
                 }
                 None => continue,
@@ -313,9 +310,10 @@ impl<'m> Members<'m> {
     pub fn cut_off(
         &self,
         now: Instant,
+        router: &Router<'_>,
         consensus: &Consensus<'_>,
-        timing: &Timeouts,
     ) -> (Option<Slot>, Instant) {
+        let timing = &router.timing;
         let report_at = |slot| self.drop_at(consensus, slot, timing.drop_after) + timing.suspect_after;
         let missing = if consensus.is_seated() {
             consensus.others().minus(consensus.responsive())
@@ -323,6 +321,8 @@ impl<'m> Members<'m> {
             SlotSet::EMPTY
         };
         let next = missing.map(report_at).filter(|&at| at > now).min();
-        ({ missing }.find(|&slot| now >= report_at(slot)), next.unwrap_or(Instant::NEVER))
+        // One that is still fetching its state from another tells us nothing, but has a path to us.
+        let has_path = |slot| self.link(slot).is_some_and(|link| router.link(link).is_responsive());
+        ({ missing }.find(|&slot| now >= report_at(slot) && !has_path(slot)), next.unwrap_or(Instant::NEVER))
     }
 }

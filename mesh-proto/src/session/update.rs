@@ -268,7 +268,7 @@ impl State<'_> {
         if let Some(left) = membership.absence.expire(self.wall) {
             self.timers.set(Timer::Control, now + left.min(timing.suspect_after));
         }
-        let (cut_off, deadline) = membership.members.cut_off(now, consensus, timing);
+        let (cut_off, deadline) = membership.members.cut_off(now, router, consensus);
         consensus.announce(membership.absence.announcement(), cut_off, now + timing.suspect_after);
         let info = self.discovery.gathering.branch_info(router.local.id, consensus);
         let changed = membership.neighbours.announce(router, consensus, info);

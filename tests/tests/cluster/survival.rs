@@ -273,3 +273,28 @@ fn an_unreliable_message_to_a_client_that_has_yet_to_return_is_no_error() {
 
     assert_eq!(realm.server_at_mut(EAST).send(id, Channel::Unreliable, b"hello"), Ok(()));
 }
+
+#[test]
+fn a_game_may_sleep_during_and_after_a_stay_whose_handover_failed_with_a_message_unread() {
+    let mut realm = Realm::divided();
+    let client = realm.enter(WEST, 0.0);
+    realm.play(secs(1));
+    let (id, hero, start) = (realm.id(client), realm.hero(client), realm.now());
+    realm.server_at_mut(WEST).send(id, Channel::Reliable(0), b"unread").unwrap();
+    realm.server_at_mut(WEST).teleport(hero, at(100.0)).unwrap();
+    while realm.home(client) == Some(WEST) {
+        assert!(realm.now() < start + secs(10), "it was never handed over");
+        realm.run_for(ms(1));
+    }
+    // The next server never lets it in, and the last lives just long enough to say that it has sent all.
+    realm.crash(EAST);
+    realm.run_for(ms(500));
+    realm.crash(WEST);
+    realm.run_for(secs(5));
+    realm.frame();
+    let while_seeking = realm.client_mut(client).may_have_event();
+
+    realm.client_mut(client).leave();
+    realm.until(|it| it.saw(client, "Left"));
+    assert_eq!([while_seeking, realm.client_mut(client).may_have_event()], [false; 2]);
+}

@@ -88,3 +88,8 @@ fn a_write_that_came_while_the_character_was_briefly_anothers_is_sent_again() {
 fn a_rider_that_is_left_a_little_way_off_is_soon_shown_where_it_is() {
     assert_eq!(run_seed(9_064_361, Delivery::MixedPhase).violations, []);
 }
+
+#[test]
+fn a_write_that_arrives_after_its_owner_has_forgotten_it_is_sent_back() {
+    assert_eq!(run_seed(9_089_978, Delivery::Filtered).violations, []);
+}

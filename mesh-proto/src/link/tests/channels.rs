@@ -115,7 +115,8 @@ fn carry_among(others: usize, in_flight: u8) -> usize {
     let mut ends = End::pair([&Limits { in_flight, ..Limits::DEFAULT }; 2], 0);
     let (mut under_way, mut carriers, mut read) = (VecDeque::new(), 0, 0);
     for (millis, now) in ticks(0..40_000).enumerate() {
-        while let Some((_, to, bytes)) = under_way.pop_front_if(|(due, _, _)| *due <= now) {
+        while under_way.front().is_some_and(|(due, _, _)| *due <= now) {
+            let (_, to, bytes) = under_way.pop_front().unwrap();
             End::receive(&mut ends[usize::from(to)], now, bytes);
         }
         if millis % 100 == 0 && millis < 5000 {

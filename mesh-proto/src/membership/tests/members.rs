@@ -7,7 +7,6 @@ use crate::consensus::tests::cluster::Cluster;
 use crate::consensus::{Consensus, Intent, VoterState};
 use crate::ledger::{BranchId, LeaveReason, Rules};
 use crate::link::{Channel, LinkId, Payload};
-use crate::liveness::Timing;
 use crate::membership::{HOLD, Members, Neighbours, Presence};
 use crate::route::{Change, Closing};
 
@@ -237,14 +236,15 @@ fn of_two_members_with_no_path_the_later_goes_once_both_have_been_responsive_for
 }
 
 #[test]
-fn a_member_is_reported_cut_off_once_the_host_would_have_dropped_it() {
-    let (mut member, timing) = (Local::member(1, 3), Timing::DEFAULT.timeouts().unwrap());
+fn a_member_is_reported_cut_off_once_the_host_would_have_dropped_it_unless_its_link_answers() {
+    let (mut member, unheard) = (Local::member(1, 3), router(1));
     member.hear(2, |_| None);
     let due = START + Span::millis(10_500);
 
-    let reports = [START, due].map(|now| member.members.cut_off(now, &member.consensus, &timing));
+    let reports = [START, due].map(|now| member.members.cut_off(now, &unheard, &member.consensus));
 
     assert_eq!(reports, [(None, due), (Some(Slot(2)), Instant::NEVER)]);
+    assert_eq!(member.members.cut_off(due, &member.router, &member.consensus).0, None);
 }
 
 #[test]

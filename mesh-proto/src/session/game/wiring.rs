@@ -111,6 +111,8 @@ impl Hooks for Game<'_> {
         now: Instant,
         time: SessionTime,
     ) -> (Instant, bool) {
+        // Counted first, so that a rider which gets off now is followed by one more look at the heartbeats.
+        let has_riders = !self.spreader.details.places().is_empty();
         for at in self.spreader.details.places() {
             if let Some(carried) = self.spreader.details.step(entities.tracks(), at, time) {
                 self.spreader.carry(entities, &carried, time, consensus.others());
@@ -118,7 +120,7 @@ impl Hooks for Game<'_> {
         }
         let transients = &mut self.spreader.transients;
         transients.trim(time);
-        let is_busy = !transients.is_empty() || !self.spreader.details.places().is_empty();
+        let is_busy = has_riders || !transients.is_empty();
         let next = self.offers.remind(now, consensus).min(if is_busy { now + TICK } else { Instant::NEVER });
         let shown = entities.tracks().viewpoint(time).shown;
         (next, self.spreader.transients.has_news(shown) || self.next_command(consensus).is_some())

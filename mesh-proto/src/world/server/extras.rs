@@ -204,7 +204,9 @@ impl<'m> Extras<'m> {
             // A client that repeats a lost frame may by then hold the server's own value.
             if record.version.epoch <= tracks[row].epoch.0 && self.details.merge(tracks, row, &record, now) {
                 self.changed.push(0, row);
-                self.spread((row, record.field.into()), Some(link), (views, pacer));
+                // Since an earlier ownership the client may have lost the entity, and forgotten what it wrote.
+                let has_it = (record.version.epoch == tracks[row].epoch.0).then_some(link);
+                self.spread((row, record.field.into()), has_it, (views, pacer));
             }
         }
         Some(())

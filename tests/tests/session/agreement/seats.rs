@@ -1,6 +1,7 @@
 //! Who keeps a seat, who gets one back, and who does not.
 
-use mesh_proto::{DeviceId, Event, JoinFailure, LeaveReason};
+use mesh_proto::{DeviceId, Event, JoinFailure, LeaveReason, Limits};
+use mesh_sim::Access;
 use mesh_tests::{Story, ms, network, secs, session, session_with, settings};
 
 #[test]
@@ -85,5 +86,26 @@ fn a_device_with_no_id_that_restarts_into_a_full_session_waits_for_its_old_seat(
 
     assert_eq!(sim.outcome(device), Ok(()));
     assert!(sim.unite(&nodes, secs(1)).is_some());
+    sim.finish();
+}
+
+#[test]
+fn a_joiner_whose_fetch_outlasts_drop_after_keeps_its_seat() {
+    let mut settings = settings();
+    (settings.limits, settings.timing.drop_after) = (Limits::DEFAULT, secs(1));
+    let (mut sim, [host, _, _]) = session_with(&settings);
+    // A table this small is fetched after the admission.
+    for key in 0..14 {
+        sim.session_mut(host).set(&key.to_string(), &[0; 512]).unwrap();
+        sim.run_for(ms(50));
+    }
+
+    let (joiner, began) = (sim.joiner(&settings, host), sim.now());
+    sim.set_access(joiner, Access::WIRED.downlink(32_000, 2500));
+    let outcome = sim.outcome(joiner);
+
+    let left = sim.picked(host, |event| matches!(event, Event::MemberLeft { .. }).then_some(()));
+    assert_eq!((outcome, left.len()), (Ok(()), 0));
+    assert!(sim.now() > began + secs(6), "the fetch was quick");
     sim.finish();
 }

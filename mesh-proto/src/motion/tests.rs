@@ -112,7 +112,8 @@ proptest! {
 
     #[test]
     fn a_turn_has_the_sine_and_cosine_of_half_its_angle(turn in vector(60.0)) {
-        let (angle, got) = (turn.iter().map(|&it| f64::from(it).powi(2)).sum::<f64>().sqrt(), Quat::about(Vec3(turn)));
+        // A sum of squares would compile to s390x's MDEBR, which QEMU 7.2 gets wrong.
+        let (angle, got) = (turn.iter().fold(0f64, |length, &it| length.hypot(it.into())), Quat::about(Vec3(turn)));
 
         let [x, y, z] = turn.map(|part| f64::from(part) * (angle / 2.0).sin() / angle.max(1e-300));
         for (got, exact) in got.to_array().into_iter().zip([x, y, z, (angle / 2.0).cos()]) {

@@ -161,7 +161,8 @@ impl<'m> Neighbours<'m> {
         row.sought = !peer.is_same_branch() && related.unwrap_or(row.sought) && may_return;
         if let Some(address) = router.link(link).address.filter(|_| row.sought && !open && !held) {
             debug!("looking for {:?} at {:?}", id, address);
-            row.sought = false;
+            // A link that is still closing keeps its info, which would have it called anew at every review.
+            (row.sought, row.info) = (false, None);
             let _ = router.call(now, address, CallPurpose::Lost(id), router.timing.search_for);
         }
         let patience = if related == Some(false) { UNRELATED_FOR } else { DECIDE_WITHIN * 2 };

@@ -108,4 +108,5 @@ found! {
     a_member_that_has_merged_vouches_for_nobody_from_before
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
+    a_peer_whose_link_is_still_closing_is_called_only_once
 }

@@ -68,8 +68,6 @@ pub(crate) struct Members<'m> {
     rows: Table<'m, MemberState>,
     /// Where we reach each.
     addresses: Table<'m, Option<Address>>,
-    /// The members that have a link, and so a queue.
-    linked: SlotSet,
     /// The longest that any present member takes to reply.
     slowest_reply: Span,
 }
@@ -85,15 +83,11 @@ impl<'m> Members<'m> {
 
     pub fn clear(&mut self) {
         self.rows.fill(MemberState::default());
-        (self.linked, self.slowest_reply) = Default::default();
+        self.slowest_reply = Span::ZERO;
     }
 
     pub fn link(&self, slot: Slot) -> Option<LinkId> {
         self.rows[slot.index()].link
-    }
-
-    pub fn linked(&self) -> SlotSet {
-        self.linked
     }
 
     pub fn addresses(&self) -> &[Option<Address>] {
@@ -208,7 +202,6 @@ impl<'m> Members<'m> {
         self.slowest_reply = Span::millis(2);
         for slot in consensus.others() {
             let member = &mut self.rows[slot.index()];
-            self.linked.set(slot, member.link.is_some());
             if member.has_moved_on {
                 member.arriving_until = Instant::ZERO;
             }

@@ -71,7 +71,7 @@ impl Local {
 #[test]
 fn every_member_has_a_link_that_is_held_for_as_long_as_we_have_a_seat() {
     let mut host = Local::member(0, 3);
-    assert_eq!((host.members.link(Slot(2)), host.members.linked()), (Some(LinkId(2)), slots(1..3)));
+    assert_eq!([1, 2].map(|slot| host.members.link(Slot(slot))), [Some(LinkId(1)), Some(LinkId(2))]);
     assert_eq!((host.members.addresses()[2], host.consensus.present()), (Some(address(2)), slots(0..3)));
 
     host.router.release(START, LinkId(1));
@@ -85,7 +85,7 @@ fn every_member_has_a_link_that_is_held_for_as_long_as_we_have_a_seat() {
         assert!(!host.holds_for_good(1));
     }
     host.members.clear();
-    assert_eq!((host.members.link(Slot(2)), host.members.linked()), (None, SlotSet::EMPTY));
+    assert_eq!([1, 2].map(|slot| host.members.link(Slot(slot))), [None; 2]);
 }
 
 #[test]

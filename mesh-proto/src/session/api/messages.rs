@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::base::{Error, Limit, PeerId, SHORT_CUTS, SlotSet};
+use crate::base::{Error, Limit, PeerId, SHORT_CUTS, Slot, SlotSet};
 use crate::ledger::SetName;
-use crate::link::{Channel, Payload, Serialized};
+use crate::link::{Channel, LinkId, Payload, Serialized};
 use crate::ring::Gate;
 use crate::session::Session;
 use crate::session::addressing::{After, To};
@@ -34,9 +34,7 @@ impl Session<'_> {
         (SHORT_CUTS && matches!(channel, Channel::Reliable(_)) && self.engine.state.gate().is_none())
             .then_some(())?;
         let mut seats = self.receivers(to, channel).ok()?;
-        let members = &self.engine.state.membership.members;
-        seats.minus(members.linked()).is_empty().then_some(())?;
-        let link = members.link(seats.next().filter(|_| seats.is_empty())?)?;
+        let link = self.queue_of(seats.next().filter(|_| seats.is_empty())?)?;
         self.engine.router.send_short(self.engine.now(), link, channel, bytes)
     }
 
@@ -152,7 +150,7 @@ impl Session<'_> {
         };
         let (seats, fence, members) =
             (self.receivers(to, channel)?, self.fence(after)?, &self.engine.state.membership.members);
-        if seats.minus(members.linked()).is_empty() {
+        if self.has_queues(seats) {
             let (now, links) = (self.engine.now(), seats.filter_map(|slot| members.link(slot)));
             self.engine.router.channels.fence(
                 now,
@@ -198,6 +196,20 @@ impl Session<'_> {
         Ok(seats.and(self.consensus().others()))
     }
 
+    /// A member's link. While we wait to be seated again none is held, and one may just have passed to another peer.
+    #[inline]
+    fn queue_of(&self, slot: Slot) -> Option<LinkId> {
+        let is_theirs = |&link: &LinkId| {
+            self.consensus().is_seated()
+                || self.engine.router.link(link).peer == self.consensus().ledger().roster.id(slot)
+        };
+        self.engine.state.membership.members.link(slot).filter(is_theirs)
+    }
+
+    fn has_queues(&self, mut seats: SlotSet) -> bool {
+        seats.all(|slot| self.queue_of(slot).is_some())
+    }
+
     fn send_to_seats(
         &mut self,
         (to, seats): (To, SlotSet),
@@ -208,7 +220,7 @@ impl Session<'_> {
             self.prepare_medium(to, seats);
         }
         let members = &self.engine.state.membership.members;
-        if !seats.minus(members.linked()).is_empty() {
+        if !self.has_queues(seats) {
             // Every link is taken for the moment, so this member has no queue yet.
             return Err(Error::Full);
         }

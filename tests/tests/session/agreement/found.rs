@@ -108,5 +108,6 @@ found! {
     a_member_that_has_merged_vouches_for_nobody_from_before
     keep_alives_that_collide_at_the_very_end_are_a_fault
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
+    a_message_does_not_follow_a_link_to_its_next_peer
     a_peer_whose_link_is_still_closing_is_called_only_once
 }

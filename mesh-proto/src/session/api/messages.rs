@@ -34,7 +34,7 @@ impl Session<'_> {
         (SHORT_CUTS && matches!(channel, Channel::Reliable(_)) && self.engine.state.gate().is_none())
             .then_some(())?;
         let mut seats = self.receivers(to, channel).ok()?;
-        let link = self.queue_of(seats.next().filter(|_| seats.is_empty())?)?;
+        let link = self.link_of(seats.next().filter(|_| seats.is_empty())?)?;
         self.engine.router.send_short(self.engine.now(), link, channel, bytes)
     }
 
@@ -197,8 +197,9 @@ impl Session<'_> {
     }
 
     /// A member's link. While we wait to be seated again none is held, and one may just have passed to another peer.
+    /// With a seat that cannot be: timers run after each datagram, and hold again any link that it released.
     #[inline]
-    fn queue_of(&self, slot: Slot) -> Option<LinkId> {
+    pub(super) fn link_of(&self, slot: Slot) -> Option<LinkId> {
         let is_theirs = |&link: &LinkId| {
             self.consensus().is_seated()
                 || self.engine.router.link(link).peer == self.consensus().ledger().roster.id(slot)
@@ -207,7 +208,7 @@ impl Session<'_> {
     }
 
     fn has_queues(&self, mut seats: SlotSet) -> bool {
-        seats.all(|slot| self.queue_of(slot).is_some())
+        seats.all(|slot| self.link_of(slot).is_some())
     }
 
     fn send_to_seats(

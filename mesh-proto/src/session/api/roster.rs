@@ -152,7 +152,7 @@ impl Session<'_> {
 
     /// How the link to another member is doing.
     pub fn peer_stats(&self, member: PeerId) -> Option<PeerStats> {
-        let link = self.engine.state.membership.members.link(self.seat_of_other(member).ok()?)?;
+        let link = self.link_of(self.seat_of_other(member).ok()?)?;
         Some(self.engine.router.peer_stats(link))
     }
 

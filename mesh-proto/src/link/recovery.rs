@@ -117,10 +117,13 @@ impl Recovery {
     }
 
     /// A packet of more than `longest_whole` bytes went in pieces, which count as delivered in its place.
+    ///
+    /// If it `waited_for_turn`, its newest packet may have waited far less than the others. So after a timeout the oldest
+    /// is timed, or every round's packets could be given up just before the answer comes.
     pub fn on_ack(
         &mut self,
         now: Instant,
-        ack: &Ack,
+        (ack, waited_for_turn): (&Ack, bool),
         longest_whole: u16,
         sent: &[Sent],
     ) -> (AckReport, PathSample) {
@@ -129,13 +132,16 @@ impl Recovery {
         if u64::from(back) >= self.next_number {
             return (acks, path);
         }
-        let ((largest, record), known_until) = (self.record(back, sent), self.acked_until);
+        let ((largest, mut record), known_until) = (self.record(back, sent), self.acked_until);
         if largest >= self.acked_until {
             let kept = sent.len().saturating_sub(back as usize) as u64;
             for earlier in
                 (0..kept.min(largest + 1 - self.acked_until) as u32).filter(|it| ack.received >> it & 1 == 1)
             {
-                let bytes = self.record(back + earlier, sent).1.bytes;
+                let it @ Sent { bytes, .. } = self.record(back + earlier, sent).1;
+                if waited_for_turn && self.rtt.timeouts > 0 {
+                    record = it;
+                }
                 path.delivered += if bytes <= longest_whole { u32::from(bytes) + IP_AND_UDP } else { 0 };
                 path.longest = path.longest.max(bytes);
             }

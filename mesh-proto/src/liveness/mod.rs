@@ -124,6 +124,13 @@ impl Liveness {
         timing.suspect_after.max(timing.probe_after + rtt.thrice()).max(Span::micros(self.learnt.into()))
     }
 
+    /// When an unresponsive peer became so, or would have without the patience that it had earned.
+    #[cfg(feature = "world")]
+    pub fn silent_since(&self, timing: &Timeouts) -> Instant {
+        let heard_at = Some(self.heard_at).filter(|&at| at != Instant::ZERO);
+        heard_at.map_or(self.since, |at| self.since.min(at + timing.suspect_after))
+    }
+
     /// A quick and cautious answer to whether [`Self::update`] would leave a direct path as it is.
     #[inline(always)]
     pub fn stays_direct(&self, now: Instant, timing: &Timeouts) -> bool {

@@ -128,10 +128,10 @@ impl Link {
         self.health() != Health::Unresponsive
     }
 
-    /// Since when an open connection has been unresponsive.
+    /// When `drop_after` began to count, if the connection is open and unresponsive. Earlier silences do not put it off.
     #[cfg(feature = "world")]
-    pub fn silent_since(&self) -> Option<Instant> {
-        self.open_connection().filter(|_| !self.is_responsive()).map(|connection| connection.liveness.since)
+    pub fn silent_since(&self, timing: &crate::liveness::Timeouts) -> Option<Instant> {
+        self.open_connection().filter(|_| !self.is_responsive()).map(|it| it.liveness.silent_since(timing))
     }
 
     pub fn is_held(&self, now: Instant) -> bool {

@@ -45,6 +45,8 @@ pub(crate) struct NodeRecord {
     maybe_admitted: bool,
     /// When a host first appended its admission.
     admitted_at: Option<Duration>,
+    /// The branch in which one last did.
+    admitted_in: Option<u32>,
     round: u64,
     relayed: u64,
     /// The count of takeovers when its join began, to tell whether one happened during it.
@@ -121,7 +123,9 @@ impl Checker {
 
     /// Looks at a session that may have changed.
     pub fn observe(&mut self, node: Node, session: &mut Session<'_>) {
-        let (inside, record) = (session.inside(), &mut self.records[node.0]);
+        let inside = session.inside();
+        self.records[node.0].maybe_admitted |= inside.is_none() && self.asks_elsewhere(node, session);
+        let record = &mut self.records[node.0];
         let before = record.inside().copied();
         let gap = self.now - record.observed_at.replace(self.now).unwrap_or(self.now);
         if gap > STALL {
@@ -217,6 +221,14 @@ impl Checker {
             self.report(Guarantee::G1, &[host, joiner], "a kicked member came back by itself".into());
         }
         self.records[joiner.0].admitted_at.get_or_insert(self.now);
+        self.records[joiner.0].admitted_in = Some(inside.branch);
+    }
+
+    /// Whether a joiner has lost touch with the session that admitted it, and now asks another, as `participate` does.
+    fn asks_elsewhere(&self, node: Node, session: &Session<'_>) -> bool {
+        let mut linked = session.linked().filter_map(|peer| self.records[self.node_of(peer)?.0].inside());
+        let admitted_in = self.records[node.0].admitted_in;
+        admitted_in.is_some_and(|branch| linked.any(|it| it.part == Part::Hosting && it.branch != branch))
     }
 
     /// Whether anything that a peer has done could make another member of `branch` think that it has left.

@@ -93,3 +93,8 @@ fn a_rider_that_is_left_a_little_way_off_is_soon_shown_where_it_is() {
 fn a_write_that_arrives_after_its_owner_has_forgotten_it_is_sent_back() {
     assert_eq!(run_seed(9_089_978, Delivery::Filtered).violations, []);
 }
+
+#[test]
+fn a_client_that_missed_its_kick_gives_up_in_time_however_long_its_server_was_once_silent() {
+    assert_eq!(run_seed(9_401_390, Delivery::Filtered).violations, []);
+}

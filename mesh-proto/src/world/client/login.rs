@@ -209,7 +209,7 @@ impl<'m> Login<'m> {
             };
         };
         router.channels.agree(&self.limits);
-        let silent_since = router.link(server).silent_since().unwrap_or(Instant::NEVER);
+        let silent_since = router.link(server).silent_since(&router.timing).unwrap_or(Instant::NEVER);
         let (deadline, ending) = match self.phase {
             Phase::Entering(_) if silent_since <= now => (now, Err(JoinFailure::NoAnswer)),
             Phase::Entering(until) => (until, Err(JoinFailure::TimedOut)),

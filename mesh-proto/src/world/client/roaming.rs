@@ -347,8 +347,8 @@ impl Roaming {
         admitted.into_iter().for_each(|admitted| self.promote(now, admitted, login, router));
         let Some(guide) = self.guide else { return Ok((Outcome::default(), Instant::NEVER)) };
         if let Some(Former { peer, link, is_done }) = self.former {
-            let is_lost =
-                !is_done && router.link(link).silent_since().is_some_and(|at| now >= at + FORMER_FOR);
+            let is_lost = !is_done
+                && router.link(link).silent_since(&router.timing).is_some_and(|at| now >= at + FORMER_FOR);
             if is_lost || router.link(link).peer != Some(peer) {
                 self.lose_former();
             }

@@ -22,7 +22,10 @@ impl State<'_> {
             self.remove(link, LeaveReason::Closed);
             self.clients.decide(now, link, Stage::Refused(JoinFailure::Closed), &[], &mut self.pacer);
         }
-        let silent = router.link(link).silent_since().is_some_and(|at| now >= at + router.timing.drop_after);
+        let silent = router
+            .link(link)
+            .silent_since(&router.timing)
+            .is_some_and(|at| now >= at + router.timing.drop_after);
         if self.clients.is_member(link) && !silent {
             let address = router.link(link).address;
             if address.is_some() && self.clients.readdress(link, address) {

@@ -13,6 +13,8 @@ macro_rules! found {
 }
 
 found! {
+    packets_in_pieces_are_not_given_up_each_round_just_before_their_answer
+    another_session_refuses_a_joiner_that_never_heard_of_its_admission
     a_joiner_that_is_kicked_before_it_knows_its_seat_is_not_admitted_again
     packets_that_are_displaced_do_not_start_a_storm
     a_dropped_member_whose_seat_is_taken_is_not_waited_for

@@ -188,7 +188,9 @@ impl Shift {
             cx.world.clients.get(link).visit.is_mate.then(|| self.review_mate(link, cx.world));
             let (row, it) = (*cx.world.clients.get(link), cx.router.link(link));
             let is_silent = !it.is_open()
-                || it.silent_since().is_some_and(|at| cx.now >= at + cx.router.timing.drop_after);
+                || it
+                    .silent_since(&cx.router.timing)
+                    .is_some_and(|at| cx.now >= at + cx.router.timing.drop_after);
             if matches!(row.stage, Stage::Departed | Stage::Asking) && is_silent {
                 cx.hang_up(link);
             } else if it.is_held(cx.now)

@@ -46,6 +46,9 @@ pub(crate) struct Carriers {
 }
 
 impl Carriers {
+    /// A carrier that is this far before the last is forgotten.
+    pub const SPAN: u32 = u16::BITS;
+
     /// Packet `number` alone, which must be tracked.
     pub fn only(number: u64) -> Carriers {
         Carriers { last: number as u16, mask: 1 }

@@ -3,7 +3,7 @@
 use super::congestion::Congestion;
 use super::received::{Ack, ShortAck};
 use super::rtt::{ACK_DELAY, Rtt};
-use super::{AckReport, PathSample};
+use super::{AckReport, Carriers, PathSample};
 use crate::base::{Instant, Span};
 use crate::wire::IP_AND_UDP;
 
@@ -11,6 +11,8 @@ use crate::wire::IP_AND_UDP;
 const OLDER: u64 = 1 << 63;
 /// A power of two. A report of all older packets has every entity at rest sent again, so it is rare.
 const SWEEP_EVERY: u64 = 1024;
+/// How often timeouts in a row can double the next.
+const MAX_DOUBLINGS: u8 = 3;
 
 /// One sent packet. A link keeps its last few, indexed by packet number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -117,13 +119,10 @@ impl Recovery {
     }
 
     /// A packet of more than `longest_whole` bytes went in pieces, which count as delivered in its place.
-    ///
-    /// If it `waited_for_turn`, its newest packet may have waited far less than the others. So after a timeout the oldest
-    /// is timed, or every round's packets could be given up just before the answer comes.
     pub fn on_ack(
         &mut self,
         now: Instant,
-        (ack, waited_for_turn): (&Ack, bool),
+        ack: &Ack,
         longest_whole: u16,
         sent: &[Sent],
     ) -> (AckReport, PathSample) {
@@ -132,16 +131,13 @@ impl Recovery {
         if u64::from(back) >= self.next_number {
             return (acks, path);
         }
-        let ((largest, mut record), known_until) = (self.record(back, sent), self.acked_until);
+        let ((largest, record), known_until) = (self.record(back, sent), self.acked_until);
         if largest >= self.acked_until {
             let kept = sent.len().saturating_sub(back as usize) as u64;
             for earlier in
                 (0..kept.min(largest + 1 - self.acked_until) as u32).filter(|it| ack.received >> it & 1 == 1)
             {
-                let it @ Sent { bytes, .. } = self.record(back + earlier, sent).1;
-                if waited_for_turn && self.rtt.timeouts > 0 {
-                    record = it;
-                }
+                let bytes = self.record(back + earlier, sent).1.bytes;
                 path.delivered += if bytes <= longest_whole { u32::from(bytes) + IP_AND_UDP } else { 0 };
                 path.longest = path.longest.max(bytes);
             }
@@ -207,7 +203,7 @@ impl Recovery {
         } else if number < self.acked_until {
             self.rtt.overtaken_after()
         } else {
-            self.rtt.timeout() * (1 << (self.rtt.timeouts / 2).min(3))
+            self.rtt.timeout() * (1 << (self.rtt.timeouts / 2).min(MAX_DOUBLINGS))
         };
         now + (patience - record.age(now))
     }
@@ -229,6 +225,15 @@ impl Recovery {
             }
         };
         self.displaced != 0 || self.oldest().is_some_and(is_doubtful)
+    }
+
+    /// The peer's answer may wait a whole round of a ring, which the round trip need not show. A late one still counts,
+    /// unless so many packets have left since that a repeat makes its frames forget their carrier. Then every round's
+    /// could be given up just before the answer came, so the timeout is backed off in full.
+    pub fn allow_for_ring(&mut self) {
+        if self.in_flight >> (Carriers::SPAN - 1) != 0 {
+            self.rtt.timeouts = self.rtt.timeouts.max(2 * MAX_DOUBLINGS);
+        }
     }
 
     /// Also returns the length of the longest packet that it has given up, or 0.

@@ -344,7 +344,7 @@ impl Router<'_> {
         let connection = link.connection.as_mut()?;
         let (acks, mut sample) = connection.packets.recovery.on_ack(
             now,
-            (ack, self.links.uplink.ruler != Ruler::Rate),
+            ack,
             longest_whole,
             &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight],
         );

@@ -88,7 +88,7 @@ impl End {
             if kind == Kind::ACK {
                 let (acks, _) = self.connection.recovery.on_ack(
                     now,
-                    (&super::Ack::parse(body).unwrap(), false),
+                    &super::Ack::parse(body).unwrap(),
                     u16::MAX,
                     &self.sent,
                 );

@@ -256,6 +256,10 @@ impl Gathering {
             None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
             Some(Search::Joining) => return Next::End(Err(reason)),
             Some(_) if !by_beacon && !matches!(reason, NoAnswer | NoHost) => return Next::End(Err(reason)),
+            // A host whose only spare link stays taken cannot even say that it is full.
+            Some(_) if by_beacon && passing && now.since(self.seeking_since) > QUEUE => {
+                Next::Found { age: 0 }
+            }
             Some(_) if by_beacon && !passing && reason != Full => Next::Found { age: 0 },
             _ => Next::Wait(now),
         };

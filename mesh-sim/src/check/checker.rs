@@ -330,7 +330,10 @@ impl Checker {
                 }
                 // The fork that confirms an admission may also come after the other side's refusal.
                 let admitted_at = self.node_of(member).and_then(|it| self.records[it.0].admitted_at);
+                // A late reader may hear only now of a seat that was dropped before the refusal.
+                let is_past = admitted_at.is_some() && session.member(member).is_none();
                 if self.refused.contains(&member)
+                    && !is_past
                     && admitted_at.is_none_or(|at| self.forks.last() < Some(&at))
                 {
                     self.report(Guarantee::G1, &[node], format!("{member} was refused and is in the roster"));

@@ -15,6 +15,9 @@ macro_rules! found {
 found! {
     packets_in_pieces_are_not_given_up_each_round_just_before_their_answer
     another_session_refuses_a_joiner_that_never_heard_of_its_admission
+    a_gatherer_that_cannot_reach_a_busy_host_founds_a_session
+    urgent_repeats_in_pieces_do_not_starve_motion_in_a_ring
+    a_short_acknowledgement_does_not_keep_a_ring_resending
     a_joiner_that_is_kicked_before_it_knows_its_seat_is_not_admitted_again
     packets_that_are_displaced_do_not_start_a_storm
     a_dropped_member_whose_seat_is_taken_is_not_waited_for

@@ -58,4 +58,5 @@ found! {
     a_server_that_lapses_and_serves_again_in_one_frame_has_lost_its_messages: 9_505_565,
     a_replaced_servers_game_reads_messages_before_their_sender_is_told: 9_512_071,
     components_from_a_server_that_served_on_after_it_was_replaced_give_way: 9_525_365,
+    a_server_that_stalls_as_it_starts_posts_nothing_by_a_slow_clock: 9_614_093,
 }

@@ -8,6 +8,16 @@ use crate::base::Instant;
 use crate::route::Router;
 use crate::world::server::state::State;
 
+/// How far a server's clock has been set to the world's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Setting {
+    Unset,
+    /// It leapt at this instant, by a word that may itself have been held up.
+    Leapt(Instant),
+    /// A later word has borne it out.
+    Steady,
+}
+
 /// What a server shows to its game, its clients and the store, with a lease or without.
 #[derive(Clone)]
 pub(super) struct Front {
@@ -15,8 +25,7 @@ pub(super) struct Front {
     pub(super) notices: Notices,
     pub(super) desk: Desk,
     pub(super) stats: ClusterStats,
-    /// Whether its clock has been set to the world's.
-    pub(super) is_timed: bool,
+    pub(super) clock: Setting,
     /// The links that stand for other servers' clients. They leave enough for ours, and for those that are coming or going.
     pub(super) mates: usize,
     pub(super) most_mates: usize,

@@ -85,7 +85,7 @@ impl Cluster {
                 notices,
                 desk,
                 stats,
-                is_timed: false,
+                clock: context::Setting::Unset,
                 mates: 0,
                 most_mates: (server.links() - usize::from(server.clients)) * 3 / 4,
             },

@@ -6,6 +6,7 @@ use super::Shift;
 use crate::base::Instant;
 use crate::world::server::cluster::backbone::SERVERS;
 use crate::world::server::cluster::checkpoints::Checkpoints;
+use crate::world::server::cluster::context::Setting;
 use crate::world::server::cluster::errand::{Errand, Errands};
 use crate::world::server::cluster::keys::{ServerId, Traveller};
 use crate::world::server::cluster::news::News;
@@ -127,7 +128,7 @@ impl Shift {
         if !self.stored.map.has(self.me) {
             self.stored.lease.end();
             return Ok(());
-        } else if !cx.front.is_timed && self.stored.map.servers().len() > SERVERS {
+        } else if cx.front.clock == Setting::Unset && self.stored.map.servers().len() > SERVERS {
             return Err(ClusterFailure::TooManyServers);
         }
         dead.into_iter().for_each(|server| self.on_death(server, cx));

@@ -18,6 +18,7 @@ use super::backbone::{Backbone, Servers};
 use super::backlogs::Backlogs;
 use super::charter::Charter;
 use super::checkpoints::Checkpoints;
+use super::context::Setting;
 use super::copies::Copies;
 use super::crossings::{Crossings, Offers};
 use super::directory::Directory;
@@ -236,6 +237,9 @@ impl Shift {
         };
         if self.backbone.neighbours().all(|it| it.beat.is_none_or(|beat| beat.time.is_none())) {
             cx.catch_up(guess + cx.world.schedule.wall.since(at));
+        } else if cx.front.clock != Setting::Steady {
+            // With a clock that is behind, its posts would seem to be from before a client joined.
+            return;
         }
         (self.guess, self.surveys.next_at) = (None, cx.now);
     }
@@ -271,7 +275,13 @@ impl Shift {
 impl Cx<'_, '_, '_> {
     /// No word arrives before it was said, so every clock may be put forward to any other's. They all follow the fastest.
     fn catch_up(&mut self, time: SessionTime) {
-        if !core::mem::replace(&mut self.front.is_timed, true) || time > self.world.time() {
+        let (is_unset, ours) = (self.front.clock == Setting::Unset, self.world.time());
+        self.front.clock = match self.front.clock {
+            _ if is_unset || time > ours + SURVEY_EVERY / 2 => Setting::Leapt(self.now),
+            Setting::Leapt(at) if self.now < at + SURVEY_EVERY / 2 => Setting::Leapt(at),
+            _ => Setting::Steady,
+        };
+        if is_unset || time > ours {
             self.world.clock.start(self.world.schedule.wall, time, Span::ZERO);
         }
     }

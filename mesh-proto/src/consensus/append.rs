@@ -149,6 +149,8 @@ pub(crate) struct Source {
 pub(super) struct LogReceiver {
     source: Option<Source>,
     matched: Index,
+    /// Whether the source no longer keeps the next entry.
+    needs_snapshot: bool,
     pub delivery: Delivery,
 }
 
@@ -157,16 +159,21 @@ impl LogReceiver {
         self.source.map(|source| source.peer)
     }
 
+    pub fn needs_snapshot(&self) -> bool {
+        self.needs_snapshot
+    }
+
     /// Copies from this peer from now on, or from nobody.
     pub fn follow(&mut self, source: Option<Source>, log: &Log<'_>) {
         if source != self.source {
-            *self = LogReceiver { source, matched: log.committed, delivery: Delivery::Pending };
+            self.source = source;
+            self.on_snapshot(log);
         }
     }
 
     /// The log has moved on by a snapshot.
     pub fn on_snapshot(&mut self, log: &Log<'_>) {
-        (self.matched, self.delivery) = (log.committed, Delivery::Pending);
+        (self.matched, self.needs_snapshot, self.delivery) = (log.committed, false, Delivery::Pending);
     }
 
     pub fn on_append(&mut self, from: PeerId, log: &mut Log<'_>, body: &[u8]) -> Option<Appended> {
@@ -175,7 +182,8 @@ impl LogReceiver {
             return Some(Appended::Taken);
         };
         self.delivery = Delivery::Pending;
-        if append.trimmed && append.after > self.matched {
+        self.needs_snapshot = append.trimmed && append.after > self.matched;
+        if self.needs_snapshot {
             return Some(Appended::NeedsSnapshot);
         }
         let mut index = append.after;

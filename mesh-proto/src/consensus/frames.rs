@@ -133,6 +133,11 @@ impl Consensus<'_> {
         self.snapshot.source()
     }
 
+    /// Whether we are behind the log that our source keeps.
+    pub fn needs_snapshot(&self) -> bool {
+        self.receiver.needs_snapshot()
+    }
+
     pub fn drop_snapshot(&mut self) {
         self.snapshot.clear();
     }

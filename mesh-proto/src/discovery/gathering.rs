@@ -218,6 +218,8 @@ impl Gathering {
         match better {
             Some(_) if joiner.is_active() => {}
             Some(_) if now < self.retry_at && self.refused_by.is_none() => {}
+            // A merge takes the snapshot buffer, so one that failed again and again would keep us behind our own branch.
+            Some(_) if self.last_failure.is_some() && consensus.needs_snapshot() => {}
             Some(contact) => {
                 debug!("merge: {:?} is in a better branch", contact);
                 consensus.drop_snapshot();

@@ -144,6 +144,7 @@ impl From<Span> for Duration {
 
 impl Add for Span {
     type Output = Span;
+    #[cfg_attr(target_os = "none", inline(never))]
     fn add(self, other: Span) -> Span {
         Span(self.0.saturating_add(other.0))
     }

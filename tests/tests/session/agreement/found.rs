@@ -117,4 +117,5 @@ found! {
     a_peer_whose_link_is_still_closing_is_called_only_once
     a_member_that_sends_out_of_turn_waits_for_its_answers_too
     merges_that_keep_failing_do_not_keep_a_member_behind_its_own_branch
+    a_gatherer_between_two_full_sessions_founds_its_own
 }

@@ -255,7 +255,7 @@ impl Gathering {
         joiner.stop();
         let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
         // Only one branch can be shunned, so two that are full would be asked in turn without a pause.
-        let is_second = now < self.retry_at;
+        let is_second = self.refused_by.is_some() && now < self.retry_at;
         let next = match self.search {
             None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
             Some(Search::Joining) => return Next::End(Err(reason)),

@@ -254,8 +254,6 @@ impl Gathering {
         debug!("join failed: {:?}", reason);
         joiner.stop();
         let passing = matches!(reason, NoAnswer | NoHost | TimedOut | Unreachable(_));
-        // Only one branch can be shunned, so two that are full would be asked in turn without a pause.
-        let is_second = self.refused_by.is_some() && now < self.retry_at;
         let next = match self.search {
             None if reason == Kicked => return Next::End(Ok(LeaveReason::Kicked)),
             Some(Search::Joining) => return Next::End(Err(reason)),
@@ -264,12 +262,12 @@ impl Gathering {
             Some(_) if by_beacon && passing && now.since(self.seeking_since) > QUEUE => {
                 Next::Found { age: 0 }
             }
-            Some(_) if by_beacon && !passing && (reason != Full || is_second) => Next::Found { age: 0 },
+            Some(_) if by_beacon && !passing && reason != Full => Next::Found { age: 0 },
             _ => Next::Wait(now),
         };
         self.retry_at = now + if passing { RETRY_SOON } else { RETRY_LATER };
         // Another session of the lobby may have room.
-        self.refused_by = refuser.filter(|_| by_beacon && !passing && !is_second);
+        self.refused_by = refuser.filter(|_| by_beacon && !passing);
         if self.refused_by.is_some() {
             (self.seeking_since, self.deferred_at) = (now, now);
         }
@@ -278,8 +276,8 @@ impl Gathering {
     }
 
     fn report(&mut self, reason: JoinFailure) {
-        if self.last_failure != Some(reason) {
-            (self.last_failure, self.unreported) = (Some(reason), Some(reason));
+        if self.last_failure.replace(reason) != Some(reason) {
+            self.unreported = Some(reason);
         }
     }
 

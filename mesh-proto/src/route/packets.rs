@@ -35,8 +35,11 @@ impl Router<'_> {
     #[cfg_attr(not(target_os = "none"), inline(never))]
     fn detect_losses(&mut self, now: Instant, id: LinkId, handler: &mut impl LinkHandler) -> Option<()> {
         let sent = &self.links.sent[id.index() * self.links.in_flight..][..self.links.in_flight];
-        let (acks, longest) =
-            self.links.rows[id.index()].connection.as_mut()?.packets.recovery.detect_losses(now, sent);
+        let recovery = &mut self.links.rows[id.index()].connection.as_mut()?.packets.recovery;
+        if self.links.uplink.ruler != Ruler::Rate {
+            recovery.allow_for_ring();
+        }
+        let (acks, longest) = recovery.detect_losses(now, sent);
         (acks.lost != 0 || longest != 0).then(|| {
             self.on_long_lost(now, id, longest);
             self.on_acks(id, &acks, handler);

@@ -42,7 +42,6 @@ impl State<'_> {
         router.set_scarce(self.gate().is_some_and(Gate::is_scarce));
         let consensus = &self.consensus;
         router.review_broadcast(now, &|link| consensus.is_seated() && consensus.peer(link).slot.is_some());
-        self.has_ring().then(|| router.allow_for_ring());
         let is_turn = self.has_ring() && self.turns.ring.is_speaking();
         let has_token = is_turn || (self.has_ring() && self.turns.ring.waiting_for_us(now).is_some());
         let polled = router.poll_left_over(now, out, self).or_else(|| match has_token {

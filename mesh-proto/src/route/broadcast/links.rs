@@ -76,12 +76,6 @@ impl<'m> Router<'m> {
         connections.for_each(|it| it.packets.received.own_up_to_lateness(now));
     }
 
-    /// Peers' answers wait for their turns, whether we send in ours or out of it.
-    pub fn allow_for_ring(&mut self) {
-        let connections = self.links.rows.iter_mut().filter_map(|link| link.connection.as_mut());
-        connections.for_each(|it| it.packets.recovery.allow_for_ring());
-    }
-
     /// Whether the ring has nothing left for what can wait.
     pub fn is_turn_spent(&self) -> bool {
         self.links.uplink.ruler == Ruler::Ring { is_spent: true }

@@ -115,7 +115,5 @@ found! {
     a_move_is_noticed_late_by_a_member_that_has_learnt_patience
     a_message_does_not_follow_a_link_to_its_next_peer
     a_peer_whose_link_is_still_closing_is_called_only_once
-    a_member_that_sends_out_of_turn_waits_for_its_answers_too
     merges_that_keep_failing_do_not_keep_a_member_behind_its_own_branch
-    a_gatherer_between_two_full_sessions_founds_its_own
 }

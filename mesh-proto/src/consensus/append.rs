@@ -166,8 +166,8 @@ impl LogReceiver {
     /// Copies from this peer from now on, or from nobody.
     pub fn follow(&mut self, source: Option<Source>, log: &Log<'_>) {
         if source != self.source {
-            self.source = source;
-            self.on_snapshot(log);
+            let (matched, delivery) = (log.committed, Delivery::Pending);
+            *self = LogReceiver { source, matched, needs_snapshot: false, delivery };
         }
     }
 
